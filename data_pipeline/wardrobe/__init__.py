@@ -1,0 +1,1 @@
+"""The demo wardrobe: a synthetic catalogue, drawn by code from a seed."""
