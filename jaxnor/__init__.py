@@ -1,0 +1,28 @@
+"""Outfit recommendation with comments, in JAX. `__all__` is the public API; see docs/api.md.
+
+Names are imported on first use, so `jaxnor.model` needs nothing beyond JAX, Flax and Optax.
+"""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "jaxnor.data_pipeline.errors",
+    "Items": "jaxnor.model.interface",
+    "Match": "jaxnor.model.interface",
+    "OutfitModel": "jaxnor.model.interface",
+    "Recommender": "jaxnor.recommend.recommender",
+    "compare": "jaxnor.baselines.comparison",
+    "evaluate": "jaxnor.run.results",
+    "score_text": "jaxnor.evaluation.rouge",
+    "train": "jaxnor.run.experiment",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jaxnor' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

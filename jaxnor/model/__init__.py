@@ -1,0 +1,1 @@
+"""The networks: arrays in, arrays out. Imports nothing beyond JAX, Flax, Optax and NumPy."""

@@ -1,0 +1,137 @@
+"""The comment decoder: a GRU with cross-modality attention (eq. 13 to 17 and 19)."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from jaxnor.model.arrays import Array, Float, Int
+from jaxnor.model.precision import einsum, matmul
+from jaxnor.model.spec import PAD, START, ModelSpec
+from jaxnor.model.word_loss import word_loss
+
+
+class Prompt(NamedTuple):
+    """What the decoder knows of a pair."""
+
+    joined: Float[Array, "*pair width"]  # [v_t, v_b]
+    regions: Float[Array, "*pair region feature"]  # Eq. 15: the top's, then the bottom's.
+
+
+class DecoderWeights(NamedTuple):
+    """The gates' columns are ordered reset, update, candidate."""
+
+    initial: Float[Array, "width state"]  # [Wi, Ui]
+    embedding: Float[Array, "vocabulary word"]
+    from_word: Float[Array, "word gates"]
+    from_context: Float[Array, "feature gates"]
+    from_state: Float[Array, "state gates"]
+    bias: Float[Array, " gates"]
+    w_g: Float[Array, "state feature"] | None
+    output: Float[Array, "state_and_feature vocabulary"]  # [Wo, Uo]
+
+
+class Carry(NamedTuple):
+    """The state after a word. Several comments, or beams, share a pair's regions."""
+
+    state: Float[Array, "pair comment state"]
+    context: Float[Array, "pair comment feature"]
+
+    def output(self) -> Float[Array, "pair comment state_and_feature"]:
+        """The input of eq. 17. A GRU's output o is its state s."""
+        return jnp.concatenate([self.state, self.context], axis=-1)
+
+
+class Decoder(nn.Module):
+    """Holds the decoder's parameters. The functions below are pure, so `lax` can loop over them."""
+
+    spec: ModelSpec
+    joined_width: int
+    region_width: int
+
+    @nn.compact
+    def __call__(self) -> DecoderWeights:
+        spec, xavier = self.spec, nn.initializers.xavier_uniform()
+        state, word, region = spec.state_width, spec.word_width, self.region_width
+        return DecoderWeights(
+            self.param("initial", xavier, (self.joined_width, state)),
+            self.param("embedding", xavier, (spec.vocabulary, word)),
+            self.param("from_word", xavier, (word, 3 * state)),
+            self.param("from_context", xavier, (region, 3 * state)),
+            self.param("from_state", xavier, (state, 3 * state)),
+            self.param("bias", nn.initializers.zeros, (3 * state,)),
+            self.param("w_g", xavier, (state, region)) if spec.cross_attention else None,
+            self.param("output", xavier, (state + region, spec.vocabulary)),
+        )
+
+
+def attend(
+    spec: ModelSpec, weights: DecoderWeights, regions: Array, state: Array
+) -> tuple[Carry, Float[Array, "pair comment region"]]:
+    """Eq. 16. Without cross-modality attention the context is the regions' mean."""
+    if weights.w_g is None:
+        energy = jnp.zeros((*state.shape[:2], regions.shape[1]))
+    else:
+        energy = einsum("pcf,prf->pcr", matmul(state, weights.w_g, spec.dtype), regions, spec.dtype)
+    attention = jax.nn.softmax(energy)
+    return Carry(state, matmul(attention, regions, spec.dtype)), attention
+
+
+def begin(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, comments: int) -> Carry:
+    """Eq. 13. The paper leaves the first context open; we take eq. 16 of the first state."""
+    state = jnp.tanh(matmul(prompts.joined, weights.initial, spec.dtype))[:, None]
+    carry, _ = attend(spec, weights, prompts.regions, state)
+    return jax.tree.map(lambda x: jnp.repeat(x, comments, axis=1), carry)
+
+
+def read_words(
+    spec: ModelSpec, weights: DecoderWeights, words: Int[Array, "*batch"]
+) -> Float[Array, "*batch gates"]:
+    """The words' part of the gates. It needs no state, so training does it outside the scan."""
+    gates = matmul(weights.embedding[words], weights.from_word, spec.dtype)
+    return gates + jnp.broadcast_to(weights.bias, gates.shape)
+
+
+def advance(
+    spec: ModelSpec, weights: DecoderWeights, regions: Array, carry: Carry, word_gates: Array
+) -> tuple[Carry, Float[Array, "pair comment region"]]:
+    """Eq. 14 and 16. The reset gate acts after the state's product, as in cuDNN and Flax."""
+    outer = jnp.split(word_gates + matmul(carry.context, weights.from_context, spec.dtype), 3, -1)
+    inner = jnp.split(matmul(carry.state, weights.from_state, spec.dtype), 3, -1)
+    reset, update = jax.nn.sigmoid(outer[0] + inner[0]), jax.nn.sigmoid(outer[1] + inner[1])
+    candidate = jnp.tanh(outer[2] + reset * inner[2])
+    return attend(spec, weights, regions, update * carry.state + (1 - update) * candidate)
+
+
+def outputs(
+    spec: ModelSpec,
+    weights: DecoderWeights,
+    prompts: Prompt,
+    words: Int[Array, "pair comment word"],
+) -> Float[Array, "word pair comment state_and_feature"]:
+    """What predicts each word, given the true words before it."""
+    previous = jnp.moveaxis(jnp.roll(words, 1, axis=-1).at[..., 0].set(START), -1, 0)
+
+    def step(carry: Carry, word_gates: Array) -> tuple[Carry, Array]:
+        carry, _ = advance(spec, weights, prompts.regions, carry, word_gates)
+        return carry, carry.output()
+
+    first = begin(spec, weights, prompts, words.shape[1])
+    with jax.named_scope("gru"):
+        return jax.lax.scan(step, first, read_words(spec, weights, previous))[1]
+
+
+def comment_loss(
+    spec: ModelSpec,
+    weights: DecoderWeights,
+    prompts: Prompt,
+    words: Int[Array, "pair comment word"],
+) -> Float[Array, ""]:
+    """Eq. 17 and 19, summed over every word and end mark."""
+    hidden = outputs(spec, weights, prompts, words)
+    targets = jnp.moveaxis(words, -1, 0).ravel()
+    with jax.named_scope("output_layer"):
+        return word_loss(
+            spec, hidden.reshape(len(targets), -1), weights.output, targets, targets != PAD
+        )

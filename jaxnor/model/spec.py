@@ -1,0 +1,44 @@
+"""The sizes and switches of a model. The defaults are the paper's (section 4.2)."""
+
+import dataclasses
+
+# Word numbers with a fixed meaning; the vocabulary starts with the same four.
+PAD, START, END, UNKNOWN = range(4)
+# The name of the `pmap` axis, for losses that gather over devices.
+DEVICES = "devices"
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelSpec:
+    """Everything that fixes a model's parameters and its computation."""
+
+    items: int  # Items with a training pair: the rows of the latent factors.
+    vocabulary: int  # |V|; 0 leaves out the comment decoder (NOR-CG).
+
+    pictures: bool = True  # False is NOR-LF.
+    latent_factors: bool = True  # False is NOR-WLF.
+    mutual_attention: bool = True
+    cross_attention: bool = True
+
+    channels: int = 32  # D1 = D2.
+    pool: int = 16
+    item_width: int = 300  # m_v = m / 2.
+    match_width: int = 256  # n.
+    word_width: int = 300  # e.
+    state_width: int = 512  # q.
+
+    # Used by NOR+ alone.
+    towers: int = 4  # An ensemble, trained side by side.
+    tower_width: int = 512
+    retrieval_width: int = 64  # For each tower.
+    input_dropout: float = 0.4
+    hidden_dropout: float = 0.3
+    colour_weight: float = 1.5  # The colour histogram's scale beside the backbone's summary.
+    popularity_weight: float = 1.0  # 1 undoes how often popular items are in-batch negatives.
+    hard_negatives: int = 4  # For mutual attention; 0 leaves the dot product alone.
+
+    # How to compute. These leave the parameters' shapes alone.
+    dtype: str = "float32"
+    sparse_gradient: bool = True
+    picture_batch: int = 1  # Pictures convolved at a time; 0 takes the whole batch.
+    token_chunk: int = 640  # The most words whose logits exist at a time.

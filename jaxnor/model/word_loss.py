@@ -1,0 +1,89 @@
+"""The output layer and its cross-entropy (eq. 17 and 19), on real words only.
+
+With 92,295 words this layer is most of the decoder's cost, and three quarters of a padded batch
+is padding. So real words are packed to the front and taken a chunk at a time, for as many chunks
+as the batch needs. Each chunk's gradient is computed while its logits are at hand.
+"""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+
+from jaxnor.model.arrays import Array, Bool, Float, Int
+from jaxnor.model.precision import einsum, matmul
+from jaxnor.model.spec import ModelSpec
+
+# The words that do not fill a chunk take the smallest of this many sizes that holds them.
+PARTIAL_SIZES = 8
+# Below this many words in the vocabulary, the choice of size is not worth its compilation.
+LARGE_VOCABULARY = 2048
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
+def word_loss(
+    spec: ModelSpec,
+    hidden: Float[Array, "token width"],
+    kernel: Float[Array, "width vocabulary"],
+    targets: Int[Array, " token"],
+    real: Bool[Array, " token"],
+) -> Float[Array, ""]:
+    """The summed negative log-likelihood of the real targets under softmax(hidden @ kernel)."""
+    return _forward(spec, hidden, kernel, targets, real)[0]
+
+
+def _chunk(
+    dtype: str, kernel: Array, hidden: Array, targets: Array, real: Array
+) -> tuple[Array, Array, Array]:
+    """A chunk's loss, and its gradients for `hidden` and `kernel`."""
+    logits = matmul(hidden, kernel, dtype)
+    peak = logits.max(axis=1, keepdims=True)
+    odds = jnp.exp(logits - peak)
+    total = odds.sum(axis=1, keepdims=True)
+    chosen = (jnp.arange(len(targets)), targets)
+    loss = jnp.where(real, (jnp.log(total) + peak)[:, 0] - logits[chosen], 0).sum()
+    # The logits' gradient is (odds - total x one-hot) / total. Dividing the small operands of the
+    # two products instead saves a pass over the large one.
+    error = odds.at[chosen].add(-total[:, 0], unique_indices=True, indices_are_sorted=True)
+    scale = real[:, None] / total
+    scaled = jax.lax.optimization_barrier((hidden * scale).T)
+    return loss, einsum("tv,wv->tw", error, kernel, dtype) * scale, matmul(scaled, error, dtype)
+
+
+def _forward(
+    spec: ModelSpec, hidden: Array, kernel: Array, targets: Array, real: Array
+) -> tuple[Array, tuple[Array, Array]]:
+    tokens, count = len(targets), real.sum()
+    chunk = min(spec.token_chunk, tokens)
+    order = jnp.nonzero(real, size=tokens + chunk, fill_value=tokens)[0]
+    kernel = kernel.astype(spec.dtype)
+
+    def part(start: Array, size: int, hidden_gradient: Array) -> tuple[Array, Array, Array]:
+        at = jax.lax.dynamic_slice_in_dim(order, start, size)
+        inside = jnp.minimum(at, tokens - 1)
+        loss, rows, columns = _chunk(
+            spec.dtype, kernel, hidden[inside], targets[inside], at < tokens
+        )
+        return loss, hidden_gradient.at[at].set(rows, mode="drop"), columns
+
+    def add_whole_chunk(number: Array, sums: tuple[Array, Array, Array]) -> tuple:
+        loss, hidden_gradient, kernel_gradient = part(number * chunk, chunk, sums[1])
+        return sums[0] + loss, hidden_gradient, sums[2] + kernel_gradient
+
+    whole = jnp.maximum(count - 1, 0) // chunk
+    parts = PARTIAL_SIZES if kernel.shape[1] >= LARGE_VOCABULARY else 1
+    sizes = sorted({-(-chunk * n // parts) for n in range(1, parts + 1)})
+    sums = jax.lax.switch(
+        (count - whole * chunk > jnp.array(sizes)).sum(),
+        [functools.partial(part, whole * chunk, size) for size in sizes],
+        jnp.zeros_like(hidden),
+    )
+    loss, *gradients = jax.lax.fori_loop(0, whole, add_whole_chunk, sums)
+    return loss, (gradients[0], gradients[1])
+
+
+def _backward(spec: ModelSpec, gradients: tuple[Array, Array], cotangent: Array) -> tuple:
+    return gradients[0] * cotangent, gradients[1] * cotangent, None, None
+
+
+word_loss.defvjp(_forward, _backward)

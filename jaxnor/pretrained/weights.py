@@ -1,0 +1,171 @@
+"""Reading Hugging Face checkpoints into the parameters of `Trunk` and `Head`."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.model.backbone import BackboneSpec
+
+FILES = ("config.json", "model.safetensors")
+# The revisions that were checked against the reference implementations.
+REVISIONS = {
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+
+Params = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Pretrained:
+    """A backbone's sizes and weights. `digest` is the SHA-256 of its safetensors file."""
+
+    spec: BackboneSpec
+    params: Params
+    digest: str
+
+
+def locate(name: str, cache_dir: Path) -> Path:
+    """The folder with a backbone's files: `name` itself, a copy in the cache, or a download."""
+    by_hand = cache_dir / "backbones" / name
+    for folder in (Path(name), by_hand):
+        if all((folder / file).is_file() for file in FILES):
+            return folder
+    if Path(name).is_dir():
+        raise InputError(f"the backbone folder {name} needs both {' and '.join(FILES)}")
+    import huggingface_hub
+
+    revision = REVISIONS.get(name, "main")
+    try:
+        paths = [huggingface_hub.hf_hub_download(name, file, revision=revision) for file in FILES]
+    except Exception as error:  # Its errors share no base: they come from several HTTP clients.
+        raise InputError(
+            f"cannot fetch the backbone {name} ({type(error).__name__}). Download "
+            f"{' and '.join(FILES)} from https://huggingface.co/{name}/tree/{revision} "
+            f"and put them in {by_hand}"
+        ) from error
+    return Path(paths[0]).parent
+
+
+def load(folder: Path, picture_size: int, dtype: str) -> Pretrained:
+    """Reads a SigLIP or DINOv2 checkpoint for pictures of the given size."""
+    try:
+        config = json.loads((folder / FILES[0]).read_text(encoding="utf-8"))
+        family = config["model_type"].removesuffix("_vision_model")
+        if family not in ("siglip", "dinov2"):
+            raise InputError(f"{folder} holds a {family} model; SigLIP and DINOv2 are supported")
+        with safetensors.safe_open(folder / FILES[1], "numpy") as file:
+            names = [name for name in file.keys() if not name.startswith("text_model.")]  # noqa: SIM118
+            tensors = {
+                name.removeprefix("vision_model."): file.get_tensor(name).astype(np.float32)
+                for name in names
+            }
+        convert = _siglip if family == "siglip" else _dinov2
+        params = convert(tensors, picture_size)
+    except (KeyError, ValueError, safetensors.SafetensorError) as error:
+        raise InputError(f"{folder} is not a whole SigLIP or DINOv2 model: {error!r}") from error
+    width, hidden = params["block_0"]["mlp"]["up"]["kernel"].shape
+    patch = round((len(params["patches"]["kernel"]) / 3) ** 0.5)
+    if len(params["positions"]) * patch**2 != picture_size**2:
+        raise InputError(f"data.picture_size={picture_size} does not suit the backbone in {folder}")
+    spec = BackboneSpec(
+        family=family,
+        width=width,
+        depth=sum(name.startswith("block_") for name in params),
+        heads=config.get("vision_config", config).get("num_attention_heads", 12),
+        hidden=hidden,
+        patch=patch,
+        picture_size=picture_size,
+        dtype=dtype,
+    )
+    with (folder / FILES[1]).open("rb") as stream:
+        return Pretrained(spec, params, hashlib.file_digest(stream, "sha256").hexdigest())
+
+
+def _layers(tensors: dict[str, np.ndarray]) -> tuple[Callable[..., Params], Callable[..., Params]]:
+    """Functions that fetch a dense layer (or patch convolution) and a layer norm by name."""
+
+    def linear(name: str, scale: np.ndarray | float = 1.0) -> Params:
+        weight = tensors[f"{name}.weight"]
+        kernel = np.moveaxis(weight, (0, 1), (-1, -2)).reshape(-1, len(weight))
+        return {"kernel": kernel * scale, "bias": tensors[f"{name}.bias"] * scale}
+
+    def norm(name: str) -> Params:
+        return {"scale": tensors[f"{name}.weight"], "bias": tensors[f"{name}.bias"]}
+
+    return linear, norm
+
+
+def _siglip(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
+    linear, norm = _layers(tensors)
+
+    def mlp(at: str, norm_name: str) -> Params:
+        up, down = linear(f"{at}.mlp.fc1"), linear(f"{at}.mlp.fc2")
+        return {"norm": norm(f"{at}.{norm_name}"), "up": up, "down": down}
+
+    roles = ("query", "key", "value")
+    weights = np.split(tensors["head.attention.in_proj_weight"], 3)
+    biases = np.split(tensors["head.attention.in_proj_bias"], 3)
+    pool = {r: {"kernel": w.T, "bias": b} for r, w, b in zip(roles, weights, biases, strict=True)}
+    params = {
+        "patches": linear("embeddings.patch_embedding"),
+        "positions": tensors["embeddings.position_embedding.weight"],
+        "probe": tensors["head.probe"].ravel(),
+        "norm": norm("post_layernorm"),
+        "pool": pool | {"out": linear("head.attention.out_proj")},
+        "pool_mlp": mlp("head", "layernorm"),
+    }
+    for depth in range(sum(name.endswith("layer_norm1.bias") for name in tensors)):
+        at = f"encoder.layers.{depth}"
+        attention = {role: linear(f"{at}.self_attn.{role[0]}_proj") for role in roles}
+        params[f"block_{depth}"] = {
+            "norm": norm(f"{at}.layer_norm1"),
+            "attention": attention | {"out": linear(f"{at}.self_attn.out_proj")},
+            "mlp": mlp(at, "layer_norm2"),
+        }
+    return params
+
+
+def _dinov2(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
+    linear, norm = _layers(tensors)
+    patch = tensors["embeddings.patch_embeddings.projection.weight"].shape[-1]
+    positions = tensors["embeddings.position_embeddings"][0]
+    trained_side = round((len(positions) - 1) ** 0.5)
+    resize = _bicubic_weights(trained_side, picture_size // patch)
+    grid = positions[1:].reshape(trained_side, trained_side, -1)
+    grid = np.einsum("yi,xj,ijw->yxw", resize, resize, grid, optimize=True)
+    params = {
+        "patches": linear("embeddings.patch_embeddings.projection"),
+        "positions": grid.reshape(-1, grid.shape[-1]),
+        "class_token": tensors["embeddings.cls_token"].ravel() + positions[0],
+        "norm": norm("layernorm"),
+    }
+    for depth in range(sum(name.endswith("norm1.bias") for name in tensors)):
+        at = f"encoder.layer.{depth}"
+        attention = {r: linear(f"{at}.attention.attention.{r}") for r in ("query", "key", "value")}
+        out = linear(f"{at}.attention.output.dense", tensors[f"{at}.layer_scale1.lambda1"])
+        down = linear(f"{at}.mlp.fc2", tensors[f"{at}.layer_scale2.lambda1"])
+        params[f"block_{depth}"] = {
+            "norm": norm(f"{at}.norm1"),
+            "attention": attention | {"out": out},
+            "mlp": {"norm": norm(f"{at}.norm2"), "up": linear(f"{at}.mlp.fc1"), "down": down},
+        }
+    return params
+
+
+def _bicubic_weights(source: int, target: int) -> np.ndarray:
+    """The resampling of DINOv2's positions: Keys' kernel with a = -0.75, where JAX has -0.5."""
+    centres = (np.arange(target) + 0.5) * source / target - 0.5
+    taps = np.floor(centres).astype(int)[:, None] + np.arange(-1, 3)
+    d, a = np.abs(centres[:, None] - taps), -0.75
+    kernel = np.where(d <= 1, ((a + 2) * d - (a + 3)) * d**2 + 1, a * (((d - 5) * d + 8) * d - 4))
+    weights = np.zeros((target, source), np.float32)
+    np.add.at(weights, (np.arange(target)[:, None], taps.clip(0, source - 1)), kernel)
+    return weights
