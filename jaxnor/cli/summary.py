@@ -1,0 +1,28 @@
+"""The few lines that a finished run prints."""
+
+from typing import Any
+
+
+def _percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{100 * share:.1f}%"
+
+
+def of_metrics(metrics: dict[str, Any]) -> str:
+    """A table of the ranking metrics, and the gist of the test comments."""
+    lines = [f"{'':24}{'MAP':>7}{'MRR':>7}{'AUC':>7}"]
+    for split, summary in metrics.items():
+        for direction, name in (("bottoms", "bottoms for a top"), ("tops", "tops for a bottom")):
+            row = summary[direction]
+            cells = "".join(f"{x:7.3f}" for x in row.values()) if row else "   no queries"
+            lines.append(f"{split:6}{name:18}{cells}")
+    if text := metrics["test"]["text"]:
+        lines.append(
+            f"Test comments: ROUGE-L F {text['rouge-l']['f']:.3f}, BLEU-4 {text['bleu-4']:.3f}."
+        )
+        if facts := text["faithfulness"]:
+            lines.append(
+                f"{_percent(facts['names_any'])} name a colour or a garment type; "
+                f"{_percent(facts['right'])} of what they name is right "
+                f"({_percent(facts['right_shuffled'])} with the pictures shuffled)."
+            )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Ranking and text metrics, their uncertainty, and the run report."""

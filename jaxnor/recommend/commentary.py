@@ -1,0 +1,69 @@
+"""The comment that a user sees: the decoder's, unless the match is too poor to praise."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxnor.data_pipeline.attributes import ClaimReader
+from jaxnor.data_pipeline.vocabulary import Vocabulary, sentence
+from jaxnor.evaluation.calibration import Calibration
+from jaxnor.model.interface import Items
+from jaxnor.recommend.index import Index
+from jaxnor.recommend.scorer import Scorer
+
+POOR = "Poor match"
+
+
+class Written(NamedTuple):
+    """The decoder's words on one pair, and where it looked for each: [word, top's and bottom's]."""
+
+    words: list[str]
+    attention: np.ndarray
+
+
+class Commentary:
+    """Writes and marks comments for one run."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        vocabulary: Vocabulary,
+        own: Index,
+        calibration: Calibration | None,
+        poor_below: float,
+    ) -> None:
+        self._scorer, self._vocabulary, self._own = scorer, vocabulary, own
+        self.calibration, self._poor_below = calibration, poor_below
+
+    @functools.cached_property
+    def claims(self) -> ClaimReader:
+        """Knows the colours and garment types of the run's catalogue."""
+        return ClaimReader(self._own.attributes(), self._own.is_top)
+
+    def write(self, tops: Items, bottoms: Items) -> list[Written]:
+        """The decoder's own words; none from a run without one."""
+        if not len(self._vocabulary) or not len(tops.vector):
+            return [Written([], np.zeros((0, 0))) for _ in tops.vector]
+        found = self._scorer.comment(tops, bottoms)
+        texts = [self._vocabulary.decode(row) for row in np.asarray(found.words)]
+        return [
+            Written(words, np.asarray(found.attention[n, : len(words)]))
+            for n, words in enumerate(texts)
+        ]
+
+    def is_poor(self, score: float) -> bool:
+        """Whether the score is much likelier of a random pair than of a real outfit."""
+        return bool(self.calibration and self.calibration(np.array(score)) < self._poor_below)
+
+    def shown(self, words: list[str], score: float) -> str | None:
+        """The comment. For a poor match, the mark and only the garments that the decoder named."""
+        if not self.is_poor(score):
+            return sentence(words) or None
+        claims = self.claims.claims(sentence(words)) if words else []
+        names = []
+        for side, kind in enumerate(("top", "bottom")):
+            said = {claim.attribute: claim.value for claim in claims if claim.sides == {side}}
+            parts = (said.get("colour"), said.get("pattern"), said.get("type", kind))
+            names += [" ".join(filter(None, parts))] if said else []
+        return f"{POOR}: {' with '.join(names)}." if names else f"{POOR}."

@@ -1,0 +1,182 @@
+"""A set of items with their features: a run's own, a stored index, or a folder just read.
+
+On disk it is `index.json`, which lists segment files and the rows removed from each. A change
+writes any new segment first and then replaces the list, so a killed process leaves a whole index.
+"""
+
+import functools
+import uuid
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.folders import is_unused
+from jaxnor.data_pipeline.records import read_versioned, write_json
+from jaxnor.model.interface import Items
+from jaxnor.recommend import segments
+
+FORMAT_VERSION = 1
+MANIFEST = "index.json"
+
+
+class Index:
+    """Items by number, in the order they were added. `weights` is the digest of their model."""
+
+    def __init__(
+        self, parts: Sequence[pa.Table], removed: Sequence[Sequence[int]] = (), weights: str = ""
+    ) -> None:
+        self.weights, self._parts = weights, list(parts)
+        self._features = [segments.features(part) for part in parts]
+        self._starts = np.cumsum([0, *map(len, parts)])
+        alive = np.ones(self._starts[-1], bool)
+        for start, rows in zip(self._starts, removed, strict=False):
+            alive[start + np.array(rows, int)] = False
+        self._rows = np.flatnonzero(alive)
+        self.ids: list[str] = self._column("id", pa.string()).to_pylist()
+        self.is_top: np.ndarray = self._column("is_top", pa.bool_()).to_numpy()
+        names = {name for part in parts for name in part.column_names}
+        self._attributes = {
+            name.removeprefix(segments.ATTRIBUTE): self._column(name, pa.string())
+            for name in sorted(names)
+            if name.startswith(segments.ATTRIBUTE)
+        }
+
+    @classmethod
+    def open(cls, folder: Path) -> "Index":
+        """Maps a stored index."""
+        manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
+        parts = [segments.load(folder / entry["file"]) for entry in manifest["segments"]]
+        return cls(parts, [entry["removed"] for entry in manifest["segments"]], manifest["weights"])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def _column(self, name: str, kind: pa.DataType) -> pa.ChunkedArray:
+        chunks = [
+            part[name].chunk(0) if name in part.column_names else pa.repeat("", len(part))
+            for part in self._parts
+        ]
+        return pa.chunked_array(chunks, kind).take(self._rows)
+
+    def _locate(self, numbers: Any) -> tuple[Any, Any]:
+        """The segments of items, and their rows there."""
+        parts = np.searchsorted(self._starts, self._rows[numbers], "right") - 1
+        return parts, self._rows[numbers] - self._starts[parts]
+
+    def _cell(self, column: str, number: int) -> Any:
+        part, row = self._locate(number)
+        return self._parts[part][column][row].as_py()
+
+    @functools.cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each id's number."""
+        return {name: number for number, name in enumerate(self.ids)}
+
+    def hash(self, number: int) -> str:
+        """The hash of an item's picture file."""
+        return self._cell("hash", number)
+
+    def thumbnail(self, number: int) -> bytes:
+        """An item's picture as a small JPEG."""
+        return self._cell("thumbnail", number)
+
+    def attributes_of(self, number: int) -> dict[str, str]:
+        """An item's attributes that are not empty."""
+        cells = {name: column[number].as_py() for name, column in self._attributes.items()}
+        return {name: cell for name, cell in cells.items() if cell}
+
+    def attributes(self) -> dict[str, list[str]]:
+        """Every item's attributes, by column."""
+        return {name: column.to_pylist() for name, column in self._attributes.items()}
+
+    def matching(self, where: Mapping[str, str | Sequence[str]]) -> np.ndarray:
+        """Which items have, for every attribute, one of the given values, in any letter case."""
+        mask = np.ones(len(self), bool)
+        for name, wanted in where.items():
+            column = self._attributes.get(name.strip().lower())
+            if column is None:
+                known = ", ".join(self._attributes) or "none"
+                raise InputError(f"the items have no attribute {name!r}; they have {known}")
+            values = [x.strip().lower() for x in ([wanted] if isinstance(wanted, str) else wanted)]
+            mask &= pc.is_in(pc.utf8_lower(column), pa.array(values, pa.string())).to_numpy()
+        return mask
+
+    def items(self, numbers: np.ndarray) -> Items:
+        """The features of these items."""
+        return Items(*(self._read(numbers, [f[n] for f in self._features]) for n in (0, 1)))
+
+    def vectors(self, numbers: np.ndarray, width: int) -> np.ndarray:
+        """The first entries of these items' vectors, without touching their regions."""
+        return self._read(numbers, [each.vector[:, :width] for each in self._features])
+
+    def _read(self, numbers: np.ndarray, arrays: Sequence[Any]) -> Any:
+        parts, rows = self._locate(numbers)
+        found = np.empty((len(numbers), *arrays[0].shape[1:]), arrays[0].dtype)
+        order = np.argsort(parts, stable=True)
+        for at in np.split(order, 1 + np.flatnonzero(np.diff(parts[order]))) if len(order) else ():
+            found[at] = arrays[parts[at[0]]][rows[at]]
+        return found
+
+
+class IndexWriter:
+    """Adds to and removes from a stored index, creating it if need be. Each call is atomic."""
+
+    def __init__(self, folder: Path, weights: str) -> None:
+        self._folder = folder
+        if is_unused(folder):
+            empty = {"format_version": FORMAT_VERSION, "weights": weights, "segments": []}
+            write_json(folder / MANIFEST, empty)
+        self._manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
+        check_weights(folder, self._manifest["weights"], weights)
+        self._places: dict[str, tuple[dict, int]] = {}
+        for entry in self._manifest["segments"]:
+            self._note(entry, segments.load(folder / entry["file"]))
+
+    def _note(self, entry: dict[str, Any], segment: pa.Table) -> None:
+        removed = set(entry["removed"])
+        ids = enumerate(segment["id"].to_pylist())
+        self._places |= {name: (entry, row) for row, name in ids if row not in removed}
+
+    def add(self, segment: pa.Table) -> None:
+        """Adds items, in place of any with the same ids."""
+        entry = {
+            "file": f"segment-{uuid.uuid4().hex[:16]}.arrow",
+            "rows": len(segment),
+            "removed": [],
+        }
+        segments.save(segment, self._folder / str(entry["file"]))
+        self._drop(segment["id"].to_pylist())
+        self._manifest["segments"].append(entry)
+        self._note(entry, segment)
+        self._commit()
+
+    def remove(self, ids: Collection[str]) -> None:
+        """Removes items. A segment's file goes when its last item does."""
+        self._drop(ids)
+        self._commit()
+
+    def _drop(self, ids: Collection[str]) -> None:
+        for entry, row in (self._places.pop(name) for name in ids if name in self._places):
+            entry["removed"].append(row)
+
+    def _commit(self) -> None:
+        entries = [e for e in self._manifest["segments"] if len(e["removed"]) < e["rows"]]
+        self._manifest["segments"] = entries
+        write_json(self._folder / MANIFEST, self._manifest)
+        listed = {entry["file"] for entry in entries}
+        for path in [*self._folder.glob("segment-*.arrow"), *self._folder.glob(".*.partial")]:
+            if path.name not in listed:
+                path.unlink()
+
+
+def check_weights(folder: Path, built_with: str, current: str) -> None:
+    """Refuses an index whose features came from other weights."""
+    if built_with != current:
+        raise InputError(
+            f"the index {folder} was built with other weights; build a new one for this run"
+        )

@@ -1,0 +1,110 @@
+"""Reading pictures that a run has not seen, into the features that it scores."""
+
+import concurrent.futures
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from tqdm import tqdm
+
+from jaxnor.data_pipeline import pictures
+from jaxnor.data_pipeline.errors import InputError, listing
+from jaxnor.data_pipeline.items import ItemTable
+from jaxnor.model.interface import Items
+from jaxnor.recommend import segments
+from jaxnor.recommend.index import Index
+from jaxnor.recommend.scorer import Scorer
+from jaxnor.run.inputs import CHUNK, picture_inputs
+from jaxnor.run.trained import Trained
+
+MOST_CACHED = 20_000  # A larger set's raw backbone features, 75 kB each, stay out of the cache.
+
+
+class Photo(NamedTuple):
+    """A decoded picture at the run's size."""
+
+    hash: str
+    pixels: np.ndarray
+    thumbnail: bytes
+
+
+@dataclasses.dataclass(frozen=True)
+class ItemReader:
+    """`own` is the run's items. One with the same id, kind and picture keeps its latent factors."""
+
+    trained: Trained
+    scorer: Scorer
+    own: Index
+    picture_size: int
+
+    def decode(self, content: bytes, max_pixels: int = pictures.MAX_PIXELS) -> Photo:
+        """Uses no device, so any thread may call it."""
+        picture = pictures.decode(content, max_pixels)
+        pixels = pictures.to_pixels(picture, self.picture_size)
+        return Photo(pictures.content_hash(content), pixels, pictures.thumbnail(picture))
+
+    def embed(self, photos: Sequence[Photo], is_top: np.ndarray, *, keep: bool = False) -> Items:
+        """Photos as items with no training pair. `keep` caches their backbone features."""
+        model, count = self.trained.model, len(photos)
+        inputs = picture_inputs(
+            model,
+            self.trained.backbone,
+            [photo.hash for photo in photos],
+            lambda positions: np.stack([photos[at].pixels for at in positions]),
+            keep=keep,
+        )
+        inputs["popularity"] = np.zeros(count, np.int32)
+        return self.scorer.embed(inputs, np.full(count, model.spec.items), is_top)
+
+    def segments(self, table: ItemTable, skipped: list[str] | None = None) -> Iterator[pa.Table]:
+        """The table's items. Unusable pictures are an error, or are listed in `skipped`."""
+        problems = [] if skipped is None else skipped
+        with tqdm(desc="reading", total=len(table), unit=" items", delay=3) as bar:
+            for start in range(0, len(table), segments.ROWS):
+                kept, photos, parts = [], [], []
+                for first in range(start, min(start + segments.ROWS, len(table)), CHUNK):
+                    numbers = range(first, min(first + CHUNK, len(table)))
+                    decoded = self._decode_all(table, numbers, problems)
+                    if decoded and not (skipped is None and problems):
+                        parts.append(self._features(table, decoded))
+                        kept += decoded
+                        photos += [(photo.hash, photo.thumbnail) for photo in decoded.values()]
+                    bar.update(len(numbers))
+                if kept:
+                    features = Items(*map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[arg-type]
+                    hashes, thumbnails = zip(*photos, strict=True)
+                    yield segments.build(table.select(kept), hashes, thumbnails, features)
+        if skipped is None and problems:
+            raise InputError(f"{len(problems):,} picture(s) cannot be used:{listing(problems)}")
+
+    def _decode_all(
+        self, table: ItemTable, numbers: range, problems: list[str]
+    ) -> dict[int, Photo]:
+        def attempt(number: int) -> Photo | str:
+            try:
+                return self.decode(pictures.read_bytes(table.paths[number]))
+            except InputError as error:
+                return f"{table.paths[number]} (id {table.ids[number]}): {error}"
+
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            attempts = dict(zip(numbers, pool.map(attempt, numbers), strict=True))
+        problems += [result for result in attempts.values() if isinstance(result, str)]
+        return {number: result for number, result in attempts.items() if isinstance(result, Photo)}
+
+    def _features(self, table: ItemTable, photos: dict[int, Photo]) -> Items:
+        def trained_as(number: int) -> int:
+            at = self.own.numbers.get(table.ids[number], -1)
+            same = at >= 0 and self.own.is_top[at] == table.is_top[number]
+            return at if same and self.own.hash(at) == photos[number].hash else -1
+
+        numbers = np.array(list(photos))
+        own = np.array([trained_as(number) for number in photos])
+        features = self.own.items(np.maximum(own, 0))
+        if (new := own < 0).any():
+            fresh = [photos[number] for number in numbers[new]]
+            read = self.embed(fresh, table.is_top[numbers[new]], keep=len(table) <= MOST_CACHED)
+            for whole, part in zip(features, read, strict=True):
+                np.asarray(whole)[new] = part
+        return features

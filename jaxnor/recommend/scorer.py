@@ -1,0 +1,178 @@
+"""A model's weights behind compiled functions of fixed shapes. NumPy in, NumPy out."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxnor.model.arrays import Array, Float, Int
+from jaxnor.model.beam_search import Comments, SearchSpec, beam_search
+from jaxnor.model.interface import Items, Match, OutfitModel, take
+
+CANDIDATE_CHUNK = 1024  # Candidates are prepared, and scored against a query, this many at a time.
+LIST_BLOCK = 16  # A candidate list is cut into blocks of this many.
+MOST_PREPARED = 32_768  # The most items whose prepared terms `lists` holds at once.
+# Rows at a time, on a CPU and on an accelerator.
+_CACHED_PAIRS, _WIDE_PAIRS = 32, 4096
+_FEW = {"embed": 1, "match": 16, "comment": 16}
+_MANY = {"embed": (64, 256), "match": (256, 4096), "comment": (128, 512)}
+
+
+def padded(tree: Any, size: int) -> Any:
+    """Host arrays lengthened to `size` rows by repeating the last."""
+
+    def pad(x: np.ndarray) -> np.ndarray:
+        return x if len(x) == size else x[np.minimum(np.arange(size), len(x) - 1)]
+
+    return jax.tree.map(pad, tree)
+
+
+def in_chunks(function: Callable[..., Any], size: int, *trees: Any) -> Any:
+    """Applies a compiled function to `size` rows at a time, a call ahead of fetching results."""
+    rows, parts = len(jax.tree.leaves(trees)[0]), []
+    for start in range(0, rows, size):
+        parts.append(function(*padded(take(trees, slice(start, start + size)), size)))
+        parts[-2:-1] = jax.device_get(parts[-2:-1])
+    return jax.tree.map(lambda *xs: np.concatenate(xs)[:rows], *parts)
+
+
+def _embed(model: OutfitModel, inputs: Any, rows: Array, is_top: Array) -> Items:
+    items = model.embed(inputs, rows, is_top)
+    return items._replace(regions=items.regions.astype("float16"))  # As an index stores them.
+
+
+def _match(model: OutfitModel, tops: Items, bottoms: Items) -> Match:
+    found = model.each_pair("match", model.prepare(tops, True), model.prepare(bottoms, False))
+    return found._replace(joined=None)
+
+
+def _comment(search: SearchSpec, model: OutfitModel, tops: Items, bottoms: Items) -> Comments:
+    prompts = model.each_pair("prompt", model.prepare(tops, True), model.prepare(bottoms, False))
+    return take(beam_search(model.spec, search, model.decoder_weights(), prompts), np.s_[:, 0])
+
+
+class Scorer:
+    """Compiled functions take the weights as an argument, so `params` can be replaced.
+
+    With `steady`, each function has one small shape whatever it is asked, as a server needs.
+    """
+
+    def __init__(
+        self, model: OutfitModel, params: Any, search: SearchSpec, *, steady: bool = False
+    ) -> None:
+        self.model, self.params, self.steady = model, jax.device_put(params), steady
+        self._on_cpu = jax.default_backend() == "cpu"
+        self._pairs_at_once = _CACHED_PAIRS if self._on_cpu else _WIDE_PAIRS
+        methods = {
+            "embed": _embed,
+            "match": _match,
+            "comment": functools.partial(_comment, search),
+        }
+        self.compiled: dict[str, Any] = {
+            name: jax.jit(functools.partial(self._apply, method))
+            for name, method in methods.items()
+        }
+        self.compiled["prepare"] = jax.jit(self._prepare, static_argnums=2)
+        self.compiled["against"] = jax.jit(self._against, static_argnums=3)
+        self.compiled["lists"] = jax.jit(self._lists, static_argnums=5)
+
+    def embed(self, inputs: dict[str, np.ndarray], rows: np.ndarray, is_top: np.ndarray) -> Items:
+        """Reads items, each once."""
+        return self._rows("embed", inputs, rows.astype(np.int32), is_top)
+
+    def match(self, tops: Items, bottoms: Items) -> Match:
+        """The score and the mutual attention of each top with the bottom in the same row."""
+        return self._rows("match", tops, bottoms)
+
+    def comment(self, tops: Items, bottoms: Items) -> Comments:
+        """The best comment on each pair, without the beam axis."""
+        return self._rows("comment", tops, bottoms)
+
+    def prepare(self, items: Items, is_top: bool) -> Any:
+        """Up to `CANDIDATE_CHUNK` candidates, ready on the device for any number of queries."""
+        return self.compiled["prepare"](self.params, padded(items, CANDIDATE_CHUNK), is_top)
+
+    def against(self, query: Items, chunks: Iterable[Any], query_is_top: bool) -> np.ndarray:
+        """One query's scores with prepared chunks, padding included."""
+        query, scores = jax.device_put(query), []
+        for chunk in chunks:
+            scores.append(self.compiled["against"](self.params, query, chunk, query_is_top))
+            jax.block_until_ready(scores[-3:-2])  # Chunks may be read as they are needed.
+        return np.concatenate(scores)
+
+    def lists(
+        self,
+        read: Callable[[np.ndarray], Items],
+        queries: Int[np.ndarray, " query"],
+        starts: Int[np.ndarray, " query_and_one"],
+        candidates: Int[np.ndarray, " candidate"],
+        query_is_top: bool,
+    ) -> Float[np.ndarray, " candidate"]:
+        """Scores candidate lists laid end to end. `read` gives items by number, each asked once."""
+        if not len(queries):
+            return np.zeros(0, np.float32)
+        used, places = np.unique(candidates, return_inverse=True)
+        if len(used) > MOST_PREPARED and (half := len(queries) // 2):
+            cut = starts[half]
+            first = self.lists(
+                read, queries[:half], starts[: half + 1], candidates[:cut], query_is_top
+            )
+            rest = self.lists(
+                read, queries[half:], starts[half:] - cut, candidates[cut:], query_is_top
+            )
+            return np.concatenate([first, rest])
+        lengths = np.diff(starts)
+        blocks = -(-lengths // LIST_BLOCK)
+        slots = np.arange(len(places)) + np.repeat(
+            (np.cumsum(blocks) - blocks) * LIST_BLOCK - starts[:-1], lengths
+        )
+        grid = np.zeros(blocks.sum() * LIST_BLOCK, np.int32)
+        grid[slots] = places
+        owners = np.repeat(np.arange(len(queries), dtype=np.int32), blocks)
+        scores = self.compiled["lists"](
+            self.params,
+            read(queries),
+            read(used),
+            owners,
+            grid.reshape(-1, LIST_BLOCK),
+            query_is_top,
+        )
+        return np.asarray(scores).ravel()[slots]
+
+    def _rows(self, name: str, *trees: Any) -> Any:
+        few = self.steady or len(jax.tree.leaves(trees)[0]) <= 4 * _FEW[name]
+        size = _FEW[name] if few else _MANY[name][not self._on_cpu]
+        return in_chunks(functools.partial(self.compiled[name], self.params), size, *trees)
+
+    def _apply(self, method: Callable[..., Any], params: Any, *args: Any) -> Any:
+        return self.model.apply({"params": params}, *args, method=method)
+
+    def _prepare(self, params: Any, items: Items, is_top: bool) -> Any:
+        return self._apply(lambda model: model.prepare(items, is_top), params)
+
+    def _score(self, params: Any, query: Any, candidate: Any, query_is_top: bool) -> Array:
+        pair = (query, candidate) if query_is_top else (candidate, query)
+        return self._apply(lambda model: model.match(*pair).score, params)
+
+    def _against(self, params: Any, query: Items, chunk: Any, query_is_top: bool) -> Array:
+        prepared = take(self._prepare(params, query, query_is_top), 0)
+        return jax.lax.map(
+            lambda candidate: self._score(params, prepared, candidate, query_is_top),
+            chunk,
+            batch_size=min(self._pairs_at_once, CANDIDATE_CHUNK),
+        )
+
+    def _lists(
+        self, params: Any, queries: Items, used: Items, owners: Array, grid: Array, of_tops: bool
+    ) -> Array:
+        asking = self._prepare(params, queries, of_tops)
+        listed = self._prepare(params, used, not of_tops)
+
+        def block(owner_and_places: tuple[Array, Array]) -> Array:
+            query = take(asking, owner_and_places[0])
+            score = jax.vmap(lambda at: self._score(params, query, take(listed, at), of_tops))
+            return score(owner_and_places[1])
+
+        return jax.lax.map(block, (owners, grid), batch_size=self._pairs_at_once // LIST_BLOCK)

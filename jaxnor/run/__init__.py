@@ -1,0 +1,1 @@
+"""A run: from a config and a catalogue to a self-contained folder."""

@@ -1,0 +1,177 @@
+"""The main job: prepare, train or resume, evaluate, report."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from jaxnor import config as configs
+from jaxnor.data_pipeline import dataset as datasets
+from jaxnor.data_pipeline.dataset import Dataset, DataSpec
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.folders import default_cache, sole_writer
+from jaxnor.data_pipeline.wardrobe import writing as wardrobe
+from jaxnor.model.interface import OutfitModel
+from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.run import inputs, models, results, trained
+from jaxnor.run.fit import Fit
+from jaxnor.run.folder import RunFolder
+from jaxnor.training import devices
+
+log = logging.getLogger("jaxnor")
+
+Prepare = Callable[[Path, DataSpec, Path], Dataset]
+
+
+def train(
+    config: str | Path | ConfigDict = "nor",
+    *,
+    data: str | Path | None = None,
+    workdir: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    init_from: str | Path | None = None,
+    model: type[OutfitModel] | None = None,
+) -> dict[str, Any]:
+    """Trains, or resumes, then evaluates and writes the report. Returns `metrics.json`'s content.
+
+    Args:
+        config: A config file, a packaged experiment such as "nor" or "nor:wlf", or a ConfigDict.
+        data: A catalogue folder. Without one, the synthetic demo wardrobe is used.
+        workdir: The run folder; by default `runs/<config>-<data>`.
+        overrides: Settings by dotted name, such as `{"train.epochs": 3}`.
+        init_from: An earlier run whose weights are the starting point.
+        model: Your own `OutfitModel`, in place of the one that the config names.
+    """
+    name = "run" if isinstance(config, ConfigDict) else Path(config).name.replace(".py", "")
+    where = "demo" if data is None else Path(data).resolve().name
+    run = RunFolder(workdir or Path("runs", f"{name.replace(':', '-')}-{where}"))
+    settings, demo = resolve(config, overrides or {}, is_demo=data is None)
+    if model:
+        settings = configs.override(settings, {"model.name": model.__name__})
+    if data is None:
+        changed = ", ".join(f"{name}={value}" for name, value in demo.items()) or "nothing"
+        log.info(
+            "No --data: using the demo wardrobe, which is synthetic. It overrides %s.", changed
+        )
+    if not execute(settings, data, run, demo=demo, init_from=init_from, own=model):
+        return {}
+    metrics = results.finish(run, model, with_report=True)
+    log.info("The report is %s", run.report)
+    return metrics
+
+
+def resolve(
+    config: str | Path | ConfigDict, overrides: Mapping[str, Any], *, is_demo: bool
+) -> tuple[ConfigDict, dict[str, Any]]:
+    """The final config, and the demo's overrides that it took. The user's come last."""
+    base = (
+        configs.restore(config.to_dict())
+        if isinstance(config, ConfigDict)
+        else configs.load(config)
+    )
+    demo = dict(entry.split("=", 1) for entry in base.demo) if is_demo else {}
+    settings = configs.override(base, demo | dict(overrides))
+    return settings, {
+        k: v for k, v in configs.flatten(settings) if k in demo.keys() - overrides.keys()
+    }
+
+
+def catalogue_folder(data: str | Path | None) -> Path:
+    """The user's catalogue, or the demo wardrobe."""
+    return wardrobe.cached(default_cache()) if data is None else Path(data)
+
+
+def execute(
+    config: ConfigDict,
+    data: str | Path | None,
+    run: RunFolder,
+    *,
+    demo: dict[str, Any],
+    init_from: str | Path | None = None,
+    own: type[OutfitModel] | None = None,
+    prepare: Prepare = datasets.prepare,
+) -> bool:
+    """Brings a run folder as far as its finished model. False on all processes but the first."""
+    kind, leads = models.model_class(config, own), jax.process_index() == 0
+    if config.train.batch_size % jax.device_count():
+        raise InputError(f"train.batch_size must be a multiple of the {jax.device_count()} devices")
+    run.check_config(config)
+    earlier = _earlier_run(init_from, config, own) if init_from else None
+    models.use_compilation_cache(config)
+    folder, backbone = catalogue_folder(data), _backbone(config, kind)
+    dataset = prepare(folder, configs.section(DataSpec, config.data), default_cache())
+    fingerprints = dataset.fingerprints() | (
+        {"backbone weights": backbone.digest} if backbone else {}
+    )
+    run.check_data(fingerprints)
+    _describe(dataset, config)
+    devices.from_every_process(np.zeros(1))  # All have checked the folder before it is written.
+    with sole_writer(run.path) if leads else contextlib.nullcontext():
+        if leads:
+            facts = {
+                "catalogue": folder.resolve().name,
+                "synthetic": (folder / wardrobe.SYNTHETIC_MARK).exists(),
+                "items": len(dataset.items),
+                "pairs": {split: len(pairs) for split, pairs in dataset.pairs.items()},
+                "comments": dataset.comment_source if kind.writes_comments else "none",
+                "skipped": dataset.skipped,
+            }
+            run.update(
+                config=config.to_dict(), demo_overrides=demo, fingerprints=fingerprints, data=facts
+            )
+        devices.from_every_process(np.zeros(1))
+        if backbone:
+            inherited = earlier.backbone.projection if earlier and earlier.backbone else None
+            backbone.projection = run.kept_arrays(
+                "projection", lambda: inherited or _fitted(backbone, dataset)
+            )
+        spec = backbone.spec if backbone else None
+        model = models.build(kind, config, dataset.trained, len(dataset.vocabulary), spec)
+        fit = Fit(config, dataset, model, backbone)
+        progress, params = fit.train(run, earlier)
+        if leads:
+            fit.export(run, progress, params)
+    return leads
+
+
+def _backbone(config: ConfigDict, kind: type[OutfitModel]) -> BackboneFeatures | None:
+    if kind.reads != "backbone":
+        return None
+    size, dtype = config.data.picture_size, models.tuning(config).dtype
+    return BackboneFeatures.named(
+        config.backbone.name, size, dtype, config.backbone.tuned_blocks, default_cache()
+    )
+
+
+def _fitted(backbone: BackboneFeatures, dataset: Dataset) -> dict[str, np.ndarray]:
+    inputs.fit_projection(backbone, dataset)
+    return backbone.projection
+
+
+def _earlier_run(
+    path: str | Path, config: ConfigDict, own: type[OutfitModel] | None
+) -> trained.Trained:
+    run = RunFolder(path)
+    theirs = run.config()
+    for section, name in (("model", "name"), ("backbone", "name")):
+        if theirs[section][name] != config[section][name]:
+            raise InputError(
+                f"{path} has {section}.{name}={theirs[section][name]}, unlike this run"
+            )
+    return trained.load(run, theirs, own)
+
+
+def _describe(dataset: Dataset, config: ConfigDict) -> None:
+    counts = ", ".join(f"{len(pairs):,} {split}" for split, pairs in dataset.pairs.items())
+    log.info("%s items; pairs: %s.", f"{len(dataset.items):,}", counts)
+    if dataset.comment_source == "templates":
+        log.info("No comments.csv: comments are learned from templates filled with attributes.")
+    elif dataset.comment_source == "none" and config.model.name in ("nor", "nor_plus"):
+        log.info("No comments to train on: the run ranks and writes none (NOR-CG).")
+    if not any(len(lists.queries) for lists in dataset.lists["valid"].values()):
+        log.warning("Nothing is held out for validation, so the last epoch is kept.")

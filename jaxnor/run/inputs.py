@@ -1,0 +1,94 @@
+"""What a model reads of each item of a prepared catalogue, held on the devices or streamed."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from jaxnor.data_pipeline.dataset import Dataset
+from jaxnor.data_pipeline.feature_cache import Arrays
+from jaxnor.model.interface import Items, OutfitModel
+from jaxnor.pretrained.features import FITTED_ON, BackboneFeatures, ReadPixels
+from jaxnor.recommend.scorer import Scorer, padded
+
+CHUNK = 256  # Items read at a time. Also the most that a killed feature computation loses.
+
+
+def picture_inputs(
+    model: OutfitModel,
+    backbone: BackboneFeatures | None,
+    hashes: Sequence[str],
+    read: ReadPixels,
+    *,
+    keep: bool = True,
+) -> Arrays:
+    """The inputs that come from pictures, for a model of any kind."""
+    if backbone:
+        return backbone(hashes, read, keep=keep)
+    if model.reads == "pictures" and model.spec.pictures:
+        return {"pictures": read(range(len(hashes)))}
+    return {}
+
+
+def _chunks(numbers: np.ndarray, doing: str) -> Iterator[np.ndarray]:
+    with tqdm(desc=doing, total=len(numbers), unit=" items", delay=3, leave=False) as bar:
+        for start in range(0, len(numbers), CHUNK):
+            yield numbers[start : start + CHUNK]
+            bar.update(min(CHUNK, len(numbers) - start))
+
+
+def _gathered(parts: Iterator[Arrays], rows: int) -> Arrays:
+    """Joins parts without holding them twice."""
+    whole: Arrays = {}
+    for number, part in enumerate(parts):
+        for name, x in part.items():
+            if name not in whole:
+                whole[name] = np.empty((rows, *x.shape[1:]), x.dtype)
+            whole[name][number * CHUNK : (number + 1) * CHUNK] = x[: rows - number * CHUNK]
+    return whole
+
+
+def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixels]:
+    hashes = [dataset.hashes[number] for number in numbers]
+    return hashes, lambda positions: dataset.store.pixels([hashes[at] for at in positions])
+
+
+def fit_projection(backbone: BackboneFeatures, dataset: Dataset) -> None:
+    """Fits the backbone's projection to a sample of the items that have a training pair."""
+    sample = np.argsort(dataset.hashes[: dataset.trained])[:FITTED_ON]
+    parts = (backbone.raw(*_reader(dataset, chunk)) for chunk in _chunks(sample, "features"))
+    backbone.fit(_gathered(parts, len(sample)))
+
+
+class ItemInputs:
+    """Reads the inputs of a dataset's items by number."""
+
+    def __init__(
+        self, model: OutfitModel, backbone: BackboneFeatures | None, dataset: Dataset
+    ) -> None:
+        self._model, self._backbone, self._dataset = model, backbone, dataset
+        self._popularity = dataset.popularity
+
+    def __call__(self, numbers: np.ndarray) -> Arrays:
+        """A row for each number."""
+        inputs = picture_inputs(self._model, self._backbone, *_reader(self._dataset, numbers))
+        return inputs | {"popularity": self._popularity[numbers]}
+
+    def resident(self, budget: int) -> Arrays:
+        """All trained items' inputs, or nothing if they are larger than `budget` bytes."""
+        numbers = np.arange(self._dataset.trained)
+        parts = map(self, _chunks(numbers, "features" if self._backbone else "loading"))
+        if sum(x.nbytes for x in self(numbers[:1]).values()) * len(numbers) <= budget:
+            return _gathered(parts, len(numbers))
+        for _ in parts if self._backbone else ():
+            pass  # Fills the cache now, so that the input threads only read it.
+        return {}
+
+    def embed(self, scorer: Scorer, numbers: np.ndarray) -> Items:
+        """These items as the scorer's weights read them."""
+
+        def part(chunk: np.ndarray) -> Arrays:
+            rows = self(chunk), chunk, self._dataset.items.is_top[chunk]
+            return scorer.embed(*padded(rows, -(-len(chunk) // 64) * 64))._asdict()
+
+        return Items(**_gathered(map(part, _chunks(numbers, "encoding")), len(numbers)))

@@ -1,0 +1,90 @@
+"""From a config's `model.name` to a Flax module."""
+
+import dataclasses
+
+import jax
+from jax.experimental.compilation_cache import compilation_cache
+from ml_collections import ConfigDict
+
+from jaxnor import config as configs
+from jaxnor.baselines import networks
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.folders import default_cache
+from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec
+from jaxnor.model.beam_search import SearchSpec
+from jaxnor.model.interface import OutfitModel
+from jaxnor.model.nor import Nor
+from jaxnor.model.nor_plus import NorPlus
+from jaxnor.model.spec import ModelSpec
+from jaxnor.training.hardware import Tuning, default_tuning
+
+MODELS: dict[str, type[OutfitModel]] = {
+    "nor": Nor,
+    "nor_plus": NorPlus,
+    "nrt": networks.Nrt,
+    "dvbpr": networks.Dvbpr,
+    "setrnn": networks.SetRnn,
+    "ibr": networks.Ibr,
+    "bpr_dae": networks.BprDae,
+}
+
+
+def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[OutfitModel]:
+    """The user's own class, or the one that the config names. Checks that its settings fit it."""
+    model, name = config.model, config.model.name
+    if own is None and name not in MODELS:
+        raise InputError(
+            f"model.name is {name!r}, not one of {', '.join(MODELS)}. "
+            "A model of your own is passed to the Python API as model=YourClass"
+        )
+    kind = own or MODELS[name]
+    if kind is Nor and model.pictures and config.data.picture_size % model.pool:
+        raise InputError(f"data.picture_size must be a multiple of model.pool ({model.pool})")
+    if kind is Nor and not model.pictures and (config.data.comments or not model.latent_factors):
+        raise InputError(
+            "model.pictures=false needs model.latent_factors=true, data.comments=false"
+        )
+    if kind is NorPlus and (2 * model.channels != REGION_WIDTH or not model.pictures):
+        raise InputError(
+            f"nor_plus needs model.pictures=true and model.channels={REGION_WIDTH // 2}"
+        )
+    if config.backbone.tuned_blocks and kind is not NorPlus:
+        raise InputError("backbone.tuned_blocks applies to nor_plus alone")
+    return kind
+
+
+def tuning(config: ConfigDict) -> Tuning:
+    """This hardware's settings, under those that the config sets."""
+    return configs.section(Tuning, config.compute, **dataclasses.asdict(default_tuning()))
+
+
+def use_compilation_cache(config: ConfigDict) -> None:
+    """Keeps compiled programs between processes, unless JAX has been told where already."""
+    if config.compute.compilation_cache and not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+        jax.config.update("jax_compilation_cache_dir", str(default_cache() / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+        compilation_cache.reset_cache()  # JAX looks for a cache only once.
+
+
+def build(
+    kind: type[OutfitModel],
+    config: ConfigDict,
+    items: int,
+    words: int,
+    backbone: BackboneSpec | None,
+) -> OutfitModel:
+    """The module for a catalogue with this many trained items and words."""
+    spec = configs.section(
+        ModelSpec,
+        config.model,
+        items=items,
+        vocabulary=words * kind.writes_comments,
+        sparse_gradient=config.compute.sparse_gradient,
+        **tuning(config).of_model(),
+    )
+    return NorPlus(spec, backbone) if backbone and backbone.tuned_blocks else kind(spec)
+
+
+def search(config: ConfigDict) -> SearchSpec:
+    """The beam search's settings."""
+    return configs.section(SearchSpec, config.decode, max_words=config.data.max_words)

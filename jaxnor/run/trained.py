@@ -1,0 +1,100 @@
+"""The finished model inside a run: all that its use needs, with no checkpoint or catalogue."""
+
+import dataclasses
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+from flax import traverse_util
+from ml_collections import ConfigDict
+
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.folders import default_cache
+from jaxnor.data_pipeline.records import read_json, write_json
+from jaxnor.data_pipeline.vocabulary import Vocabulary
+from jaxnor.model.backbone import BackboneSpec
+from jaxnor.model.interface import OutfitModel
+from jaxnor.pretrained import weights
+from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.run import models
+from jaxnor.run.folder import RunFolder
+
+RESIZE_RULE = "stretch-bicubic"  # `data_pipeline.pictures.to_pixels`
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    """`digest` identifies the weights, so an index can say which it was built with."""
+
+    folder: Path
+    model: OutfitModel
+    params: Any
+    vocabulary: Vocabulary
+    backbone: BackboneFeatures | None
+    digest: str
+
+
+def save(
+    folder: Path,
+    model: OutfitModel,
+    params: Any,
+    vocabulary: Vocabulary,
+    backbone: BackboneFeatures | None,
+) -> str:
+    """Writes the weights and what they need. Returns their digest."""
+    flat = traverse_util.flatten_dict(params, sep="/")
+    content = safetensors.numpy.save({name: x.copy(order="C") for name, x in flat.items()})
+    (folder / "weights.safetensors").write_bytes(content)
+    described: dict[str, Any] = {
+        "digest": hashlib.sha256(content).hexdigest(),
+        "trained_items": model.spec.items,
+        "resize": RESIZE_RULE,
+        "backbone": None,
+        "vocabulary": vocabulary.words if model.spec.vocabulary else [],
+    }
+    if backbone:
+        (folder / "projection.safetensors").write_bytes(safetensors.numpy.save(backbone.projection))
+        described["backbone"] = {
+            "name": backbone.name,
+            "revision": weights.REVISIONS.get(backbone.name),
+            "sha256": backbone.digest,
+            "spec": dataclasses.asdict(backbone.spec),
+        }
+    write_json(folder / "model.json", described)
+    return described["digest"]
+
+
+def _arrays(path: Path) -> dict[str, Any]:
+    try:
+        return safetensors.numpy.load_file(path)
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
+def finished_folder(run: RunFolder) -> Path:
+    """Where the run's finished model is."""
+    name = run.record()["model"]
+    if name is None:
+        raise InputError(f"{run.path} has not finished training; run the same command to resume it")
+    return run.path / name
+
+
+def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = None) -> Trained:
+    """Opens a finished run's model, to compute as `config` and this hardware say."""
+    folder = finished_folder(run)
+    described, backbone = read_json(folder / "model.json"), None
+    if used := described["backbone"]:
+        spec = BackboneSpec(**used["spec"] | {"dtype": models.tuning(config).dtype})
+        projection = _arrays(folder / "projection.safetensors")
+        backbone = BackboneFeatures(used["name"], spec, used["sha256"], projection, default_cache())
+    vocabulary = Vocabulary(described["vocabulary"])
+    model = models.build(
+        models.model_class(config, own),
+        config,
+        described["trained_items"],
+        len(vocabulary),
+        backbone.spec if backbone else None,
+    )
+    params = traverse_util.unflatten_dict(_arrays(folder / "weights.safetensors"), sep="/")
+    return Trained(folder, model, params, vocabulary, backbone, described["digest"])

@@ -1,0 +1,1 @@
+"""The optimiser, the compiled step, device placement, checkpoints and the loop."""

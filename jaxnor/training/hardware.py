@@ -1,0 +1,29 @@
+"""The settings that differ between a CPU and an accelerator."""
+
+import dataclasses
+
+import jax
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuning:
+    """The config's `compute` section documents these, and overrides them."""
+
+    dtype: str
+    picture_batch: int
+    token_chunk: int
+    steps_per_dispatch: int
+    log_every: int
+
+    def of_model(self) -> dict:
+        """The fields that `ModelSpec` has too."""
+        return {name: getattr(self, name) for name in ("dtype", "picture_batch", "token_chunk")}
+
+
+CPU = Tuning("float32", picture_batch=1, token_chunk=640, steps_per_dispatch=1, log_every=10)
+ACCELERATOR = Tuning("bfloat16", 0, token_chunk=2048, steps_per_dispatch=16, log_every=256)
+
+
+def default_tuning() -> Tuning:
+    """The settings for the devices that JAX found."""
+    return CPU if jax.default_backend() == "cpu" else ACCELERATOR

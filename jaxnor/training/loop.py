@@ -1,0 +1,157 @@
+"""The training loop: dispatch, log, validate, save, stop."""
+
+import collections
+import contextlib
+import dataclasses
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxnor.data_pipeline.batches import Batches
+from jaxnor.data_pipeline.errors import TrainingError
+from jaxnor.model.interface import Batch, Inputs, Losses
+from jaxnor.training import devices
+from jaxnor.training.checkpoints import Checkpoints, Progress
+from jaxnor.training.devices import Trainer
+from jaxnor.training.monitor import Monitor
+from jaxnor.training.optimiser import Params
+from jaxnor.training.step import State
+
+QUEUED_DISPATCHES = 3  # How far the host may run ahead of the devices.
+
+log = logging.getLogger("jaxnor")
+
+
+@dataclasses.dataclass(frozen=True)
+class Schedule:
+    """From the config's `train` and `compute` sections."""
+
+    epochs: int
+    min_epochs: int
+    patience: int
+    checkpoint_minutes: float
+    steps_per_dispatch: int
+    log_every: int
+    threads: int
+
+    def is_over(self, progress: Progress, steps_per_epoch: int) -> bool:
+        """Whether the epochs or the patience are used up."""
+        return (
+            progress.step >= self.epochs * steps_per_epoch or progress.stale_epochs >= self.patience
+        )
+
+
+@dataclasses.dataclass
+class Loop:
+    """`validate` gives metrics with the key "auc", or none if nothing is held out."""
+
+    trainer: Trainer
+    batches: Batches
+    resident: Inputs
+    schedule: Schedule
+    checkpoints: Checkpoints
+    monitor: Monitor
+    validate: Callable[[Params], dict[str, float]]
+
+    def run(self, state: State, progress: Progress) -> None:
+        """Trains on from a placed state, keeping `progress` current."""
+        with _deferred_signals() as signals, contextlib.closing(self._dispatches(progress)) as feed:
+            try:
+                self._run(state, progress, feed, signals)
+            finally:
+                self.monitor.close()
+                self.checkpoints.wait()
+
+    def _run(self, state: State, progress: Progress, feed: Iterator, signals: list[int]) -> None:
+        queued: list[Losses] = []
+        clock = saved_at = time.monotonic()
+        for steps, sent in feed:
+            state, losses = self.trainer(state, sent, self.resident)
+            queued.append(losses)
+            if len(queued) > QUEUED_DISPATCHES:
+                jax.block_until_ready(queued[-1 - QUEUED_DISPATCHES])
+            ends_epoch = steps.stop % self.batches.steps_per_epoch == 0
+            urgent = signals and jax.process_count() == 1
+            if not (ends_epoch or urgent or steps.stop - progress.step >= self.schedule.log_every):
+                continue
+            self._log(progress, steps.stop, queued, clock)
+            # Processes must take each branch below together, whichever of them was signalled.
+            due = time.monotonic() - saved_at >= 60 * self.schedule.checkpoint_minutes
+            votes = devices.from_every_process(np.array([max(signals, default=0), due]))
+            stop, due = votes.max(axis=0)
+            if ends_epoch or stop or due:
+                plain = self.trainer.plain(state)
+                if ends_epoch:
+                    self._end_epoch(plain, progress)
+                self.checkpoints.save(plain, progress)
+                saved_at = time.monotonic()
+            if stop:
+                self.checkpoints.wait()
+                log.info("\nSaved step %d. The same command resumes.", progress.step)
+                raise SystemExit(128 + int(stop))
+            if self.schedule.is_over(progress, self.batches.steps_per_epoch):
+                return
+            queued, clock = [], time.monotonic()
+
+    def _dispatches(self, progress: Progress) -> Any:
+        """Grain's batches, each sent to the devices one dispatch before it is needed."""
+        schedule, ahead = self.schedule, collections.deque[tuple]()
+        stream = self.batches.stream(
+            progress.step, schedule.epochs, schedule.steps_per_dispatch, schedule.threads
+        )
+        for steps, arrays in stream:
+            ahead.append((steps, self.trainer.put(Batch(**arrays), len(steps))))
+            if len(ahead) > 1:
+                yield ahead.popleft()
+        yield from ahead
+
+    def _log(self, progress: Progress, step: int, queued: list[Losses], since: float) -> None:
+        fetched = jax.device_get(queued)
+        pairs = self.batches.pairs_before(step) - self.batches.pairs_before(progress.step)
+        losses = {name: sum(float(each[name]) for each in fetched) / pairs for name in fetched[0]}
+        if not math.isfinite(sum(losses.values())):
+            raise TrainingError(
+                f"the loss is not finite by step {step}; try a lower optimiser.learning_rate"
+            )
+        seconds = time.monotonic() - since
+        progress.step, progress.seconds = step, progress.seconds + seconds
+        progress.losses.append({"step": step, **losses})
+        self.monitor.steps(step, losses, pairs / seconds)
+
+    def _end_epoch(self, plain: State, progress: Progress) -> None:
+        epoch = progress.step // self.batches.steps_per_epoch
+        metrics = self.validate(devices.weights_in_use(plain))
+        if not metrics or epoch <= self.schedule.min_epochs or metrics["auc"] > progress.best_auc:
+            progress.best_step, progress.best_auc = progress.step, metrics.get("auc", -1.0)
+            progress.stale_epochs = 0
+        else:
+            progress.stale_epochs += 1
+        progress.epochs.append({"epoch": epoch, "step": progress.step, **metrics})
+        self.monitor.epoch(progress.step, epoch, metrics)
+
+
+@contextlib.contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Collects SIGTERM and SIGINT so the loop can save first. A second Ctrl-C acts at once."""
+    received: list[int] = []
+
+    def note(number: int, _: Any) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    numbers = (signal.SIGTERM, signal.SIGINT)
+    in_main = threading.current_thread() is threading.main_thread()
+    earlier = {number: signal.signal(number, note) for number in numbers if in_main}
+    try:
+        yield received
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler or signal.SIG_DFL)

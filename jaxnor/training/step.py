@@ -1,0 +1,111 @@
+"""The training step as one device sees it. `devices.py` compiles it with `pmap`."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from jaxnor.model.arrays import Array, Int
+from jaxnor.model.interface import Batch, Inputs, Losses, OutfitModel, take
+from jaxnor.model.spec import DEVICES
+from jaxnor.training.optimiser import Params
+
+
+class State(NamedTuple):
+    """On the devices, each holds all of `params` and one slice of every optimiser array."""
+
+    step: Int[Array, ""]
+    params: Params
+    optimiser: Any
+
+
+def initial_params(model: OutfitModel, seed: int, batch: Batch) -> Params:
+    """Draws the weights. Only the shapes of `batch` matter."""
+
+    def draw(key: Array) -> Params:
+        blank = jax.tree.map(lambda x: jnp.zeros((1, 1, *x.shape[1:]), x.dtype), batch)
+        blank = blank._replace(rivals=blank.rivals[..., :1])
+        keys = {"params": key, "dropout": key}
+        init = jax.vmap(lambda b: model.init(keys, b), axis_name=DEVICES, out_axes=None)
+        return init(blank)["params"]
+
+    return jax.jit(draw)(jax.random.key(seed))
+
+
+def gradients(
+    model: OutfitModel, params: Params, batch: Batch, key: Array
+) -> tuple[Params, Losses]:
+    """The gradient of one device's summed data losses, and those losses."""
+
+    def total(params: Params) -> tuple[Array, Any]:
+        losses: Any = model.apply({"params": params}, batch, rngs={"dropout": key})
+        return sum(losses.values()), losses
+
+    return jax.grad(total, has_aux=True)(params)
+
+
+def slices(x: Array, devices: int) -> Array:
+    """An array as one slice for each device, padded with zeros. A scalar is repeated."""
+    if devices == 1 or x.ndim == 0:
+        return jnp.broadcast_to(x, (devices, *x.shape))
+    return jnp.pad(x.ravel(), (0, -x.size % devices)).reshape(devices, -1)
+
+
+def joined(part: Array, like: Any, devices: int) -> Array:
+    """The whole array, from this device's slice of it."""
+    if devices == 1 or part.ndim == 0:
+        return part
+    return jax.lax.all_gather(part, DEVICES, tiled=True)[: like.size].reshape(like.shape)
+
+
+def update(
+    model: OutfitModel,
+    optimiser: optax.GradientTransformation,
+    seed: int,
+    state: State,
+    batch: Batch,
+    resident: Inputs,
+) -> tuple[State, Losses]:
+    """One step. `resident` holds the inputs of all items that the batch does not carry itself."""
+    devices, device = jax.lax.axis_size(DEVICES), jax.lax.axis_index(DEVICES)
+    key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), state.step), device)
+    batch = batch._replace(inputs=batch.inputs | take(resident, batch.items))
+    gradient, losses = gradients(model, state.params, batch, key)
+    mine = state.params
+    with jax.named_scope("optimiser"):
+        if devices > 1:
+            gradient = jax.tree.map(
+                lambda x: jax.lax.psum_scatter(slices(x, devices), DEVICES), gradient
+            )
+            mine = jax.tree.map(lambda x: slices(x, devices)[device], mine)
+        updates, moments = optimiser.update(gradient, state.optimiser, mine)
+        mine = optax.apply_updates(mine, updates)  # type: ignore[assignment]
+        params = jax.tree.map(lambda x, like: joined(x, like, devices), mine, state.params)
+    return State(state.step + 1, params, moments), losses
+
+
+def dispatch(
+    model: OutfitModel,
+    optimiser: optax.GradientTransformation,
+    seed: int,
+    state: State,
+    batches: Batch,
+    count: Int[Array, ""],
+    resident: Inputs,
+) -> tuple[State, Losses]:
+    """The first `count` of several stacked steps, and their losses summed over all devices."""
+
+    def one(number: Any, state: State) -> tuple[State, Losses]:
+        return update(model, optimiser, seed, state, take(batches, number), resident)
+
+    def accumulate(number: Array, carry: tuple[State, Losses]) -> tuple[State, Losses]:
+        state, losses = one(number, carry[0])
+        return state, jax.tree.map(jnp.add, carry[1], losses)
+
+    if len(batches.items) == 1:
+        state, losses = one(0, state)
+    else:
+        zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(one, 0, state)[1])
+        state, losses = jax.lax.fori_loop(0, count, accumulate, (state, zeros))
+    return state, jax.lax.psum(losses, DEVICES)
