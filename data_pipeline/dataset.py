@@ -13,8 +13,9 @@ from . import attributes, comment_filters, splits, templates
 from .catalogue import SPLITS, Catalogue, Pair, read_catalogue
 from .errors import InputError, listing
 from .items import ItemTable
+from .pictures import hash_files
 from .splits import DIRECTIONS, Lists
-from .store import PictureStore, hash_files
+from .store import PictureStore
 from .vocabulary import Vocabulary, encode_all
 
 log = logging.getLogger("jaxnor")

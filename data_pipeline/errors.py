@@ -9,6 +9,14 @@ class InputError(Exception):
     """A file, flag or setting that cannot be used. The message names the cause."""
 
 
+class TooLargeError(InputError):
+    """A picture past a stated limit."""
+
+
+class UnknownItemError(InputError):
+    """An id that no item has."""
+
+
 class TrainingError(Exception):
     """Training could not go on. The checkpoints on disk are still good."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from . import pictures, tables
-from .errors import InputError, listing
+from .errors import InputError, UnknownItemError, listing
 
 KINDS = {"top": True, "tops": True, "bottom": False, "bottoms": False}
 
@@ -57,7 +57,7 @@ def number_of(numbers: dict[str, int], is_top: np.ndarray, name: str, top: bool)
     """The number of an item that must exist and be of the given kind."""
     number = numbers.get(name)
     if number is None:
-        raise InputError(f"no item has the id {name!r}")
+        raise UnknownItemError(f"no item has the id {name!r}")
     if is_top[number] != top:
         raise InputError(f"{name!r} is a {kind_name(not top)}, not a {kind_name(top)}")
     return number

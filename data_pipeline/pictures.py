@@ -3,13 +3,15 @@
 import hashlib
 import io
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageOps
+from tqdm import tqdm
 
-from .errors import InputError
+from .errors import InputError, TooLargeError
 
 MAX_BYTES = 64 * 2**20
 MAX_PIXELS = 64_000_000
@@ -25,7 +27,7 @@ def read_bytes(path: Path) -> bytes:
     """The file's content, unless it is past the size limit."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"larger than the limit of {MAX_BYTES // 2**20} MiB a picture")
+            raise TooLargeError(f"larger than the limit of {MAX_BYTES // 2**20} MiB a picture")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})") from error
@@ -44,11 +46,11 @@ def decode(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
     try:
         picture: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
         if picture.width * picture.height > max_pixels:
-            raise InputError(too_large)
+            raise TooLargeError(too_large)
         picture.load()
         picture = ImageOps.exif_transpose(picture)
     except Image.DecompressionBombError as error:
-        raise InputError(too_large) from error
+        raise TooLargeError(too_large) from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"not a picture ({', '.join(FORMATS)} are read)") from error
     except (OSError, ValueError, SyntaxError, EOFError) as error:
@@ -73,3 +75,14 @@ def thumbnail(picture: Image.Image) -> bytes:
     buffer = io.BytesIO()
     small.save(buffer, "JPEG", quality=85)
     return buffer.getvalue()
+
+
+def hash_files(paths: Sequence[Path]) -> tuple[dict[int, str], dict[int, str]]:
+    """By position: the hash of each file that can be read, and the reason for each that cannot."""
+    hashes, problems = {}, {}
+    for number, path in enumerate(tqdm(paths, "reading", unit=" files", delay=2)):
+        try:
+            hashes[number] = content_hash(read_bytes(path))
+        except InputError as error:
+            problems[number] = str(error)
+    return hashes, problems

@@ -106,14 +106,3 @@ class PictureStore:
             for start in range(0, len(hashes), _DECODED_AT_ONCE)
             for record in self._read(hashes[start : start + _DECODED_AT_ONCE])
         ]
-
-
-def hash_files(paths: Sequence[Path]) -> tuple[dict[int, str], dict[int, str]]:
-    """By position: the hash of each file that can be read, and the reason for each that cannot."""
-    hashes, problems = {}, {}
-    for number, path in enumerate(tqdm(paths, "reading", unit=" files", delay=2)):
-        try:
-            hashes[number] = pictures.content_hash(pictures.read_bytes(path))
-        except InputError as error:
-            problems[number] = str(error)
-    return hashes, problems

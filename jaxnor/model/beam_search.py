@@ -148,7 +148,8 @@ def _top_k(logits: Array, count: int) -> tuple[Array, Array]:
     blocks = words // BLOCK
     if blocks <= count:
         padding = ((0, 0), (0, max(0, count - words)))
-        return jax.lax.top_k(jnp.pad(logits, padding, constant_values=-jnp.inf), count)
+        values, best = jax.lax.top_k(jnp.pad(logits, padding, constant_values=-jnp.inf), count)
+        return values, best
     peaks = logits[:, : blocks * BLOCK].reshape(rows, blocks, BLOCK).max(axis=-1)
     starts = jax.lax.top_k(peaks, count)[1][..., None] * BLOCK
     rest = jnp.tile(jnp.arange(blocks * BLOCK, words), (rows, 1))

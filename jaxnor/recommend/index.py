@@ -106,6 +106,16 @@ class Index:
             mask &= pc.is_in(pc.utf8_lower(column), pa.array(values, pa.string())).to_numpy()
         return mask
 
+    def containing(self, words: Sequence[str]) -> np.ndarray:
+        """Which items have each word somewhere in their id or attributes, in any letter case."""
+        mask = np.ones(len(self), bool)
+        for word in words:
+            columns = [self._column("id", pa.string()), *self._attributes.values()]
+            mask &= np.any(
+                [pc.match_substring(x, word, ignore_case=True).to_numpy() for x in columns], axis=0
+            )
+        return mask
+
     def items(self, numbers: np.ndarray) -> Items:
         """The features of these items."""
         return Items(*(self._read(numbers, [f[n] for f in self._features]) for n in (0, 1)))

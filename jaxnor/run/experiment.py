@@ -122,7 +122,11 @@ def execute(
                 "skipped": dataset.skipped,
             }
             run.update(
-                config=config.to_dict(), demo_overrides=demo, fingerprints=fingerprints, data=facts
+                config=config.to_dict(),
+                demo_overrides=demo,
+                fingerprints=fingerprints,
+                data=facts,
+                finished=False,
             )
         devices.from_every_process(np.zeros(1))
         if backbone:

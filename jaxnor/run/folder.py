@@ -38,9 +38,18 @@ class RunFolder:
 
     def update(self, **changes: Any) -> None:
         """Writes some fields of the record."""
-        fresh = {"format_version": FORMAT_VERSION, "jaxnor": __version__, "model": None}
+        fresh = {
+            "format_version": FORMAT_VERSION,
+            "jaxnor": __version__,
+            "model": None,
+            "finished": False,
+        }
         record = fresh if is_unused(self.path) else self.record()
         write_json(self.path / "run.json", record | changes)
+
+    def is_finished(self, config: ConfigDict) -> bool:
+        """Whether the run has been trained and evaluated with exactly this config."""
+        return not is_unused(self.path) and self.record()["finished"] and self.config() == config
 
     def kept_arrays(self, name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """Arrays that are made when the run starts, and are the same whenever it resumes."""

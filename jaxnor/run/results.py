@@ -72,6 +72,7 @@ def finish(run: RunFolder, model: type[OutfitModel] | None, *, with_report: bool
     details = {split: outcome.with_ids(engine.own.ids) for split, (outcome, _) in measured.items()}
     write_json(run.details, details)
     write_json(run.metrics, metrics)
+    run.update(finished=True)
     if with_report:
         from jaxnor.run import report  # Matplotlib is slow to import.
 

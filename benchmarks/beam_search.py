@@ -1,0 +1,142 @@
+"""Beam search of width 3 over the paper's vocabulary, beside PyTorch.
+
+python benchmarks/beam_search.py [--json]
+"""
+
+import functools
+import itertools
+from typing import Any
+
+import harness
+import numpy as np
+import ranking
+import torch
+import torch_nor
+import workload
+from torch_nor import END, PAD, START, UNKNOWN
+
+from jaxnor.model.beam_search import SearchSpec
+from jaxnor.model.interface import Items
+from jaxnor.model.nor import Nor
+from jaxnor.recommend.scorer import Scorer
+
+BEAMS = 3
+
+
+def with_a_clock(params: Any) -> Any:
+    """Drawn weights never end a comment. This makes one state unit a clock that raises the end
+    mark's logit, from a start that varies by pair, so comments are about as long as real ones."""
+    decoder, state = params["decoder"], len(params["decoder"]["from_state"])
+    for name in ("from_word", "from_context", "from_state"):
+        decoder[name][:, ::state] = 0
+    decoder["bias"][::state] = (0, 2.3, 5)
+    decoder["embedding"] *= 200
+    decoder["output"] *= 150
+    decoder["output"][0], decoder["output"][:, END] = 0, 0
+    decoder["output"][0, END] = 38
+    return params
+
+
+def _likeliest(hidden: torch.Tensor, kernel: torch.Tensor, banned: torch.Tensor) -> Any:
+    logits = (hidden @ kernel).float()
+    normaliser = logits.logsumexp(-1, keepdim=True)
+    values, words = logits.index_fill_(1, banned, -torch.inf).topk(BEAMS)
+    return values - normaliser, words
+
+
+@torch.no_grad()
+def torch_search(w: Any, regions: Any, latents: Any, steps: int, compiled: bool) -> tuple[Any, Any]:
+    """The same search, with attention maps, and with the output layer on live beams only."""
+    advance, likeliest = (
+        torch.compile(f) if compiled else f for f in (torch_nor.advance, _likeliest)
+    )
+    _, both, state, context = torch_nor.start(w, regions, latents)
+    pairs, on = len(both), {"device": torch_nor.DEVICE}
+    state, context, row = (
+        state.repeat(1, BEAMS, 1),
+        context.repeat(1, BEAMS, 1),
+        torch.arange(pairs, **on)[:, None],
+    )
+    totals, ended = (
+        torch.tensor([0] + [-torch.inf] * (BEAMS - 1), **on).repeat(pairs, 1),
+        torch.zeros(pairs, BEAMS, dtype=torch.bool, **on),
+    )
+    word, history = torch.full((pairs, BEAMS), START, **on), []
+    lengths = torch.zeros(pairs, BEAMS, **on)
+    while len(history) < steps and (live := ~ended & totals.isfinite()).any():
+        gates = w["embedding"][word] @ w["from_word"] + w["bias"]
+        state, context, attention = advance(w, both, state, context, gates)
+        banned = torch.tensor([PAD, START, UNKNOWN, PAD if history else END], **on)
+        gains, words = likeliest(torch.cat([state, context], -1)[live], w["output"], banned)
+        options, names = (
+            totals.new_full((pairs, BEAMS, BEAMS), -torch.inf),
+            word.new_zeros(pairs, BEAMS, BEAMS),
+        )
+        options[live], names[live] = totals[live][:, None] + gains, words
+        options[..., 0].masked_fill_(ended, torch.inf)
+        best, at = options.flatten(1).topk(BEAMS)
+        parent, word = at // BEAMS, names.flatten(1).gather(1, at)
+        was_ended = ended[row, parent]
+        totals, ended = torch.where(was_ended, totals[row, parent], best), was_ended | (word == END)
+        state, context, lengths = (
+            state[row, parent],
+            context[row, parent],
+            lengths[row, parent] + ~was_ended,
+        )
+        history.append((parent, word, attention))
+    slot, row = (totals / lengths - 1e6 * ~ended).argmax(1), row[:, 0]
+    words, maps = word.new_zeros(pairs, steps), both.new_zeros(pairs, steps, both.shape[1])
+    for at, (parent, word, attention) in reversed(list(enumerate(history))):
+        words[:, at], slot = word[row, slot], parent[row, slot]
+        maps[:, at] = attention[row, slot]
+    return words.cpu().numpy(), maps.cpu().numpy()
+
+
+def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
+    """From stored features to words and attention maps on the host."""
+    rng, spec, params = (
+        np.random.default_rng(0),
+        sizes.spec(),
+        with_a_clock(workload.weights(sizes)),
+    )
+    pairs, batches = (128, (32, 128)) if torch_nor.DEVICE == "cpu" else (2048, (512, 2048))
+    tops, bottoms = ranking.features(rng, pairs, sizes), ranking.features(rng, pairs, sizes)
+    scorer, weights = (
+        Scorer(Nor(spec), params, SearchSpec(BEAMS, sizes.max_words)),
+        torch_nor.weights_from(params),
+    )
+    joined = Items(
+        *(torch.from_numpy(np.stack(both, 1)) for both in zip(tops, bottoms, strict=True))
+    )
+
+    def peer(batch: int, compiled: bool) -> np.ndarray:
+        parts = zip(*(x.to(torch_nor.DEVICE).split(batch) for x in joined), strict=True)
+        with torch_nor.precision(spec.dtype):
+            return np.concatenate(
+                [torch_search(weights, *x, sizes.max_words + 1, compiled)[0] for x in parts]
+            )
+
+    settings = itertools.product(batches, (False,) if sizes is workload.TINY else (False, True))
+    options = {key: lambda key=key: functools.partial(peer, *key) for key in settings}
+    key = harness.fastest("PyTorch's search (batch, compiled)", options, trials=1)
+    contenders = {
+        "jaxnor": lambda: scorer.comment(tops, bottoms).words,
+        "torch": functools.partial(peer, *key),
+    }
+    results = harness.race(contenders, rounds)
+    ours, theirs = (work() for work in contenders.values())
+    same, seconds = float((ours == theirs).all(axis=1).mean()), results["seconds"]
+    if spec.dtype == "float32" and same < 0.95:
+        raise SystemExit(f"The two searches agree on only {same:.0%} of comments.")
+    return results | {
+        "comments_per_second": {name: pairs / value for name, value in seconds.items()},
+        "faster_than_torch": seconds["torch"] / seconds["jaxnor"],
+        "same_comments": same,
+        "mean_words": float((ours > UNKNOWN).sum(axis=1).mean()),
+        "torch_settings": f"batch {key[0]}, compiled {key[1]}",
+    }
+
+
+if __name__ == "__main__":
+    args = harness.parser(__doc__, rounds=5).parse_args()
+    harness.report(run(workload.TINY if args.tiny else workload.PAPER, args.rounds), args.json)

@@ -1,0 +1,171 @@
+"""What every benchmark shares: flags, interleaved timing, peak memory and output.
+
+Import it before JAX or jaxnor: it sets them up.
+"""
+
+import argparse
+import contextlib
+import importlib.metadata
+import json
+import os
+import platform
+import statistics
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parents[1]))  # A bare machine has no installed jaxnor.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares the GPU.
+
+Work = Callable[[], Any]  # Does one unit of work, and returns when it is complete.
+
+
+def parser(description: str | None, rounds: int = 7) -> argparse.ArgumentParser:
+    """The flags that all benchmarks take."""
+    flags = argparse.ArgumentParser(description=description)
+    flags.add_argument(
+        "--json", nargs="?", const="-", metavar="FILE", help="JSON, printed or to a file"
+    )
+    flags.add_argument("--rounds", type=int, default=rounds, help="timings of each contender")
+    flags.add_argument("--tiny", action="store_true", help="toy sizes, to check that it runs")
+    return flags
+
+
+def note(message: str) -> None:
+    """Progress, on standard error."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def machine() -> dict[str, Any]:
+    """The hardware and the versions."""
+    import jax
+
+    cpus = Path("/proc/cpuinfo")
+    names = [x for x in cpus.read_text().splitlines() if "model name" in x] if cpus.exists() else []
+    described = {
+        "device": f"{jax.device_count()} x {jax.devices()[0].device_kind}",
+        "cpu": names[0].partition(": ")[2] if names else platform.processor(),
+        "cores": os.cpu_count(),
+        "python": platform.python_version(),
+    }
+    for package in ("jax", "flax", "torch"):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            described[package] = importlib.metadata.version(package)
+    return described
+
+
+def resident_bytes(process: int | str = "self", field: str = "VmRSS") -> int:
+    """A process's memory from /proc, or 0 on a system without it."""
+    status = Path(f"/proc/{process}/status")
+    lines = status.read_text().splitlines() if status.exists() else []
+    return sum(1024 * int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
+
+
+def _in_use() -> int:
+    """Bytes in use on the accelerator by JAX and PyTorch or, on a CPU, by this process."""
+    import jax
+
+    stats, torch = jax.local_devices()[0].memory_stats(), sys.modules.get("torch")
+    if not stats:
+        return resident_bytes()
+    return stats["bytes_in_use"] + (torch.cuda.memory_allocated() if torch else 0)
+
+
+@contextlib.contextmanager
+def peak_memory() -> Iterator[list[int]]:
+    """Samples how far memory rises above its level at entry."""
+    start, peak, done = _in_use(), [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.002):
+            peak[0] = max(peak[0], _in_use() - start)
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        thread.join()
+
+
+def seconds(work: Work) -> float:
+    """One timing."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def fastest(what: str, options: dict[Any, Callable[[], Work]], trials: int = 3) -> Any:
+    """Builds and warms each option, times them in turn, and returns the quickest one's key."""
+    ready = {}
+    for key, build in options.items():
+        try:
+            ready[key] = build()
+            ready[key]()
+        except RuntimeError as error:  # No compiler, or no memory for it: it cannot be the best.
+            note(f"  {what} {key} failed: {str(error)[:200]}")
+            ready.pop(key, None)
+    rounds = [{key: seconds(work) for key, work in ready.items()} for _ in range(trials)]
+    times = {key: min(each[key] for each in rounds) for key in ready}
+    note(f"  tuning {what}: " + ", ".join(f"{key} {value:.3g} s" for key, value in times.items()))
+    return min(times, key=times.__getitem__)
+
+
+def race(
+    contenders: dict[str, Work],
+    rounds: int,
+    *,
+    units: dict[str, int] | None = None,
+    slow: tuple[str, ...] = (),
+) -> dict[str, dict[str, Any]]:
+    """Times contenders in turn, round after round, so a noisy machine slows them alike.
+
+    The first call, which compiles, is reported apart, with the memory that it needs. Times are
+    divided by a contender's `units`. Those in `slow` run in the first three rounds only.
+    """
+    results: dict[str, dict[str, Any]] = {"first_call_seconds": {}, "peak_bytes": {}}
+    for name, work in contenders.items():
+        with peak_memory() as peak:
+            results["first_call_seconds"][name] = seconds(work)
+        results["peak_bytes"][name] = peak[0]
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for number in range(rounds):
+        for name, work in contenders.items():
+            if number < 3 or name not in slow:
+                times[name].append(seconds(work) / (units or {}).get(name, 1))
+        note(f"  round {number + 1}: " + ", ".join(f"{k} {v[-1]:.4g}" for k, v in times.items()))
+    return {
+        "seconds": {name: statistics.median(each) for name, each in times.items()},
+        "spread": {name: [min(each), max(each)] for name, each in times.items()},
+    } | results
+
+
+def report(results: dict[str, Any], destination: str | None) -> None:
+    """Prints the results as an outline or as JSON, or writes the JSON to a file."""
+    results = {"machine": machine()} | results
+    if destination == "-":
+        print(json.dumps(results, indent=1))
+        return
+    if destination:
+        Path(destination).write_text(json.dumps(results, indent=1))
+    _outline(results, "")
+
+
+def _outline(tree: dict[str, Any], indent: str) -> None:
+    def shown(value: Any) -> str:
+        if isinstance(value, list):
+            return " to ".join(map(shown, value))
+        return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+    for name, value in tree.items():
+        if not isinstance(value, dict):
+            print(f"{indent}{name}: {shown(value)}")
+        elif any(isinstance(each, dict) for each in value.values()):
+            print(f"{indent}{name}:")
+            _outline(value, indent + "  ")
+        else:
+            print(f"{indent}{name}: " + ", ".join(f"{k} {shown(v)}" for k, v in value.items()))

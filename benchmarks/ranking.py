@@ -1,0 +1,162 @@
+"""Ranking from stored item features, beside PyTorch: the paper's test lists, and a whole catalogue.
+
+python benchmarks/ranking.py [--json]
+"""
+
+import functools
+import itertools
+from typing import Any
+
+import harness
+import numpy as np
+import torch
+import torch_nor
+import workload
+
+from jaxnor.model.beam_search import SearchSpec
+from jaxnor.model.interface import Items, take
+from jaxnor.model.nor import Nor
+from jaxnor.recommend.scorer import CANDIDATE_CHUNK, Scorer
+
+CANDIDATES = 100
+
+
+def features(rng: np.random.Generator, count: int, sizes: workload.Sizes) -> Items:
+    """Generated features in the form that an index stores."""
+    regions = rng.random((count, (sizes.picture // 16) ** 2, 64), np.float32).astype(np.float16)
+    return Items(regions, rng.random((count, 300), np.float32) - 0.5)
+
+
+class TorchRanker:
+    """The same plan as jaxnor's: each item's terms once, then pairs in blocks."""
+
+    def __init__(self, weights: Any, dtype: str, block: int, compiled: bool) -> None:
+        self._weights, self._dtype, self._block = weights, dtype, block
+        self._listed, self._against = (
+            torch.compile(f, dynamic=False) if compiled else f for f in (self._list, self._slice)
+        )
+
+    def _list(self, query: tuple, table: tuple, places: torch.Tensor) -> torch.Tensor:
+        return self._slice(tuple(x[:, None] for x in query), tuple(x[places] for x in table))
+
+    def _slice(self, query: tuple, candidates: tuple) -> torch.Tensor:
+        return torch_nor.match(self._weights, query, candidates)[0]
+
+    @torch.no_grad()
+    def prepare(self, items: Items, is_top: bool) -> tuple:
+        """From the host's float16 to the device's prepared terms."""
+        with torch_nor.precision(self._dtype):
+            tensors = (torch.from_numpy(x).to(torch_nor.DEVICE) for x in items)
+            return torch_nor.prepare(self._weights, *tensors, is_top)
+
+    @torch.no_grad()
+    def lists(self, asking: tuple, table: tuple, grid: np.ndarray) -> np.ndarray:
+        """Scores [query, candidate]."""
+        rows, places = (
+            max(1, self._block // CANDIDATES),
+            torch.from_numpy(grid).to(torch_nor.DEVICE),
+        )
+        queries = zip(*(x.split(rows) for x in asking), strict=True)
+        with torch_nor.precision(self._dtype):
+            scores = [
+                torch.cat(
+                    [self._listed(query, table, part) for part in at.split(self._block, 1)], 1
+                )
+                for query, at in zip(queries, places.split(rows), strict=True)
+            ]
+        return torch.cat(scores).float().cpu().numpy()
+
+    @torch.no_grad()
+    def against(self, query: Items, table: tuple) -> np.ndarray:
+        """One query's scores with every candidate."""
+        asking, blocks = (
+            self.prepare(query, True),
+            zip(*(x.split(self._block) for x in table), strict=True),
+        )
+        with torch_nor.precision(self._dtype):
+            return (
+                torch.cat([self._against(asking, block) for block in blocks]).float().cpu().numpy()
+            )
+
+
+def compare(
+    contenders: dict[str, harness.Work], dtype: str, pairs: int, rounds: int
+) -> dict[str, Any]:
+    """Times two rankers, and checks that they agree."""
+    results = harness.race(contenders, rounds)
+    ours, theirs = (np.ravel(work())[:pairs] for work in contenders.values())
+    np.testing.assert_allclose(ours, theirs, atol=2e-3 if dtype == "float32" else 0.1)
+    seconds = results["seconds"]
+    return results | {
+        "faster_than_torch": seconds["torch"] / seconds["jaxnor"],
+        "pairs_per_second": pairs / seconds["jaxnor"],
+    }
+
+
+def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
+    """The lists are timed from stored features; the catalogue is prepared once, as when serving."""
+    rng, spec, params = np.random.default_rng(0), sizes.spec(), workload.weights(sizes)
+    params = {"matcher": params["matcher"]}
+    scorer, weights = Scorer(Nor(spec), params, SearchSpec()), torch_nor.weights_from(params)
+    tops, bottoms = features(rng, sizes.queries, sizes), features(rng, sizes.bottoms, sizes)
+    grid, query = (
+        rng.integers(sizes.bottoms, size=(sizes.queries, CANDIDATES)),
+        take(tops, np.s_[:1]),
+    )
+    blocks = (25, 100, 400) if torch_nor.DEVICE == "cpu" else (4000, 20_000)
+    settings = itertools.product(blocks, (False,) if sizes is workload.TINY else (False, True))
+    peers = {key: TorchRanker(weights, spec.dtype, *key) for key in settings}
+    first = next(iter(peers.values()))
+    table, few = first.prepare(bottoms, False), first.prepare(take(tops, np.s_[:200]), True)
+
+    def tuned(what: str, method: str, *args: Any) -> Any:
+        options = {
+            k: lambda p=peer: functools.partial(getattr(p, method), *args)
+            for k, peer in peers.items()
+        }
+        return harness.fastest(f"PyTorch's {what} (block, compiled)", options)
+
+    keys = {
+        "lists": tuned("lists", "lists", few, table, grid[:200]),
+        "catalogue": tuned("catalogue", "against", query, table),
+    }
+
+    def read(numbers: np.ndarray) -> Items:
+        return (
+            take(tops, numbers - sizes.bottoms)
+            if numbers[0] >= sizes.bottoms
+            else take(bottoms, numbers)
+        )
+
+    def torch_lists() -> np.ndarray:
+        peer, (used, places) = peers[keys["lists"]], np.unique(grid, return_inverse=True)
+        return peer.lists(peer.prepare(tops, True), peer.prepare(read(used), False), places)
+
+    queries, starts = (
+        sizes.bottoms + np.arange(sizes.queries),
+        np.arange(0, grid.size + 1, CANDIDATES),
+    )
+    chunks = [
+        scorer.prepare(take(bottoms, np.s_[at : at + CANDIDATE_CHUNK]), False)
+        for at in range(0, sizes.bottoms, CANDIDATE_CHUNK)
+    ]
+    lists = {
+        "jaxnor": lambda: scorer.lists(read, queries, starts, grid.ravel(), True),
+        "torch": torch_lists,
+    }
+    catalogue = {
+        "jaxnor": lambda: scorer.against(query, chunks, True),
+        "torch": lambda: peers[keys["catalogue"]].against(query, table),
+    }
+    return {
+        "lists": compare(lists, spec.dtype, grid.size, rounds),
+        "catalogue": compare(catalogue, spec.dtype, sizes.bottoms, 2 * rounds),
+        "torch_settings": {
+            name: f"block {key[0]}, compiled {key[1]}" for name, key in keys.items()
+        },
+    }
+
+
+if __name__ == "__main__":
+    args = harness.parser(__doc__, rounds=5).parse_args()
+    harness.report(run(workload.TINY if args.tiny else workload.PAPER, args.rounds), args.json)

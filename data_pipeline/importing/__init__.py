@@ -1,0 +1,1 @@
+"""Turning public data sets into catalogues. docs/importing.md has their layouts."""

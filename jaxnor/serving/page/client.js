@@ -1,0 +1,57 @@
+// The HTTP API, with failures turned into sentences.
+
+const MAX_PICTURE_BYTES = 8 * 2 ** 20;
+const thumbnails = new Map();
+let token = "";
+
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function useToken(value) {
+  token = value;
+}
+
+async function send(path, body) {
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const options = body
+    ? { method: "POST", body: JSON.stringify(body), headers: { ...headers, "Content-Type": "application/json" } }
+    : { headers };
+  const response = await fetch(`api/${path}`, options).catch(() => {
+    throw new Refusal("the server cannot be reached");
+  });
+  if (response.ok) return response;
+  const answer = await response.json().catch(() => ({}));
+  throw new Refusal(answer.detail ?? `the server answered ${response.status}`, response.status);
+}
+
+export async function call(path, body) {
+  return (await send(path, body)).json();
+}
+
+// An item is an id, or {picture, address} for a photo.
+export function forApi(item) {
+  return typeof item === "string" ? item : { picture: item.picture };
+}
+
+export async function addressOf(item) {
+  if (typeof item !== "string") return item.address;
+  if (!thumbnails.has(item)) {
+    const response = await send(`thumbnail?${new URLSearchParams({ id: item })}`);
+    thumbnails.set(item, URL.createObjectURL(await response.blob()));
+  }
+  return thumbnails.get(item);
+}
+
+export function readPhoto(file) {
+  return new Promise((resolve, reject) => {
+    if (file.size > MAX_PICTURE_BYTES) throw new Refusal("the photo is larger than the limit of 8 MiB");
+    const reader = new FileReader();
+    reader.onload = () => resolve({ address: reader.result, picture: reader.result.split(",")[1] ?? "" });
+    reader.onerror = () => reject(new Refusal("the photo cannot be read"));
+    reader.readAsDataURL(file);
+  });
+}

@@ -1,0 +1,84 @@
+"""The bodies of requests and answers, from which the OpenAPI description is made."""
+
+from typing import Annotated, Literal
+
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+
+MAX_K = 100
+
+Kind = Literal["top", "bottom"]
+Text = Annotated[str, Field(max_length=1000)]
+Grid = list[list[float]]
+
+
+class Body(BaseModel):
+    """Refuses unknown fields, so a misspelt one is not silently ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Picture(Body):
+    """A picture file's content in base64."""
+
+    picture: Base64Bytes
+
+
+Item = Annotated[Text | Picture, Field(description="An id, or a picture. Never a path or a URL.")]
+
+
+class RecommendRequest(Body):
+    """Give `top` or `bottom`. `where` keeps items with one of the values of each attribute."""
+
+    top: Item | None = None
+    bottom: Item | None = None
+    k: int = Field(10, ge=1, le=MAX_K)
+    comments: bool = True
+    where: dict[Text, Text | list[Text]] = Field({}, max_length=20)
+
+
+class PairRequest(Body):
+    """A top and a bottom."""
+
+    top: Item
+    bottom: Item
+
+
+class SwapRequest(PairRequest):
+    """`change` runs from barely different (0) to best match (1)."""
+
+    change: float = Field(0.3, ge=0, le=1)
+
+
+class ExplainAnswer(BaseModel):
+    """Maps are grids over the whole picture, the top's and then the bottom's."""
+
+    score: float
+    probability: float | None
+    poor: bool
+    comment: str | None
+    words: list[str]
+    mutual_attention: list[Grid] | None
+    word_attention: list[list[Grid]] | None
+
+
+class Listed(BaseModel):
+    """An item of the index."""
+
+    id: str
+    attributes: dict[str, str]
+
+
+class Listing(BaseModel):
+    """A page of items, and how many there are in all."""
+
+    total: int
+    items: list[Listed]
+    comment_source: str
+
+
+class Health(BaseModel):
+    """`compilations` counts those since the server became ready, and should stay 0."""
+
+    status: Literal["ready"]
+    items: int
+    compilations: int

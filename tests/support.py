@@ -1,0 +1,114 @@
+"""Small settings, catalogues and backbones, and ways to call the program."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from PIL import Image
+
+from jaxnor import main
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(__file__).parent / "data"
+SMALL = {
+    "data.picture_size": 16,
+    "data.max_words": 10,
+    "model.pool": 8,
+    "model.channels": 8,
+    "model.item_width": 24,
+    "model.match_width": 48,
+    "model.word_width": 12,
+    "model.state_width": 32,
+    "model.latent_factors": True,
+    "optimiser.learning_rate": 0.01,
+    "train.batch_size": 32,
+    "train.epochs": 1,
+}
+
+
+def small_plus(backbone):
+    return {
+        "backbone.name": str(backbone),
+        "data.picture_size": 28,
+        "model.towers": 2,
+        "model.tower_width": 48,
+        "model.retrieval_width": 12,
+        "model.state_width": 48,
+        "optimiser.learning_rate": 0.003,
+        "optimiser.average": 0.8,
+        "train.batch_size": 32,
+        "train.epochs": 14,
+        "train.min_epochs": 14,
+    }
+
+
+def flags(settings):
+    return [f"--config.{name}={value}" for name, value in settings.items()]
+
+
+def cli(capsys, *args):
+    """Runs the program in this process: the status, standard output and standard error."""
+    capsys.readouterr()
+    status = main.main([str(arg) for arg in args])
+    return status, *capsys.readouterr()
+
+
+def spawn(*args, log, devices=1):
+    """Starts the program in a process of its own, writing to a log file."""
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "PYTHONPATH": str(ROOT)}
+    with log.open("w") as file:
+        command = [sys.executable, "-m", "jaxnor.main", *map(str, args)]
+        return subprocess.Popen(command, env=environment, stdout=file, stderr=file)
+
+
+def picture_bytes(colour="red", size=(20, 20), mode="RGB", kind="PNG", **options):
+    buffer = io.BytesIO()
+    Image.new(mode, size, colour).save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def write_catalogue(folder, tops, bottoms, pairs, **tables):
+    """Items in plain colours, and any other tables as text."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = ["id,kind,image"]
+    for number, name in enumerate([*tops, *bottoms]):
+        colour = tuple(np.random.default_rng(number).integers(256, size=3).tolist())
+        (folder / f"{number}.png").write_bytes(picture_bytes(colour))
+        rows.append(f"{name},{'top' if name in tops else 'bottom'},{number}.png")
+    tables = {"items": "\n".join(rows), "pairs": pairs} | tables
+    for name, text in tables.items():
+        (folder / f"{name}.csv").write_text(text, encoding="utf-8", newline="")
+    return folder
+
+
+def copy_catalogue(source, target, without=""):
+    return shutil.copytree(source, target, ignore=shutil.ignore_patterns(without))
+
+
+def backbone_case(family):
+    """A tiny model's config and tensor shapes, with what `transformers` computes from them."""
+    return json.loads((DATA / "backbones.json").read_text())[family]
+
+
+def seeded(name, shape):
+    values = np.random.RandomState(zlib.crc32(name.encode())).normal(0, 0.2, shape)
+    return (values + ("norm" in name and name.endswith("weight"))).astype(np.float32)
+
+
+def backbone_pictures():
+    return np.random.RandomState(0).randint(256, size=(2, 28, 28, 3)).astype(np.uint8)
+
+
+def write_backbone(folder, family):
+    case = backbone_case(family)
+    (folder / "config.json").write_text(json.dumps(case["config"]))
+    tensors = {name: seeded(name, shape) for name, shape in case["shapes"].items()}
+    safetensors.numpy.save_file(tensors, folder / "model.safetensors")
+    return folder

@@ -1,0 +1,149 @@
+import functools
+import subprocess
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from jaxnor.data_pipeline import vocabulary
+from jaxnor.model import convolution, spec, word_loss
+from jaxnor.model.nor import Nor
+from jaxnor.training import step
+from tests import equations, support, tiny
+
+ABLATIONS = {
+    "nor": {},
+    "cg": {"vocabulary": 0},
+    "lf": {"vocabulary": 0, "pictures": False},
+    "wlf": {"latent_factors": False},
+    "no": {"mutual_attention": False, "cross_attention": False},
+    "ma": {"cross_attention": False},
+    "ca": {"mutual_attention": False},
+    "dense": {"sparse_gradient": False},
+}
+
+
+def gradients(model, params, batch):
+    return jax.jit(functools.partial(step.gradients, model))(params, batch, jax.random.key(0))
+
+
+@pytest.mark.parametrize("name", ABLATIONS)
+def test_losses_follow_the_equations(name):
+    model, batch = Nor(tiny.spec(**ABLATIONS[name])), tiny.batch()
+    params = tiny.params(model)
+    with jax.numpy_rank_promotion("raise"):
+        losses = jax.jit(model.apply)({"params": params}, batch)
+    expected = equations.losses(params, 4, batch)
+    assert (losses["matching"], losses.get("generation", 0)) == pytest.approx(expected, rel=1e-4)
+
+
+def test_gradient_matches_finite_differences_of_the_equations():
+    model, batch, rng = Nor(tiny.SPEC), tiny.batch(pairs=2), np.random.default_rng(1)
+    params = tiny.params(model)
+    found = gradients(model, params, batch)[0]
+    for part in params:
+        way = jax.tree.map(lambda x: rng.normal(size=x.shape), params[part])
+        ends = [jax.tree.map(lambda x, d, h=h: x + h * d, params[part], way) for h in (1e-6, -1e-6)]
+        above, below = (sum(equations.losses(params | {part: end}, 4, batch)) for end in ends)
+        slope = sum(jax.tree.leaves(jax.tree.map(np.vdot, found[part], way)))
+        assert slope == pytest.approx((above - below) / 2e-6, rel=2e-3), part
+
+
+def awkward_pictures(case, rng):
+    pictures = rng.integers(256, size=(4, 8, 12, 3), dtype=np.uint8)
+    if case == "ties":  # Flat areas, where only the zero padding tells positions apart.
+        pictures[:2], pictures[2:, :, 5:] = 255, 40
+    if case == "borders":  # All that stands out is on the edges and corners.
+        pictures[:, 1:-1, 1:-1] = 127
+    return pictures
+
+
+@pytest.mark.parametrize("picture_batch", [0, 1, 3])
+@pytest.mark.parametrize("case", ["noise", "ties", "borders", "dead channels"])
+def test_sparse_gradient_equals_autodiff(case, picture_batch):
+    rng, sizes = np.random.default_rng(2), tiny.spec(picture_batch=picture_batch)
+    kernels = convolution.Kernels(**tiny.params(Nor(sizes))["encoder"])
+    if case == "dead channels":
+        kernels.first_bias[0] = kernels.second_bias[1] = -1000
+    pictures, cotangent = awkward_pictures(case, rng), rng.normal(size=(4, 6, 6)).astype(np.float32)
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def through(regions, kernels, pictures):
+        values, pull_back = jax.vjp(lambda k: regions(sizes, k, pictures), kernels)
+        return values, regions(sizes, kernels, pictures), pull_back(cotangent)
+
+    found = through(convolution.sparse_regions, kernels, pictures)
+    tiny.assert_close(found, through(convolution.dense_regions, kernels, pictures))
+    assert np.abs(found[2][0].second).max() > 0
+
+
+@pytest.mark.parametrize("words", [7, word_loss.LARGE_VOCABULARY])
+def test_word_loss_equals_the_padded_loss_for_any_number_of_words(words):
+    rng, sizes = np.random.default_rng(0), tiny.spec(token_chunk=16)
+    hidden, kernel = jnp.array(rng.normal(size=(40, 5))), jnp.array(rng.normal(size=(5, words)))
+    targets = jnp.array(rng.integers(words, size=40))
+
+    def padded(hidden, kernel, real):
+        return optax.softmax_cross_entropy_with_integer_labels(hidden @ kernel, targets) @ real
+
+    def packed(hidden, kernel, real):
+        return word_loss.word_loss(sizes, hidden, kernel, targets, real)
+
+    ours, theirs = (
+        jax.jit(jax.value_and_grad(lambda *a, f=f: 3 * f(*a), (0, 1))) for f in (packed, padded)
+    )
+    for count in range(41):
+        real = rng.permutation(40) < count
+        tiny.assert_close(ours(hidden, kernel, real), theirs(hidden, kernel, real))
+    assert ours._cache_size() == 1
+
+
+def test_bfloat16_gradients_point_the_same_way():
+    sizes, batch = tiny.spec(channels=16, pool=16, picture_batch=0), tiny.batch(pairs=8, size=32)
+    params = step.initial_params(Nor(sizes), 0, batch)
+    exact, rough = (
+        gradients(Nor(tiny.spec(**vars(sizes) | {"dtype": dtype})), params, batch)
+        for dtype in ("float32", "bfloat16")
+    )
+    for part in params:
+        one, other = (
+            np.concatenate([x.ravel() for x in jax.tree.leaves(g[0][part])]) for g in (exact, rough)
+        )
+        assert other.dtype == np.float32
+        assert one @ other / np.linalg.norm(one) / np.linalg.norm(other) >= 0.99, part
+    tiny.assert_close(rough[1], exact[1], 0.01)
+
+
+def test_the_paper_sized_model_has_97_million_parameters():
+    model = Nor(spec.ModelSpec(items=50_015, vocabulary=92_295))
+    shapes = jax.eval_shape(lambda: step.initial_params(model, 0, tiny.batch(size=224)))
+    encoder, attention = 27 * 32 + 288 * 32 + 64, 2 * 64 * 64 + 64 + 64 * 300
+    gru = (300 + 64 + 512 + 1) * 1536 + 1200 * 512 + 512 * 64
+    expected = encoder + attention + 50_015 * 300 + 1202 * 256 + gru + 92_295 * (300 + 576)
+    assert sum(x.size for x in jax.tree.leaves(shapes)) == expected
+
+
+def test_the_model_and_the_pipeline_agree_on_the_marks():
+    for name in ("PAD", "START", "END", "UNKNOWN"):
+        assert getattr(spec, name) == getattr(vocabulary, name)
+
+
+def test_the_accelerator_path_imports_with_only_jax_flax_and_optax():
+    blocked = "grain tensorflow_datasets nltk ml_collections PIL orbax jaxtyping tqdm pyarrow"
+    program = (
+        f"import sys; sys.modules.update(dict.fromkeys({blocked.split()}))\n"
+        "import jaxnor.model.nor, jaxnor.model.nor_plus, jaxnor.training.devices\n"
+        "import jaxnor.recommend.scorer, jaxnor.training.hardware"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=support.ROOT).returncode == 0
+
+
+def test_the_pipeline_imports_nothing_of_jaxnor():
+    sources = list((support.ROOT / "data_pipeline").rglob("*.py"))
+    assert sources
+    assert not [
+        p for p in sources if any(f"{w} jaxnor" in p.read_text() for w in ("from", "import"))
+    ]

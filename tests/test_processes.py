@@ -1,0 +1,112 @@
+"""Runs in real processes: killed, signalled, and joined on loopback."""
+
+import contextlib
+import json
+import signal
+import socket
+import time
+
+import numpy as np
+import pytest
+
+import jaxnor
+from jaxnor.run.folder import RunFolder
+from tests import support, tiny
+from tests.test_training import weights
+
+# Saving at every second step makes the run long enough to interrupt, and in mid-epoch.
+SETTINGS = support.SMALL | {"train.epochs": 3, "optimiser.learning_rate": 0.001}
+OFTEN = {"compute.log_every": 2, "compute.steps_per_dispatch": 1, "train.checkpoint_minutes": 0}
+
+
+@pytest.fixture
+def start(wardrobe, tmp_path):
+    started = []
+
+    def launch(name, *extra, settings=SETTINGS | OFTEN):
+        arguments = ["--config", "nor", "--data", wardrobe, "--workdir", tmp_path / name]
+        log = tmp_path / f"{len(started)}.log"
+        started.append(support.spawn(*arguments, *support.flags(settings), *extra, log=log))
+        started[-1].log = log
+        return started[-1]
+
+    yield launch
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def latest(run):
+    with contextlib.suppress(FileNotFoundError):
+        return max(
+            (int(p.name) for p in (run / "checkpoints").iterdir() if p.name.isdigit()), default=0
+        )
+    return 0
+
+
+def wait_for_a_new_checkpoint(run, process):
+    known, deadline = latest(run), time.monotonic() + 200
+    while latest(run) == known:
+        assert process.poll() is None, process.log.read_text()
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def succeeds(process):
+    assert process.wait(300) == 0, process.log.read_text()
+
+
+def test_a_killed_run_resumes_bit_for_bit(start, tmp_path):
+    succeeds(start("straight", settings=SETTINGS | {"compute.steps_per_dispatch": 1}))
+    for number, status in ((signal.SIGKILL, -9), (signal.SIGTERM, 143)):
+        process = start("broken")
+        wait_for_a_new_checkpoint(tmp_path / "broken", process)
+        process.send_signal(number)
+        assert process.wait(100) == status
+    assert f"Saved step {latest(tmp_path / 'broken')}." in process.log.read_text()
+    with pytest.raises(jaxnor.InputError, match="has not finished"):
+        jaxnor.Recommender(tmp_path / "broken")
+    succeeds(start("broken"))
+    np.testing.assert_equal(weights(tmp_path / "broken"), weights(tmp_path / "straight"))
+    assert (tmp_path / "broken/metrics.json").read_text() == (
+        tmp_path / "straight/metrics.json"
+    ).read_text()
+
+
+def test_two_processes_survive_a_kill_and_resume_on_one_device(start, wardrobe, tmp_path):
+    def pair(settings):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        joining = ("--coordinator", address, "--processes", 2, "--process-id")
+        return [start("hosts", *joining, number, settings=settings) for number in (0, 1)]
+
+    first, second = pair(SETTINGS | OFTEN)
+    wait_for_a_new_checkpoint(tmp_path / "hosts", first)
+    second.kill()
+    assert first.wait(200) != 0
+    for process in pair(SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 0}):
+        succeeds(process)
+    assert (
+        len(
+            list(
+                (tmp_path / "hosts").glob(
+                    f"checkpoints/{latest(tmp_path / 'hosts')}/state/ocdbt.process_*"
+                )
+            )
+        )
+        == 2
+    )
+    succeeds(start("hosts", settings=SETTINGS))
+
+    jaxnor.train(data=wardrobe, workdir=tmp_path / "here", overrides=SETTINGS)
+    tiny.assert_close(weights(tmp_path / "hosts"), weights(tmp_path / "here"), 0.02)
+    curves = [
+        [e["auc"] for e in RunFolder(tmp_path / n).record()["progress"]["epochs"]]
+        for n in ("hosts", "here")
+    ]
+    assert curves[0] == pytest.approx(curves[1], abs=2e-3)
+    queries = json.loads((tmp_path / "hosts" / "per_query.json").read_text())["valid"]["tops"][
+        "query"
+    ]
+    assert len(queries) == len(set(queries)) > 0

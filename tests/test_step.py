@@ -1,0 +1,154 @@
+import dataclasses
+import functools
+
+import jax
+import numpy as np
+import pytest
+
+from jaxnor.model import listwise
+from jaxnor.model.beam_search import SearchSpec
+from jaxnor.model.interface import Items, take
+from jaxnor.model.nor import Nor
+from jaxnor.model.nor_plus import NorPlus
+from jaxnor.model.spec import DEVICES, ModelSpec
+from jaxnor.recommend.scorer import Scorer
+from jaxnor.training import devices, hardware, optimiser, step
+from tests import tiny
+
+MODEL = Nor(tiny.SPEC)
+
+
+def stacked(batches):
+    return jax.tree.map(lambda *xs: np.stack(xs), *batches)
+
+
+def trained(batches, params, per_dispatch=1, **settings):
+    trainer = devices.Trainer(MODEL, optimiser.build(optimiser.OptimiserSpec(**settings)), 0)
+    state = trainer.place(trainer.start(params))
+    for start in range(0, len(batches), per_dispatch):
+        group = batches[start : start + per_dispatch]
+        state, _ = trainer(
+            state, trainer.put(stacked((group * per_dispatch)[:per_dispatch]), len(group)), {}
+        )
+    return trainer.plain(state)
+
+
+@pytest.mark.parametrize("per_dispatch", [1, 2])
+def test_two_devices_equal_adam_by_hand_on_one(per_dispatch):
+    """Eq. 20 and 21: data gradients are summed, L2 is added once, and then values are clipped."""
+    assert jax.device_count() == 2
+    batches, params = [tiny.batch(seed) for seed in range(3)], tiny.params(MODEL)
+    found = trained(batches, params, per_dispatch, l2=0.3, clip=0.5, average=0.5)
+    gradient = jax.jit(functools.partial(step.gradients, MODEL))
+    first = second = mean = jax.tree.map(np.zeros_like, params)
+    for t, batch in enumerate(batches, 1):
+        g = gradient(params, batch, jax.random.key(0))[0]
+        g = jax.tree.map(lambda g, p: np.clip(g + 0.6 * p, -0.5, 0.5), g, params)
+        first = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, first, g)
+        second = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, second, g)
+        params = jax.tree.map(
+            lambda p, m, v, t=t: p - 1e-3 * m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8),
+            params, first, second,
+        )  # fmt: skip
+        mean = jax.tree.map(lambda a, p, t=t: p if t == 1 else (a + p) / 2, mean, params)
+    assert found.step == 3
+    tiny.assert_close(found.params, params, 2e-5)
+    tiny.assert_close(found.optimiser[2][0].mu, first)
+    tiny.assert_close(devices.weights_in_use(found), mean, 2e-5)
+
+
+def test_one_update_widens_the_gap_between_a_positive_and_its_negative():
+    batch = tiny.batch(pairs=2)
+    batch = batch._replace(weight=np.float32([1, 0]), words=0 * batch.words)
+
+    def gap(params):
+        scorer = Scorer(MODEL, params, SearchSpec())
+        items = scorer.embed(take(batch.inputs, 0), batch.items[0], np.array([True, False, True]))
+        positive, negative = scorer.match(
+            take(items, np.array([0, 2])), take(items, np.array([1, 1]))
+        ).score
+        return positive - negative
+
+    params = tiny.params(MODEL)
+    assert gap(trained([batch], params).params) > gap(params)
+
+
+def test_the_optimiser_state_is_sharded_and_the_state_donated():
+    trainer = devices.Trainer(MODEL, optimiser.build(optimiser.OptimiserSpec()), 0)
+    state = trainer.place(trainer.start(tiny.params(MODEL)))
+    moment = state.optimiser[2][0].mu["decoder"]["output"]
+    assert [shard.data.size for shard in moment.addressable_shards] == [59, 59]  # Of 13 x 9.
+    trainer(state, trainer.put(stacked([tiny.batch()]), 1), {})
+    assert moment.is_deleted()
+    assert state.params["decoder"]["output"].is_deleted()
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform):
+    model = Nor(ModelSpec(50_015, 92_295, **hardware.ACCELERATOR.of_model()))
+    trainer, batch = (
+        devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0),
+        tiny.batch(size=224),
+    )
+    plain = jax.eval_shape(lambda: trainer.start(step.initial_params(model, 0, batch)))
+    state = plain._replace(
+        optimiser=jax.eval_shape(
+            lambda t: jax.tree.map(lambda x: step.slices(x, 2), t), plain.optimiser
+        )
+    )
+    scorer, shaped = Scorer(model, None, SearchSpec(no_repeat=3)), jax.ShapeDtypeStruct
+    items, grid = (
+        Items(shaped((64, 196, 64), "float16"), shaped((64, 300), "float32")),
+        np.zeros((9, 16), np.int32),
+    )
+    sent = trainer.put(stacked([batch._replace(inputs={})] * 2), 2)
+    programs = [
+        jax.jit(trainer.compiled).trace(
+            state, *sent, {"pictures": shaped((50_015, 224, 224, 3), "uint8")}
+        ),
+        scorer.compiled["comment"].trace(plain.params, items, items),
+        scorer.compiled["lists"].trace(plain.params, items, items, grid[:, 0], grid, True),
+    ]
+    for program in programs:
+        text = program.lower(lowering_platforms=(platform,)).as_text()
+        assert "bf16" in text
+        assert "callback" not in text
+
+
+def test_in_batch_loss_by_hand():
+    logits = np.log(np.float32([[[[4, 2, 9, 2], [1, 3, 1, 1]]], [[[5, 5, 5, 5], [9, 9, 9, 1]]]]))
+    rivals = np.array([[[0, 1, 0, 1], [1, 0, 0, 0]], [[1, 1, 0, 1], [0, 0, 0, 0]]], bool)
+    losses = jax.pmap(listwise.in_batch, DEVICES)(logits, rivals)
+    np.testing.assert_allclose(losses.ravel(), -np.log([4 / 8, 3 / 4, 5 / 20, 1]), atol=1e-6)
+
+
+def test_hard_negatives_are_rivals_and_favour_high_scores():
+    logits = np.tile(np.float32([0, 0, 0, 30, 30, -30]), (2, 3, 1))
+    rivals = np.tile(np.array([0, 0, 1, 1, 0, 0], bool), (2, 3, 1))
+    choose = jax.pmap(lambda x, r: listwise.hard_negatives(jax.random.key(0), x, r, 3), DEVICES)
+    chosen, exists = (np.asarray(x).reshape(6, 4) for x in choose(logits, rivals))
+    assert chosen[:, :3].tolist() == [[own, 3, 2] for own in range(6)]
+    assert exists.tolist() == [[True, True, True, False]] * 6
+
+
+def test_listwise_negatives_are_gathered_across_devices():
+    rng, quiet = np.random.default_rng(0), {"input_dropout": 0.0, "hidden_dropout": 0.0}
+    model = NorPlus(
+        dataclasses.replace(tiny.SPEC, towers=2, tower_width=8, retrieval_width=4, **quiet)
+    )
+    shapes = {"summary": (5,), "colours": (4,), "regions": (4, 6), "popularity": ()}
+    inputs = {name: rng.random((4, 3, *shape), np.float32) for name, shape in shapes.items()}
+    batch = tiny.batch()._replace(
+        inputs=inputs, rivals=np.repeat(~np.eye(4, dtype=bool)[:, None], 2, 1)
+    )
+    params = tiny.params(model, batch)
+
+    def on(count):
+        shares = jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), batch)
+        summed = jax.pmap(
+            lambda b: jax.lax.psum(step.gradients(model, params, b, jax.random.key(0)), DEVICES),
+            DEVICES,
+        )
+        return take(jax.device_get(summed(shares)), 0)
+
+    tiny.assert_close(on(2), on(1), 1e-3)
