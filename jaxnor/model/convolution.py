@@ -33,9 +33,8 @@ class Kernels(NamedTuple):
 def dense_regions(spec: ModelSpec, kernels: Kernels, pictures: Pictures) -> Regions:
     """Eq. 1 and 2 as the paper reads, differentiated by JAX. The reference for the sparse path."""
     first, second = _layers(spec, kernels, pictures)
-    second = jax.nn.relu(second + kernels.second_bias.astype(spec.dtype))
-    window = (1, spec.pool, spec.pool, 1)
-    joined = jnp.concatenate([first, second], axis=-1)
+    layers = [_activated(first, kernels.first_bias), _activated(second, kernels.second_bias)]
+    joined, window = jnp.concatenate(layers, axis=-1), (1, spec.pool, spec.pool, 1)
     pooled = jax.lax.reduce_window(joined, -jnp.inf, jax.lax.max, window, window, "VALID")
     return pooled.reshape(len(pictures), -1, pooled.shape[-1]).astype(jnp.float32)
 
@@ -63,7 +62,7 @@ def _scaled(pictures: Array, dtype: str) -> Array:
 
 
 def _layers(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, Array]:
-    """The first layer's activations, and the second layer's before its bias and ReLU."""
+    """Both layers' outputs before their bias and ReLU, which can wait until after pooling."""
 
     def convolve(x: Array, kernel: Array) -> Array:
         layout = ("NHWC", "HWIO", "NHWC")
@@ -72,26 +71,36 @@ def _layers(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, 
         )
 
     first = convolve(_scaled(pictures, spec.dtype), kernels.first)
-    first = jax.nn.relu(first + kernels.first_bias.astype(spec.dtype))
-    return first, convolve(first, kernels.second)
+    return first, convolve(_activated(first, kernels.first_bias), kernels.second)
+
+
+def _activated(x: Array, bias: Array) -> Array:
+    return jax.nn.relu(x + jnp.broadcast_to(bias.astype(x.dtype), x.shape))
 
 
 def _pooled(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, Array]:
     """The regions, and each maximum's row-major place in its window."""
-    first, second = (_maxima(x, spec.pool) for x in _layers(spec, kernels, pictures))
-    values = [first[0], jax.nn.relu(second[0] + kernels.second_bias)]
-    return jnp.concatenate(values, axis=-1), jnp.concatenate([first[1], second[1]], axis=-1)
+    layers = [_maxima(x, spec.pool) for x in _layers(spec, kernels, pictures)]
+    values, places = (jnp.concatenate(both, axis=-1) for both in zip(*layers, strict=True))
+    return _activated(values, jnp.concatenate([kernels.first_bias, kernels.second_bias])), places
 
 
 def _maxima(x: Array, pool: int) -> tuple[Array, Array]:
+    """Reads the whole map once, for each row's maximum; then only the row that won."""
     count, height, width, channels = x.shape
     windows = x.reshape(count, height // pool, pool, width // pool, pool, channels)
-    best = windows.max(axis=(2, 4), keepdims=True)
-    # A minimum over floats vectorises on a CPU, where `argmax` does not.
-    places = jnp.arange(pool * pool, dtype=jnp.float32).reshape(1, 1, pool, 1, pool, 1)
-    place = jnp.where(windows == best, places, pool * pool - 1).min(axis=(2, 4))
+    of_rows = windows.max(axis=4, keepdims=True)
+    best = of_rows.max(axis=2, keepdims=True)
+    row = _first(of_rows == best, axis=2)
+    column = _first(jnp.take_along_axis(windows, row, 2, mode="promise_in_bounds") == best, axis=4)
     shape = (count, -1, channels)
-    return best.reshape(shape).astype(jnp.float32), place.reshape(shape).astype(jnp.int32)
+    return best.reshape(shape).astype(jnp.float32), (row * pool + column).reshape(shape)
+
+
+def _first(flags: Array, axis: int) -> Array:
+    """`argmax` as a minimum over floats, which a CPU vectorises."""
+    places = jax.lax.broadcasted_iota(jnp.float32, flags.shape, axis)
+    return jnp.where(flags, places, flags.shape[axis] - 1).min(axis, keepdims=True).astype(jnp.int32)
 
 
 def _forward(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, tuple]:

@@ -41,7 +41,9 @@ def _chunk(
     odds = jnp.exp(logits - peak)
     total = odds.sum(axis=1, keepdims=True)
     chosen = (jnp.arange(len(targets)), targets)
-    loss = jnp.where(real, (jnp.log(total) + peak)[:, 0] - logits[chosen], 0).sum()
+    # Computed afresh, so that nothing reads the logits after the odds have overwritten them.
+    target_logits = einsum("tw,wt->t", hidden, kernel[:, targets], dtype)
+    loss = jnp.where(real, (jnp.log(total) + peak)[:, 0] - target_logits, 0).sum()
     # The logits' gradient is (odds - total x one-hot) / total. Dividing the small operands of the
     # two products instead saves a pass over the large one.
     error = odds.at[chosen].add(-total[:, 0], unique_indices=True, indices_are_sorted=True)
