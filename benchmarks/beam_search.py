@@ -33,7 +33,7 @@ def with_a_clock(params: Any) -> Any:
     decoder["embedding"] *= 200
     decoder["output"] *= 150
     decoder["output"][0], decoder["output"][:, END] = 0, 0
-    decoder["output"][0, END] = 38
+    decoder["output"][0, END] = 52
     return params
 
 

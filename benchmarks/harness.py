@@ -125,7 +125,7 @@ def race(
     """Times contenders in turn, round after round, so a noisy machine slows them alike.
 
     The first call, which compiles, is reported apart, with the memory that it needs. Times are
-    divided by a contender's `units`. Those in `slow` run in the first three rounds only.
+    divided by a contender's `units`. Those in `slow` run in the first two rounds only.
     """
     results: dict[str, dict[str, Any]] = {"first_call_seconds": {}, "peak_bytes": {}}
     for name, work in contenders.items():
@@ -135,7 +135,7 @@ def race(
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for number in range(rounds):
         for name, work in contenders.items():
-            if number < 3 or name not in slow:
+            if number < 2 or name not in slow:
                 times[name].append(seconds(work) / (units or {}).get(name, 1))
         note(f"  round {number + 1}: " + ", ".join(f"{k} {v[-1]:.4g}" for k, v in times.items()))
     return {

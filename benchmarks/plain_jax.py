@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import optax
 
 from jaxnor.model import decoder
-from jaxnor.model.interface import Batch, Losses
+from jaxnor.model.interface import Batch, Losses, take
 from jaxnor.model.nor import Nor
 from jaxnor.model.precision import matmul
 from jaxnor.model.spec import PAD, ModelSpec
@@ -31,21 +31,32 @@ class PlainNor(Nor):
         return {"generation": jnp.where(targets == PAD, 0, losses).sum()}
 
 
-def gradients(spec: ModelSpec, params: Any, batch: Batch) -> tuple[Any, Losses]:
-    """On a CPU, summed over eight pairs at a time: a whole batch's activations take 19 GB."""
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=3)
+def _add_gradients(spec: ModelSpec, params: Any, batch: Batch, total: Any) -> Any:
     model = PlainNor(dataclasses.replace(spec, sparse_gradient=False))
-    of = functools.partial(step.gradients, model, params, key=jax.random.key(0))
-    if jax.default_backend() != "cpu":
-        return of(batch)
-    parts = jax.tree.map(lambda x: x.reshape(len(x) // 8, 8, *x.shape[1:]), batch)
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(of, batch))
-    return jax.lax.scan(
-        lambda total, part: (jax.tree.map(jnp.add, total, of(part)), None), zeros, parts
-    )[0]
+    found = step.gradients(model, params, batch, jax.random.key(0))
+    return found if total is None else jax.tree.map(jnp.add, total, found)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def gradients(spec: ModelSpec, params: Any, batch: Batch) -> tuple[Any, Losses]:
+    """On a CPU, summed over eight pairs at a time, since a whole batch's activations do not fit.
+
+    The loop is Python's: inside a compiled one, XLA's CPU convolution gradient is far slower.
+    """
+    pairs, total = len(batch.items), None
+    size = 8 if jax.default_backend() == "cpu" else pairs
+    for start in range(0, pairs, size):
+        part = batch if size == pairs else take(batch, slice(start, start + size))
+        total = _add_gradients(spec, params, part, total)
+    return total
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _apply(adam: Any, state: tuple[Any, Any], gradient: Any) -> tuple[Any, Any]:
+    updates, moments = adam.update(gradient, state[1], state[0])
+    return optax.apply_updates(state[0], updates), moments
+
+
 def update(spec: ModelSpec, adam: Any, state: tuple[Any, Any], batch: Batch) -> tuple[Any, Any]:
     """One step."""
-    updates, moments = adam.update(gradients(spec, state[0], batch)[0], state[1], state[0])
-    return optax.apply_updates(state[0], updates), moments
+    return _apply(adam, state, gradients(spec, state[0], batch)[0])

@@ -31,7 +31,8 @@ class TorchRanker:
     """The same plan as jaxnor's: each item's terms once, then pairs in blocks."""
 
     def __init__(self, weights: Any, dtype: str, block: int, compiled: bool) -> None:
-        self._weights, self._dtype, self._block = weights, dtype, block
+        self._weights = {name: x.detach() for name, x in weights.items()}
+        self._dtype, self._block = dtype, block
         self._listed, self._against = (
             torch.compile(f, dynamic=False) if compiled else f for f in (self._list, self._slice)
         )
@@ -57,14 +58,11 @@ class TorchRanker:
             torch.from_numpy(grid).to(torch_nor.DEVICE),
         )
         queries = zip(*(x.split(rows) for x in asking), strict=True)
+        scores = torch.empty(grid.shape, device=torch_nor.DEVICE)
         with torch_nor.precision(self._dtype):
-            scores = [
-                torch.cat(
-                    [self._listed(query, table, part) for part in at.split(self._block, 1)], 1
-                )
-                for query, at in zip(queries, places.split(rows), strict=True)
-            ]
-        return torch.cat(scores).float().cpu().numpy()
+            for query, at, out in zip(queries, places.split(rows), scores.split(rows), strict=True):
+                out[:] = self._listed(query, table, at)
+        return scores.cpu().numpy()
 
     @torch.no_grad()
     def against(self, query: Items, table: tuple) -> np.ndarray:
@@ -103,7 +101,7 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
         rng.integers(sizes.bottoms, size=(sizes.queries, CANDIDATES)),
         take(tops, np.s_[:1]),
     )
-    blocks = (25, 100, 400) if torch_nor.DEVICE == "cpu" else (4000, 20_000)
+    blocks = (100, 400) if torch_nor.DEVICE == "cpu" else (4000, 20_000)
     settings = itertools.product(blocks, (False,) if sizes is workload.TINY else (False, True))
     peers = {key: TorchRanker(weights, spec.dtype, *key) for key in settings}
     first = next(iter(peers.values()))

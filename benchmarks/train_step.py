@@ -43,7 +43,7 @@ def parity(sizes: workload.Sizes, params: Any, batch: Batch) -> dict[str, float]
         fast = jax.jit(functools.partial(step.gradients, Nor(spec)))(
             params, batch, jax.random.key(0)
         )
-        plain = jax.jit(functools.partial(plain_jax.gradients, spec))(params, batch)
+        plain = plain_jax.gradients(spec, jax.device_put(params), batch)
     ours, theirs = (by_last_name(g) | {"loss": sum(losses.values())} for g, losses in (fast, plain))
     peer = torch_nor.Trainer(torch_nor.weights_from(params), "float32", (4, False), False)
     loss = peer.loss(torch_nor.packed(batch))
@@ -104,7 +104,7 @@ def tuned_torch(params: Any, dtype: str, batches: list[Batch], tiny: bool) -> tu
     """The fastest encoder setting, then with it the faster of eager and compiled for the rest."""
     weights, pictures = torch_nor.weights_from(params), torch_nor.packed(batches[0])["pictures"]
     on_cpu = torch_nor.DEVICE == "cpu"
-    pictures, micro = (pictures[:48], (1, 2, 4, 16)) if on_cpu else (pictures, (48, 192))
+    pictures, micro = (pictures[:48], (1, 2, 4)) if on_cpu else (pictures, (48, 192))
 
     def encoder_work(encoder: tuple[int, bool]) -> harness.Work:
         trainer = torch_nor.Trainer(weights, dtype, encoder, False)
@@ -125,8 +125,8 @@ def tuned_torch(params: Any, dtype: str, batches: list[Batch], tiny: bool) -> tu
     }
 
 
-def hardware_rates(dtype: str, side: int) -> dict[str, harness.Work]:
-    """A product of two side x side matrices, and one read and write of 16 x side² floats."""
+def hardware_rates(dtype: str, side: int) -> tuple[float, float]:
+    """FLOP and bytes a second. Each is the best of ten tries, which makes the floor strict."""
     square, long = jnp.ones((side, side), dtype), jnp.ones(16 * side**2)
     product, scale = jax.jit(jnp.matmul), jax.jit(lambda x: x * 1.0001, donate_argnums=0)
 
@@ -134,7 +134,9 @@ def hardware_rates(dtype: str, side: int) -> dict[str, harness.Work]:
         nonlocal long
         long = scale(long).block_until_ready()
 
-    return {"matrix": lambda: product(square, square).block_until_ready(), "stream": stream}
+    works = (lambda: product(square, square).block_until_ready(), stream)
+    matrix, memory = (min(harness.seconds(work) for _ in range(10)) for work in works)
+    return 2 * side**3 / matrix, 2 * long.nbytes / memory
 
 
 def measure(sizes: workload.Sizes, params: Any, comments: int, rounds: int) -> dict[str, Any]:
@@ -148,17 +150,14 @@ def measure(sizes: workload.Sizes, params: Any, comments: int, rounds: int) -> d
         "jaxnor": jaxnor_work(Nor(spec), params, batches),
         "torch": torch_work(peer, batches),
         "plain_jax": plain_work(sizes, params, batches),
-        **hardware_rates(spec.dtype, side),
     }
+    rates = [hardware_rates(spec.dtype, side)]
     units = {"jaxnor": steps, "torch": steps}
     results: dict[str, Any] = harness.race(
         contenders, rounds, units=units, slow=("plain_jax",) * on_cpu
     )
-    flops = 2 * side**3 / results["seconds"]["matrix"]
-    bandwidth = 2 * 4 * 16 * side**2 / results["seconds"]["stream"]
-    results = {
-        k: {n: x for n, x in v.items() if n not in ("matrix", "stream")} for k, v in results.items()
-    }
+    rates.append(hardware_rates(spec.dtype, side))
+    flops, bandwidth = np.max(rates, axis=0).tolist()
     tokens = float(np.mean([np.count_nonzero(batch.words) for batch in batches]))
     seconds = results["seconds"]
     seconds["floor"] = (

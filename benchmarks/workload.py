@@ -77,6 +77,8 @@ def batch(sizes: Sizes, comments: int, seed: int) -> Batch:
     )
 
 
-def weights(sizes: Sizes) -> Any:
+def weights(sizes: Sizes, spec: ModelSpec | None = None) -> Any:
     """Freshly drawn weights, on the host."""
-    return jax.tree.map(np.array, step.initial_params(Nor(sizes.spec()), 0, batch(sizes, 1, 0)))
+    return jax.tree.map(
+        np.array, step.initial_params(Nor(spec or sizes.spec()), 0, batch(sizes, 1, 0))
+    )

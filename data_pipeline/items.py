@@ -81,7 +81,8 @@ def read_items(folder: Path) -> ItemTable:
         first_line, first = rows.setdefault(row["id"], (line, row))
         if differing := [name for name in row if row[name] != first[name]]:
             problems.append(
-                f"line {line}: the id {row['id']!r} is on line {first_line} with another {differing[0]}"
+                f"line {line}: the id {row['id']!r} is on line {first_line} "
+                f"with another {differing[0]}"
             )
     if problems or not rows:
         raise InputError(f"{path}:{listing(problems or ['it lists no items'])}")

@@ -43,7 +43,8 @@ def assign(catalogue: Catalogue, seed: int) -> tuple[dict[Pair, str], set[Query]
     given = {pair: split for pair, split in catalogue.pairs.items() if split}
     if given:
         return given, {(s, item) for pair, s in given.items() if s != "train" for item in pair}
-    rng, held_out = np.random.default_rng(seed), {}
+    rng = np.random.default_rng(seed)
+    held_out: dict[int, str] = {}
     for side in (0, 1):
         items = rng.permutation(sorted({pair[side] for pair in catalogue.pairs})).tolist()
         tenth = len(items) // 10
@@ -72,7 +73,7 @@ def candidate_lists(
     """
     items, lists = catalogue.items, dict(catalogue.candidates)
     fixed = {split for split, _ in lists}
-    partners = collections.defaultdict(dict)  # type: ignore[var-annotated]
+    partners: dict[int, dict[int, str]] = collections.defaultdict(dict)
     for (top, bottom), split in splits.items():
         partners[top][bottom] = partners[bottom][top] = split
     pools = collections.defaultdict(list)

@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 _DECODED_AT_ONCE = 256
 
 
-class _Pictures(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class _Pictures(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """One record for each distinct picture, in the order of their hashes."""
 
     name = "jaxnor_pictures"

@@ -102,7 +102,7 @@ def defaults() -> ConfigDict:
 _CHOICES = {"compute.dtype": ("float32", "bfloat16")}
 _MAY_BE_ZERO = """seed split_seed tuned_blocks l2 weight_decay average backbone_rate input_dropout
     hidden_dropout colour_weight popularity_weight hard_negatives checkpoint_minutes no_repeat
-    specificity poor_below picture_batch resident_bytes""".split()  # noqa: SIM905
+    specificity poor_below picture_batch resident_bytes""".split()
 _BELOW_ONE = ("average", "input_dropout", "hidden_dropout", "poor_below")
 
 
@@ -155,7 +155,7 @@ def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
 
 def _checked(name: str, given: Any, default: Any) -> Any:
     kind = str if name in _CHOICES else int if default is None else type(default)
-    value = given
+    value: Any = given
     if isinstance(given, str) and kind is not str:
         try:
             value = json.loads(given.lower())
@@ -171,7 +171,7 @@ def _checked(name: str, given: Any, default: Any) -> Any:
             f"{name} must be {' or '.join(_CHOICES.get(name, [wanted]))}, not {given!r}"
         )
     field = name.rpartition(".")[2]
-    if kind in (int, float):
+    if isinstance(value, int | float) and kind is not bool:
         if not math.isfinite(value) or value < 0 or (value == 0 and field not in _MAY_BE_ZERO):
             raise InputError(
                 f"{name} must be {'0 or ' * (field in _MAY_BE_ZERO)}above 0, not {given}"

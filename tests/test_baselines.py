@@ -23,7 +23,7 @@ from tests import support, tiny
     "kind", [networks.Nrt, networks.Dvbpr, networks.SetRnn, networks.Ibr, networks.BprDae]
 )
 def test_each_network_learns_which_styles_go_together(kind):
-    """Tops 0 and 1 go with bottoms 2 and 3 in turn. The first pair's comment is word 4, the second's 5."""
+    """Tops 0 and 1 go with bottoms 2 and 3 in turn. Their comments are words 4 and 5."""
     style, rng = np.array([0, 1, 0, 1]), np.random.default_rng(0)
     inputs = {
         "pictures": np.broadcast_to(

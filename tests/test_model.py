@@ -71,12 +71,12 @@ def test_sparse_gradient_equals_autodiff(case, picture_batch):
     pictures, cotangent = awkward_pictures(case, rng), rng.normal(size=(4, 6, 6)).astype(np.float32)
 
     @functools.partial(jax.jit, static_argnums=0)
-    def through(regions, kernels, pictures):
+    def through(regions, kernels, pictures, cotangent):
         values, pull_back = jax.vjp(lambda k: regions(sizes, k, pictures), kernels)
         return values, regions(sizes, kernels, pictures), pull_back(cotangent)
 
-    found = through(convolution.sparse_regions, kernels, pictures)
-    tiny.assert_close(found, through(convolution.dense_regions, kernels, pictures))
+    found = through(convolution.sparse_regions, kernels, pictures, cotangent)
+    tiny.assert_close(found, through(convolution.dense_regions, kernels, pictures, cotangent))
     assert np.abs(found[2][0].second).max() > 0
 
 

@@ -33,7 +33,7 @@ class Options:
 
 @dataclasses.dataclass
 class Found:
-    """Rows by the data set's own ids. An item may have several places where its picture could be."""
+    """Rows by the data set's own ids. An item's picture may be in any of several places."""
 
     pictures: dict[Key, list[Path]] = dataclasses.field(default_factory=dict)
     attributes: dict[Key, dict[str, str]] = dataclasses.field(default_factory=dict)

@@ -160,7 +160,8 @@ class _Study:
             start = time.monotonic()
             built, seconds = method.build(dataset, seed), time.monotonic() - start
             outcome = Holdout.of(dataset, "test").evaluate(
-                *((None, built) if method.writes else (built, None)),
+                None if method.writes else built,
+                built if method.writes else None,
                 ClaimReader(dataset.items.attributes, dataset.items.is_top),
                 strict_ties=self._base.evaluation.strict_ties,
             )

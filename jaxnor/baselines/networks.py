@@ -138,7 +138,8 @@ class BprDae(OutfitModel):
         self.encoders = nn.Dense(2 * self.code_width)
 
     def _by_kind(self, both: Array, is_top: Array) -> Array:
-        return jnp.where(is_top[..., None], *jnp.split(both, 2, axis=-1))
+        as_top, as_bottom = jnp.split(both, 2, axis=-1)
+        return jnp.where(is_top[..., None], as_top, as_bottom)
 
     def embed(self, inputs: Inputs, rows: Array, is_top: Array) -> Items:
         """A code from the kind's own encoder."""

@@ -31,7 +31,7 @@ class Figure(NamedTuple):
     high: float | None = None
     seed_deviation: float | None = None
     p_value: float | None = None
-    count: int | None = None
+    cases: int | None = None
 
 
 def _by_seed(results: list[Result], task: str, metric: str, subset: str) -> np.ndarray:
@@ -44,7 +44,7 @@ def _by_seed(results: list[Result], task: str, metric: str, subset: str) -> np.n
 def _estimate(
     samples: list[np.ndarray], statistic: Callable[[Any], float] = float
 ) -> dict[str, Any]:
-    """Queries are resampled after averaging over seeds; the seeds' own spread stands beside that."""
+    """Resamples queries after averaging over seeds. The seeds' own spread stands beside that."""
     seeds = np.mean([[statistic(x.mean(axis=0)) for x in each] for each in samples], axis=0)
     low, high = significance.interval([each.mean(axis=0) for each in samples], statistic)
     return {
@@ -52,7 +52,7 @@ def _estimate(
         "low": low,
         "high": high,
         "seed_deviation": float(seeds.std(ddof=1)) if len(seeds) > 1 else None,
-        "count": sum(each.shape[1] for each in samples),
+        "cases": sum(each.shape[1] for each in samples),
     }
 
 

@@ -4,7 +4,7 @@ import functools
 
 from nltk.stem.porter import PorterStemmer
 
-_ORDINARY = "ance ence able ible ement ant ism ate iti ous ive ize al er ic ou".split()  # noqa: SIM905
+_ORDINARY = "ance ence able ible ement ant ism ate iti ous ive ize al er ic ou".split()
 
 
 class _RougeStemmer(PorterStemmer):

@@ -47,8 +47,11 @@ class MutualAttention(nn.Module):
     ) -> tuple[Float[Array, " feature"], Float[Array, " region"]]:
         """Eq. 4 to 6 for one pair: the item's features as its partner weighs them, and alpha."""
         if self.spec.mutual_attention:
-            energy = (jnp.tanh(item.keys + partner.query[None]) * self.v_a.T).sum(axis=-1)
+            # Without the barrier, XLA shares v_a's broadcast between directions, and so stores it.
+            v_a, query = jax.lax.optimization_barrier((self.v_a.T, partner.query[None]))
+            energy = (jnp.tanh(item.keys + query) * v_a).sum(axis=-1)
         else:
             energy = jnp.zeros(len(item.regions))
-        weights = jax.nn.softmax(energy)
+        # Fused with what follows, the sum above runs three times slower on a CPU.
+        weights = jax.nn.softmax(jax.lax.optimization_barrier(energy))
         return (weights[:, None] * item.regions).sum(axis=0), weights

@@ -116,7 +116,7 @@ class Trunk(nn.Module):
 
 
 class Head(nn.Module):
-    """The rest: final patch tokens and one summary vector, as the reference implementations give."""
+    """The rest: final patch tokens and one summary vector, as the references give them."""
 
     spec: BackboneSpec
 

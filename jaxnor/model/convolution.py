@@ -100,7 +100,9 @@ def _maxima(x: Array, pool: int) -> tuple[Array, Array]:
 def _first(flags: Array, axis: int) -> Array:
     """`argmax` as a minimum over floats, which a CPU vectorises."""
     places = jax.lax.broadcasted_iota(jnp.float32, flags.shape, axis)
-    return jnp.where(flags, places, flags.shape[axis] - 1).min(axis, keepdims=True).astype(jnp.int32)
+    return (
+        jnp.where(flags, places, flags.shape[axis] - 1).min(axis, keepdims=True).astype(jnp.int32)
+    )
 
 
 def _forward(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, tuple]:

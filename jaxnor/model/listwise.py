@@ -15,7 +15,7 @@ def _own_columns(pairs: int) -> Int[Array, " pair"]:
 def in_batch(
     logits: Float[Array, "tower pair all_pairs"], rivals: Bool[Array, "pair all_pairs"]
 ) -> Float[Array, "tower pair"]:
-    """The negative log-probability of each pair's own partner among its rivals; 0 if it has none."""
+    """The negative log-probability of each pair's own partner among its rivals; 0 without any."""
     own = (_own_columns(len(rivals))[:, None] == jnp.arange(rivals.shape[1])[None])[None]
     everyone = jax.nn.logsumexp(logits, axis=-1, where=own | rivals[None])
     return everyone - jnp.where(own, logits, 0).sum(axis=-1)

@@ -17,7 +17,7 @@ from jaxnor.recommend.commentary import Commentary
 from jaxnor.recommend.index import Index, check_weights
 from jaxnor.recommend.reader import ItemReader, Photo
 from jaxnor.recommend.scorer import Scorer
-from jaxnor.recommend.search import RERANKED, Search
+from jaxnor.recommend.search import RERANKED, Found, Search
 from jaxnor.recommend.swapping import smallest_swap
 from jaxnor.run import models, trained
 from jaxnor.run.folder import RunFolder
@@ -28,7 +28,7 @@ class Query(NamedTuple):
 
     item: Items
     is_top: bool
-    count: int
+    k: int
     comments: bool
     mask: np.ndarray | None = None
 
@@ -85,7 +85,7 @@ class Engine:
 
     def recommend(self, queries: Sequence[Query]) -> list[list[Recommendation]]:
         """Answers queries together: one retrieval for each kind, and one search for comments."""
-        found = {}
+        found: dict[int, Found] = {}
         for side, search in enumerate(self._searches):
             asking = {n: query for n, query in enumerate(queries) if query.is_top == bool(side)}
             if asking and not len(search.numbers):

@@ -63,7 +63,8 @@ class ItemReader:
         problems = [] if skipped is None else skipped
         with tqdm(desc="reading", total=len(table), unit=" items", delay=3) as bar:
             for start in range(0, len(table), segments.ROWS):
-                kept, photos, parts = [], [], []
+                kept: list[int] = []
+                photos, parts = [], []
                 for first in range(start, min(start + segments.ROWS, len(table)), CHUNK):
                     numbers = range(first, min(first + CHUNK, len(table)))
                     decoded = self._decode_all(table, numbers, problems)

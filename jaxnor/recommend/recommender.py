@@ -112,7 +112,7 @@ class Recommender:
         )
 
     def swap(self, top: Item, bottom: Item, *, change: float = 0.3) -> Swap | None:
-        """Which item to replace, from barely different (0) to best match (1). None if none helps."""
+        """What to replace, from barely different (0) to best match (1). None if nothing helps."""
         engine = self._engine
         return engine.swap(self._resolved(top, engine), self._resolved(bottom, engine), change)
 

@@ -12,10 +12,10 @@ from jaxnor.model.beam_search import Comments, SearchSpec, beam_search
 from jaxnor.model.interface import Items, Match, OutfitModel, take
 
 CANDIDATE_CHUNK = 1024  # Candidates are prepared, and scored against a query, this many at a time.
-LIST_BLOCK = 16  # A candidate list is cut into blocks of this many.
+WIDEST_BLOCK = 128  # Candidate lists are cut into blocks of one width, at most this.
 MOST_PREPARED = 32_768  # The most items whose prepared terms `lists` holds at once.
-# Rows at a time, on a CPU and on an accelerator.
-_CACHED_PAIRS, _WIDE_PAIRS = 32, 4096
+_BLOCKS_AT_ONCE = 32  # On an accelerator; a CPU takes one.
+# Rows at a time: for a few, and for many on a CPU and on an accelerator.
 _FEW = {"embed": 1, "match": 16, "comment": 16}
 _MANY = {"embed": (64, 256), "match": (256, 4096), "comment": (128, 512)}
 
@@ -64,8 +64,7 @@ class Scorer:
     ) -> None:
         self.model, self.params, self.steady = model, jax.device_put(params), steady
         self._on_cpu = jax.default_backend() == "cpu"
-        self._pairs_at_once = _CACHED_PAIRS if self._on_cpu else _WIDE_PAIRS
-        methods = {
+        methods: dict[str, Callable[..., Any]] = {
             "embed": _embed,
             "match": _match,
             "comment": functools.partial(_comment, search),
@@ -124,11 +123,12 @@ class Scorer:
             )
             return np.concatenate([first, rest])
         lengths = np.diff(starts)
-        blocks = -(-lengths // LIST_BLOCK)
+        width = min(int(np.percentile(lengths, 90)), WIDEST_BLOCK)
+        blocks = -(-lengths // width)
         slots = np.arange(len(places)) + np.repeat(
-            (np.cumsum(blocks) - blocks) * LIST_BLOCK - starts[:-1], lengths
+            (np.cumsum(blocks) - blocks) * width - starts[:-1], lengths
         )
-        grid = np.zeros(blocks.sum() * LIST_BLOCK, np.int32)
+        grid = np.zeros(blocks.sum() * width, np.int32)
         grid[slots] = places
         owners = np.repeat(np.arange(len(queries), dtype=np.int32), blocks)
         scores = self.compiled["lists"](
@@ -136,7 +136,7 @@ class Scorer:
             read(queries),
             read(used),
             owners,
-            grid.reshape(-1, LIST_BLOCK),
+            grid.reshape(-1, width),
             query_is_top,
         )
         return np.asarray(scores).ravel()[slots]
@@ -158,11 +158,7 @@ class Scorer:
 
     def _against(self, params: Any, query: Items, chunk: Any, query_is_top: bool) -> Array:
         prepared = take(self._prepare(params, query, query_is_top), 0)
-        return jax.lax.map(
-            lambda candidate: self._score(params, prepared, candidate, query_is_top),
-            chunk,
-            batch_size=min(self._pairs_at_once, CANDIDATE_CHUNK),
-        )
+        return jax.vmap(lambda each: self._score(params, prepared, each, query_is_top))(chunk)
 
     def _lists(
         self, params: Any, queries: Items, used: Items, owners: Array, grid: Array, of_tops: bool
@@ -175,4 +171,6 @@ class Scorer:
             score = jax.vmap(lambda at: self._score(params, query, take(listed, at), of_tops))
             return score(owner_and_places[1])
 
-        return jax.lax.map(block, (owners, grid), batch_size=self._pairs_at_once // LIST_BLOCK)
+        return jax.lax.map(
+            block, (owners, grid), batch_size=None if self._on_cpu else _BLOCKS_AT_ONCE
+        )

@@ -91,4 +91,5 @@ class ItemInputs:
             rows = self(chunk), chunk, self._dataset.items.is_top[chunk]
             return scorer.embed(*padded(rows, -(-len(chunk) // 64) * 64))._asdict()
 
-        return Items(**_gathered(map(part, _chunks(numbers, "encoding")), len(numbers)))
+        whole = _gathered(map(part, _chunks(numbers, "encoding")), len(numbers))
+        return Items._make(whole.values())

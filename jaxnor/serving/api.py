@@ -25,6 +25,7 @@ from jaxnor.serving.worker import Worker
 
 PAGE = Path(__file__).parent / "page"
 DECODERS = 2  # Pictures decoded at a time, which bounds their memory.
+_STATUSES: dict[type, int] = {TooLargeError: 413, UnknownItemError: 404}
 _POLICY = "default-src 'self'; img-src 'self' blob: data:"
 _RAW_BODY = {
     "required": True,
@@ -151,12 +152,13 @@ def thumbnail(service: Shared, id: str) -> Response:
 
 
 async def _bad_input(_: Request, error: Exception) -> JSONResponse:
-    status = {TooLargeError: 413, UnknownItemError: 404}.get(type(error), 422)
     if isinstance(error, RequestValidationError):  # Its own form would echo the whole input.
         text = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
     else:
         text = str(error)
-    return JSONResponse({"detail": text[:1000].encode(errors="replace").decode()}, status)
+    return JSONResponse(
+        {"detail": text[:1000].encode(errors="replace").decode()}, _STATUSES.get(type(error), 422)
+    )
 
 
 def create(engine: Engine, token: str | None = None, capacity: int = 64) -> fastapi.FastAPI:

@@ -20,6 +20,8 @@ class Tuning:
         return {name: getattr(self, name) for name in ("dtype", "picture_batch", "token_chunk")}
 
 
+# On a CPU several steps a dispatch gain nothing, and put any dense convolution's gradient inside a
+# compiled loop, where XLA runs it some 30 times slower.
 CPU = Tuning("float32", picture_batch=1, token_chunk=640, steps_per_dispatch=1, log_every=10)
 ACCELERATOR = Tuning("bfloat16", 0, token_chunk=2048, steps_per_dispatch=16, log_every=256)
 

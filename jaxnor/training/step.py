@@ -38,7 +38,7 @@ def gradients(
 ) -> tuple[Params, Losses]:
     """The gradient of one device's summed data losses, and those losses."""
 
-    def total(params: Params) -> tuple[Array, Any]:
+    def total(params: Params) -> tuple[Any, Any]:
         losses: Any = model.apply({"params": params}, batch, rngs={"dropout": key})
         return sum(losses.values()), losses
 
