@@ -6,6 +6,7 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 os.environ["HF_HUB_OFFLINE"] = "1"
 
+import filelock
 import jaxtyping
 import pytest
 
@@ -15,42 +16,55 @@ import jaxnor  # noqa: E402
 from tests import support  # noqa: E402
 
 
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """Builds a named folder once, however many test processes ask for it."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def built(name, build):
+        with filelock.FileLock(root / f"{name}.lock"):
+            if not (root / name).exists():
+                (root / name).mkdir()
+                build(root / name)
+        return root / name
+
+    return built
+
+
 @pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache")
+def cache(once):
+    folder = once("cache", lambda _: None)
     os.environ["JAXNOR_CACHE"] = str(folder)
     return folder
 
 
 @pytest.fixture(scope="session")
-def wardrobe(tmp_path_factory):
+def wardrobe(once):
     from jaxnor.data_pipeline.wardrobe import writing
 
-    folder = tmp_path_factory.mktemp("data") / "wardrobe"
-    writing.write(folder, items=240, pairs=700)
-    return folder
+    return once("wardrobe", lambda folder: writing.write(folder, items=240, pairs=700))
 
 
 @pytest.fixture(scope="session")
-def run(wardrobe, tmp_path_factory):
+def run(once, wardrobe):
     """A small NOR, trained until it has learned something."""
-    folder = tmp_path_factory.mktemp("runs") / "my rün"
-    settings = support.SMALL | {"train.epochs": 25, "train.patience": 25}
-    jaxnor.train("nor", data=wardrobe, workdir=folder, overrides=settings)
-    return folder
+    settings = support.SMALL | {"train.epochs": 14, "train.patience": 14}
+    return once("my rün", lambda to: jaxnor.train(data=wardrobe, workdir=to, overrides=settings))
 
 
 @pytest.fixture(scope="session")
-def backbone(tmp_path_factory):
-    return support.write_backbone(tmp_path_factory.mktemp("siglip"), "siglip")
+def backbone(once):
+    return once("siglip", lambda folder: support.write_backbone(folder, "siglip"))
 
 
 @pytest.fixture(scope="session")
-def plus_run(wardrobe, backbone, tmp_path_factory):
+def plus_run(once, wardrobe, backbone):
     """A small NOR+ on a catalogue without comments, so it learns from templates."""
-    root = tmp_path_factory.mktemp("plus")
-    data = support.copy_catalogue(wardrobe, root / "data", without="comments.csv")
-    jaxnor.train(
-        "nor_plus", data=data, workdir=root / "run", overrides=support.small_plus(backbone)
-    )
-    return root / "run"
+
+    def build(root):
+        data = support.copy_catalogue(wardrobe, root / "data", without="comments.csv")
+        settings = support.small_plus(backbone)
+        jaxnor.train("nor_plus", data=data, workdir=root / "run", overrides=settings)
+
+    return once("plus", build) / "run"

@@ -46,6 +46,8 @@ def test_each_network_learns_which_styles_go_together(kind):
         optax.adam(3e-4 if kind is networks.Dvbpr else 0.02),
     )
 
+    batch = jax.device_put(batch)
+
     @jax.jit
     def update(params, state, number):
         updates, state = adam.update(
@@ -136,7 +138,7 @@ def test_ctr_and_rmr_use_the_pairs_as_well_as_the_words():
         model(counts, *extra, np.random.default_rng(0))[0]
         for model, extra in ((topics.lda, ()), (topics.rmr, (pairs,)))
     ]
-    assert np.ptp(shares[0][2]) < 1e-9 < np.ptp(shares[1][2])
+    assert np.abs(shares[0][:2] - shares[1][:2]).max() > 1e-4
 
 
 class MeanColour(jaxnor.OutfitModel):

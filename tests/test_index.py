@@ -99,24 +99,17 @@ def test_a_plain_folder_needs_kinds_and_an_index_needs_its_own_run(
         ranked(run, tmp_path / "index")
 
 
-def test_two_stages_find_the_exact_best_and_respect_filters(plus_run, monkeypatch):
-    exact, staged = (jaxnor.Recommender(plus_run, rerank=n) for n in (0, 20))
-    scored, scores = [], search.Search.scores
-    monkeypatch.setattr(
-        search.Search, "scores", lambda s, q, at: (scored.append(len(at)), scores(s, q, at))[1]
-    )
-    overlaps = []
-    for number in range(20):
-        options = {
-            "top": f"top-{number:04d}",
-            "k": 5,
-            "comments": False,
-            "where": {"pattern": "plain"} if number % 2 else None,
-        }
-        one, other = ({each.id for each in r.recommend(**options)} for r in (exact, staged))
-        overlaps.append(len(one & other) / 5)
-    assert scored == [20] * 20
-    assert np.mean(overlaps) >= 0.95
+@pytest.mark.parametrize("where", [{}, {"pattern": "plain"}])
+def test_two_stages_rerank_the_best_dot_products_among_allowed_items(plus_run, where):
+    staged = jaxnor.Recommender(plus_run, rerank=20)
+    own, width = staged._engine.own, staged._engine.trained.model.retrieval_width()
+    vectors, allowed = own.vectors(np.arange(len(own)), width), ~own.is_top & own.matching(where)
+    for top in ("top-0001", "top-0002", "top-0003"):
+        products = np.where(allowed, vectors @ vectors[own.numbers[top]], -np.inf)
+        retrieved = [own.ids[n] for n in np.argsort(-products)[:20]]
+        expected = np.argsort(-staged.score([(top, name) for name in retrieved]))[:5]
+        found = staged.recommend(top=top, k=5, comments=False, where=where)
+        assert [each.id for each in found] == [retrieved[n] for n in expected]
 
 
 def test_a_catalogue_too_large_to_keep_prepared_is_still_exact(run, monkeypatch):

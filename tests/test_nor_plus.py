@@ -20,7 +20,10 @@ def test_backbones_equal_the_reference_implementation(tmp_path, family, tuned):
         weights.load(support.write_backbone(tmp_path, family), 28, "float32"),
         support.backbone_case(family),
     )
-    spec, variables = dataclasses.replace(found.spec, tuned_blocks=tuned), {"params": found.params}
+    spec, variables = (
+        dataclasses.replace(found.spec, tuned_blocks=tuned),
+        jax.device_put({"params": found.params}),
+    )
     tokens, summary = jax.jit(
         lambda x: Head(spec).apply(variables, Trunk(spec).apply(variables, x))
     )(support.backbone_pictures())
@@ -43,7 +46,8 @@ def test_a_missing_backbone_says_what_to_download_and_where(tmp_path):
         for text in ("model.safetensors", "huggingface.co/nobody/no-model", str(folder))
     )
     folder.mkdir(parents=True)
-    assert weights.locate("nobody/no-model", tmp_path) == support.write_backbone(folder, "dinov2")
+    support.write_backbone(folder, "dinov2")
+    assert weights.locate("nobody/no-model", tmp_path) == folder
 
 
 def test_features_are_computed_once_for_each_content(tmp_path):

@@ -61,7 +61,10 @@ class _Collection:
 
 
 def lexrank(dataset: Dataset) -> WriteComments:
-    """The most central related comment: PageRank on a graph of TF-IDF cosines."""
+    """The most central related comment: PageRank on a graph of TF-IDF cosines.
+
+    No comment links to itself, or one that is like no other would rank with the most typical.
+    """
     collection = _Collection(dataset)
     counts = collection.counts
     rarity = np.log((1 + counts.shape[0]) / (1 + (counts > 0).sum(axis=0))) + 1
@@ -69,9 +72,9 @@ def lexrank(dataset: Dataset) -> WriteComments:
 
     def centrality(_: np.ndarray, related: np.ndarray) -> np.ndarray:
         own, same = vectors[related], np.eye(len(related))
-        links = np.maximum((own @ own.T).toarray() > LEXRANK_THRESHOLD, same)
+        links = ((own @ own.T).toarray() > LEXRANK_THRESHOLD) * (1 - same)
         return np.linalg.solve(
-            same - LEXRANK_DAMPING * links / links.sum(axis=0), np.ones(len(related))
+            same - LEXRANK_DAMPING * links / np.maximum(links.sum(axis=0), 1), np.ones(len(related))
         )
 
     return collection.writer(centrality)

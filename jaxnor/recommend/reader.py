@@ -65,8 +65,9 @@ class ItemReader:
             for start in range(0, len(table), segments.ROWS):
                 kept: list[int] = []
                 photos, parts = [], []
-                for first in range(start, min(start + segments.ROWS, len(table)), CHUNK):
-                    numbers = range(first, min(first + CHUNK, len(table)))
+                stop = min(start + segments.ROWS, len(table))
+                for first in range(start, stop, CHUNK):
+                    numbers = range(first, min(first + CHUNK, stop))
                     decoded = self._decode_all(table, numbers, problems)
                     if decoded and not (skipped is None and problems):
                         parts.append(self._features(table, decoded))
