@@ -5,6 +5,7 @@ Import it before JAX or jaxnor: it sets them up.
 
 import argparse
 import contextlib
+import ctypes
 import importlib.metadata
 import json
 import os
@@ -74,6 +75,12 @@ def _in_use() -> int:
     return stats["bytes_in_use"] + (torch.cuda.memory_allocated() if torch else 0)
 
 
+def _return_free_memory() -> None:
+    """Without this, memory that glibc kept from earlier work would hide a contender's needs."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextlib.contextmanager
 def peak_memory() -> Iterator[list[int]]:
     """Samples how far memory rises above its level at entry."""
@@ -129,6 +136,7 @@ def race(
     """
     results: dict[str, dict[str, Any]] = {"first_call_seconds": {}, "peak_bytes": {}}
     for name, work in contenders.items():
+        _return_free_memory()
         with peak_memory() as peak:
             results["first_call_seconds"][name] = seconds(work)
         results["peak_bytes"][name] = peak[0]

@@ -178,7 +178,7 @@ def run(sizes: workload.Sizes, rounds: int, five: bool = True) -> dict[str, Any]
     harness.note("Checking that all contenders give the same loss and gradients.")
     errors = parity(sizes, params, workload.batch(sizes, 1, 0))
     results = {"dtype": sizes.spec().dtype, "parity": errors} | measure(sizes, params, 1, rounds)
-    return results | ({"five_comments": measure(sizes, params, 5, min(rounds, 3))} if five else {})
+    return results | ({"five_comments": measure(sizes, params, 5, min(rounds, 2))} if five else {})
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from jaxnor import InputError
 from jaxnor import config as configs
 
-# The learning rates were chosen on MANGO's validation split.
+# NOR's learning rate, or a tenth of it for the deep network that trains from scratch.
 RATES = {"nrt": 1e-3, "dvbpr": 1e-4, "setrnn": 1e-3, "ibr": 1e-3, "bpr_dae": 1e-3}
 
 

@@ -83,8 +83,10 @@ def test_two_processes_survive_a_kill_and_resume_on_one_device(start, wardrobe, 
 
     first, second = pair(SETTINGS | OFTEN)
     wait_for_a_new_checkpoint(tmp_path / "hosts", first)
-    second.kill()
-    assert first.wait(200) != 0
+    for process in (second, first):  # Left alone, the first would wait 100 s for a heartbeat.
+        process.kill()
+        assert process.wait() != 0
+        time.sleep(1)
     for process in pair(SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 0}):
         succeeds(process)
     assert (

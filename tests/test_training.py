@@ -219,21 +219,21 @@ def test_without_data_the_demo_says_so_and_saves_its_overrides(
 
 
 def test_init_from_carries_items_and_words_over_by_name(run, tmp_path):
-    comments = "top,bottom,comment\nnew,bottom-0001,zzz red red"
+    engine = jaxnor.Recommender(run)._engine
+    kept = engine.own.ids[5]  # A bottom with a training pair.
+    comments = f"top,bottom,comment\nnew,{kept},zzz red red"
     data = support.write_catalogue(
         tmp_path / "data",
         ["new"],
-        ["bottom-0001"],
-        "top,bottom\nnew,bottom-0001",
+        [kept],
+        f"top,bottom\nnew,{kept}",
         comments=comments,
     )
     still = SMALL | {"optimiser.learning_rate": 1e-12}
     jaxnor.train(data=data, workdir=tmp_path / "next", overrides=still, init_from=run)
-    old, new, engine = weights(run), weights(tmp_path / "next"), jaxnor.Recommender(run)._engine
+    old, new = weights(run), weights(tmp_path / "next")
     red = engine.trained.vocabulary.words.index("red")
-    np.testing.assert_allclose(
-        new["latent/table"][0], old["latent/table"][engine.own.numbers["bottom-0001"]], atol=1e-9
-    )
+    np.testing.assert_allclose(new["latent/table"][0], old["latent/table"][5], atol=1e-9)
     np.testing.assert_allclose(
         new["decoder/embedding"][4], old["decoder/embedding"][red], atol=1e-9
     )

@@ -1,5 +1,6 @@
 """What a person watching sees: a progress bar, TensorBoard's scalars and an optional trace."""
 
+import sys
 from pathlib import Path
 
 import jax
@@ -37,7 +38,7 @@ class Monitor:
         self._scalars(step, "valid", metrics)
         if self._writer and metrics:
             shown = ", ".join(f"{name.upper()} {value:.3f}" for name, value in metrics.items())
-            self._bar.write(f"Epoch {epoch}, valid: {shown}", file=self._bar.fp)
+            self._bar.write(f"Epoch {epoch}, valid: {shown}", file=sys.stderr)
 
     def close(self) -> None:
         """Flushes everything."""

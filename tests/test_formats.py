@@ -1,0 +1,33 @@
+"""What a release stored must open in every later one. Never regenerate a format's folder."""
+
+import json
+import shutil
+
+import pytest
+
+import jaxnor
+from jaxnor.run.folder import RunFolder
+from tests import support
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(support.DATA / "format-1", tmp_path / "format-1")
+
+
+def test_a_format_1_run_and_index_give_their_recorded_answers(stored):
+    expected = json.loads((stored / "recommendations.json").read_text())
+    for index in (None, stored / "index"):
+        found = jaxnor.Recommender(stored / "run", index=index).recommend(top="top-0001", k=3)
+        assert [vars(each) for each in found] == [pytest.approx(x, abs=1e-4) for x in expected]
+    metrics = json.loads((stored / "run" / "metrics.json").read_text())
+    assert jaxnor.evaluate(stored / "run")["test"]["tops"] == pytest.approx(metrics["test"]["tops"])
+
+
+def test_a_format_1_run_resumes(stored):
+    run = RunFolder(stored / "run")
+    before = run.record()["progress"]
+    overrides = {"train.epochs": 2}
+    jaxnor.train(run.config(), data=stored / "catalogue", workdir=run.path, overrides=overrides)
+    after = run.record()["progress"]
+    assert (after["step"], after["epochs"][:1]) == (2 * before["step"], before["epochs"])
