@@ -37,7 +37,7 @@ def get_config(ablation: str = "") -> ConfigDict:
     config.train.batch_size = 64
     config.decode.beam_size = 3
 
-    config.demo = ("data.picture_size=32", "train.epochs=3")
+    config.demo = ("data.picture_size=48", "train.epochs=2")
     if ablation and ablation.lower() not in ABLATIONS:
         raise InputError(f"no ablation is named {ablation}; there are {', '.join(ABLATIONS)}")
     return configs.override(config, ABLATIONS.get(ablation.lower(), {}))
