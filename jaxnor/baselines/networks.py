@@ -56,13 +56,22 @@ class CnnF(nn.Module):
 
     dtype: str
 
+    def _convolve(self, x: Array, channels: int, side: int, stride: int) -> Array:
+        size, reach = x.shape[1], (side // 2, side // 2)
+        if stride > 1 or size > 8:
+            return nn.Conv(channels, (side, side), stride, dtype=self.dtype)(x)
+        # On a CPU, XLA convolves so small a map far more slowly than it multiplies its patches.
+        padded = jnp.pad(x, ((0, 0), reach, reach, (0, 0)))
+        shifted = [padded[:, i : i + size, j : j + size] for i in range(side) for j in range(side)]
+        return nn.Dense(channels, dtype=self.dtype)(jnp.concatenate(shifted, axis=-1))
+
     @nn.compact
     def __call__(self, pictures: Array) -> Float[Array, "item 100"]:
         x = pictures / 127.5 - 1
         # (Channels, kernel, stride, whether pooling follows.)
         layers = [(64, 11, 4, True), (256, 5, 1, True), (256, 3, 1, False), (256, 3, 1, False)]
         for channels, side, stride, pooled in [*layers, (256, 3, 1, True)]:
-            x = jax.nn.relu(nn.Conv(channels, (side, side), stride, dtype=self.dtype)(x))
+            x = jax.nn.relu(self._convolve(x, channels, side, stride))
             x = nn.max_pool(x, (2, 2), (2, 2), "SAME") if pooled else x
         x = x.reshape(len(x), -1)
         for _ in range(2):  # 4,096 units at 224 pixels, and in proportion at other sizes.
