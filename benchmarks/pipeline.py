@@ -70,9 +70,9 @@ class _Timer(Monitor):
 
     rate = 0.0
 
-    def steps(self, step: int, losses: dict[str, float], pairs_per_second: float) -> None:
-        super().steps(step, losses, pairs_per_second)
-        self.rate = pairs_per_second
+    def steps(self, step: int, losses: dict[str, float], rate: float, unit: str) -> None:
+        super().steps(step, losses, rate, unit)
+        self.rate = rate
         raise _Enough
 
 
@@ -104,7 +104,7 @@ def loop_against_step(
         for each in dispatches:
             state, _ = trainer(state, each, resident)
         jax.block_until_ready(state)
-        return batches.pairs_before(steps) / (time.perf_counter() - start)
+        return batches.rows_before(steps) / (time.perf_counter() - start)
 
     def looped() -> float:
         state, timer = (

@@ -38,8 +38,16 @@ def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def decode(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
-    """An upright RGB picture, with white behind whatever was transparent."""
+def read_again(path: Path, digest: str) -> bytes:
+    """A file that was hashed earlier. What is made of it will be stored under that hash."""
+    content = path.read_bytes()
+    if content_hash(content) != digest:
+        raise OSError(f"{path} changed while it was being read; run the command again")
+    return content
+
+
+def upright(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    """A picture in its file's own mode, turned as its EXIF data says."""
     too_large = f"larger than the limit of {max_pixels // 10**6} megapixels"
     if not content:
         raise InputError("an empty file")
@@ -48,13 +56,18 @@ def decode(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
         if picture.width * picture.height > max_pixels:
             raise TooLargeError(too_large)
         picture.load()
-        picture = ImageOps.exif_transpose(picture)
+        return ImageOps.exif_transpose(picture)
     except Image.DecompressionBombError as error:
         raise TooLargeError(too_large) from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"not a picture ({', '.join(FORMATS)} are read)") from error
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise InputError(f"a damaged picture ({error})") from error
+
+
+def decode(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    """An upright RGB picture, with white behind whatever was transparent."""
+    picture = upright(content, max_pixels)
     if picture.mode.startswith("I"):  # Pillow clips 16-bit grey instead of scaling it.
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     if picture.has_transparency_data:

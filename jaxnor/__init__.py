@@ -9,6 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Editor": "jaxnor.editing.editor",
     "InputError": "jaxnor.data_pipeline.errors",
     "Items": "jaxnor.model.interface",
     "Match": "jaxnor.model.interface",

@@ -13,12 +13,18 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.editing import settings as editor_settings
 
 EXPERIMENTS = Path(__file__).parent / "experiments"
 
 
-def defaults() -> ConfigDict:
-    """Every setting. Values of None are chosen for the hardware (`training/hardware.py`)."""
+def defaults(system: str = "recommender") -> ConfigDict:
+    """Every setting of the "recommender", or of the "editor" (see `editing/settings.py`).
+
+    Values of None are chosen for the hardware (`training/hardware.py`).
+    """
+    if system == "editor":
+        return editor_settings.defaults()
     config = ConfigDict()
     config.seed = 0  # Weights, batch order, negatives and dropout.
     config.demo = ()  # "name=value" overrides that apply when there is no --data.
@@ -99,10 +105,16 @@ def defaults() -> ConfigDict:
     return config.lock()
 
 
+def system_of(config: Mapping[str, Any] | ConfigDict) -> str:
+    """Which of the two systems a config is for."""
+    return "editor" if "edit" in config else "recommender"
+
+
 _CHOICES = {"compute.dtype": ("float32", "bfloat16")}
 _MAY_BE_ZERO = """seed split_seed tuned_blocks l2 weight_decay average backbone_rate input_dropout
     hidden_dropout colour_weight popularity_weight hard_negatives checkpoint_minutes no_repeat
-    specificity poor_below picture_batch resident_bytes""".split()
+    specificity poor_below picture_batch resident_bytes decay_epochs ablation_code residuals
+    perceptual pixel adversarial feature_matching kl squared cross_entropy""".split()
 _BELOW_ONE = ("average", "input_dropout", "hidden_dropout", "poor_below")
 
 
@@ -138,12 +150,12 @@ def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> Iterator[
 
 def restore(saved: Mapping[str, Any]) -> ConfigDict:
     """A config from its dictionary. Settings that it lacks take their defaults."""
-    return override(defaults(), dict(flatten(saved)))
+    return override(defaults(system_of(saved)), dict(flatten(saved)))
 
 
 def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
     """A copy with changes by dotted name. Text, as on a command line, is parsed."""
-    result, known = ConfigDict(config.to_dict()).lock(), dict(flatten(defaults()))
+    result, known = ConfigDict(config.to_dict()).lock(), dict(flatten(defaults(system_of(config))))
     for name, value in changes.items():
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)

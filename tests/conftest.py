@@ -11,7 +11,7 @@ import filelock
 import jaxtyping
 import pytest
 
-jaxtyping.install_import_hook("jaxnor.model", "beartype.beartype")
+jaxtyping.install_import_hook(["jaxnor.model", "jaxnor.editing.networks"], "beartype.beartype")
 
 import jaxnor  # noqa: E402
 from tests import support  # noqa: E402
@@ -69,3 +69,15 @@ def plus_run(once, wardrobe, backbone):
         jaxnor.train("nor_plus", data=data, workdir=root / "run", overrides=settings)
 
     return once("plus", build) / "run"
+
+
+@pytest.fixture(scope="session")
+def editor_run(once):
+    """A tiny Fashion++, beside the figures that it was trained on."""
+    from jaxnor.data_pipeline.outfits import figures
+
+    def build(root):
+        figures.write(root / "figures", 150)
+        support.train_editor(root / "figures", root / "run")
+
+    return once("editor", build) / "run"

@@ -13,6 +13,8 @@ import numpy as np
 import safetensors.numpy
 from PIL import Image
 
+import jaxnor
+from jaxnor import config as configs
 from jaxnor import main
 
 ROOT = Path(__file__).parents[1]
@@ -47,6 +49,22 @@ def small_plus(backbone):
         "train.epochs": 14,
         "train.min_epochs": 14,
     }
+
+
+def train_editor(data, workdir, more=None):
+    """The demo's networks, smaller still."""
+    settings = dict(entry.split("=") for entry in configs.load("fashionpp").demo)
+    settings |= {"data.height": 32, "data.width": 16, "data.parsed_size": 48, "parser.blocks": 1}
+    settings |= {
+        "shape.halvings": 2,
+        "shape.residuals": 0,
+        "shape.epochs": 1,
+        "shape.decay_epochs": 4,
+    }
+    settings |= {"parser.epochs": 3, "parser.decay_epochs": 5, "parser.batch_size": 4}
+    settings |= {"shape.batch_size": 4, "shape.learning_rate": 0.006, "classifier.epochs": 40}
+    settings |= {"texture.halvings": 1, "texture.residuals": 0, "texture.decay_epochs": 0}
+    return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings | (more or {}))
 
 
 def flags(settings):

@@ -67,7 +67,7 @@ def test_an_epoch_has_each_pair_once_with_its_own_comments_and_fresh_negatives()
             assert len(set(real[:, 1])) == len(real)
         negatives.append(items[order, 2])
     assert (negatives[0] != negatives[1]).mean() > 0.5
-    assert source.pairs_before(source.steps_per_epoch + 1) == len(pairs) + 8
+    assert source.rows_before(source.steps_per_epoch + 1) == len(pairs) + 8
 
 
 def test_a_resumed_stream_with_other_dispatches_gives_the_same_steps():

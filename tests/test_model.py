@@ -136,7 +136,8 @@ def test_the_accelerator_path_imports_with_only_jax_flax_and_optax():
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({blocked.split()}))\n"
         "import jaxnor.model.nor, jaxnor.model.nor_plus, jaxnor.training.devices\n"
-        "import jaxnor.recommend.scorer, jaxnor.training.hardware"
+        "import jaxnor.recommend.scorer, jaxnor.training.hardware\n"
+        "import jaxnor.editing.networks.perception, jaxnor.editing.networks.shape"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=support.ROOT).returncode == 0
 

@@ -40,7 +40,7 @@ def index(plus_run, wardrobe, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def client(plus_run, index):
+def client(plus_run, index, editor_run):
     log = index.parent / "server.log"
     process = support.spawn(
         "serve",
@@ -52,6 +52,8 @@ def client(plus_run, index):
         20,
         "--port",
         0,
+        "--edit-workdir",
+        editor_run,
         "--token",
         TOKEN,
         log=log,
@@ -68,6 +70,7 @@ def client(plus_run, index):
         ) as http:
             yield http
             assert http.get("/health").json() == {
+                "edits": True,
                 "status": "ready",
                 "items": 241,
                 "compilations": 0,
@@ -216,6 +219,25 @@ def test_the_page_works_by_keyboard_at_a_phones_width(browser, client):
     assert all(
         url.removeprefix("blob:").startswith((str(client.base_url), "data:")) for url in requests
     )
+
+
+def test_the_edit_view_follows_its_slider_with_no_compilation(browser, client, editor_run):
+    expect.set_options(timeout=30_000)
+    page = browser.new_page(viewport={"width": 360, "height": 700})
+    page.goto(str(client.base_url))
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    page.get_by_label("Edit an outfit").check()
+    page.set_input_files("#outfit", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"<p>"})
+    expect(page.get_by_role("alert")).to_contain_text("not a picture")
+    page.set_input_files("#outfit", editor_run.parent / "figures/JPEGImages/figure-0001.jpg")
+    expect(page.locator("#nearest img")).to_have_count(4)
+    last = page.locator("#after").get_attribute("src")
+    page.locator("#steps").press("Home")
+    expect(page.locator("#after-caption")).to_contain_text("After 1 of 10")
+    assert page.locator("#after").get_attribute("src") != last
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert client.get("/health").json()["compilations"] == 0
 
 
 def test_markup_stays_text_in_the_report(tmp_path):

@@ -143,6 +143,8 @@ def test_listwise_negatives_are_gathered_across_devices():
     )
     params = tiny.params(model, batch)
 
+    params = jax.device_put(params)
+
     def on(count):
         shares = jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), batch)
         summed = jax.pmap(

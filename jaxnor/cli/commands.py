@@ -157,6 +157,21 @@ def swap(args: Namespace) -> None:
         print(_printable(found.comment or ""))
 
 
+def edit(args: Namespace) -> None:
+    """Show the smallest edit that improves an outfit photo."""
+    from jaxnor.editing.editor import FILES
+
+    written = {(args.out / name).resolve() for name in FILES}
+    for given in filter(None, (args.photo, args.mask)):
+        if given.resolve() in written:
+            raise InputError(f"the edit would overwrite {given}; choose another --out")
+    options = {name: getattr(args, name) for name in ("mask", "garment", "change", "steps")}
+    found = jaxnor.Editor(args.workdir).edit(args.photo, **options)
+    found.save(args.out)
+    print(f"{found.sentence} Score: {found.score_before:.2f} to {found.score_after:.2f}.")
+    log.info("The pictures are in %s", args.out)
+
+
 def serve(args: Namespace) -> None:
     """Serve the HTTP API and the page."""
     try:
@@ -166,7 +181,10 @@ def serve(args: Namespace) -> None:
             f"serve needs {error.name}: pip install '.[serve]' in jaxnor's checkout"
         ) from error
     token = args.token or os.environ.get("JAXNOR_TOKEN")
-    server.serve(args.workdir, args.index, args.rerank, (args.host, args.port), token, args.queue)
+    address = args.host, args.port
+    server.serve(
+        args.workdir, args.index, args.rerank, address, token, args.queue, args.edit_workdir
+    )
 
 
 def import_(args: Namespace) -> None:
@@ -190,9 +208,16 @@ def compare(args: Namespace) -> None:
 
 
 def demo(args: Namespace) -> None:
-    """Write the synthetic demo wardrobe as a catalogue."""
+    """Write the synthetic demo wardrobe as a catalogue, or the editor's demo figures."""
+    from jaxnor.data_pipeline.outfits import figures
     from jaxnor.data_pipeline.wardrobe import writing
 
+    if args.figures is not None:
+        if args.figures < 1 or args.seed < 0:
+            raise InputError("the demo needs at least 1 figure and a seed of 0 or more")
+        figures.write(args.out, args.figures, args.seed)
+        print(f"Synthetic figures and their masks are in {args.out}")
+        return
     if args.items < 2 or args.pairs < 1 or args.seed < 0:
         raise InputError("the demo needs at least 2 items, 1 pair and a seed of 0 or more")
     writing.write(args.out, args.items, args.pairs, args.seed)

@@ -46,8 +46,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.set_defaults(run=commands.train)
     add = parser.add_argument
     add("--version", action="version", version=__version__)
-    add("--config", help="a config file, or nor, nor_plus, nor:wlf, ...")
-    add("--data", type=Path, help="a catalogue folder (default: the synthetic demo wardrobe)")
+    add("--config", help="a config file, or nor, nor_plus, fashionpp_small, nor:wlf, ...")
+    add("--data", type=Path, help="a catalogue, or photos with masks (default: a synthetic demo)")
     add("--workdir", type=Path, help="the run folder (default: runs/CONFIG-DATA)")
     add("--init-from", type=Path, metavar="RUN", help="start from an earlier run's weights")
     add("--distributed", action="store_true", help="join a TPU pod's or a Slurm job's processes")
@@ -116,7 +116,16 @@ def _shop_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     add("--change", type=float, default=0.3, help="0, barely different, to 1, best match")
     add("--json", action="store_true", help="print the swap as JSON, or null")
 
+    add = command(commands.edit).add_argument
+    add("--photo", type=Path, required=True, metavar="FILE", help="one person, head to foot")
+    add("--mask", type=Path, metavar="FILE", help="its labels, as in the run's data set")
+    add("--out", type=Path, required=True, metavar="DIR", help="for edited.png, edit.json, ...")
+    add("--garment", choices=("top", "skirt", "pants", "dress"), help="default: chosen for you")
+    add("--change", choices=("both", "shape", "texture"), default="both", help="default: both")
+    add("--steps", type=int, default=10, metavar="K", help="how far to go, 1 to 10 (default: 10)")
+
     add = command(commands.serve, searches=True).add_argument
+    add("--edit-workdir", type=Path, metavar="RUN", help="a Fashion++ run, for the edit view")
     add("--host", default="127.0.0.1", help="default: this machine only")
     add("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
     add("--token", help="require this bearer token (or set JAXNOR_TOKEN)")
@@ -157,3 +166,4 @@ def _research_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     add("--items", type=int, default=6000)
     add("--pairs", type=int, default=18_000)
     add("--seed", type=int, default=0)
+    add("--figures", type=int, metavar="N", help="instead, N dressed figures with masks")

@@ -7,8 +7,24 @@ def _percent(share: float | None) -> str:
     return "n/a" if share is None else f"{100 * share:.1f}%"
 
 
+def _of_editor(test: dict[str, Any]) -> str:
+    lines = [
+        f"Test IoU: shape VAE {test['shape']['iou']:.3f}, parser {test['parser']['iou']:.3f}.",
+        f"The classifier's balanced accuracy: {_percent(test['classifier']['balanced_accuracy'])}.",
+    ]
+    if test["edits"]:
+        lines.append(f"{'Medians':18}{'improvement':>12}{'change':>8}")
+        rows = {name: row for name, row in test["edits"].items() if isinstance(row, dict)}
+        lines += [
+            f"{k:18}{row['improvement']:12.2f}{row['change']:8.2f}" for k, row in rows.items()
+        ]
+    return "\n".join(lines)
+
+
 def of_metrics(metrics: dict[str, Any]) -> str:
     """A table of the ranking metrics, and the gist of the test comments."""
+    if "edits" in metrics["test"]:
+        return _of_editor(metrics["test"])
     lines = [f"{'':24}{'MAP':>7}{'MRR':>7}{'AUC':>7}"]
     for split, summary in metrics.items():
         for direction, name in (("bottoms", "bottoms for a top"), ("tops", "tops for a bottom")):

@@ -6,7 +6,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from jaxnor.model.arrays import Array, Float, UInt8
+from jaxnor.model.arrays import Array, Float, Shaped
 from jaxnor.model.precision import einsum, matmul
 
 GRID = 7  # Patch tokens are pooled to GRID x GRID regions,
@@ -92,12 +92,12 @@ class Block(nn.Module):
 
 
 class Trunk(nn.Module):
-    """Pictures to the tokens that enter the first tuned block. Always frozen."""
+    """Pictures, from 0 to 255, to the tokens that enter the first tuned block. Always frozen."""
 
     spec: BackboneSpec
 
     @nn.compact
-    def __call__(self, pictures: UInt8[Array, "n size size 3"]) -> Float[Array, "n token width"]:
+    def __call__(self, pictures: Shaped[Array, "n size size 3"]) -> Float[Array, "n token width"]:
         spec, count = self.spec, len(pictures)
         side, zeros = spec.picture_size // spec.patch, nn.initializers.zeros
         x = pictures / 127.5 - 1

@@ -54,8 +54,10 @@ def locate(name: str, cache_dir: Path) -> Path:
     return Path(paths[0]).parent
 
 
-def load(folder: Path, picture_size: int, dtype: str) -> Pretrained:
-    """Reads a SigLIP or DINOv2 checkpoint for pictures of the given size."""
+def load(
+    folder: Path, picture_size: int, dtype: str, setting: str = "data.picture_size"
+) -> Pretrained:
+    """Reads a SigLIP or DINOv2 checkpoint for pictures of the size that `setting` gives."""
     try:
         config = json.loads((folder / FILES[0]).read_text(encoding="utf-8"))
         family = config["model_type"].removesuffix("_vision_model")
@@ -74,7 +76,7 @@ def load(folder: Path, picture_size: int, dtype: str) -> Pretrained:
     width, hidden = params["block_0"]["mlp"]["up"]["kernel"].shape
     patch = round((len(params["patches"]["kernel"]) / 3) ** 0.5)
     if len(params["positions"]) * patch**2 != picture_size**2:
-        raise InputError(f"data.picture_size={picture_size} does not suit the backbone in {folder}")
+        raise InputError(f"{setting}={picture_size} does not suit the backbone in {folder}")
     spec = BackboneSpec(
         family=family,
         width=width,

@@ -41,7 +41,8 @@ def train(
 
     Args:
         config: A config file, a packaged experiment such as "nor" or "nor:wlf", or a ConfigDict.
-        data: A catalogue folder. Without one, the synthetic demo wardrobe is used.
+        data: A catalogue folder, or the editor's photos with masks. Without one,
+            the synthetic demo wardrobe is used.
         workdir: The run folder; by default `runs/<config>-<data>`.
         overrides: Settings by dotted name, such as `{"train.epochs": 3}`.
         init_from: An earlier run whose weights are the starting point.
@@ -58,6 +59,12 @@ def train(
         log.info(
             "No --data: using the demo wardrobe, which is synthetic. It overrides %s.", changed
         )
+    if configs.system_of(settings) == "editor":
+        from jaxnor.editing import experiment
+
+        if init_from:
+            raise InputError("--init-from applies to recommenders, not to the Fashion++ editor")
+        return experiment.train(settings, data, run, demo)
     if not execute(settings, data, run, demo=demo, init_from=init_from, own=model):
         return {}
     metrics = results.finish(run, model, with_report=True)

@@ -15,7 +15,8 @@ from jaxnor.data_pipeline.records import read_versioned, write_json
 
 FORMAT_VERSION = 1
 # The settings that may differ when a run resumes. The rest define it.
-_FREE = ("demo", "compute.", "decode.", "evaluation.", "data.skip_bad_pictures")
+_FREE = ("demo", "compute.", "decode.", "edit.", "evaluation.", "data.skip_bad_pictures")
+_SYSTEMS = {"recommender": "a recommender", "editor": "the Fashion++ editor"}
 _FREE_IN_TRAIN = ("train.epochs", "train.patience", "train.checkpoint_minutes")
 
 
@@ -32,8 +33,16 @@ class RunFolder:
         """`run.json`."""
         return read_versioned(self.path / "run.json", "a run", FORMAT_VERSION)
 
-    def config(self) -> ConfigDict:
-        """The config that the run was last started with."""
+    def system(self) -> str:
+        """Whether it holds a "recommender" or an "editor"."""
+        return configs.system_of(self.record()["config"])
+
+    def config(self, system: str = "recommender") -> ConfigDict:
+        """The config that the run was last started with, which must be for this system."""
+        if self.system() != system:
+            raise InputError(
+                f"{self.path} is a run of {_SYSTEMS[self.system()]}, not of {_SYSTEMS[system]}"
+            )
         return configs.restore(self.record()["config"])
 
     def update(self, **changes: Any) -> None:
@@ -64,7 +73,7 @@ class RunFolder:
         """Refuses a folder that holds something else, or a run with other settings."""
         if is_unused(self.path):
             return
-        saved = dict(configs.flatten(self.config()))
+        saved = dict(configs.flatten(self.config(configs.system_of(config))))
         self._refuse(
             [
                 f"{name} was {saved[name]} and is now {value}"

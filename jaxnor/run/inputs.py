@@ -30,21 +30,24 @@ def picture_inputs(
     return {}
 
 
-def _chunks(numbers: np.ndarray, doing: str) -> Iterator[np.ndarray]:
+def chunks(numbers: np.ndarray, doing: str, size: int = CHUNK) -> Iterator[np.ndarray]:
+    """Some numbers at a time, with a progress bar if that takes long."""
     with tqdm(desc=doing, total=len(numbers), unit=" items", delay=3, leave=False) as bar:
-        for start in range(0, len(numbers), CHUNK):
-            yield numbers[start : start + CHUNK]
-            bar.update(min(CHUNK, len(numbers) - start))
+        for start in range(0, len(numbers), size):
+            yield numbers[start : start + size]
+            bar.update(min(size, len(numbers) - start))
 
 
-def _gathered(parts: Iterator[Arrays], rows: int) -> Arrays:
-    """Joins parts without holding them twice."""
+def gathered(parts: Iterator[Arrays], rows: int) -> Arrays:
+    """The first rows of the parts joined, without holding them twice."""
     whole: Arrays = {}
-    for number, part in enumerate(parts):
+    start = 0
+    for part in parts:
         for name, x in part.items():
             if name not in whole:
                 whole[name] = np.empty((rows, *x.shape[1:]), x.dtype)
-            whole[name][number * CHUNK : (number + 1) * CHUNK] = x[: rows - number * CHUNK]
+            whole[name][start : start + len(x)] = x[: rows - start]
+        start += max(map(len, part.values()))
     return whole
 
 
@@ -56,8 +59,8 @@ def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixel
 def fit_projection(backbone: BackboneFeatures, dataset: Dataset) -> None:
     """Fits the backbone's projection to a sample of the items that have a training pair."""
     sample = np.argsort(dataset.hashes[: dataset.trained])[:FITTED_ON]
-    parts = (backbone.raw(*_reader(dataset, chunk)) for chunk in _chunks(sample, "features"))
-    backbone.fit(_gathered(parts, len(sample)))
+    parts = (backbone.raw(*_reader(dataset, chunk)) for chunk in chunks(sample, "features"))
+    backbone.fit(gathered(parts, len(sample)))
 
 
 class ItemInputs:
@@ -77,9 +80,9 @@ class ItemInputs:
     def resident(self, budget: int) -> Arrays:
         """All trained items' inputs, or nothing if they are larger than `budget` bytes."""
         numbers = np.arange(self._dataset.trained)
-        parts = map(self, _chunks(numbers, "features" if self._backbone else "loading"))
+        parts = map(self, chunks(numbers, "features" if self._backbone else "loading"))
         if sum(x.nbytes for x in self(numbers[:1]).values()) * len(numbers) <= budget:
-            return _gathered(parts, len(numbers))
+            return gathered(parts, len(numbers))
         for _ in parts if self._backbone else ():
             pass  # Fills the cache now, so that the input threads only read it.
         return {}
@@ -91,5 +94,5 @@ class ItemInputs:
             rows = self(chunk), chunk, self._dataset.items.is_top[chunk]
             return scorer.embed(*padded(rows, -(-len(chunk) // 64) * 64))._asdict()
 
-        whole = _gathered(map(part, _chunks(numbers, "encoding")), len(numbers))
+        whole = gathered(map(part, chunks(numbers, "encoding")), len(numbers))
         return Items._make(whole.values())

@@ -1,11 +1,7 @@
 """`report.html`: curves, metrics beside chance, samples and attention maps, in one file."""
 
-import base64
-import io
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
@@ -13,10 +9,10 @@ from PIL import Image
 
 from jaxnor import config as configs
 from jaxnor.baselines import shortcuts
-from jaxnor.data_pipeline.folders import replacing
 from jaxnor.data_pipeline.splits import DIRECTIONS
 from jaxnor.evaluation.holdout import Holdout
 from jaxnor.recommend.engine import Engine, Query
+from jaxnor.run import html
 
 QUERIES_SHOWN, PARTNERS_SHOWN, PAIRS_EXPLAINED, WORDS_EXPLAINED = 3, 5, 3, 10
 
@@ -31,13 +27,9 @@ def write(engine: Engine, held: dict[str, Holdout], metrics: dict[str, Any]) -> 
         for split in ("test", "valid")
     }
     samples = [s for direction in DIRECTIONS for s in _samples(engine, held["test"], direction)]
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["percent"] = lambda x: "n/a" if x is None else f"{100 * x:.1f}"
-    page = environment.get_template("report.html.jinja").render(
+    html.write(
+        engine.run.report,
+        "run/report.html.jinja",
         record=engine.record,
         name=engine.config.model.name,
         settings=list(configs.flatten(engine.config)),
@@ -49,12 +41,6 @@ def write(engine: Engine, held: dict[str, Holdout], metrics: dict[str, Any]) -> 
             _explained(engine, *sample["pair"]) for sample in samples[::2][:PAIRS_EXPLAINED]
         ],
     )
-    with replacing(engine.run.report) as scratch:
-        scratch.write_text(page, encoding="utf-8")
-
-
-def _address(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _curves(progress: dict[str, Any]) -> str:
@@ -77,13 +63,14 @@ def _curves(progress: dict[str, Any]) -> str:
         axes[-1].axvline(progress["best_step"], color="grey", linestyle=":", label="kept")
         axes[-1].set(title="Validation", xlabel="step")
         axes[-1].legend(frameon=False, fontsize=8)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
-    return _address(buffer.getvalue(), "png")
+    return html.figure(figure)
 
 
 def _card(engine: Engine, number: int) -> dict[str, Any]:
-    return {"id": engine.own.ids[number], "picture": _address(engine.own.thumbnail(number), "jpeg")}
+    return {
+        "id": engine.own.ids[number],
+        "picture": html.address(engine.own.thumbnail(number), "jpeg"),
+    }
 
 
 def _samples(engine: Engine, held: Holdout, direction: str) -> list[dict[str, Any]]:
@@ -108,9 +95,7 @@ def _heat(maps: np.ndarray) -> list[str]:
     for level in maps / max(maps.max(), 1e-12):
         rgba = colormaps["plasma"](level)
         rgba[..., 3] = 0.15 + 0.5 * level
-        buffer = io.BytesIO()
-        Image.fromarray((255 * rgba).astype(np.uint8)).save(buffer, "PNG")
-        addresses.append(_address(buffer.getvalue(), "png"))
+        addresses.append(html.picture(Image.fromarray((255 * rgba).astype(np.uint8)), "png"))
     return addresses
 
 

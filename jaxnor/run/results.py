@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from jaxnor.data_pipeline.records import write_json
+from jaxnor.data_pipeline.records import read_json, write_json
 from jaxnor.data_pipeline.splits import DIRECTIONS, Lists
 from jaxnor.data_pipeline.vocabulary import sentence
 from jaxnor.evaluation import calibration
@@ -14,6 +14,7 @@ from jaxnor.evaluation.holdout import Holdout, Outcome
 from jaxnor.model.interface import OutfitModel
 from jaxnor.recommend.engine import Engine
 from jaxnor.run.folder import RunFolder
+from jaxnor.run.trained import finished_folder
 
 HELD_OUT = ("valid", "test")
 
@@ -24,7 +25,11 @@ def evaluate(
     """Measures a finished run again, and returns what `metrics.json` holds. Writes nothing.
 
     `strict_ties` counts ties as zero in AUC, as eq. 25 does; by default the run's config decides.
+    An editor's run keeps no photos to measure, so its stored metrics are returned.
     """
+    if (run := RunFolder(workdir)).system() == "editor":
+        finished_folder(run)
+        return read_json(run.metrics)
     engine = Engine(workdir, model=model)
     strict = engine.config.evaluation.strict_ties if strict_ties is None else strict_ties
     return {split: _measure(engine, split, strict)[0].summary for split in HELD_OUT}

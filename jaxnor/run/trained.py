@@ -43,8 +43,7 @@ def save(
     backbone: BackboneFeatures | None,
 ) -> str:
     """Writes the weights and what they need. Returns their digest."""
-    flat = traverse_util.flatten_dict(params, sep="/")
-    content = safetensors.numpy.save({name: x.copy(order="C") for name, x in flat.items()})
+    content = packed(params)
     (folder / "weights.safetensors").write_bytes(content)
     described: dict[str, Any] = {
         "digest": hashlib.sha256(content).hexdigest(),
@@ -65,9 +64,16 @@ def save(
     return described["digest"]
 
 
-def _arrays(path: Path) -> dict[str, Any]:
+def packed(params: Any) -> bytes:
+    """A tree of host arrays as a safetensors file."""
+    flat = traverse_util.flatten_dict(params, sep="/")
+    return safetensors.numpy.save({name: x.copy(order="C") for name, x in flat.items()})
+
+
+def unpacked(path: Path) -> dict[str, Any]:
+    """The tree in such a file."""
     try:
-        return safetensors.numpy.load_file(path)
+        return traverse_util.unflatten_dict(safetensors.numpy.load_file(path), sep="/")
     except safetensors.SafetensorError as error:
         raise InputError(f"{path} is damaged: {error}") from error
 
@@ -86,7 +92,7 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
     described, backbone = read_json(folder / "model.json"), None
     if used := described["backbone"]:
         spec = BackboneSpec(**used["spec"] | {"dtype": models.tuning(config).dtype})
-        projection = _arrays(folder / "projection.safetensors")
+        projection = unpacked(folder / "projection.safetensors")
         backbone = BackboneFeatures(used["name"], spec, used["sha256"], projection, default_cache())
     vocabulary = Vocabulary(described["vocabulary"])
     model = models.build(
@@ -96,5 +102,5 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
         len(vocabulary),
         backbone.spec if backbone else None,
     )
-    params = traverse_util.unflatten_dict(_arrays(folder / "weights.safetensors"), sep="/")
+    params = unpacked(folder / "weights.safetensors")
     return Trained(folder, model, params, vocabulary, backbone, described["digest"])

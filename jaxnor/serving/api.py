@@ -17,20 +17,17 @@ from fastapi.staticfiles import StaticFiles
 
 from jaxnor import __version__
 from jaxnor.data_pipeline.errors import InputError, TooLargeError, UnknownItemError
+from jaxnor.editing.studio import Studio
 from jaxnor.recommend.answers import Recommendation, Swap
 from jaxnor.recommend.engine import Engine, Query
 from jaxnor.recommend.reader import Photo
-from jaxnor.serving import gate, schemas
+from jaxnor.serving import editing, gate, schemas
 from jaxnor.serving.worker import Worker
 
 PAGE = Path(__file__).parent / "page"
 DECODERS = 2  # Pictures decoded at a time, which bounds their memory.
 _STATUSES: dict[type, int] = {TooLargeError: 413, UnknownItemError: 404}
 _POLICY = "default-src 'self'; img-src 'self' blob: data:"
-_RAW_BODY = {
-    "required": True,
-    "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
-}
 
 
 class Service:
@@ -42,15 +39,12 @@ class Service:
 
     async def decode(self, content: bytes) -> Photo:
         """Checks the byte limit, and the pixel limit from the header, before any decoding."""
-        if len(content) > gate.MAX_PICTURE_BYTES:
-            raise TooLargeError(gate.TOO_LARGE)
-        job = self._decoders.submit(self.engine.reader.decode, content, gate.MAX_PIXELS)
-        try:
-            return await asyncio.wrap_future(job)
-        except InputError as error:
-            raise type(error)(f"the upload is {error}") from None
-        finally:
-            del job  # It holds the error, whose traceback holds this frame and the upload.
+        with gate.as_upload(content):
+            job = self._decoders.submit(self.engine.reader.decode, content, gate.MAX_PIXELS)
+            try:
+                return await asyncio.wrap_future(job)
+            finally:
+                del job  # It holds the error, whose traceback holds this frame and the upload.
 
     async def resolve(self, item: str | schemas.Picture) -> str | Photo:
         """An id as it is, or a picture decoded."""
@@ -92,7 +86,7 @@ async def recommend(service: Shared, body: schemas.RecommendRequest) -> list[Rec
     return await service.recommend(item, body.top is not None, body.k, body.comments, body.where)
 
 
-@router.post("/recommend/picture", openapi_extra={"requestBody": _RAW_BODY})
+@router.post("/recommend/picture", openapi_extra={"requestBody": schemas.RAW_PICTURE})
 async def recommend_for_picture(
     service: Shared, request: Request, kind: schemas.Kind, k: Count = 10, comments: bool = True
 ) -> list[Recommendation]:
@@ -161,9 +155,11 @@ async def _bad_input(_: Request, error: Exception) -> JSONResponse:
     )
 
 
-def create(engine: Engine, token: str | None = None, capacity: int = 64) -> fastapi.FastAPI:
+def create(
+    engine: Engine, token: str | None = None, capacity: int = 64, studio: Studio | None = None
+) -> fastapi.FastAPI:
     """Compiles, and returns the application."""
-    service = Service(engine)
+    service, editor = Service(engine), editing.EditService(studio) if studio else None
 
     @contextlib.asynccontextmanager
     async def lifespan(_: fastapi.FastAPI) -> AsyncIterator[None]:
@@ -172,11 +168,12 @@ def create(engine: Engine, token: str | None = None, capacity: int = 64) -> fast
 
     service.worker.start()
     app = fastapi.FastAPI(title="jaxnor", version=__version__, lifespan=lifespan, redoc_url=None)
-    app.state.service = service
+    app.state.service, app.state.editor = service, editor
     app.add_middleware(gate.Gate, token=token, capacity=capacity)
     app.add_exception_handler(InputError, _bad_input)
     app.add_exception_handler(RequestValidationError, _bad_input)
     app.include_router(router)
+    app.include_router(editing.router)
     app.mount("/page", StaticFiles(directory=PAGE))
 
     @app.get("/", include_in_schema=False)
@@ -187,7 +184,10 @@ def create(engine: Engine, token: str | None = None, capacity: int = 64) -> fast
     async def health() -> schemas.Health:
         """Needs no token."""
         return schemas.Health(
-            status="ready", items=len(engine.index), compilations=service.worker.compilations
+            status="ready",
+            edits=bool(editor),
+            items=len(engine.index),
+            compilations=service.worker.compilations,
         )
 
     return app

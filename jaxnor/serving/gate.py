@@ -1,18 +1,33 @@
 """What a request must pass before it is read: the token, the size limit and the load limit."""
 
 import asyncio
+import contextlib
 import secrets
+from collections.abc import Iterator
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from jaxnor.data_pipeline.errors import InputError, TooLargeError
+
 MAX_PICTURE_BYTES = 8 * 2**20
 MAX_BODY_BYTES = 12 * 2**20  # One largest picture in base64, with room to spare.
 MAX_PIXELS = 25_000_000
 BODY_SECONDS = 60
 TOO_LARGE = f"the upload is larger than the limit of {MAX_PICTURE_BYTES // 2**20} MiB"
+
+
+@contextlib.contextmanager
+def as_upload(content: bytes) -> Iterator[None]:
+    """Around a picture's decoding: checks its length first, and words its errors for a client."""
+    if len(content) > MAX_PICTURE_BYTES:
+        raise TooLargeError(TOO_LARGE)
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"the upload is {error}") from None
 
 
 class Gate:

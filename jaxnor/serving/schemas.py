@@ -5,6 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 MAX_K = 100
+RAW_PICTURE = {  # A request body that is a picture file.
+    "required": True,
+    "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
+}
 
 Kind = Literal["top", "bottom"]
 Text = Annotated[str, Field(max_length=1000)]
@@ -61,6 +65,25 @@ class ExplainAnswer(BaseModel):
     word_attention: list[list[Grid]] | None
 
 
+class EditStep(BaseModel):
+    """`nearest` names inventory garments, the nearest first."""
+
+    picture: str
+    score: float
+    sentence: str
+    nearest: list[str]
+
+
+class EditAnswer(BaseModel):
+    """Pictures are JPEG files in base64. `inventory` has that of each garment named."""
+
+    garment: str
+    score_before: float
+    photo: str
+    steps: list[EditStep]
+    inventory: dict[str, str]
+
+
 class Listed(BaseModel):
     """An item of the index."""
 
@@ -81,4 +104,5 @@ class Health(BaseModel):
 
     status: Literal["ready"]
     items: int
+    edits: bool
     compilations: int

@@ -7,6 +7,7 @@ from pathlib import Path
 import uvicorn
 
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.editing.studio import Studio
 from jaxnor.recommend.engine import Engine
 from jaxnor.serving import api
 
@@ -20,6 +21,7 @@ def serve(
     address: tuple[str, int],
     token: str | None,
     capacity: int,
+    edit_workdir: Path | None,
 ) -> None:
     """Takes the port first, to fail early, but accepts connections only once it has compiled."""
     host, family = address[0], socket.AF_INET6 if ":" in address[0] else socket.AF_INET
@@ -36,7 +38,8 @@ def serve(
                 "There is no --token, so anyone who can reach %s can use this server.", host
             )
         log.info("Loading and compiling.")
-        app = api.create(Engine(workdir, index, rerank=rerank, steady=True), token, capacity)
+        engine = Engine(workdir, index, rerank=rerank, steady=True)
+        app = api.create(engine, token, capacity, Studio(edit_workdir) if edit_workdir else None)
         listener.listen()
         shown = f"[{host}]" if family == socket.AF_INET6 else host
         print(f"Ready at http://{shown}:{listener.getsockname()[1]}/", flush=True)

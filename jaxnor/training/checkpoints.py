@@ -21,21 +21,24 @@ class Progress:
 
     step: int = 0
     best_step: int = 0
-    best_auc: float = -1.0
+    best_score: float = -1.0
     stale_epochs: int = 0
     seconds: float = 0.0  # Spent in steps, without validation and saving.
     losses: list[dict[str, float]] = dataclasses.field(default_factory=list)
     epochs: list[dict[str, float]] = dataclasses.field(default_factory=list)
 
 
-def _named(state: State) -> dict[str, Any]:
-    """Arrays by names such as "optimiser.mu.decoder.output", free of Optax's nesting."""
+def _named(state: State) -> list[tuple[str, Any]]:
+    """Arrays with names such as "optimiser.mu.decoder.output", free of Optax's nesting.
+
+    Adam's count of steps and a schedule's, which are equal, share a name.
+    """
 
     def name(path: Sequence[Any]) -> str:
         named = [key for key in path if not isinstance(key, jax.tree_util.SequenceKey)]
         return jax.tree_util.keystr(tuple(named), simple=True, separator=".")
 
-    return {name(path): x for path, x in jax.tree.leaves_with_path(state)}
+    return [(name(path), x) for path, x in jax.tree.leaves_with_path(state)]
 
 
 class _KeepLatestAndBest(ocp.checkpoint_managers.PreservationPolicy):
@@ -69,7 +72,7 @@ class Checkpoints:
 
     def restore(self, step: int, like: State) -> State:
         """The plain state at a step, whatever devices it was saved from."""
-        names = list(_named(like))
+        names = [name for name, _ in _named(like)]
         as_numpy = dict.fromkeys(names, ocp.RestoreArgs(restore_type=np.ndarray))
         wanted = ocp.args.Composite(state=ocp.args.PyTreeRestore(restore_args=as_numpy))
         with self._reporting(f"cannot read checkpoint {step}"):
@@ -83,7 +86,7 @@ class Checkpoints:
         self.wait()
         self._policy.best = progress.best_step
         contents = ocp.args.Composite(
-            state=ocp.args.PyTreeSave(devices.shared_by_processes(_named(plain))),
+            state=ocp.args.PyTreeSave(devices.shared_by_processes(dict(_named(plain)))),
             progress=ocp.args.JsonSave(dataclasses.asdict(progress)),
         )
         with self._reporting("cannot write a checkpoint"):

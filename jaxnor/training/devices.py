@@ -3,13 +3,14 @@
 import functools
 from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
 from jaxnor.model.arrays import Array
-from jaxnor.model.interface import Batch, Inputs, Losses, OutfitModel
+from jaxnor.model.interface import Batch, Inputs, Losses
 from jaxnor.model.spec import DEVICES
 from jaxnor.training import step
 from jaxnor.training.optimiser import Params, averaged
@@ -26,7 +27,7 @@ class Trainer:
     """
 
     def __init__(
-        self, model: OutfitModel, optimiser: optax.GradientTransformation, seed: int
+        self, model: nn.Module, optimiser: optax.GradientTransformation, seed: int
     ) -> None:
         self._optimiser = optimiser
         self._count = jax.device_count()

@@ -14,7 +14,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxnor.data_pipeline.batches import Batches
+from jaxnor.data_pipeline.epochs import Epochs
 from jaxnor.data_pipeline.errors import TrainingError
 from jaxnor.model.interface import Batch, Inputs, Losses
 from jaxnor.training import devices
@@ -50,15 +50,17 @@ class Schedule:
 
 @dataclasses.dataclass
 class Loop:
-    """`validate` gives metrics with the key "auc", or none if nothing is held out."""
+    """The best epoch has the highest `chosen_by` of `validate`'s metrics, or is the last."""
 
     trainer: Trainer
-    batches: Batches
+    batches: Epochs
     resident: Inputs
     schedule: Schedule
     checkpoints: Checkpoints
     monitor: Monitor
     validate: Callable[[Params], dict[str, float]]
+    chosen_by: str = "auc"
+    batch_type: Callable[..., Any] = Batch
 
     def run(self, state: State, progress: Progress) -> None:
         """Trains on from a placed state, keeping `progress` current."""
@@ -107,29 +109,28 @@ class Loop:
             progress.step, schedule.epochs, schedule.steps_per_dispatch, schedule.threads
         )
         for steps, arrays in stream:
-            ahead.append((steps, self.trainer.put(Batch(**arrays), len(steps))))
+            ahead.append((steps, self.trainer.put(self.batch_type(**arrays), len(steps))))
             if len(ahead) > 1:
                 yield ahead.popleft()
         yield from ahead
 
     def _log(self, progress: Progress, step: int, queued: list[Losses], since: float) -> None:
         fetched = jax.device_get(queued)
-        pairs = self.batches.pairs_before(step) - self.batches.pairs_before(progress.step)
-        losses = {name: sum(float(each[name]) for each in fetched) / pairs for name in fetched[0]}
+        rows = self.batches.rows_before(step) - self.batches.rows_before(progress.step)
+        losses = {name: sum(float(each[name]) for each in fetched) / rows for name in fetched[0]}
         if not math.isfinite(sum(losses.values())):
-            raise TrainingError(
-                f"the loss is not finite by step {step}; try a lower optimiser.learning_rate"
-            )
+            raise TrainingError(f"the loss is not finite by step {step}; try a lower learning_rate")
         seconds = time.monotonic() - since
         progress.step, progress.seconds = step, progress.seconds + seconds
         progress.losses.append({"step": step, **losses})
-        self.monitor.steps(step, losses, pairs / seconds)
+        self.monitor.steps(step, losses, rows / seconds, self.batches.unit)
 
     def _end_epoch(self, plain: State, progress: Progress) -> None:
         epoch = progress.step // self.batches.steps_per_epoch
         metrics = self.validate(devices.weights_in_use(plain))
-        if not metrics or epoch <= self.schedule.min_epochs or metrics["auc"] > progress.best_auc:
-            progress.best_step, progress.best_auc = progress.step, metrics.get("auc", -1.0)
+        score = metrics.get(self.chosen_by)
+        if score is None or epoch <= self.schedule.min_epochs or score > progress.best_score:
+            progress.best_step, progress.best_score = progress.step, score or 0.0
             progress.stale_epochs = 0
         else:
             progress.stale_epochs += 1

@@ -11,22 +11,22 @@ from tqdm import tqdm
 class Monitor:
     """Only the first process shows or writes anything, a trace aside."""
 
-    def __init__(self, folder: Path, start: int, total: int, profile: bool) -> None:
+    def __init__(
+        self, folder: Path, start: int, total: int, profile: bool, title: str = "training"
+    ) -> None:
         self._folder, leads = folder, jax.process_index() == 0
         # A resumed run repeats the steps after its checkpoint; `purge_step` hides the first try.
         self._writer = (
             tensorboardX.SummaryWriter(str(folder), purge_step=start + 1) if leads else None
         )
-        self._bar = tqdm(
-            desc="training", unit=" steps", initial=start, total=total, disable=not leads
-        )
+        self._bar = tqdm(desc=title, unit=" steps", initial=start, total=total, disable=not leads)
         self._wants_trace, self._tracing = profile, False
 
-    def steps(self, step: int, losses: dict[str, float], pairs_per_second: float) -> None:
-        """Records the losses for each pair. The trace covers the second logging interval."""
-        self._scalars(step, "train", losses | {"pairs_per_second": pairs_per_second})
+    def steps(self, step: int, losses: dict[str, float], rate: float, unit: str) -> None:
+        """Records the losses for each example. The trace covers the second logging interval."""
+        self._scalars(step, "train", losses | {f"{unit}_per_second": rate})
         shown = ", ".join(f"{name} {value:.3f}" for name, value in losses.items())
-        self._bar.set_postfix_str(f"{pairs_per_second:,.0f} pairs/s, {shown}", refresh=False)
+        self._bar.set_postfix_str(f"{rate:,.0f} {unit}/s, {shown}", refresh=False)
         self._bar.update(step - self._bar.n)
         self._end_trace()
         if self._wants_trace:

@@ -1,7 +1,12 @@
-"""The training step as one device sees it. `devices.py` compiles it with `pmap`."""
+"""The training step as one device sees it. `devices.py` compiles it with `pmap`.
+
+It trains any module that maps a batch to summed losses. A batch is a named tuple with at least
+`Batch`'s `items` and `inputs`.
+"""
 
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
@@ -33,9 +38,7 @@ def initial_params(model: OutfitModel, seed: int, batch: Batch) -> Params:
     return jax.jit(draw)(jax.random.key(seed))
 
 
-def gradients(
-    model: OutfitModel, params: Params, batch: Batch, key: Array
-) -> tuple[Params, Losses]:
+def gradients(model: nn.Module, params: Params, batch: Batch, key: Array) -> tuple[Params, Losses]:
     """The gradient of one device's summed data losses, and those losses."""
 
     def total(params: Params) -> tuple[Any, Any]:
@@ -60,7 +63,7 @@ def joined(part: Array, like: Any, devices: int) -> Array:
 
 
 def update(
-    model: OutfitModel,
+    model: nn.Module,
     optimiser: optax.GradientTransformation,
     seed: int,
     state: State,
@@ -86,7 +89,7 @@ def update(
 
 
 def dispatch(
-    model: OutfitModel,
+    model: nn.Module,
     optimiser: optax.GradientTransformation,
     seed: int,
     state: State,

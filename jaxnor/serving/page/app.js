@@ -1,36 +1,12 @@
 // The page's state, and what each control does to it.
 
-import { call, forApi, readPhoto, useToken } from "./client.js";
-import { card, element, figure, markChosen, paint } from "./views.js";
+import { forApi, latest, readPhoto, useToken } from "./client.js";
+import { editPhoto } from "./edit.js";
+import { $, card, element, figure, guarded, markChosen, paint } from "./views.js";
 
 const PAGE_SIZE = 20;
 const MATCHES = 6;
-const $ = (id) => document.getElementById(id);
 const state = { kind: "top", offset: 0, query: null, pair: null };
-const newest = {};
-
-// Calls the API. An answer that a later call of the same kind has overtaken never arrives.
-async function latest(kind, path, body) {
-  const ticket = (newest[kind] = {});
-  const answer = await call(path, body);
-  return newest[kind] === ticket ? answer : new Promise(() => {});
-}
-
-function guarded(action) {
-  return async (event) => {
-    $("error").hidden = true;
-    try {
-      await action(event);
-    } catch (error) {
-      $("error").textContent = `That did not work: ${error.message}.`;
-      $("error").hidden = false;
-      if (error.status === 401) {
-        $("login").hidden = false;
-        $("token").focus();
-      }
-    }
-  };
-}
 
 async function browse(offset = 0) {
   const query = new URLSearchParams({ kind: state.kind, contains: $("search").value, offset, limit: PAGE_SIZE });
@@ -118,7 +94,7 @@ $("dial").onchange = guarded(swap);
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = guarded((event) => {
   event.preventDefault();
-  return usePhoto(event.dataTransfer.files[0]);
+  return ($("edit").hidden ? usePhoto : editPhoto)(event.dataTransfer.files[0]);
 });
 $("login").onsubmit = guarded((event) => {
   event.preventDefault();
@@ -126,4 +102,13 @@ $("login").onsubmit = guarded((event) => {
   $("login").hidden = true;
   return browse();
 });
-guarded(() => browse())();
+for (const radio of document.getElementsByName("view")) {
+  radio.onchange = () => {
+    $("edit").hidden = radio.value !== "edit";
+    $("match").hidden = radio.value === "edit";
+  };
+}
+guarded(async () => {
+  $("views").hidden = !(await (await fetch("health")).json()).edits;
+  await browse();
+})();

@@ -2,6 +2,7 @@
 
 const MAX_PICTURE_BYTES = 8 * 2 ** 20;
 const thumbnails = new Map();
+const newest = {};
 let token = "";
 
 export class Refusal extends Error {
@@ -17,9 +18,11 @@ export function useToken(value) {
 
 async function send(path, body) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const options = body
-    ? { method: "POST", body: JSON.stringify(body), headers: { ...headers, "Content-Type": "application/json" } }
-    : { headers };
+  const options = { headers, method: body ? "POST" : "GET", body };
+  if (body && !(body instanceof Blob)) {
+    options.body = JSON.stringify(body);
+    headers["Content-Type"] = "application/json";
+  }
   const response = await fetch(`api/${path}`, options).catch(() => {
     throw new Refusal("the server cannot be reached");
   });
@@ -28,8 +31,11 @@ async function send(path, body) {
   throw new Refusal(answer.detail ?? `the server answered ${response.status}`, response.status);
 }
 
-export async function call(path, body) {
-  return (await send(path, body)).json();
+// Calls the API. An answer that a later call of the same kind has overtaken never arrives.
+export async function latest(kind, path, body) {
+  const ticket = (newest[kind] = {});
+  const answer = await (await send(path, body)).json();
+  return newest[kind] === ticket ? answer : new Promise(() => {});
 }
 
 // An item is an id, or {picture, address} for a photo.

@@ -2,6 +2,25 @@
 
 import { addressOf } from "./client.js";
 
+export const $ = (id) => document.getElementById(id);
+
+// A handler whose failure is shown in words.
+export function guarded(action) {
+  return async (event) => {
+    $("error").hidden = true;
+    try {
+      await action(event);
+    } catch (error) {
+      $("error").textContent = `That did not work: ${error.message}.`;
+      $("error").hidden = false;
+      if (error.status === 401) {
+        $("login").hidden = false;
+        $("token").focus();
+      }
+    }
+  };
+}
+
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);

@@ -1,0 +1,97 @@
+"""A training step of Fashion++'s full-size networks: pictures a second, and memory.
+
+python benchmarks/editor_step.py [--batch 8] [--json]
+
+It needs only JAX, Flax and Optax. Weights and pictures are random, and the perceptual loss runs
+on a backbone of DINOv2-small's sizes. Each network runs in a process of its own.
+"""
+
+import concurrent.futures
+import multiprocessing
+import resource
+from typing import Any
+
+import harness
+import jax
+import numpy as np
+import optax
+
+from jaxnor.editing.networks import blocks
+from jaxnor.editing.networks.blocks import PhotoBatch
+from jaxnor.editing.networks.perception import perception
+from jaxnor.editing.networks.shape import ShapeSpec, ShapeVae
+from jaxnor.editing.networks.texture import TextureGan, TextureSpec
+from jaxnor.model.backbone import BackboneSpec, Trunk
+from jaxnor.training import devices
+from jaxnor.training.hardware import default_tuning
+
+LABELS = 18
+
+
+def network(name: str, side: int) -> Any:
+    """With the supplement's widths and depths."""
+    dtype = default_tuning().dtype
+    if name == "shape":
+        return ShapeVae(ShapeSpec(LABELS, (side, side), dtype=dtype))
+    seen = side // 16 * 14
+    backbone = BackboneSpec("dinov2", 384, 5, 6, 1536, 14, seen, dtype)
+    weights = jax.jit(Trunk(backbone).init)(jax.random.key(0), np.zeros((1, seen, seen, 3)))
+    return TextureGan(TextureSpec(LABELS, dtype=dtype), perception(backbone, weights["params"]))
+
+
+def measure(name: str, side: int, batch: int, rounds: int) -> dict[str, Any]:
+    """The step that training runs, with its Adam update, over all devices."""
+    rng, module, steps = (
+        np.random.default_rng(0),
+        network(name, side),
+        default_tuning().steps_per_dispatch,
+    )
+    inputs = {
+        "labels": rng.integers(LABELS, size=(batch, 8, 8), dtype=np.uint8)
+        .repeat(side // 8, 1)
+        .repeat(side // 8, 2),
+        "pixels": rng.integers(256, size=(batch, side, side, 3), dtype=np.uint8),
+    }
+    params = blocks.initial_params(module, 0, jax.tree.map(lambda x: x[:1], inputs))
+    count, trainer = (
+        sum(x.size for x in jax.tree.leaves(params)),
+        devices.Trainer(module, optax.adam(2e-4, 0.5), 0),
+    )
+    rows = np.tile(np.arange(batch, dtype=np.int32), (steps, 1))
+    sent, resident = (
+        trainer.put(PhotoBatch(rows, np.ones(rows.shape, np.float32), {}), steps),
+        devices.replicate(inputs),
+    )
+    state = trainer.place(trainer.start(params))
+    del params
+
+    def work() -> None:
+        nonlocal state
+        state, losses = trainer(state, sent, resident)
+        if not np.isfinite(list(jax.device_get(losses).values())).all():
+            raise SystemExit(f"A loss of the {name} network is not finite.")
+        jax.block_until_ready(state)
+
+    timed = harness.race({name: work}, rounds, units={name: steps})
+    host = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "parameters": count,
+        "pictures_per_second": batch / timed["seconds"][name],
+        **{key: timed[key][name] for key in ("seconds", "spread", "first_call_seconds")},
+        "peak_gb": (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use", host)
+        / 1e9,
+    }
+
+
+if __name__ == "__main__":
+    flags = harness.parser(__doc__, rounds=3)
+    flags.add_argument("--batch", type=int, default=8, help="pictures in a step (default: 8)")
+    args, found = flags.parse_args(), {}
+    for stage in ("shape", "texture"):
+        with concurrent.futures.ProcessPoolExecutor(
+            1, multiprocessing.get_context("spawn")
+        ) as pool:
+            found[stage] = pool.submit(
+                measure, stage, 32 if args.tiny else 256, args.batch, args.rounds
+            ).result()
+    harness.report({"batch": args.batch} | found, args.json)

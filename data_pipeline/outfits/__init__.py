@@ -1,0 +1,1 @@
+"""Photos of people with clothing masks: the data of the Fashion++ editor."""

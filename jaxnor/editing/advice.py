@@ -1,0 +1,83 @@
+"""What an edit changed, measured in the pictures, and a templated sentence that says so."""
+
+import dataclasses
+
+import numpy as np
+
+from jaxnor.data_pipeline.outfits.labels import BACKGROUND, GARMENTS, TOP, Labels
+from jaxnor.editing.networks import lab
+from jaxnor.editing.rendering import Pixels, Rendering
+
+# The least differences that are put in words.
+LIGHTNESS, COLOURFULNESS = 4.0, 4.0  # In Lab; about 2.3 can just be seen.
+LENGTH, WIDTH = 0.012, 0.05  # Shares of the person's height, and of the garment's width.
+_HUES = {"redder": 25, "yellower": 90, "greener": 160, "bluer": 265, "more purple": 320}  # Degrees.
+
+
+@dataclasses.dataclass(frozen=True)
+class Difference:
+    """The garment's mean Lab colours, and its outline's change."""
+
+    before: np.ndarray
+    after: np.ndarray
+    outline: float  # One minus the IoU of its old and new regions.
+    lower_hem: float
+    lower_top: float
+    wider: float  # The median over the rows that both regions have.
+
+    @classmethod
+    def of(cls, photo: Pixels, labels: Labels, edit: Rendering, garment: int) -> "Difference":
+        """Measures a rendering against its photo."""
+        old, new = labels == garment, edit.labels == garment
+        height = np.ptp(np.flatnonzero((labels != BACKGROUND).any(axis=1))) + 1
+        ends = [np.percentile(np.nonzero(x)[0], (1, 99)) for x in (old, new)]
+        lower_top, lower_hem = (ends[1] - ends[0]) / height
+        shared = old.any(axis=1) & new.any(axis=1)
+        return cls(
+            before=lab.from_rgb(photo[old]).mean(axis=0),
+            after=lab.from_rgb(edit.pixels[new]).mean(axis=0),
+            outline=float(1 - (old & new).sum() / (old | new).sum()),
+            lower_hem=lower_hem,
+            lower_top=lower_top,
+            wider=np.median(new[shared].sum(axis=1) / old[shared].sum(axis=1)) - 1,
+        )
+
+    @property
+    def colour(self) -> float:
+        """The CIE76 distance between the mean colours."""
+        return float(np.linalg.norm(self.after - self.before))
+
+
+def _either(value: float, least: float, more: str, less: str) -> list[str]:
+    return [more if value > 0 else less] * int(abs(value) >= least)
+
+
+def _tint(before: np.ndarray, after: np.ndarray) -> list[str]:
+    """Words for a move in Lab's plane of colours."""
+    shift = after - before
+    if np.hypot(*shift) < COLOURFULNESS:
+        return []
+    if np.hypot(*before) - np.hypot(*after) > 0.7 * np.hypot(*shift):
+        return ["more muted"]
+    angle = np.arctan2(shift[1], shift[0])
+    return [max(_HUES, key=lambda hue: np.cos(np.radians(_HUES[hue]) - angle))]
+
+
+def sentence(change: Difference, garment: int) -> str:
+    """Such as "Make the skirt shorter, wider and darker."."""
+    name = GARMENTS[garment - TOP]
+    edge = (
+        ("lower-cut", "higher-cut")
+        if name in ("top", "dress")
+        else ("lower-waisted", "higher-waisted")
+    )
+    words = [
+        *_either(change.lower_hem, LENGTH, "longer", "shorter"),
+        *_either(change.lower_top, 2 * LENGTH, *edge),
+        *_either(change.wider, WIDTH, "wider", "slimmer"),
+        *_either(change.after[0] - change.before[0], LIGHTNESS, "lighter", "darker"),
+        *_tint(change.before[1:], change.after[1:]),
+    ]
+    if not words:
+        return f"Keep the {name}: the edit is too slight to name."
+    return f"Make the {name} {' and '.join(filter(None, (', '.join(words[:-1]), words[-1])))}."

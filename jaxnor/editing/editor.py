@@ -1,0 +1,130 @@
+"""The public way to edit a photo, and the files of an edit."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from jaxnor.data_pipeline import pictures
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.folders import replacing
+from jaxnor.data_pipeline.outfits import labels as masks
+from jaxnor.data_pipeline.outfits.framing import Frame
+from jaxnor.data_pipeline.records import write_json
+from jaxnor.editing import rendering
+from jaxnor.editing.networks.fashionability import STEPS
+from jaxnor.editing.studio import Plan, Step, Studio
+
+FILES = ("edited.png", "changed.png", "steps.png", "edit.json")
+_PANEL = (400, 200)  # A step's height and width in the strip.
+
+File = str | Path | bytes
+
+
+@dataclasses.dataclass(frozen=True)
+class Edit:
+    """docs/editing.md describes the fields, most of which `edit.json` holds too."""
+
+    garment: str
+    sentence: str
+    score_before: float
+    score_after: float
+    scores: list[float]
+    colour_change: float
+    outline_change: float
+    edited: Image.Image
+    changed: Image.Image
+    strip: Image.Image
+    nearest: dict[str, bytes]
+
+    def save(self, out: str | Path) -> dict[str, Any]:
+        """Writes the files into a folder, over those of an earlier edit. Returns `edit.json`."""
+        folder, pictured = Path(out), (self.edited, self.changed, self.strip)
+        for name, picture in zip(FILES, pictured, strict=False):
+            with replacing(folder / name) as scratch:
+                picture.save(scratch, "PNG")
+        nearest = []
+        for rank, (name, content) in enumerate(self.nearest.items(), 1):
+            nearest.append({"photo": name, "file": f"nearest-{rank}.jpg"})
+            (folder / nearest[-1]["file"]).write_bytes(content)
+        facts = {k: v for k, v in vars(self).items() if not isinstance(v, Image.Image)}
+        write_json(
+            folder / FILES[-1], record := {"format_version": 1} | facts | {"nearest": nearest}
+        )
+        return record
+
+
+def _read(given: File, what: str, decode: Any) -> Any:
+    try:
+        return decode(given if isinstance(given, bytes) else pictures.read_bytes(Path(given)))
+    except InputError as error:
+        raise type(error)(f"{what if isinstance(given, bytes) else given}: {error}") from None
+
+
+def strip(plan: Plan, steps: dict[int, Step]) -> Image.Image:
+    """The person before the edit and after each number of steps, with the scores."""
+    (height, width), frame = _PANEL, Frame.of_person(plan.labels, _PANEL)
+    panels = {f"Photo: {plan.scores[0]:.1f}": plan.photo}
+    panels |= {f"K = {k}: {step.score:.1f}": step.rendering.pixels for k, step in steps.items()}
+    whole = Image.new("RGB", (width * len(panels), height + 28), "white")
+    for at, (caption, pixels) in enumerate(panels.items()):
+        whole.paste(Image.fromarray(frame.pixels(pixels, _PANEL)), (at * width, 0))
+        place = (at + 0.5) * width, height + 14
+        ImageDraw.Draw(whole).text(place, caption, "black", ImageFont.load_default(17), "mm")
+    return whole
+
+
+class Editor:
+    """A finished run of Fashion++, for one thread at a time."""
+
+    def __init__(self, workdir: str | Path) -> None:
+        self._studio = Studio(workdir)
+
+    def edit(
+        self,
+        photo: File,
+        *,
+        mask: File | None = None,
+        garment: str | None = None,
+        change: str = "both",
+        steps: int = STEPS,
+    ) -> Edit:
+        """The edit of one garment that most quickly raises the outfit's score.
+
+        Args:
+            photo: A picture of one person: its path, or its file's bytes.
+            mask: Its labels, as the run's data set stores them. Without it, the photo is parsed.
+            garment: "top", "skirt", "pants" or "dress". By default, the one that matters most.
+            change: The garment's "shape", its "texture", or "both".
+            steps: How far to go, from 1 to 10.
+        """
+        if steps not in range(1, STEPS + 1):
+            raise InputError(f"the steps must be a whole number from 1 to {STEPS}, not {steps}")
+        studio, stored = self._studio, self._studio.stored
+        picture = _read(photo, "the photo", lambda x: pictures.decode(x, masks.MAX_PIXELS))
+        labels = (
+            None
+            if mask is None
+            else _read(mask, "the mask", lambda x: masks.read(x, stored.scheme, picture.size))
+        )
+        plan = studio.plan(np.asarray(picture), labels, garment, change)
+        spectrum = {k: studio.step(plan, k) for k in range(1, STEPS + 1)}
+        chosen = spectrum[steps]
+        pixels, changed = rendering.enlarged(
+            np.asarray(picture), plan.photo, plan.labels, chosen.rendering
+        )
+        return Edit(
+            garment=masks.GARMENTS[plan.garment],
+            sentence=chosen.sentence,
+            score_before=float(plan.scores[0]),
+            score_after=chosen.score,
+            scores=plan.scores[1:].tolist(),
+            colour_change=chosen.difference.colour,
+            outline_change=chosen.difference.outline,
+            edited=Image.fromarray(pixels),
+            changed=Image.fromarray(changed).convert("L"),
+            strip=strip(plan, spectrum),
+            nearest={stored.names[n]: stored.cut_out(n, plan.garment) for n in chosen.nearest},
+        )

@@ -1,0 +1,24 @@
+"""The features that the perceptual loss compares."""
+
+from typing import Any
+
+import jax
+
+from jaxnor.editing.networks.texture import Perceive
+from jaxnor.model.backbone import BackboneSpec, Block, Trunk
+
+
+def perception(spec: BackboneSpec, params: Any) -> Perceive:
+    """The tokens after each of a backbone's `spec.depth` blocks, scaled to a spread of 1."""
+
+    def perceive(pictures: jax.Array) -> list[jax.Array]:
+        shape = (len(pictures), spec.picture_size, spec.picture_size, 3)
+        _, kept = Trunk(spec).apply(
+            {"params": params},
+            jax.image.resize(pictures.astype("float32"), shape, "bilinear"),
+            capture_intermediates=lambda module, _: isinstance(module, Block),
+        )
+        outputs = (kept["intermediates"][f"block_{n}"]["__call__"][0] for n in range(spec.depth))
+        return [jax.nn.standardize(x) for x in outputs]
+
+    return perceive

@@ -1,0 +1,85 @@
+"""The route that edits an outfit photo. It has its own thread, so recommendations do not wait."""
+
+import asyncio
+import base64
+import concurrent.futures
+import io
+from typing import Annotated, Literal
+
+import numpy as np
+from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi.security import HTTPBearer
+from PIL import Image
+
+from jaxnor.data_pipeline import pictures
+from jaxnor.data_pipeline.outfits.labels import GARMENTS, TOP
+from jaxnor.editing.networks.fashionability import STEPS
+from jaxnor.editing.studio import Studio
+from jaxnor.serving import gate, schemas
+
+router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
+
+
+def _jpeg(pixels: np.ndarray) -> str:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=88)
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+class EditService:
+    """Compiles everything that an edit needs when it is made."""
+
+    def __init__(self, studio: Studio) -> None:
+        self._studio, self._thread = studio, concurrent.futures.ThreadPoolExecutor(1)
+        photo = np.zeros((64, 64, 3), np.uint8)
+        studio.parse(photo)
+        studio.step(
+            studio.plan(photo, np.pad(np.full((32, 32), TOP, np.uint8), 16), None, "both"), 1
+        )
+
+    def _edit(self, content: bytes, garment: str | None, change: str) -> schemas.EditAnswer:
+        studio, stored = self._studio, self._studio.stored
+        with gate.as_upload(content):
+            photo = np.asarray(pictures.decode(content, gate.MAX_PIXELS))
+        plan = studio.plan(photo, None, garment, change)
+        steps = [studio.step(plan, k) for k in range(1, STEPS + 1)]
+        return schemas.EditAnswer(
+            garment=GARMENTS[plan.garment],
+            score_before=plan.scores[0],
+            photo=_jpeg(plan.photo),
+            steps=[
+                schemas.EditStep(
+                    picture=_jpeg(step.rendering.pixels),
+                    score=step.score,
+                    sentence=step.sentence,
+                    nearest=[stored.names[n] for n in step.nearest],
+                )
+                for step in steps
+            ],
+            inventory={
+                stored.names[n]: base64.b64encode(stored.cut_out(n, plan.garment)).decode()
+                for step in steps
+                for n in step.nearest
+            },
+        )
+
+    async def edit(self, content: bytes, garment: str | None, change: str) -> schemas.EditAnswer:
+        """Runs on the editor's thread."""
+        return await asyncio.wrap_future(self._thread.submit(self._edit, content, garment, change))
+
+
+async def _service(request: Request) -> EditService:
+    if request.app.state.editor is None:
+        raise HTTPException(404, "this server was started without --edit-workdir")
+    return request.app.state.editor
+
+
+@router.post("/edit", openapi_extra={"requestBody": schemas.RAW_PICTURE})
+async def edit(
+    service: Annotated[EditService, Depends(_service)],
+    request: Request,
+    garment: Literal["top", "skirt", "pants", "dress"] | None = None,
+    change: Literal["both", "shape", "texture"] = "both",
+) -> schemas.EditAnswer:
+    """An outfit photo, sent as the body, after each of ten steps of its smallest edit."""
+    return await service.edit(await request.body(), garment, change)

@@ -1,0 +1,128 @@
+"""A tiny Fashion++ run on drawn figures, through the command line."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import jaxnor
+from jaxnor.data_pipeline.outfits import figures
+from tests import support
+from tests.support import cli
+
+
+@pytest.fixture
+def figure(tmp_path):
+    """A figure that no run has seen, in a top and pants, and larger than the working size."""
+    drawn = (figures.draw(np.random.default_rng(seed)) for seed in range(900, 999))
+    photo, mask = next(pair for pair in drawn if 6 in np.asarray(pair[1]))
+    photo.resize((640, 960)).save(tmp_path / "photo.png")
+    mask.resize((640, 960), Image.Resampling.NEAREST).save(tmp_path / "mask.png")
+    return tmp_path
+
+
+def test_every_stage_learns_and_is_reported(editor_run):
+    metrics = jaxnor.evaluate(editor_run)
+    test = metrics["test"]
+    assert min(test["shape"]["iou"], test["parser"]["iou"]) > 0.35
+    assert test["classifier"]["balanced_accuracy"] > 0.65
+    assert test["pictures"]["score_after"] > test["pictures"]["score_before"]
+    assert set(metrics["valid"]["ablation"]) == {"shape 8", "texture 8", "texture 8 and shape 8"}
+    report = (editor_run / "report.html").read_text(encoding="utf-8")
+    assert all(text in report for text in ("synthetic", "Fashion only", "Edits of test photos"))
+
+
+def test_an_edit_raises_the_score_and_changes_only_its_garment(editor_run, figure, capsys):
+    bare = shutil.copytree(
+        editor_run, figure / "moved", ignore=shutil.ignore_patterns("checkpoints")
+    )
+    given = "--photo", figure / "photo.png", "--mask", figure / "mask.png", "--garment", "pants"
+    status, out, _ = cli(capsys, "edit", "--workdir", bare, *given, "--out", figure / "out")
+    record = json.loads((figure / "out/edit.json").read_text())
+    assert (status, record["garment"]) == (0, "pants")
+    assert record["sentence"] in out
+    assert record["score_before"] < record["score_after"] == record["scores"][9]
+    photo, mask, edited, changed = (
+        np.asarray(Image.open(figure / f"{name}.png"))
+        for name in ("photo", "mask", "out/edited", "out/changed")
+    )
+    np.testing.assert_array_equal(edited[changed == 0], photo[changed == 0])
+    assert changed[mask == 6].all()
+    assert not changed[np.isin(mask, (2, 11))].any()
+    assert (edited != photo).any()
+    assert all(Image.open(figure / "out" / each["file"]).width for each in record["nearest"])
+    assert Image.open(figure / "out/steps.png").width == 11 * 200
+
+
+def test_a_photo_without_a_mask_is_parsed_and_texture_alone_keeps_the_outline(editor_run, figure):
+    found = jaxnor.Editor(editor_run).edit(
+        figure / "photo.png", garment="top", change="texture", steps=3
+    )
+    top = np.asarray(Image.open(figure / "mask.png")) == 4
+    assert np.asarray(found.changed)[top].mean() > 0.6 * 255
+    assert (found.outline_change, found.score_after) == (0, found.scores[2])
+
+
+def test_what_cannot_be_edited_gets_one_clear_error(editor_run, figure, capsys):
+    mask = np.asarray(Image.open(figure / "mask.png"))
+    Image.fromarray(mask * ~np.isin(mask, (4, 6))).save(figure / "undressed.png")
+    Image.fromarray(mask[1:]).save(figure / "short.png")
+    Image.new("RGB", (300, 200), (225, 225, 225)).save(figure / "wall.png")
+    shutil.copy(figure / "photo.png", figure / "edited.png")
+    for more, cause in {
+        ("--photo", figure / "wall.png"): "no person was found",
+        ("--photo", figure / "absent.png"): "absent.png: cannot be read",
+        ("--mask", figure / "undressed.png"): "no garment that can be edited",
+        ("--mask", figure / "short.png"): "short.png: a mask of 640 x 959",
+        ("--mask", figure / "mask.png", "--garment", "dress"): "only: top and pants",
+        ("--steps", 11): "from 1 to 10",
+        ("--photo", figure / "edited.png", "--out", figure): "would overwrite",
+    }.items():
+        usual = "--workdir", editor_run, "--photo", figure / "photo.png", "--out", figure / "out"
+        status, _, error = cli(capsys, "edit", *usual, *more)
+        assert (status, cause in error, (figure / "out").exists()) == (2, True, False), error
+
+
+def test_each_system_refuses_the_others_run(editor_run, run):
+    with pytest.raises(jaxnor.InputError, match="not of a recommender"):
+        jaxnor.Recommender(editor_run)
+    with pytest.raises(jaxnor.InputError, match="not of the Fashion"):
+        jaxnor.train("fashionpp", workdir=run)
+
+
+def test_a_run_that_stopped_in_a_stage_resumes_to_the_same_weights(editor_run, tmp_path):
+    """The GAN stage is lost and trained again; the others are read from their checkpoints."""
+    run = shutil.copytree(
+        editor_run, tmp_path / "run", ignore=shutil.ignore_patterns("texture", "model")
+    )
+    support.train_editor(editor_run.parent / "figures", run, {"compute.resident_bytes": 0})
+    for name in ("model/weights.safetensors", "metrics.json"):
+        assert (run / name).read_bytes() == (editor_run / name).read_bytes()
+
+
+def test_a_backbone_gives_tokens_and_a_perceptual_gradient(tmp_path):
+    import jax
+
+    from jaxnor import config as configs
+    from jaxnor.editing.sight import Sight
+
+    changes = {
+        "data.parsed_size": 28,
+        "texture.perceptual_size": 28,
+        "texture.perceptual_blocks": 2,
+    }
+    changes["backbone.name"] = str(support.write_backbone(tmp_path, "dinov2"))
+    sight = Sight(configs.override(configs.load("fashionpp"), changes))
+    pictures = support.backbone_pictures()
+    tokens = sight.cached_tokens(["a", "b"], lambda at: pictures[at])
+    np.testing.assert_array_equal(sight.cached_tokens(["b"], None), tokens[1:])
+    perceive = sight.perceive()
+    assert len(perceive(jax.device_put(pictures))) == 2
+    assert (
+        np.abs(
+            jax.grad(lambda x: perceive(x)[1][..., 0].sum())(jax.device_put(pictures[:, ::2] / 1.0))
+        ).min()
+        > 0
+    )

@@ -1,0 +1,110 @@
+"""Outfit photos and masks: label sets, layouts, splits and framing."""
+
+import io
+
+import numpy as np
+import pytest
+import scipy.io
+from PIL import Image
+
+from jaxnor import InputError
+from jaxnor.data_pipeline.outfits import figures, labels, layouts, photos
+from jaxnor.data_pipeline.outfits.framing import Frame
+from jaxnor.data_pipeline.outfits.labels import ATR, CCP
+
+SPEC = photos.PhotoSpec(height=16, width=8, parsed_size=16)
+
+
+def saved(values, kind="PNG", mode=None):
+    buffer = io.BytesIO()
+    if kind == "MAT":
+        scipy.io.savemat(buffer, {"groundtruth": values}, do_compression=True)
+    else:
+        Image.fromarray(values).convert(mode).save(buffer, kind)
+    return buffer.getvalue()
+
+
+def ccp_person():
+    """Hair, face, a blazer, a hand, jeans and boots, from the top down."""
+    return np.repeat(np.array([0, 19, 41, 4, 41, 25, 7], np.uint8), 8)[:, None].repeat(12, axis=1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("MAT", None), ("PNG", "L"), ("PNG", "P"), ("PNG", "RGB"), ("TIFF", "I")]
+)
+def test_ccp_values_become_labels_and_only_skin_by_the_hair_is_the_face(kind, mode):
+    found = labels.read(saved(ccp_person(), kind, mode), CCP, (12, 56))
+    names = [CCP.labels[n] for n in found[::8, 0]]
+    assert names == ["background", "hair", "face", "top", "skin", "pants", "shoes"]
+
+
+@pytest.mark.parametrize(
+    ("content", "scheme", "cause"),
+    [
+        (
+            saved(np.full((56, 12), 255, np.uint8)),
+            ATR,
+            "label 255; it must use ATR's labels, 0 to 17",
+        ),
+        (saved(ccp_person()), ATR, "label 19, 25, 41"),
+        (saved(ccp_person() % 18), CCP, "another label scheme"),
+        (saved(ccp_person()[1:]), CCP, "12 x 55 pixels for a photo of 12 x 56"),
+        (saved(ccp_person() + 0.5, "MAT"), CCP, "label 0.5|41.5"),
+        (saved(np.dstack([ccp_person(), *[ccp_person() * 0] * 2])), CCP, "in colours"),
+        (saved(ccp_person(), "JPEG"), CCP, "save the mask as a PNG"),
+        (saved(ccp_person(), "MAT")[:150], CCP, "MATLAB file"),
+        (saved(np.zeros((6000, 6000), np.uint8), "MAT"), CCP, "25 megapixels"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_mask_is_refused_with_its_cause(content, scheme, cause):
+    with pytest.raises(InputError, match=cause):
+        labels.read(content, scheme, (12, 56))
+
+
+def test_ccp_is_split_by_number_and_copies_stay_together():
+    names, hashes = ["0001", "0750", "0751", "0800", "0801", "0900"], list("abcdea")
+    assert layouts.splits(CCP, names, hashes) == "train train valid valid test train".split()
+
+
+def test_other_photos_are_split_by_content_whatever_their_order():
+    hashes = [f"{n:02}" for n in range(40)]
+    places = layouts.splits(ATR, hashes, hashes)
+    assert [places.count(split) for split in photos.SPLITS] == [32, 4, 4]
+    assert layouts.splits(ATR, hashes, hashes[::-1]) == places[::-1]
+
+
+def test_the_ccp_layout_is_read(tmp_path, cache):
+    for place in layouts.LAYOUTS[CCP]:
+        (tmp_path / place).mkdir(parents=True)
+    for n in range(745, 805):
+        Image.new("L", (12, 56), 3 * (n - 745)).save(tmp_path / f"photos/{n:04}.JPG")
+        (tmp_path / f"annotations/pixel-level/{n:04}.mat").write_bytes(saved(ccp_person(), "MAT"))
+    Image.new("L", (12, 56)).save(tmp_path / "photos/1005.jpg")  # CCP has photos without masks.
+    found = photos.prepare(tmp_path, SPEC, cache)
+    assert [len(numbers) for numbers in found.splits.values()] == [6, 50, 4]
+    assert labels.worn(found.read([0], "labels")["labels"]).tolist() == [[True, False, True, False]]
+
+
+def test_unusable_files_are_named_together_or_skipped(tmp_path, cache):
+    figures.write(tmp_path / "data", 16)
+    (tmp_path / "data/JPEGImages/figure-0003.jpg").write_bytes(b"<html>")
+    Image.new("L", figures.SIZE, 255).save(tmp_path / "data/SegmentationClassAug/figure-0007.png")
+    with pytest.raises(InputError, match=r"(?s)0003.*not a picture.*0007.*label 255"):
+        photos.prepare(tmp_path / "data", SPEC, cache)
+    found = photos.prepare(tmp_path / "data", photos.PhotoSpec(16, 8, 16, True), cache)
+    assert (len(found.keys), len(found.skipped)) == (14, 2)
+    with pytest.raises(InputError, match="JPEGImages/ with SegmentationClassAug/"):
+        photos.prepare(tmp_path, SPEC, cache)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_frame_holds_its_region_and_lays_it_back(seed):
+    rng, inside = np.random.default_rng(seed), np.zeros((60, 50), bool)
+    top, left = rng.integers(20, size=2)
+    inside[top : top + rng.integers(8, 40), left : left + rng.integers(8, 30)] = True
+    frame = Frame.around(inside, 0.5)
+    shape = frame.bottom - frame.top, frame.right - frame.left
+    assert abs(shape[0] - 2 * shape[1]) <= 1
+    window = frame.labels(inside.astype(np.uint8), shape)
+    np.testing.assert_array_equal(frame.restore(window[..., None], inside.shape)[..., 0], inside)
