@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import UInt8
 
 from . import pictures
-from .tfds_records import Record, Records
+from .tfds_records import Fields, Record, Records
 
 
 class PictureStore(Records):
@@ -19,7 +19,7 @@ class PictureStore(Records):
             pixels = pictures.to_pixels(picture, size)
             return {"pixels": pixels, "thumbnail": pictures.thumbnail(picture)}
 
-        fields = {"pixels": (size, size, 3), "thumbnail": None}
+        fields: Fields = {"pixels": (size, size, 3), "thumbnail": None}
         super().__init__(files, fields, decode, cache_dir, str(size))
         self.size = size
 

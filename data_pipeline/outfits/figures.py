@@ -1,5 +1,6 @@
 """Synthetic demo figures with masks, drawn from a seed and written in ATR's layout."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import filelock
@@ -18,7 +19,7 @@ SIZE = (240, 360)
 _SKINS = ((244, 208, 177), (214, 160, 120), (161, 108, 72), (104, 68, 46))
 _HAIRS = ((30, 24, 22), (92, 58, 32), (196, 158, 92))
 
-Points = list[tuple[float, float]]
+Points = Sequence[tuple[float, float]]
 Part = tuple[str, Points]  # A label and an outline. The figure is 100 tall, and centred on x = 0.
 
 
@@ -49,7 +50,7 @@ def _parts(rng: np.random.Generator) -> list[Part]:
     arm = [(6.5, 24), (9.5, 17.5)], [(14, 52), (17, 51)]
     leg = [(-0.2, 48), (8.4, 46)], [(2.5, 95), (6, 95)]
     length, flare, waist = rng.uniform(0.2, 0.95), rng.uniform(1, 7), rng.uniform(41, 47)
-    kind, hem = rng.choice(["pants", "skirt", "dress"], p=(0.4, 0.35, 0.25)), 50 + 42 * length
+    kind, hem = ("pants", "skirt", "dress")[rng.integers(3)], 50 + 42 * length
     hips = [(0, 39), (7.4, 39), (8.8, 48)]
     lower = (
         [*_both(kind, [*hips, (0, 53)]), *_both(kind, _limb(*leg, length, flare / 4))]
@@ -77,8 +78,8 @@ def draw(rng: np.random.Generator) -> tuple[Image.Image, Image.Image]:
     for name, outline in _parts(rng):
         points = [tuple(point) for point in np.array(outline) * scale + origin]
         ImageDraw.Draw(mask).polygon(points, ATR.labels.index(name))
-    labels, upper = np.asarray(mask), rng.choice(list(COLOURS))
-    lower = COLOURS[rng.choice(HARMONIES[upper])]
+    labels, upper = np.asarray(mask), list(COLOURS)[rng.integers(len(COLOURS))]
+    lower = COLOURS[HARMONIES[upper][rng.integers(2)]]
     palette = np.tile(np.array(_SKINS[rng.integers(len(_SKINS))], float), (ATR.stored, 1))
     for words, colour in {
         ("background",): rng.uniform(215, 240) + rng.uniform(-8, 8, 3),

@@ -32,7 +32,7 @@ def edit_test_photos(
     studio: Studio, photos: Photos, worn: np.ndarray
 ) -> tuple[dict[str, Any] | None, list[dict]]:
     """Edits a seeded draw of test photos as they are. Gives the mean changes, and the first few."""
-    test, rows, samples = photos.splits["test"], [], []
+    test, rows, samples = photos.splits["test"], [], list[dict]()
     drawn = np.random.default_rng(0).permutation(test[worn[test].any(axis=1)])[:MEASURED]
     for source in tqdm([photos.sources[n] for n in drawn], "editing", unit=" photos", delay=3):
         files = map(pictures.read_bytes, (source.photo, source.mask))

@@ -44,7 +44,8 @@ def each_mean(x: Float[Array, "picture ..."]) -> Float[Array, " picture"]:
 
 def normalised(x: Maps) -> Maps:
     """Instance normalisation with no learned scale or offset."""
-    return jax.nn.standardize(x, axis=(1, 2), epsilon=1e-5, algorithm="stable")
+    centred = x - x.mean(axis=(1, 2), keepdims=True)
+    return centred * jax.lax.rsqrt((centred**2).mean(axis=(1, 2), keepdims=True) + 1e-5)
 
 
 class Conv(nn.Module):

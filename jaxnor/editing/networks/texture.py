@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -128,7 +129,7 @@ class TextureGan(nn.Module):
         )
         of_real, of_made = self.discriminators(real_in), self.discriminators(stop(made_in))
         judge, weights = self.discriminators.unbind()
-        judged = judge.apply(stop(weights), made_in)
+        judged: Any = judge.apply(stop(weights), made_in)
         losses = {
             "discriminator": (_verdicts(of_real, 1) + _verdicts(of_made, 0)) / 2,
             "adversarial": spec.adversarial * _verdicts(judged, 1),
