@@ -18,6 +18,7 @@ from . import framing, labels, layouts
 from .labels import GARMENTS, Scheme
 
 SPLITS = ("train", "valid", "test")
+_BLANK = "a blank mask"  # Such a photo was never labelled. CCP has one.
 
 log = logging.getLogger("jaxnor")
 
@@ -62,7 +63,7 @@ def open_pair(photo: bytes, mask: bytes, scheme: Scheme) -> tuple[np.ndarray, np
     picture = pictures.decode(photo, labels.MAX_PIXELS)
     found = labels.read(mask, scheme, picture.size)
     if not found.any():
-        raise InputError("a mask with no person")
+        raise InputError(_BLANK)
     return np.asarray(picture), found
 
 
@@ -85,8 +86,6 @@ def _cut_out(photo: np.ndarray, inside: np.ndarray) -> bytes:
 def prepare(folder: Path, spec: PhotoSpec, cache_dir: Path) -> Photos:
     """Names every unusable photo or mask in one message, unless the spec says to skip them."""
     scheme, sources, unmasked = layouts.find(folder)
-    if unmasked:
-        log.info("%d photos have no mask, and are left out.", len(unmasked))
     hashes, problems = pictures.hash_files([f for s in sources for f in (s.photo, s.mask)])
     faults = {at // 2: why for at, why in problems.items()}
     keys = {
@@ -106,10 +105,14 @@ def prepare(folder: Path, spec: PhotoSpec, cache_dir: Path) -> Photos:
     store = Records(by_key, fields, make, cache_dir, variant)
     faults |= {n: store.problems[key] for n, key in keys.items() if key in store.problems}
     skipped = [
-        f"{sources[n].photo.name} with {sources[n].mask.name}: {faults[n]}" for n in sorted(faults)
+        f"{sources[n].photo.name} with {sources[n].mask.name}: {faults[n]}"
+        for n in sorted(faults)
+        if faults[n] != _BLANK
     ]
     good = [n for n in keys if n not in faults]
-    if skipped and (not spec.skip_bad_pictures or len(good) < layouts.FEWEST):
+    if unlabelled := len(unmasked) + len(faults) - len(skipped):
+        log.info("Photos left out for having no mask, or a blank one: %d.", unlabelled)
+    if skipped and not spec.skip_bad_pictures:
         raise InputError(
             f"{folder} has unusable files (--config.data.skip_bad_pictures=true leaves them out):"
             + listing(skipped)
