@@ -37,19 +37,32 @@ def with_a_clock(params: Any) -> Any:
     return params
 
 
-def _likeliest(hidden: torch.Tensor, kernel: torch.Tensor, banned: torch.Tensor) -> Any:
+def _of_slice(hidden: torch.Tensor, kernel: torch.Tensor, banned: torch.Tensor | None) -> Any:
     logits = (hidden @ kernel).float()
     normaliser = logits.logsumexp(-1, keepdim=True)
-    values, words = logits.index_fill_(1, banned, -torch.inf).topk(BEAMS)
-    return values - normaliser, words
+    if banned is not None:
+        logits.index_fill_(1, banned, -torch.inf)
+    return normaliser, *logits.topk(BEAMS)
+
+
+def _likeliest(of_slice: Any, hidden: Any, slices: tuple, banned: torch.Tensor) -> Any:
+    """Takes the vocabulary in slices, as jaxnor does. The banned words are in the first."""
+    parts = [of_slice(hidden, x, None if n else banned) for n, x in enumerate(slices)]
+    normalisers, values, words = (torch.cat(x, 1) for x in zip(*parts, strict=True))
+    values, at = values.topk(BEAMS)
+    words = words.gather(1, at) + at // BEAMS * slices[0].shape[1]
+    return values - normalisers.logsumexp(-1, keepdim=True), words
 
 
 @torch.no_grad()
-def torch_search(w: Any, regions: Any, latents: Any, steps: int, compiled: bool) -> tuple[Any, Any]:
+def torch_search(
+    w: Any, regions: Any, latents: Any, steps: int, compiled: bool, width: int
+) -> tuple[Any, Any]:
     """The same search, with attention maps, and with the output layer on live beams only."""
-    advance, likeliest = (
-        torch.compile(f) if compiled else f for f in (torch_nor.advance, _likeliest)
+    advance, of_slice = (
+        torch.compile(f) if compiled else f for f in (torch_nor.advance, _of_slice)
     )
+    slices = w["output"].split(width, 1)
     _, both, state, context = torch_nor.start(w, regions, latents)
     pairs, on = len(both), {"device": torch_nor.DEVICE}
     state, context, row = (
@@ -67,7 +80,7 @@ def torch_search(w: Any, regions: Any, latents: Any, steps: int, compiled: bool)
         gates = w["embedding"][word] @ w["from_word"] + w["bias"]
         state, context, attention = advance(w, both, state, context, gates)
         banned = torch.tensor([PAD, START, UNKNOWN, PAD if history else END], **on)
-        gains, words = likeliest(torch.cat([state, context], -1)[live], w["output"], banned)
+        gains, words = _likeliest(of_slice, torch.cat([state, context], -1)[live], slices, banned)
         options, names = (
             totals.new_full((pairs, BEAMS, BEAMS), -torch.inf),
             word.new_zeros(pairs, BEAMS, BEAMS),
@@ -109,16 +122,17 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
         *(torch.from_numpy(np.stack(both, 1)) for both in zip(tops, bottoms, strict=True))
     )
 
-    def peer(batch: int, compiled: bool) -> np.ndarray:
+    def peer(batch: int, compiled: bool, width: int) -> np.ndarray:
         parts = zip(*(x.to(torch_nor.DEVICE).split(batch) for x in joined), strict=True)
         with torch_nor.precision(spec.dtype):
             return np.concatenate(
-                [torch_search(weights, *x, sizes.max_words + 1, compiled)[0] for x in parts]
+                [torch_search(weights, *x, sizes.max_words + 1, compiled, width)[0] for x in parts]
             )
 
-    settings = itertools.product(batches, (False,) if sizes is workload.TINY else (False, True))
+    compiling = (False,) if sizes is workload.TINY else (False, True)
+    settings = itertools.product(batches, compiling, {sizes.vocabulary, spec.word_chunk} - {0})
     options = {key: lambda key=key: functools.partial(peer, *key) for key in settings}
-    key = harness.fastest("PyTorch's search (batch, compiled)", options, trials=1)
+    key = harness.fastest("PyTorch's search (batch, compiled, slice)", options, trials=1)
     contenders = {
         "jaxnor": lambda: scorer.comment(tops, bottoms).words,
         "torch": functools.partial(peer, *key),
@@ -133,7 +147,7 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
         "faster_than_torch": seconds["torch"] / seconds["jaxnor"],
         "same_comments": same,
         "mean_words": float((ours > UNKNOWN).sum(axis=1).mean()),
-        "torch_settings": f"batch {key[0]}, compiled {key[1]}",
+        "torch_settings": f"batch {key[0]}, compiled {key[1]}, slices of {key[2]} words",
     }
 
 

@@ -61,7 +61,7 @@ def train_editor(data, workdir, more=None):
         "shape.epochs": 1,
         "shape.decay_epochs": 4,
     }
-    settings |= {"parser.epochs": 3, "parser.decay_epochs": 5, "parser.batch_size": 4}
+    settings |= {"parser.epochs": 10, "parser.decay_epochs": 15, "parser.batch_size": 4}
     settings |= {"shape.batch_size": 4, "shape.learning_rate": 0.006, "classifier.epochs": 40}
     settings |= {"texture.halvings": 1, "texture.residuals": 0, "texture.decay_epochs": 0}
     return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings | (more or {}))

@@ -15,8 +15,8 @@ from jaxnor.model.spec import END, START
 from tests import equations, tiny
 
 
-def search(weights, prompts, **settings):
-    function = functools.partial(beam_search, tiny.SPEC, SearchSpec(**settings))
+def search(weights, prompts, spec=tiny.SPEC, **settings):
+    function = functools.partial(beam_search, spec, SearchSpec(**settings))
     return jax.device_get(jax.jit(function)(DecoderWeights(**weights), prompts))
 
 
@@ -105,7 +105,7 @@ def test_rows_that_end_at_steps_2_and_8_decode_as_they_do_alone():
 
 
 def test_a_large_vocabulary_gives_true_scores_as_beams_end():
-    weights, prompts = drawn(0, words=module.BLOCK**2 + 77, pairs=4)
+    weights, prompts = drawn(0, words=module.LARGE_VOCABULARY + 77, pairs=4)
     weights["output"][:, END] *= 6
     found = search(weights, prompts, max_words=5)
     assert len({len(words) for pair in found.words for words in texts(pair)}) > 1
@@ -113,6 +113,15 @@ def test_a_large_vocabulary_gives_true_scores_as_beams_end():
         words = texts(found.words[pair])[beam]
         total, _ = equations.comment_log_probability(weights, *take(prompts, pair), words)
         assert found.scores[pair, beam] == pytest.approx(total / len(words), abs=1e-4)
+
+
+@pytest.mark.parametrize("width", [7, 10, 29])
+def test_slicing_the_vocabulary_changes_nothing(width):
+    case = drawn(width, words=30, pairs=4)
+    whole, sliced = (
+        search(*case, tiny.spec(word_chunk=n), max_words=6, no_repeat=1) for n in (0, width)
+    )
+    tiny.assert_close(sliced, whole)
 
 
 @pytest.mark.parametrize("words", [3, 500, 1024, 1100])

@@ -81,8 +81,10 @@ def test_the_ccp_layout_is_read(tmp_path, cache):
         Image.new("L", (12, 56), 3 * (n - 745)).save(tmp_path / f"photos/{n:04}.JPG")
         (tmp_path / f"annotations/pixel-level/{n:04}.mat").write_bytes(saved(ccp_person(), "MAT"))
     Image.new("L", (12, 56)).save(tmp_path / "photos/1005.jpg")  # CCP has photos without masks.
+    blank = saved(0 * ccp_person(), "MAT")  # And one whose mask is blank.
+    (tmp_path / "annotations/pixel-level/0746.mat").write_bytes(blank)
     found = photos.prepare(tmp_path, SPEC, cache)
-    assert [len(numbers) for numbers in found.splits.values()] == [6, 50, 4]
+    assert [len(numbers) for numbers in found.splits.values()] == [5, 50, 4]
     assert labels.worn(found.read([0], "labels")["labels"]).tolist() == [[True, False, True, False]]
 
 

@@ -76,7 +76,9 @@ class Stage:
         """Every photo's codes."""
         parts = self._parts(np.arange(len(self._photos.keys)), f"{self.name} codes")
         names = ("pixels", "labels") if self._kind == "texture" else ("labels",)
-        return np.concatenate([self.network("encode", *(part[x] for x in names)) for _, part in parts])
+        return np.concatenate(
+            [self.network("encode", *(part[x] for x in names)) for _, part in parts]
+        )
 
     def train(self, run: RunFolder) -> Progress:
         """Trains or resumes. `network` is left with the best weights; of a GAN, the last."""

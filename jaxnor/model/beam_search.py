@@ -12,8 +12,9 @@ from jaxnor.model.decoder import Carry, DecoderWeights, Prompt
 from jaxnor.model.precision import matmul
 from jaxnor.model.spec import END, PAD, START, UNKNOWN, ModelSpec
 
-BLOCK = 128  # Words are searched for their best in blocks of this many.
-LIVE_SIZES = 6  # The output layer runs on the smallest of this many row counts that suffices.
+BLOCK = 64  # Words are searched for their best in blocks of this many.
+LIVE_SIZES = 9  # The output layer runs on the smallest of this many row counts that suffices,
+LARGE_VOCABULARY = 16_384  # if there are more words than this.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -128,18 +129,42 @@ def _best_words(
 
     def on(size: int) -> tuple[Array, Array]:
         at = order[:size]
-        logits = matmul(hidden[at], kernel, spec.dtype)
-        normaliser = jax.nn.logsumexp(logits, axis=-1, keepdims=True)
-        logits = logits.at[jnp.arange(size)[:, None], banned[at]].set(-jnp.inf)
-        values, words = _top_k(logits, count)
-        gains = jnp.full((rows, count), -jnp.inf).at[at].set(values - normaliser)
+        gains, words = _likeliest(spec, kernel, hidden[at], banned[at], count)
+        gains = jnp.full((rows, count), -jnp.inf).at[at].set(gains)
         return gains, jnp.zeros((rows, count), jnp.int32).at[at].set(words)
 
-    parts = LIVE_SIZES if kernel.shape[1] > BLOCK * BLOCK else 1
+    parts = LIVE_SIZES if kernel.shape[1] > LARGE_VOCABULARY else 1
     sizes = sorted({-(-rows * n // parts) for n in range(1, parts + 1)})
     branches = [lambda size=size: on(size) for size in sizes]
     gains, words = jax.lax.switch((live.sum() > jnp.array(sizes)).sum(), branches)
     return gains.reshape(*live.shape, count), words.reshape(*live.shape, count)
+
+
+def _likeliest(
+    spec: ModelSpec, kernel: Array, hidden: Array, banned: Array, count: int
+) -> tuple[Float[Array, "row count"], Int[Array, "row count"]]:
+    """Takes the vocabulary in slices, whose logits stay in a CPU's cache, and merges their best."""
+    rows, words = len(hidden), kernel.shape[1]
+    width = min(spec.word_chunk or words, words)
+
+    def of_slice(start: Array | int, size: int) -> tuple[Array, Array, Array]:
+        logits = matmul(hidden, jax.lax.dynamic_slice_in_dim(kernel, start, size, 1), spec.dtype)
+        normaliser = jax.nn.logsumexp(logits, axis=-1, keepdims=True)
+        places = jnp.where(banned >= start, banned - start, size)
+        logits = logits.at[jnp.arange(rows)[:, None], places].set(-jnp.inf, mode="drop")
+        values, best = _top_k(logits, count)
+        return normaliser, values, best + start
+
+    whole = (words - 1) // width
+    parts = of_slice(whole * width, words - whole * width)
+    if whole:
+        earlier = jax.lax.map(lambda start: of_slice(start, width), jnp.arange(whole) * width)
+        parts = jax.tree.map(
+            lambda x, last: jnp.hstack([x.swapaxes(0, 1).reshape(rows, -1), last]), earlier, parts
+        )
+    values, best = jax.lax.top_k(parts[1], count)
+    normaliser = jax.nn.logsumexp(parts[0], axis=-1, keepdims=True)
+    return values - normaliser, jnp.take_along_axis(parts[2], best, axis=1)
 
 
 def _top_k(logits: Array, count: int) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ from jaxnor.model.backbone import BackboneSpec, Block, Trunk
 
 def perception(spec: BackboneSpec, params: Any) -> Perceive:
     """The tokens after each of a backbone's `spec.depth` blocks, scaled to a spread of 1."""
+    params = jax.device_put(params)
 
     def perceive(pictures: jax.Array) -> list[jax.Array]:
         shape = (len(pictures), spec.picture_size, spec.picture_size, 3)
