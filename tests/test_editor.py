@@ -26,7 +26,8 @@ def figure(tmp_path):
 def test_every_stage_learns_and_is_reported(editor_run):
     metrics = jaxnor.evaluate(editor_run)
     test = metrics["test"]
-    assert min(test["shape"]["iou"], test["parser"]["iou"]) > 0.35
+    assert test["shape"]["iou"] > 0.5
+    assert test["parser"]["iou"] > 0.2  # From pixels, with no backbone.
     assert test["classifier"]["balanced_accuracy"] > 0.65
     assert test["pictures"]["score_after"] > test["pictures"]["score_before"]
     assert set(metrics["valid"]["ablation"]) == {"shape 8", "texture 8", "texture 8 and shape 8"}

@@ -9,13 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from jaxnor.editing.networks.blocks import PhotoBatch, each_mean
+from jaxnor.editing.networks.blocks import GARMENTS, PhotoBatch, each_mean
 from jaxnor.model.arrays import Array, Float
 from jaxnor.model.backbone import BackboneSpec, Block, Linear
 from jaxnor.model.interface import Losses
 
 CELLS = 4  # Each token labels CELLS x CELLS points of its patch.
 DROPOUT = 0.2
+DICE = 0.2  # That loss's weight.
 EMPTY = 0.06  # The share of training pictures whose person is removed.
 
 
@@ -50,20 +51,31 @@ class Parser(nn.Module):
         return x.reshape(count, side * CELLS, side * CELLS, spec.labels)
 
     def __call__(self, batch: PhotoBatch) -> Losses:
-        """Cross-entropy against the mask's label at each point."""
-        keys = jax.random.split(self.make_rng("dropout"), len(batch.weight))
-        tokens, labels = jax.vmap(_at_times_empty)(
-            keys, batch.inputs["tokens"], batch.inputs["scene_labels"]
-        )
+        """Cross-entropy at each point, and a Dice loss, which weighs small garments as large."""
+        keys = jax.random.split(self.make_rng("dropout"), (2, len(batch.weight)))
+        given = batch.inputs["tokens"], batch.inputs["scene_labels"]
+        tokens, labels = jax.vmap(_at_times_empty)(keys[0], *jax.vmap(_mirrored)(keys[1], *given))
         logits = self.logits(tokens, True)
         target = jax.nn.one_hot(sampled(labels, logits.shape[1]), self.spec.labels)
-        return {"labels": batch.weight @ each_mean(optax.softmax_cross_entropy(logits, target))}
+        found, true = jax.nn.softmax(logits)[..., GARMENTS], target[..., GARMENTS]
+        both, total = (found * true).sum(axis=(1, 2)), (found + true).sum(axis=(1, 2))
+        missed = jnp.where(true.any(axis=(1, 2)), 1 - 2 * both / (total + 1), 0)
+        return {
+            "labels": batch.weight @ each_mean(optax.softmax_cross_entropy(logits, target)),
+            "dice": DICE * batch.weight @ missed.sum(axis=-1),
+        }
 
 
 def sampled(labels: Any, side: int) -> Any:
     """Square label maps [..., size, size] at the centres of a coarser grid."""
     at = (2 * np.arange(side) + 1) * labels.shape[-1] // (2 * side)
     return labels[..., at, :][..., at]
+
+
+def _mirrored(key: Array, tokens: Array, labels: Array) -> tuple[Array, Array]:
+    """Half the time, swaps left and right among the tokens. No garment has a side."""
+    flip = jax.random.bernoulli(key)
+    return jnp.where(flip, tokens[:, ::-1], tokens), jnp.where(flip, labels[:, ::-1], labels)
 
 
 def _at_times_empty(key: Array, tokens: Array, labels: Array) -> tuple[Array, Array]:
