@@ -31,3 +31,12 @@ def test_a_format_1_run_resumes(stored):
     jaxnor.train(run.config(), data=stored / "catalogue", workdir=run.path, overrides=overrides)
     after = run.record()["progress"]
     assert (after["step"], after["epochs"][:1]) == (2 * before["step"], before["epochs"])
+
+
+def test_a_format_1_editor_makes_its_recorded_edit(stored):
+    expected = json.loads((stored / "edit.json").read_text())
+    found = jaxnor.Editor(stored / "editor").edit(stored / "figure.jpg").save(stored / "out")
+    for name in ("garment", "sentence", "nearest"):
+        assert found[name] == expected[name]
+    for name in ("score_before", "scores", "colour_change", "outline_change"):
+        assert found[name] == pytest.approx(expected[name], rel=0.02, abs=0.01)

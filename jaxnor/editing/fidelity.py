@@ -45,7 +45,8 @@ def of_parses(parser: Network, parts: Iterable[Arrays]) -> dict[str, float]:
         logits, true = parser("logits", part["tokens"]), part["scene_labels"]
         if "scene" in part:
             sharp = map(parsing.sharpened, logits, part["scene"])
-            return zip((x.argmax(axis=-1) for x in sharp), true, strict=True)
+            masks = (parsing.tidied(x.argmax(axis=-1).astype(np.uint8)) for x in sharp)
+            return zip(masks, true, strict=True)
         return [(logits.argmax(axis=-1), sampled(true, logits.shape[1]))]
 
     return overlap(pair for part in parts for pair in compared(part))
