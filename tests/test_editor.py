@@ -1,14 +1,21 @@
 """A tiny Fashion++ run on drawn figures, through the command line."""
 
+import functools
 import json
 import shutil
 
+import jax
 import numpy as np
 import pytest
 from PIL import Image
 
 import jaxnor
+from jaxnor import config as configs
 from jaxnor.data_pipeline.outfits import figures
+from jaxnor.editing.networks import blocks
+from jaxnor.editing.networks.texture import TextureGan, TextureSpec
+from jaxnor.editing.sight import Sight
+from jaxnor.training import step
 from tests import support
 from tests.support import cli
 
@@ -104,11 +111,6 @@ def test_a_run_that_stopped_in_a_stage_resumes_to_the_same_weights(editor_run, t
 
 
 def test_a_backbone_gives_tokens_and_a_perceptual_gradient(tmp_path):
-    import jax
-
-    from jaxnor import config as configs
-    from jaxnor.editing.sight import Sight
-
     changes = {
         "data.parsed_size": 28,
         "texture.perceptual_size": 28,
@@ -121,9 +123,12 @@ def test_a_backbone_gives_tokens_and_a_perceptual_gradient(tmp_path):
     np.testing.assert_array_equal(sight.cached_tokens(["b"], None), tokens[1:])
     perceive = sight.perceive()
     assert len(perceive(jax.device_put(pictures))) == 2
-    assert (
-        np.abs(
-            jax.grad(lambda x: perceive(x)[1][..., 0].sum())(jax.device_put(pictures[:, ::2] / 1.0))
-        ).min()
-        > 0
-    )
+    gradient = jax.grad(lambda x: perceive(x)[1][..., 0].sum())
+    assert np.abs(gradient(jax.device_put(pictures[:, ::2] / 1.0))).min() > 0
+
+    gan = TextureGan(TextureSpec(2, 8, 2, 2, 2, halvings=1, residuals=0), perceive)
+    inputs = {"pixels": pictures[:, :16, :16], "labels": np.ones((2, 16, 16), np.uint8)}
+    batch = blocks.PhotoBatch(np.arange(2, dtype=np.int32), np.ones(2, np.float32), inputs)
+    params = blocks.initial_params(gan, 0, {name: x[:1] for name, x in inputs.items()})
+    _, losses = jax.jit(functools.partial(step.gradients, gan))(params, batch, jax.random.key(0))
+    assert losses["perceptual"] > 0

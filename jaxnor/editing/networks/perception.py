@@ -10,11 +10,11 @@ from jaxnor.model.backbone import BackboneSpec, Block, Trunk
 
 def perception(spec: BackboneSpec, params: Any) -> Perceive:
     """The tokens after each of a backbone's `spec.depth` blocks, scaled to a spread of 1."""
-    params = jax.device_put(params)
+    trunk, params = Trunk(spec), jax.device_put(params)  # Made here, it is no part of the GAN.
 
     def perceive(pictures: jax.Array) -> list[jax.Array]:
         shape = (len(pictures), spec.picture_size, spec.picture_size, 3)
-        _, kept = Trunk(spec).apply(
+        _, kept = trunk.apply(
             {"params": params},
             jax.image.resize(pictures.astype("float32"), shape, "bilinear"),
             capture_intermediates=lambda module, _: isinstance(module, Block),
