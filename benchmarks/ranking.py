@@ -27,8 +27,13 @@ def features(rng: np.random.Generator, count: int, sizes: workload.Sizes) -> Ite
     return Items(regions, rng.random((count, 300), np.float32) - 0.5)
 
 
+def tensors(items: Items) -> tuple:
+    """Stored features on PyTorch's device."""
+    return tuple(torch.from_numpy(x).to(torch_nor.DEVICE) for x in items)
+
+
 class TorchRanker:
-    """The same plan as jaxnor's: each item's terms once, then pairs in blocks."""
+    """Pairs in blocks. A list's candidates are prepared beforehand, or within each block."""
 
     def __init__(self, weights: Any, dtype: str, block: int, compiled: bool) -> None:
         self._weights = {name: x.detach() for name, x in weights.items()}
@@ -38,7 +43,10 @@ class TorchRanker:
         )
 
     def _list(self, query: tuple, table: tuple, places: torch.Tensor) -> torch.Tensor:
-        return self._slice(tuple(x[:, None] for x in query), tuple(x[places] for x in table))
+        listed = tuple(x[places] for x in table)
+        if len(listed) == len(Items._fields):
+            listed = torch_nor.prepare(self._weights, *listed, False)
+        return self._slice(tuple(x[:, None] for x in query), listed)
 
     def _slice(self, query: tuple, candidates: tuple) -> torch.Tensor:
         return torch_nor.match(self._weights, query, candidates)[0]
@@ -47,8 +55,7 @@ class TorchRanker:
     def prepare(self, items: Items, is_top: bool) -> tuple:
         """From the host's float16 to the device's prepared terms."""
         with torch_nor.precision(self._dtype):
-            tensors = (torch.from_numpy(x).to(torch_nor.DEVICE) for x in items)
-            return torch_nor.prepare(self._weights, *tensors, is_top)
+            return torch_nor.prepare(self._weights, *tensors(items), is_top)
 
     @torch.no_grad()
     def lists(self, asking: tuple, table: tuple, grid: np.ndarray) -> np.ndarray:
@@ -126,9 +133,13 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
             else take(bottoms, numbers)
         )
 
-    def torch_lists() -> np.ndarray:
+    def torch_lists(beforehand: bool) -> np.ndarray:
         peer, (used, places) = peers[keys["lists"]], np.unique(grid, return_inverse=True)
-        return peer.lists(peer.prepare(tops, True), peer.prepare(read(used), False), places)
+        listed = peer.prepare(read(used), False) if beforehand else tensors(read(used))
+        return peer.lists(peer.prepare(tops, True), listed, places)
+
+    plans = {x: lambda x=x: functools.partial(torch_lists, x) for x in (True, False)}
+    beforehand = harness.fastest("PyTorch's lists (prepared beforehand)", plans, trials=2)
 
     queries, starts = (
         sizes.bottoms + np.arange(sizes.queries),
@@ -140,7 +151,7 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     ]
     lists = {
         "jaxnor": lambda: scorer.lists(read, queries, starts, grid.ravel(), True),
-        "torch": torch_lists,
+        "torch": plans[beforehand](),
     }
     catalogue = {
         "jaxnor": lambda: scorer.against(query, chunks, True),
@@ -149,9 +160,8 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     return {
         "lists": compare(lists, spec.dtype, grid.size, rounds),
         "catalogue": compare(catalogue, spec.dtype, sizes.bottoms, 2 * rounds),
-        "torch_settings": {
-            name: f"block {key[0]}, compiled {key[1]}" for name, key in keys.items()
-        },
+        "torch_settings": {name: f"block {key[0]}, compiled {key[1]}" for name, key in keys.items()}
+        | {"prepared_beforehand": beforehand},
     }
 
 

@@ -47,7 +47,7 @@ def test_recommend_ranks_as_score_does_in_a_moved_run(recommender, run, tmp_path
 
 
 def test_ten_lists_in_small_pieces_are_each_scored_once(recommender, monkeypatch):
-    monkeypatch.setattr(scorer, "MOST_PREPARED", 100)
+    monkeypatch.setattr(scorer, "MOST_LISTED", 100)
     engine, rng = recommender._engine, np.random.default_rng(0)
     tops, bottoms = (np.flatnonzero(engine.own.is_top == kind) for kind in (True, False))
     lengths = rng.integers(1, 60, size=10)

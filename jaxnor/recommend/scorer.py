@@ -13,7 +13,7 @@ from jaxnor.model.interface import Items, Match, OutfitModel, take
 
 CANDIDATE_CHUNK = 1024  # Candidates are prepared, and scored against a query, this many at a time.
 WIDEST_BLOCK = 128  # Candidate lists are cut into blocks of one width, at most this.
-MOST_PREPARED = 32_768  # The most items whose prepared terms `lists` holds at once.
+MOST_LISTED = 32_768  # The most candidates whose features `lists` holds at once.
 _BLOCKS_AT_ONCE = 32  # On an accelerator; a CPU takes one.
 # Rows at a time: for a few, and for many on a CPU and on an accelerator.
 _FEW = {"embed": 1, "match": 16, "comment": 16}
@@ -113,7 +113,7 @@ class Scorer:
         if not len(queries):
             return np.zeros(0, np.float32)
         used, places = np.unique(candidates, return_inverse=True)
-        if len(used) > MOST_PREPARED and (half := len(queries) // 2):
+        if len(used) > MOST_LISTED and (half := len(queries) // 2):
             cut = starts[half]
             first = self.lists(
                 read, queries[:half], starts[: half + 1], candidates[:cut], query_is_top
@@ -164,12 +164,15 @@ class Scorer:
         self, params: Any, queries: Items, used: Items, owners: Array, grid: Array, of_tops: bool
     ) -> Array:
         asking = self._prepare(params, queries, of_tops)
-        listed = self._prepare(params, used, not of_tops)
 
         def block(owner_and_places: tuple[Array, Array]) -> Array:
-            query = take(asking, owner_and_places[0])
-            score = jax.vmap(lambda at: self._score(params, query, take(listed, at), of_tops))
-            return score(owner_and_places[1])
+            owner, places = owner_and_places
+            # A candidate's terms are four times its stored size: remaking them beats reading them.
+            query, listed = (
+                take(asking, owner),
+                self._prepare(params, take(used, places), not of_tops),
+            )
+            return jax.vmap(lambda each: self._score(params, query, each, of_tops))(listed)
 
         return jax.lax.map(
             block, (owners, grid), batch_size=None if self._on_cpu else _BLOCKS_AT_ONCE
