@@ -59,7 +59,10 @@ def read_catalogue(folder: Path, without: Collection[str] = ()) -> Catalogue:
         split, is_top = split_named(row["split"]), KINDS.get(row["query_kind"].lower())
         label = _LABELS.get(row["label"].lower())
         if split == "train" or is_top is None or label is None:
-            raise InputError("needs a split of valid or test, a kind of top or bottom, and 0 or 1")
+            given = ", ".join(repr(row[name]) for name in ("split", "query_kind", "label"))
+            raise InputError(
+                f"needs a split of valid or test, a kind of top or bottom, and 0 or 1, not {given}"
+            )
         labels = catalogue.candidates.setdefault((split, number(row["query"], is_top)), {})
         if labels.setdefault(number(row["candidate"], not is_top), label) != label:
             raise InputError(f"{row['candidate']!r} has both labels for {row['query']!r}")
