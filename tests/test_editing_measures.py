@@ -65,6 +65,19 @@ def test_a_parse_keeps_one_figure_in_one_lower_garment():
     assert np.unique(parsing.tidied(labels), return_counts=True)[1].tolist() == [8400, 1600]
 
 
+def test_a_coarse_parse_follows_the_photos_colours(monkeypatch):
+    scene = np.full((160, 160, 3), 220, np.uint8)
+    scene[40:120, 44:116] = 30, 60, 160
+    logits = np.zeros((20, 20, TOP + 1), np.float32)
+    logits[..., 0], logits[4:16, 4:16, TOP], logits[6:14, 6:14, TOP] = 5, 6, 10
+    assert (logits.argmax(axis=-1) == TOP).mean() == 0.36  # The garment covers 0.225.
+    found = parsing.sharpened(logits, scene).argmax(axis=-1) == TOP
+    assert found[40:120, 44:116].all()
+    monkeypatch.setattr(parsing, "_colour_fit", lambda *_: 1)
+    by_edges = parsing.sharpened(logits, scene).argmax(axis=-1) == TOP
+    assert found.mean() - 0.225 < (by_edges.mean() - 0.225) / 2
+
+
 def skirted(seed):
     rng = np.random.default_rng(seed)
     while True:
@@ -86,6 +99,15 @@ def test_no_edit_gives_the_photo_itself():
     assert advice.sentence(advice.Difference.of(photo, labels, made, SKIRT), SKIRT).startswith(
         "Keep"
     )
+
+
+@pytest.mark.parametrize(("shift", "end"), [(-200, 0), (200, 100)])
+def test_cloth_keeps_its_shading_however_far_it_is_darkened_or_lightened(shift, end):
+    photo, labels = skirted(0)
+    grey, within = photo[..., [1, 1, 1]], rendering.depth(labels == SKIRT) > 4
+    made = edited(grey, labels, np.zeros(labels.shape), (shift, 0, 0))
+    before, after = (lab.from_rgb(x)[within, 0] for x in (grey, made.pixels))
+    np.testing.assert_allclose(after, 0.4 * before + 0.6 * end, atol=0.5)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -12,12 +12,16 @@ from jaxnor.editing.sight import Sight
 
 SMALL_PERSON = 0.6  # Of the window's height. Such a person is parsed again from closer up.
 LEAST_BODY = 0.002  # The share of the window that hair and skin must cover.
+SHADES = 12  # A colour histogram's bins in each channel.
 
 
 def sharpened(
     logits: Float[np.ndarray, "point point label"], scene: UInt8[np.ndarray, "size size 3"]
 ) -> Float[np.ndarray, "size size label"]:
-    """Probabilities at a picture's size, drawn to its edges by He et al.'s guided filter."""
+    """Each label's chances at a picture's size, drawn to its edges by He et al.'s guided filter.
+
+    They are then weighed by colour, and no longer sum to one.
+    """
     size = len(scene)
     chances = Frame(0, 0, size, size).restore(scipy.special.softmax(logits, axis=-1), scene.shape)
     seen = chances.max(axis=(0, 1)) > 0.2
@@ -29,8 +33,23 @@ def sharpened(
     colour, chance = mean(guide), mean(rough)
     spread = mean(guide * guide.mT) - colour * colour.mT + np.eye(3, dtype=np.float32) / 2000
     slope = np.linalg.solve(spread, mean(guide * rough) - colour * chance)
-    chances[..., seen] = (guide.mT @ mean(slope) + mean(chance - colour.mT @ slope))[..., 0, :]
+    guided = (guide.mT @ mean(slope) + mean(chance - colour.mT @ slope))[..., 0, :].clip(1e-4)
+    chances[..., ~seen], chances[..., seen] = 0, guided * _colour_fit(guided, scene)
     return chances
+
+
+def _colour_fit(
+    chances: Float[np.ndarray, "size size label"], scene: UInt8[np.ndarray, "size size 3"]
+) -> Float[np.ndarray, "size size label"]:
+    """How common each pixel's colour is within each label, in this picture.
+
+    A patch is wider than a sleeve. This gives the street that it takes in back to the street.
+    """
+    shades = tuple(np.moveaxis(scene.astype(int) * SHADES // 256, -1, 0))
+    counts = np.zeros((SHADES, SHADES, SHADES, chances.shape[-1]))
+    np.add.at(counts, shades, chances / chances.sum(axis=-1, keepdims=True))
+    shares = scipy.ndimage.gaussian_filter(counts / counts.sum(axis=(0, 1, 2)), 0.7, axes=(0, 1, 2))
+    return scipy.ndimage.gaussian_filter(shares[shades] + 1e-5, 0.8, axes=(0, 1))
 
 
 class PhotoParser:

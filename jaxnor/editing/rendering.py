@@ -18,6 +18,7 @@ from jaxnor.editing.networks import lab
 WORKING_SIDE = 900  # Larger photos are edited at this size, and the difference is enlarged.
 MARGIN = 2  # Pixels round the old and new regions, in which the edit fades out.
 LEAST_KEPT = 0.3  # Of a garment's area. An outline that would leave less is not believed.
+FARTHEST = 0.6  # Of the way to black or white that cloth may go, so that its folds still show.
 
 Mask = Bool[np.ndarray, "height width"]
 Pixels = UInt8[np.ndarray, "height width 3"]
@@ -76,10 +77,9 @@ def _nearest(inside: Mask) -> tuple[np.ndarray, ...]:
 
 def _continued(colours: np.ndarray, source: Mask, wanted: Mask) -> np.ndarray:
     """Colours for the wanted pixels: the source's, mirrored in its outline to keep detail."""
-    inner = scipy.ndimage.binary_erosion(source, iterations=MARGIN + 1, border_value=1)
-    source = (
-        inner if inner.any() else source
-    )  # An outline's own pixels are mixed with their neighbours'.
+    # An outline's own pixels are mixed with their neighbours', and a parsed one is a little off.
+    inside = scipy.ndimage.distance_transform_edt(source)
+    source = inside >= min(max(MARGIN + 2, len(source) / 80), inside.max())
     here, nearest = np.array(np.nonzero(wanted)), np.array(_nearest(source))
     mirrored = np.clip(2 * nearest[:, wanted] - here, 0, np.array(source.shape)[:, None] - 1)
     return colours[tuple(nearest[:, mirrored[0], mirrored[1]])]
@@ -107,7 +107,9 @@ def painted(
         colours[wanted] = _continued(original, old == label, wanted)
     soft = scipy.ndimage.gaussian_filter(cloth.astype(np.float32), 0.8)[..., None]
     if photo_detail:
-        colours += soft * _smoothed(generated[1] - generated[0], cloth)
+        shift, light = _smoothed(generated[1] - generated[0], cloth), colours[..., 0]
+        shift[..., 0] = shift[..., 0].clip(-FARTHEST * light, FARTHEST * (100 - light))
+        colours += soft * shift
     else:
         soft = np.maximum(soft, ((new != old) & (new != BACKGROUND))[..., None])
         colours += soft * (generated[1] - colours)

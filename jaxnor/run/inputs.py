@@ -30,9 +30,12 @@ def picture_inputs(
     return {}
 
 
-def chunks(numbers: np.ndarray, doing: str, size: int = CHUNK) -> Iterator[np.ndarray]:
-    """Some numbers at a time, with a progress bar if that takes long."""
-    with tqdm(desc=doing, total=len(numbers), unit=" items", delay=3, leave=False) as bar:
+def chunks(
+    numbers: np.ndarray, doing: str, size: int = CHUNK, *, slow: bool = False
+) -> Iterator[np.ndarray]:
+    """Some numbers at a time, with a progress bar if that takes long; at once if it is `slow`."""
+    delay = 0 if slow else 3
+    with tqdm(desc=doing, total=len(numbers), unit=" items", delay=delay, leave=False) as bar:
         for start in range(0, len(numbers), size):
             yield numbers[start : start + size]
             bar.update(min(size, len(numbers) - start))
@@ -59,7 +62,7 @@ def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixel
 def fit_projection(backbone: BackboneFeatures, dataset: Dataset) -> None:
     """Fits the backbone's projection to a sample of the items that have a training pair."""
     sample = np.argsort(dataset.hashes[: dataset.trained])[:FITTED_ON]
-    parts = (backbone.raw(*_reader(dataset, chunk)) for chunk in chunks(sample, "features"))
+    parts = (backbone.raw(*_reader(dataset, x)) for x in chunks(sample, "features", slow=True))
     backbone.fit(gathered(parts, len(sample)))
 
 
@@ -80,7 +83,8 @@ class ItemInputs:
     def resident(self, budget: int) -> Arrays:
         """All trained items' inputs, or nothing if they are larger than `budget` bytes."""
         numbers = np.arange(self._dataset.trained)
-        parts = map(self, chunks(numbers, "features" if self._backbone else "loading"))
+        slow = self._backbone is not None
+        parts = map(self, chunks(numbers, "features" if slow else "loading", slow=slow))
         if sum(x.nbytes for x in self(numbers[:1]).values()) * len(numbers) <= budget:
             return gathered(parts, len(numbers))
         for _ in parts if self._backbone else ():
