@@ -96,6 +96,24 @@ def two_stage_overlap(workdir: Path, engine: Engine) -> dict[str, float]:
     return shares
 
 
+def served_overlap(workdir: Path, index: Path, http: httpx.Client, bodies: list[dict]) -> float:
+    """The share of the top 10 after an exact first stage that the server's quantised one finds."""
+    exact, shares = jaxnor.Recommender(workdir, index=index), []
+    for body in bodies:
+        served = {each["id"] for each in http.post("api/recommend", json=body).json()}
+        shares.append(np.mean([each.id in served for each in exact.recommend(**body)]))
+    return float(np.mean(shares))
+
+
+def latency(http: httpx.Client, bodies: list[dict]) -> dict[str, float]:
+    """One client's queries, each asked for the first time."""
+    times = [
+        1000 * harness.seconds(lambda b=body: http.post("api/recommend", json=b).raise_for_status())
+        for body in bodies
+    ]
+    return {"p50_ms": float(np.median(times)), "p95_ms": float(np.percentile(times, 95))}
+
+
 @contextlib.contextmanager
 def server(workdir: Path, index: Path) -> Iterator[tuple[str, int]]:
     """`jaxnor serve` on a free loopback port: its address and process id."""
@@ -185,15 +203,12 @@ def run(workdir: Path, scratch: Path, items: int, seconds: float) -> dict[str, A
         results["seconds_until_ready"] = time.monotonic() - start
         bodies = [
             {"bottom" if n % 2 else "top": f"item-{n}", "comments": False}
-            for n in np.random.default_rng(1).integers(items, size=300)
+            for n in np.random.default_rng(1).integers(items, size=400)
         ]
-        times = [
-            1000
-            * harness.seconds(lambda b=body: http.post("api/recommend", json=b).raise_for_status())
-            for body in bodies
-        ]
-        results |= {"p50_ms": float(np.median(times)), "p95_ms": float(np.percentile(times, 95))}
+        results |= latency(http, bodies[:300])
+        results["filtered"] = latency(http, [b | {"where": {"size": "3"}} for b in bodies[300:]])
         results |= load(http, mixed_requests(engine), process, seconds)
+        results["served_top_10"] = served_overlap(workdir, scratch / "index", http, bodies[:100])
         return results | {"compilations": http.get("health").json()["compilations"]}
 
 

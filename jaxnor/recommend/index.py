@@ -5,6 +5,8 @@ writes any new segment first and then replaces the list, so a killed process lea
 """
 
 import functools
+import mmap
+import os
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from tqdm import tqdm
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.folders import is_unused
@@ -22,6 +25,7 @@ from jaxnor.recommend import segments
 
 FORMAT_VERSION = 1
 MANIFEST = "index.json"
+PRELOADED = 0.75  # The largest share of the machine's memory that `preload` fills.
 
 
 class Index:
@@ -45,6 +49,7 @@ class Index:
             for name in sorted(names)
             if name.startswith(segments.ATTRIBUTE)
         }
+        self._lowered: dict[str, pa.DictionaryArray] = {}  # The attributes that filters have used.
 
     @classmethod
     def open(cls, folder: Path) -> "Index":
@@ -98,12 +103,17 @@ class Index:
         """Which items have, for every attribute, one of the given values, in any letter case."""
         mask = np.ones(len(self), bool)
         for name, wanted in where.items():
-            column = self._attributes.get(name.strip().lower())
-            if column is None:
+            if (key := name.strip().lower()) not in self._attributes:
                 known = ", ".join(self._attributes) or "none"
                 raise InputError(f"the items have no attribute {name!r}; they have {known}")
             values = [x.strip().lower() for x in ([wanted] if isinstance(wanted, str) else wanted)]
-            mask &= pc.is_in(pc.utf8_lower(column), pa.array(values, pa.string())).to_numpy()
+            if key not in self._lowered:
+                self._lowered[key] = (
+                    pc.utf8_lower(self._attributes[key]).combine_chunks().dictionary_encode()
+                )
+            column = self._lowered[key]
+            chosen = pc.is_in(column.dictionary, pa.array(values, pa.string()))
+            mask &= np.asarray(chosen)[column.indices.to_numpy()]
         return mask
 
     def containing(self, words: Sequence[str]) -> np.ndarray:
@@ -115,6 +125,16 @@ class Index:
                 [pc.match_substring(x, word, ignore_case=True).to_numpy() for x in columns], axis=0
             )
         return mask
+
+    def preload(self) -> None:
+        """Brings the features into the system's file cache, unless they are too large to stay.
+
+        Otherwise a query waits for the disk once for each candidate that it re-ranks.
+        """
+        arrays = [np.ravel(x) for features in self._features for x in features]
+        if sum(x.nbytes for x in arrays) <= PRELOADED * os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE:
+            for x in tqdm(arrays, "reading the index", unit=" parts", delay=3, leave=False):
+                x.view(np.uint8)[:: mmap.PAGESIZE].sum()
 
     def items(self, numbers: np.ndarray) -> Items:
         """The features of these items."""

@@ -63,7 +63,7 @@ class Scorer:
         self, model: OutfitModel, params: Any, search: SearchSpec, *, steady: bool = False
     ) -> None:
         self.model, self.params, self.steady = model, jax.device_put(params), steady
-        self._on_cpu = jax.default_backend() == "cpu"
+        self.on_cpu = jax.default_backend() == "cpu"
         methods: dict[str, Callable[..., Any]] = {
             "embed": _embed,
             "match": _match,
@@ -100,6 +100,14 @@ class Scorer:
             scores.append(self.compiled["against"](self.params, query, chunk, query_is_top))
             jax.block_until_ready(scores[-3:-2])  # Chunks may be read as they are needed.
         return np.concatenate(scores)
+
+    def once_against(self, query: Items, items: Items, query_is_top: bool) -> np.ndarray:
+        """One query's scores with up to `CANDIDATE_CHUNK` candidates that no other query needs."""
+        grid = np.arange(CANDIDATE_CHUNK, dtype=np.int32)
+        grid = grid.reshape(-1, min(WIDEST_BLOCK, CANDIDATE_CHUNK))
+        owners, listed = np.zeros(len(grid), np.int32), padded(items, CANDIDATE_CHUNK)
+        scores = self.compiled["lists"](self.params, query, listed, owners, grid, query_is_top)
+        return np.asarray(scores).ravel()[: len(items.vector)]
 
     def lists(
         self,
@@ -143,7 +151,7 @@ class Scorer:
 
     def _rows(self, name: str, *trees: Any) -> Any:
         few = self.steady or len(jax.tree.leaves(trees)[0]) <= 4 * _FEW[name]
-        size = _FEW[name] if few else _MANY[name][not self._on_cpu]
+        size = _FEW[name] if few else _MANY[name][not self.on_cpu]
         return in_chunks(functools.partial(self.compiled[name], self.params), size, *trees)
 
     def _apply(self, method: Callable[..., Any], params: Any, *args: Any) -> Any:
@@ -175,5 +183,5 @@ class Scorer:
             return jax.vmap(lambda each: self._score(params, query, each, of_tops))(listed)
 
         return jax.lax.map(
-            block, (owners, grid), batch_size=None if self._on_cpu else _BLOCKS_AT_ONCE
+            block, (owners, grid), batch_size=None if self.on_cpu else _BLOCKS_AT_ONCE
         )

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxnor.model.interface import Items
-from jaxnor.recommend.search import RERANKED, Search, best
+from jaxnor.recommend.retrieval import best
+from jaxnor.recommend.search import RERANKED, Search
 
 LEAST_GAIN = 1e-3  # A smaller gain is rounding, as when a photo meets its own catalogue entry.
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.recommend.engine import Engine, Query
-from jaxnor.recommend.search import QUERIES_AT_ONCE
+from jaxnor.recommend.retrieval import QUERIES_AT_ONCE
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Worker:
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
     def start(self) -> None:
-        """Compiles everything that a request can need, then takes jobs and counts compilations."""
+        """Compiles and reads what requests need, then takes jobs and counts compilations."""
         engine, blank = self.engine, io.BytesIO()
         Image.new("RGB", (64, 64), "grey").save(blank, "PNG")
         photo = engine.reader.decode(blank.getvalue())
@@ -39,6 +39,7 @@ class Worker:
             engine.recommend([Query(engine.item(photo, is_top), is_top, 1, True)])
         engine.explain(engine.item(photo, True), engine.item(photo, False))
         engine.swap(photo, photo, 1.0)
+        engine.index.preload()
         _ = engine.index.numbers, engine.own.numbers, engine.commentary.claims
         jax.monitoring.register_event_duration_secs_listener(self._count)
         self._thread.start()
