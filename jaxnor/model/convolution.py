@@ -115,79 +115,87 @@ def _patches(
     rows: Int[Array, "channel picture region"],
     columns: Int[Array, "channel picture region"],
     side: int,
-) -> Float[Array, "channel maximum pixel"]:
-    """The zero-padded patch around each position, flattened, then a 1 that stands for the bias."""
-    reach = side // 2
-    padded = jnp.pad(pictures, ((0, 0), (reach, reach), (reach, reach), (0, 0)))
+) -> Float[Array, "channel maximum side entry"]:
+    """The zero-padded patch around each position. Each row ends with a 1, for a bias."""
+    reach, entries = side // 2, 3 * side + 1
+    padded = jnp.pad(pictures, ((0, 0), (reach, reach), (reach, reach + 1), (0, 0)))
     number = jnp.broadcast_to(jnp.arange(len(pictures))[None, :, None], rows.shape)
     patches = jax.lax.gather(
         padded.reshape(*padded.shape[:2], -1),
         jnp.stack([number, rows, 3 * columns], axis=-1).reshape(-1, 3),
         jax.lax.GatherDimensionNumbers((1, 2), (0,), (0, 1, 2)),
-        slice_sizes=(1, side, 3 * side),
+        slice_sizes=(1, side, entries),
         mode="promise_in_bounds",
-    ).reshape(len(rows), -1, 3 * side * side)
-    return jnp.pad(patches, ((0, 0), (0, 0), (0, 1)), constant_values=1)
+    )
+    last = jax.lax.broadcasted_iota(jnp.int32, patches.shape, 2) == entries - 1
+    return jnp.where(last, 1, patches).reshape(len(rows), -1, side, entries)
 
 
-def _spread(kernel: Array, bias: Array) -> Float[Array, "76 unit"]:
-    """The first layer as one matrix: a 5 x 5 patch to its units at the nine inner positions."""
-    shifted = [
-        jnp.pad(kernel, ((y, 2 - y), (x, 2 - x), (0, 0), (0, 0))).reshape(75, -1)
-        for y in range(3)
-        for x in range(3)
-    ]
-    return jnp.concatenate([jnp.concatenate(shifted, axis=1), jnp.tile(bias, 9)[None]])
+def _band(kernel: Array, bias: Array) -> Float[Array, "48 unit"]:
+    """The first layer as one matrix: three rows of a 5 x 5 patch to three positions' units.
+
+    It serves all three rows of positions, with 60% of the work of one matrix for all nine.
+    """
+    shifted = [jnp.pad(kernel, ((0, 0), (x, 2 - x), (0, 0), (0, 0))) for x in range(3)]
+    pixels = jnp.concatenate(shifted, axis=-1).reshape(3, 15, -1)
+    biases = jnp.pad(jnp.tile(bias, 3)[None, None], ((0, 2), (0, 0), (0, 0)))
+    return jnp.concatenate([pixels, biases], axis=1).reshape(48, -1)
 
 
 def _moments(
-    spec: ModelSpec, spread: Array, pictures: Array, places: Array, cotangent: Array
-) -> tuple[Float[Array, "channel 28"], Float[Array, "channel 76 unit"]]:
+    spec: ModelSpec, band: Array, pictures: Array, places: Array, cotangent: Array
+) -> tuple[Float[Array, "channel 3 10"], list[Float[Array, "channel 48 unit"]]]:
     """The sums over maxima from which all four gradients follow.
 
-    For first-layer channels, cotangent x patch. For second-layer channels, cotangent x patch x
-    whether each first-layer unit beneath was active.
+    For first-layer channels, cotangent x patch. For second-layer channels, and each row of the
+    first-layer units beneath, cotangent x patch x whether the unit was active.
     """
     _, height, width, _ = pictures.shape
-    x, channels = _scaled(pictures, spec.dtype), spec.channels
+    scaled, channels = _scaled(pictures, spec.dtype), spec.channels
     places = jnp.moveaxis(places, -1, 0)
     cotangent = jnp.moveaxis(cotangent, -1, 0).reshape(2 * channels, -1, 1)
     window = jnp.arange(places.shape[-1])[None, None]
     rows = window // (width // spec.pool) * spec.pool + places // spec.pool
     columns = window % (width // spec.pool) * spec.pool + places % spec.pool
-    direct = (_patches(x, rows[:channels], columns[:channels], 3) * cotangent[:channels]).sum(1)
+    beneath = _patches(scaled, rows[:channels], columns[:channels], 3)
+    direct = (beneath * cotangent[:channels, ..., None]).sum(axis=1)
 
     rows, columns = rows[channels:], columns[channels:]
-    patches = _patches(x, rows, columns, 5)
-    # The second layer pads with zeros: units that lie outside the picture are never active.
-    offset = jnp.arange(9)[None]
-    y, x = rows.reshape(-1, 1) + offset // 3 - 1, columns.reshape(-1, 1) + offset % 3 - 1
-    threshold = jnp.where((y >= 0) & (y < height) & (x >= 0) & (x < width), 0, jnp.inf)
-    units = matmul(patches.reshape(-1, 76), spread, spec.dtype).reshape(-1, 9, channels)
-    active = (units > threshold[..., None]).reshape(channels, -1, 9 * channels)
-    # The barrier keeps the transpose out of the product, whose plain form is the fast one.
-    weighted = jax.lax.optimization_barrier((patches * cotangent[channels:]).swapaxes(1, 2))
-    return direct, einsum("cpm,cmu->cpu", weighted, active, spec.dtype)
+    patches = _patches(scaled, rows, columns, 5).reshape(-1, 80)
+    x = columns.reshape(-1, 1) + jnp.arange(-1, 2)[None]
+
+    def of_row(row: int) -> Array:
+        strips = patches[:, 16 * row : 16 * row + 48]
+        # The second layer pads with zeros: units that lie outside the picture are never active.
+        y = rows.reshape(-1, 1) + row - 1
+        threshold = jnp.where((y >= 0) & (y < height) & (x >= 0) & (x < width), 0, jnp.inf)
+        units = matmul(strips, band, spec.dtype).reshape(-1, 3, channels)
+        active = (units > threshold[..., None]).reshape(channels, -1, 3 * channels)
+        weighted = strips.reshape(channels, -1, 48) * cotangent[channels:]
+        return einsum("cmp,cmu->cpu", weighted, active, spec.dtype)
+
+    return direct, [of_row(row) for row in range(3)]
 
 
 def _backward(spec: ModelSpec, saved: tuple, cotangent: Array) -> tuple[Kernels, None]:
     kernels, pictures, places, alive = saved
     cotangent = jnp.where(alive, cotangent, 0)
-    spread, unspread = jax.vjp(_spread, kernels.first, kernels.first_bias)
+    band, unband = jax.vjp(_band, kernels.first, kernels.first_bias)
 
     def add(total: tuple, batch: tuple) -> tuple[tuple, None]:
-        return jax.tree.map(jnp.add, total, _moments(spec, spread, *batch)), None
+        return jax.tree.map(jnp.add, total, _moments(spec, band, *batch)), None
 
     channels = spec.channels
-    zeros = (jnp.zeros((channels, 28)), jnp.zeros((channels, *spread.shape)))
+    zeros = (jnp.zeros((channels, 3, 10)), [jnp.zeros((channels, *band.shape))] * 3)
     batches = tuple(_split(spec, x) for x in (pictures, places, cotangent))
-    (direct, moments), _ = jax.lax.scan(add, zeros, batches)
-    second = kernels.second.reshape(-1, channels)
-    first, first_bias = unspread((moments * second.T[:, None]).sum(axis=0))
+    (direct, by_row), _ = jax.lax.scan(add, zeros, batches)
+    moments = jnp.stack(by_row).transpose(2, 0, 3, 1)  # [48, row, unit, channel]
+    second = kernels.second.reshape(1, 3, -1, channels)
+    first, first_bias = unband((moments * second).sum(axis=(1, 3)))
     gradient = Kernels(
-        first=first + direct[:, :-1].T.reshape(first.shape),
-        first_bias=first_bias + direct[:, -1],
-        second=(moments * spread[None]).sum(axis=1).T.reshape(kernels.second.shape),
+        first=first + jnp.moveaxis(direct[..., :-1], 0, -1).reshape(first.shape),
+        first_bias=first_bias + direct[:, 0, -1],
+        second=(moments * band[:, None, :, None]).sum(axis=0).reshape(kernels.second.shape),
         second_bias=cotangent[..., channels:].sum(axis=(0, 1)),
     )
     return gradient, None

@@ -16,8 +16,6 @@ from jaxnor.training import step
 from jaxnor.training.optimiser import Params, averaged
 from jaxnor.training.step import State
 
-STATE_AXES: Any = State(step=None, params=None, optimiser=0)  # type: ignore[arg-type]
-
 
 class Trainer:
     """The step under `pmap`, over every device of every process.
@@ -31,15 +29,17 @@ class Trainer:
     ) -> None:
         self._optimiser = optimiser
         self._count = jax.device_count()
+        # One device needs no axis, and without one a CPU updates Adam's moments in place.
+        axes: Any = State(None, None, 0 if self._count > 1 else None)  # type: ignore[arg-type]
         self.compiled = jax.pmap(
             functools.partial(step.dispatch, model, optimiser, seed),
             DEVICES,
-            in_axes=(STATE_AXES, 0, 0, None),
-            out_axes=(STATE_AXES, None),
+            in_axes=(axes, 0, 0, None),
+            out_axes=(axes, None),
             donate_argnums=0,
         )
-        self._slice = jax.pmap(self._my_slice, DEVICES, in_axes=(None, 0), out_axes=STATE_AXES)
-        self._join = jax.pmap(self._whole, DEVICES, in_axes=(STATE_AXES,), out_axes=None)
+        self._slice = jax.pmap(self._my_slice, DEVICES, in_axes=(None, 0), out_axes=axes)
+        self._join = jax.pmap(self._whole, DEVICES, in_axes=(axes, 0), out_axes=None)
 
     def start(self, params: Params) -> State:
         """The plain state before the first step."""
@@ -51,7 +51,7 @@ class Trainer:
 
     def plain(self, placed: State) -> State:
         """A copy on the host, which later steps cannot overwrite."""
-        return jax.tree.map(np.array, self._join(placed))
+        return jax.tree.map(np.array, self._join(placed, np.zeros(jax.local_device_count())))
 
     def put(self, batches: Batch, count: int) -> tuple[Batch, Array]:
         """Starts sending this process's rows, [step, pair, ...], to its devices."""
@@ -74,7 +74,7 @@ class Trainer:
         mine = jax.tree.map(lambda x: step.slices(x, self._count)[device], plain.optimiser)
         return plain._replace(optimiser=mine)
 
-    def _whole(self, placed: State) -> State:
+    def _whole(self, placed: State, _: Array) -> State:
         shapes = jax.eval_shape(self._optimiser.init, placed.params)
         join = functools.partial(step.joined, devices=self._count)
         return placed._replace(optimiser=jax.tree.map(join, placed.optimiser, shapes))
