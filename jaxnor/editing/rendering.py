@@ -78,6 +78,7 @@ def _nearest(inside: Mask) -> tuple[np.ndarray, ...]:
 def _continued(colours: np.ndarray, source: Mask, wanted: Mask) -> np.ndarray:
     """Colours for the wanted pixels: the source's, mirrored in its outline to keep detail."""
     # An outline's own pixels are mixed with their neighbours', and a parsed one is a little off.
+    # Unlike in `depth`, the picture's border is no outline: its pixels are pure.
     inside = scipy.ndimage.distance_transform_edt(source)
     source = inside >= min(max(MARGIN + 2, len(source) / 80), inside.max())
     here, nearest = np.array(np.nonzero(wanted)), np.array(_nearest(source))

@@ -80,11 +80,14 @@ class ItemInputs:
         inputs = picture_inputs(self._model, self._backbone, *_reader(self._dataset, numbers))
         return inputs | {"popularity": self._popularity[numbers]}
 
+    def _chunks(self, numbers: np.ndarray, doing: str) -> Iterator[np.ndarray]:
+        """Any pass may have to run the backbone, which can take minutes for one chunk."""
+        return chunks(numbers, doing, slow=self._backbone is not None)
+
     def resident(self, budget: int) -> Arrays:
         """All trained items' inputs, or nothing if they are larger than `budget` bytes."""
         numbers = np.arange(self._dataset.trained)
-        slow = self._backbone is not None
-        parts = map(self, chunks(numbers, "features" if slow else "loading", slow=slow))
+        parts = map(self, self._chunks(numbers, "features" if self._backbone else "loading"))
         if sum(x.nbytes for x in self(numbers[:1]).values()) * len(numbers) <= budget:
             return gathered(parts, len(numbers))
         for _ in parts if self._backbone else ():
@@ -98,5 +101,5 @@ class ItemInputs:
             rows = self(chunk), chunk, self._dataset.items.is_top[chunk]
             return scorer.embed(*padded(rows, -(-len(chunk) // 64) * 64))._asdict()
 
-        whole = gathered(map(part, chunks(numbers, "encoding")), len(numbers))
+        whole = gathered(map(part, self._chunks(numbers, "encoding")), len(numbers))
         return Items._make(whole.values())
