@@ -98,8 +98,11 @@ class Stage:
         checkpoints, example = Checkpoints(run.checkpoints / self.name), self.read(np.zeros(1, int))
         progress = checkpoints.progress()
 
+        # Under one `jit`, the network is traced once for both its shapes and its weights.
+        draw = jax.jit(functools.partial(initial_params, self._module, config.seed))
+
         def start() -> Any:
-            return trainer.start(initial_params(self._module, config.seed, example))
+            return trainer.start(draw(example))
 
         shapes = jax.eval_shape(start)
         if progress.step < epochs * per_epoch:

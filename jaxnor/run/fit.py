@@ -77,7 +77,9 @@ class Fit:
         schedule = configs.section(
             Schedule, ConfigDict(tuning | config.train.to_dict()), threads=config.compute.threads
         )
-        draw = functools.partial(step.initial_params, self._model, config.seed, self._example())
+        # Under one `jit`, the model is traced once for both its shapes and its weights.
+        drawing = jax.jit(functools.partial(step.initial_params, self._model, config.seed))
+        draw = functools.partial(drawing, self._example())
         shapes = jax.eval_shape(lambda: self._trainer.start(draw()))
         if not schedule.is_over(progress, per_epoch):
             budget = config.compute.resident_bytes
