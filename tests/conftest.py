@@ -1,10 +1,12 @@
 """Two simulated devices, checked axis names, and small runs that many tests share."""
 
+import gc
 import os
 
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # Tiny models spend their time compiling.
+os.environ["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"
 os.environ["HF_HUB_OFFLINE"] = "1"
 
 import filelock
@@ -15,6 +17,8 @@ jaxtyping.install_import_hook(["jaxnor.model", "jaxnor.editing.networks"], "bear
 
 import jaxnor  # noqa: E402
 from tests import support  # noqa: E402
+
+gc.set_threshold(50_000)  # Tracing makes millions of objects, and little garbage.
 
 
 @pytest.fixture(scope="session")

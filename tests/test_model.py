@@ -61,22 +61,25 @@ def awkward_pictures(case, rng):
     return pictures
 
 
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def through(regions, sizes, kernels, pictures, cotangent):
+    values, pull_back = jax.vjp(lambda k: regions(sizes, k, pictures), kernels)
+    return values, regions(sizes, kernels, pictures), pull_back(cotangent)
+
+
 @pytest.mark.parametrize("picture_batch", [0, 1, 3])
 @pytest.mark.parametrize("case", ["noise", "ties", "borders", "dead channels"])
 def test_sparse_gradient_equals_autodiff(case, picture_batch):
     rng, sizes = np.random.default_rng(2), tiny.spec(picture_batch=picture_batch)
-    kernels = convolution.Kernels(**tiny.params(Nor(sizes))["encoder"])
+    shapes = (3, 3, 3, 3), 3, (3, 3, 3, 3), 3
+    kernels = convolution.Kernels(*(rng.normal(0, 0.4, n).astype(np.float32) for n in shapes))
     if case == "dead channels":
         kernels.first_bias[0] = kernels.second_bias[1] = -1000
     pictures, cotangent = awkward_pictures(case, rng), rng.normal(size=(4, 6, 6)).astype(np.float32)
 
-    @functools.partial(jax.jit, static_argnums=0)
-    def through(regions, kernels, pictures, cotangent):
-        values, pull_back = jax.vjp(lambda k: regions(sizes, k, pictures), kernels)
-        return values, regions(sizes, kernels, pictures), pull_back(cotangent)
-
-    found = through(convolution.sparse_regions, kernels, pictures, cotangent)
-    tiny.assert_close(found, through(convolution.dense_regions, kernels, pictures, cotangent))
+    given = kernels, pictures, cotangent
+    found = through(convolution.sparse_regions, sizes, *given)
+    tiny.assert_close(found, through(convolution.dense_regions, tiny.SPEC, *given))
     assert np.abs(found[2][0].second).max() > 0
 
 

@@ -1,5 +1,9 @@
 import dataclasses
 import functools
+import itertools
+import os
+import subprocess
+import sys
 
 import jax
 import numpy as np
@@ -16,14 +20,20 @@ from jaxnor.training import devices, hardware, optimiser, step
 from tests import tiny
 
 MODEL = Nor(tiny.SPEC)
+GRADIENT = jax.jit(functools.partial(step.gradients, MODEL))
 
 
 def stacked(batches):
     return jax.tree.map(lambda *xs: np.stack(xs), *batches)
 
 
+@functools.cache
+def trainer_with(**settings):
+    return devices.Trainer(MODEL, optimiser.build(optimiser.OptimiserSpec(**settings)), 0)
+
+
 def trained(batches, params, per_dispatch=1, **settings):
-    trainer = devices.Trainer(MODEL, optimiser.build(optimiser.OptimiserSpec(**settings)), 0)
+    trainer = trainer_with(**settings)
     state = trainer.place(trainer.start(params))
     for start in range(0, len(batches), per_dispatch):
         group = batches[start : start + per_dispatch]
@@ -39,10 +49,9 @@ def test_two_devices_equal_adam_by_hand_on_one(per_dispatch):
     assert jax.device_count() == 2
     batches, params = [tiny.batch(seed) for seed in range(3)], tiny.params(MODEL)
     found = trained(batches, params, per_dispatch, l2=0.3, clip=0.5, average=0.5)
-    gradient = jax.jit(functools.partial(step.gradients, MODEL))
     first = second = mean = jax.tree.map(np.zeros_like, params)
     for t, batch in enumerate(batches, 1):
-        g = gradient(params, batch, jax.random.key(0))[0]
+        g = GRADIENT(params, batch, jax.random.key(0))[0]
         g = jax.tree.map(lambda g, p: np.clip(g + 0.6 * p, -0.5, 0.5), g, params)
         first = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, first, g)
         second = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, second, g)
@@ -55,6 +64,20 @@ def test_two_devices_equal_adam_by_hand_on_one(per_dispatch):
     tiny.assert_close(found.params, params, 2e-5)
     tiny.assert_close(found.optimiser[2][0].mu, first)
     tiny.assert_close(devices.weights_in_use(found), mean, 2e-5)
+
+
+def test_one_device_keeps_adams_moments_without_an_axis():
+    """In a process of its own, since this one has two devices."""
+    program = """if True:
+        import flax.linen as nn, numpy as np, optax
+        from jaxnor.training import devices
+        trainer = devices.Trainer(nn.Dense(1), optax.adam(1), 0)
+        placed = trainer.place(trainer.start({"w": np.ones((2, 3), np.float32)}))
+        print(placed.optimiser[0].mu["w"].shape, trainer.plain(placed).optimiser[0].mu["w"].shape)
+    """
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "1"}
+    shapes = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert shapes.strip() == "(2, 3) (2, 3)"
 
 
 def test_one_update_widens_the_gap_between_a_positive_and_its_negative():
@@ -74,7 +97,7 @@ def test_one_update_widens_the_gap_between_a_positive_and_its_negative():
 
 
 def test_the_optimiser_state_is_sharded_and_the_state_donated():
-    trainer = devices.Trainer(MODEL, optimiser.build(optimiser.OptimiserSpec()), 0)
+    trainer = trainer_with()
     state = trainer.place(trainer.start(tiny.params(MODEL)))
     moment = state.optimiser[2][0].mu["decoder"]["output"]
     assert [shard.data.size for shard in moment.addressable_shards] == [59, 59]  # Of 13 x 9.
@@ -83,8 +106,7 @@ def test_the_optimiser_state_is_sharded_and_the_state_donated():
     assert state.params["decoder"]["output"].is_deleted()
 
 
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform):
+def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators():
     model = Nor(ModelSpec(50_015, 92_295, **hardware.ACCELERATOR.of_model()))
     trainer, batch = (
         devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0),
@@ -109,7 +131,7 @@ def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform)
         scorer.compiled["comment"].trace(plain.params, items, items),
         scorer.compiled["lists"].trace(plain.params, items, items, grid[:, 0], grid, True),
     ]
-    for program in programs:
+    for program, platform in itertools.product(programs, ("cuda", "tpu")):
         text = program.lower(lowering_platforms=(platform,)).as_text()
         assert "bf16" in text
         assert "callback" not in text

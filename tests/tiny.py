@@ -1,6 +1,7 @@
 """A model and batches small enough for NumPy loops."""
 
 import dataclasses
+import functools
 
 import jax
 import numpy as np
@@ -34,10 +35,17 @@ def batch(seed=0, pairs=4, size=8):
     )
 
 
+def _shapes(model, example):
+    return jax.eval_shape(lambda: step.initial_params(model, 0, example))
+
+
+_usual_shapes = functools.cache(lambda model: _shapes(model, batch()))
+
+
 def params(model, example=None, seed=0):
     """Weights with no zeros, so a bias that is left out shows."""
     rng = np.random.default_rng(seed)
-    shapes = jax.eval_shape(lambda: step.initial_params(model, 0, example or batch()))
+    shapes = _shapes(model, example) if example else _usual_shapes(model)
     return jax.tree.map(lambda x: rng.normal(0, 0.4, x.shape).astype(np.float32), shapes)
 
 
