@@ -2,9 +2,9 @@
 
 import concurrent.futures
 import contextlib
+import functools
 import hashlib
 import io
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,22 @@ from typing import Any
 import filelock
 import numpy as np
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.dataset_builder import ShardBasedBuilder
 from tqdm import tqdm
 
 from .errors import InputError
 
 FORMAT_VERSION = 1
 AT_ONCE = 256
+SHARD = 1024  # Records in a file. TFDS holds them in memory while it writes.
 
 Record = dict[str, Any]
 Fields = dict[str, tuple[int, ...] | None]  # The shape of an array of bytes; None for a file.
 
 
-class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+class _Builder(ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """The usual builder gathers all records first, and past 1 GB needs TensorFlow to do so."""
+
     name = "jaxnor_pictures"
     VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
 
@@ -47,8 +51,10 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
             disable_shuffling=True,
         )
 
-    def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
-        return {"pictures": self._generate_examples()}
+    def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, Any]:
+        bar = tqdm(desc="decoding", total=len(self._keys), unit=" pictures")
+        starts = range(0, len(self._keys), SHARD)
+        return {"pictures": [functools.partial(self._shard, start, bar) for start in starts]}
 
     def _record(self, key: str) -> Record:
         try:
@@ -59,13 +65,15 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
                 k: np.zeros(shape, np.uint8) if shape else b"" for k, shape in self._fields.items()
             }
 
-    def _generate_examples(self) -> Iterator[tuple[int, Record]]:
+    def _shard(self, start: int, bar: tqdm) -> Iterator[tuple[int, Record]]:
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            made = itertools.chain.from_iterable(
-                pool.map(self._record, self._keys[start : start + AT_ONCE])
-                for start in range(0, len(self._keys), AT_ONCE)
-            )
-            yield from enumerate(tqdm(made, "decoding", len(self._keys), unit=" pictures"))
+            for example in enumerate(
+                pool.map(self._record, self._keys[start : start + SHARD]), start
+            ):
+                bar.update()
+                yield example
+        if bar.n == bar.total:
+            bar.close()
 
 
 class Records:
