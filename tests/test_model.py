@@ -9,7 +9,7 @@ import optax
 import pytest
 
 from jaxnor.data_pipeline import vocabulary
-from jaxnor.model import convolution, spec, word_loss
+from jaxnor.model import convolution, decoder, spec, word_loss
 from jaxnor.model.nor import Nor
 from jaxnor.training import step
 from tests import equations, support, tiny
@@ -102,6 +102,22 @@ def test_word_loss_equals_the_padded_loss_for_any_number_of_words(words):
         real = rng.permutation(40) < count
         tiny.assert_close(ours(hidden, kernel, real), theirs(hidden, kernel, real))
     assert ours._cache_size() == 1
+
+
+def test_running_only_unfinished_comments_changes_no_loss_or_gradient():
+    rng, sizes = np.random.default_rng(0), tiny.spec(early_words=2)
+    weights = decoder.DecoderWeights(**tiny.params(Nor(tiny.SPEC))["decoder"])
+    prompts = decoder.Prompt(*(rng.standard_normal(n, np.float32) for n in ((4, 20), (4, 8, 6))))
+    ours, padded = (
+        jax.jit(jax.value_and_grad(functools.partial(decoder.comment_loss, each), (0, 1)))
+        for each in (sizes, tiny.SPEC)
+    )
+    for unfinished in range(9):  # From no group to all, the last of them part full.
+        lengths = np.where(
+            rng.permutation(8) < unfinished, *rng.integers([[3], [0]], [[6], [3]], (2, 8))
+        )
+        words = rng.integers(4, 9, (4, 2, 5)) * (np.arange(5) < lengths.reshape(4, 2, 1))
+        tiny.assert_close(ours(weights, prompts, words), padded(weights, prompts, words))
 
 
 def test_bfloat16_gradients_point_the_same_way():

@@ -6,10 +6,12 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from jaxnor.model.arrays import Array, Float, Int
+from jaxnor.model.arrays import Array, Bool, Float, Int
 from jaxnor.model.precision import einsum, matmul
 from jaxnor.model.spec import PAD, START, ModelSpec
 from jaxnor.model.word_loss import word_loss
+
+LATE_GROUPS = 6  # Comments that outlast `spec.early_words` go on in groups of this part of a batch.
 
 
 class Prompt(NamedTuple):
@@ -89,7 +91,11 @@ def read_words(
     spec: ModelSpec, weights: DecoderWeights, words: Int[Array, "*batch"]
 ) -> Float[Array, "*batch gates"]:
     """The words' part of the gates. It needs no state, so training does it outside the scan."""
-    gates = matmul(weights.embedding[words], weights.from_word, spec.dtype)
+    return _word_gates(spec, weights, weights.embedding[words])
+
+
+def _word_gates(spec: ModelSpec, weights: DecoderWeights, vectors: Array) -> Array:
+    gates = matmul(vectors, weights.from_word, spec.dtype)
     return gates + jnp.broadcast_to(weights.bias, gates.shape)
 
 
@@ -104,22 +110,63 @@ def advance(
     return attend(spec, weights, regions, update * carry.state + (1 - update) * candidate)
 
 
+def _scan(
+    spec: ModelSpec, weights: DecoderWeights, regions: Array, first: Carry, vectors: Array
+) -> tuple[Carry, Float[Array, "word pair comment state_and_feature"]]:
+    def step(carry: Carry, word_gates: Array) -> tuple[Carry, Array]:
+        carry, _ = advance(spec, weights, regions, carry, word_gates)
+        return carry, carry.output()
+
+    return jax.lax.scan(step, first, _word_gates(spec, weights, vectors))
+
+
+def _late_outputs(
+    spec: ModelSpec,
+    weights: DecoderWeights,
+    regions: Float[Array, "pair region feature"],
+    carry: Carry,
+    vectors: Float[Array, "word pair comment embedded"],
+    unfinished: Bool[Array, "pair comment"],
+) -> Float[Array, "word pair comment state_and_feature"]:
+    """Goes on with the unfinished comments alone, in as many groups as they fill. Others get 0."""
+    size = -(-unfinished.size // LATE_GROUPS)
+    places = jnp.nonzero(unfinished, size=size * LATE_GROUPS, fill_value=unfinished.size)
+    pairs, comments = (x.reshape(LATE_GROUPS, size, 1) for x in places)
+    blank = jnp.zeros((len(vectors), size, 1, carry.output().shape[-1]))
+
+    @jax.checkpoint  # Otherwise an empty group would still write zeros for all that it might save.
+    def group(inputs: tuple) -> Array:
+        pair, first, read = inputs
+
+        def decode() -> Array:
+            return _scan(spec, weights, regions.at[pair[:, 0]].get(mode="clip"), first, read)[1]
+
+        return jax.lax.cond(pair[0, 0] < len(regions), decode, lambda: blank)
+
+    firsts = jax.tree.map(lambda x: x.at[pairs, comments].get(mode="clip"), carry)
+    read = vectors.at[:, pairs, comments].get(mode="clip").swapaxes(0, 1)
+    found = jax.lax.map(group, (pairs, firsts, read)).swapaxes(0, 1)
+    whole = jnp.zeros((*vectors.shape[:3], found.shape[-1]))
+    return whole.at[:, pairs, comments].set(found, mode="drop")
+
+
 def outputs(
     spec: ModelSpec,
     weights: DecoderWeights,
     prompts: Prompt,
     words: Int[Array, "pair comment word"],
 ) -> Float[Array, "word pair comment state_and_feature"]:
-    """What predicts each word, given the true words before it."""
+    """What predicts each word, given the true words before it. Padding gets arbitrary values."""
     previous = jnp.moveaxis(jnp.roll(words, 1, axis=-1).at[..., 0].set(START), -1, 0)
-
-    def step(carry: Carry, word_gates: Array) -> tuple[Carry, Array]:
-        carry, _ = advance(spec, weights, prompts.regions, carry, word_gates)
-        return carry, carry.output()
-
+    vectors, cut = weights.embedding[previous], spec.early_words or len(previous)
     first = begin(spec, weights, prompts, words.shape[1])
     with jax.named_scope("gru"):
-        return jax.lax.scan(step, first, read_words(spec, weights, previous))[1]
+        carry, early = _scan(spec, weights, prompts.regions, first, vectors[:cut])
+        if cut >= len(previous):
+            return early
+        unfinished = words[..., cut] != PAD
+        late = _late_outputs(spec, weights, prompts.regions, carry, vectors[cut:], unfinished)
+        return jnp.concatenate([early, late])
 
 
 def comment_loss(

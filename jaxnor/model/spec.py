@@ -42,4 +42,5 @@ class ModelSpec:
     sparse_gradient: bool = True
     picture_batch: int = 1  # Pictures convolved at a time; 0 takes the whole batch.
     token_chunk: int = 640  # The most words whose logits exist at a time.
+    early_words: int = 0  # After this many, training runs only unfinished comments; 0 runs all.
     word_chunk: int = 0  # Words of the vocabulary that beam search scores at a time; 0 for all.

@@ -14,20 +14,27 @@ class Tuning:
     token_chunk: int
     steps_per_dispatch: int
     log_every: int
-    word_chunk: int = 0  # Not a setting.
+    word_chunk: int = 0  # These two are not settings.
+    early_words: int = 0
 
     def of_model(self) -> dict:
         """The fields that `ModelSpec` has too."""
         return {
             name: getattr(self, name)
-            for name in ("dtype", "picture_batch", "token_chunk", "word_chunk")
+            for name in ("dtype", "picture_batch", "token_chunk", "word_chunk", "early_words")
         }
 
 
 # On a CPU several steps a dispatch gain nothing, and put any dense convolution's gradient inside a
 # compiled loop, where XLA runs it some 30 times slower.
 CPU = Tuning(
-    "float32", picture_batch=1, token_chunk=640, steps_per_dispatch=1, log_every=10, word_chunk=4096
+    "float32",
+    picture_batch=1,
+    token_chunk=640,
+    steps_per_dispatch=1,
+    log_every=10,
+    word_chunk=4096,
+    early_words=12,
 )
 ACCELERATOR = Tuning("bfloat16", 0, token_chunk=2048, steps_per_dispatch=16, log_every=256)
 
