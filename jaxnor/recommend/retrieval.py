@@ -80,9 +80,11 @@ class QuantisedRetrieval(ExactRetrieval):
 
         if mask is not None and np.count_nonzero(mask) <= count:
             return np.flatnonzero(mask)
-        selector = (
-            None if mask is None else faiss.IDSelectorBitmap(np.packbits(mask, bitorder="little"))
-        )
-        options = faiss.SearchParametersIVF(sel=selector)
+        options = faiss.SearchParametersIVF()
+        if mask is not None:
+            # Faiss keeps only pointers, so both objects need names until the search returns.
+            bits = np.packbits(mask, bitorder="little")
+            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+            options.sel = selector
         [places] = self._codes.search(query[None], count, params=options)[1]
         return np.sort(places[places >= 0])

@@ -103,8 +103,8 @@ class Scorer:
 
     def once_against(self, query: Items, items: Items, query_is_top: bool) -> np.ndarray:
         """One query's scores with up to `CANDIDATE_CHUNK` candidates that no other query needs."""
-        grid = np.arange(CANDIDATE_CHUNK, dtype=np.int32)
-        grid = grid.reshape(-1, min(WIDEST_BLOCK, CANDIDATE_CHUNK))
+        width = min(WIDEST_BLOCK, CANDIDATE_CHUNK)
+        grid = np.arange(CANDIDATE_CHUNK, dtype=np.int32).reshape(-1, width)
         owners, listed = np.zeros(len(grid), np.int32), padded(items, CANDIDATE_CHUNK)
         scores = self.compiled["lists"](self.params, query, listed, owners, grid, query_is_top)
         return np.asarray(scores).ravel()[: len(items.vector)]
