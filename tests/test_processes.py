@@ -20,21 +20,13 @@ OFTEN = {"compute.log_every": 2, "compute.steps_per_dispatch": 1, "train.checkpo
 
 
 @pytest.fixture
-def straight(once, wardrobe):
-    """The run that nothing interrupts, on this process's two devices."""
-    return once("straight", lambda to: jaxnor.train(data=wardrobe, workdir=to, overrides=SETTINGS))
-
-
-@pytest.fixture
 def start(wardrobe, tmp_path):
     started = []
 
-    def launch(name, *extra, settings=SETTINGS | OFTEN, devices=1):
+    def launch(name, *extra, settings=SETTINGS | OFTEN):
         arguments = ["--config", "nor", "--data", wardrobe, "--workdir", tmp_path / name]
         log = tmp_path / f"{len(started)}.log"
-        started.append(
-            support.spawn(*arguments, *support.flags(settings), *extra, log=log, devices=devices)
-        )
+        started.append(support.spawn(*arguments, *support.flags(settings), *extra, log=log))
         started[-1].log = log
         return started[-1]
 
@@ -64,21 +56,24 @@ def succeeds(process):
     assert process.wait(300) == 0, process.log.read_text()
 
 
-def test_a_killed_run_resumes_bit_for_bit(start, straight, wardrobe, tmp_path):
+def test_a_killed_run_resumes_bit_for_bit(start, tmp_path):
+    succeeds(start("straight", settings=SETTINGS | {"compute.steps_per_dispatch": 1}))
     for number, status in ((signal.SIGKILL, -9), (signal.SIGTERM, 143)):
-        process = start("broken", devices=2)
+        process = start("broken")
         wait_for_a_new_checkpoint(tmp_path / "broken", process)
         process.send_signal(number)
         assert process.wait(100) == status
     assert f"Saved step {latest(tmp_path / 'broken')}." in process.log.read_text()
     with pytest.raises(jaxnor.InputError, match="has not finished"):
         jaxnor.Recommender(tmp_path / "broken")
-    jaxnor.train(data=wardrobe, workdir=tmp_path / "broken", overrides=SETTINGS)
-    np.testing.assert_equal(weights(tmp_path / "broken"), weights(straight))
-    assert (tmp_path / "broken/metrics.json").read_text() == (straight / "metrics.json").read_text()
+    succeeds(start("broken"))
+    np.testing.assert_equal(weights(tmp_path / "broken"), weights(tmp_path / "straight"))
+    assert (tmp_path / "broken/metrics.json").read_text() == (
+        tmp_path / "straight/metrics.json"
+    ).read_text()
 
 
-def test_two_processes_survive_a_kill_and_resume_on_one_device(start, straight, tmp_path):
+def test_two_processes_survive_a_kill_and_resume_on_one_device(start, wardrobe, tmp_path):
     def pair(settings):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
@@ -106,10 +101,11 @@ def test_two_processes_survive_a_kill_and_resume_on_one_device(start, straight, 
     )
     succeeds(start("hosts", settings=SETTINGS))
 
-    tiny.assert_close(weights(tmp_path / "hosts"), weights(straight), 0.02)
+    jaxnor.train(data=wardrobe, workdir=tmp_path / "here", overrides=SETTINGS)
+    tiny.assert_close(weights(tmp_path / "hosts"), weights(tmp_path / "here"), 0.02)
     curves = [
-        [e["auc"] for e in RunFolder(run).record()["progress"]["epochs"]]
-        for run in (tmp_path / "hosts", straight)
+        [e["auc"] for e in RunFolder(tmp_path / n).record()["progress"]["epochs"]]
+        for n in ("hosts", "here")
     ]
     assert curves[0] == pytest.approx(curves[1], abs=2e-3)
     queries = json.loads((tmp_path / "hosts" / "per_query.json").read_text())["valid"]["tops"][
