@@ -90,7 +90,7 @@ def begin(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, comments: i
 def read_words(
     spec: ModelSpec, weights: DecoderWeights, words: Int[Array, "*batch"]
 ) -> Float[Array, "*batch gates"]:
-    """The words' part of the gates. It needs no state, so training does it outside the scan."""
+    """The words' part of the gates."""
     return _word_gates(spec, weights, weights.embedding[words])
 
 
@@ -117,6 +117,7 @@ def _scan(
         carry, _ = advance(spec, weights, regions, carry, word_gates)
         return carry, carry.output()
 
+    # The words' part of the gates needs no state, so it is computed outside the scan.
     return jax.lax.scan(step, first, _word_gates(spec, weights, vectors))
 
 
@@ -158,6 +159,7 @@ def outputs(
 ) -> Float[Array, "word pair comment state_and_feature"]:
     """What predicts each word, given the true words before it. Padding gets arbitrary values."""
     previous = jnp.moveaxis(jnp.roll(words, 1, axis=-1).at[..., 0].set(START), -1, 0)
+    # Looked up once: inside a late group, each would make a gradient the size of the whole table.
     vectors, cut = weights.embedding[previous], spec.early_words or len(previous)
     first = begin(spec, weights, prompts, words.shape[1])
     with jax.named_scope("gru"):

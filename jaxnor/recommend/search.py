@@ -15,7 +15,7 @@ from jaxnor.recommend.scorer import CANDIDATE_CHUNK, Scorer
 RERANKED = 1000
 EXACT_UP_TO = 5  # A kind with at most this many times `rerank` items is scored exactly.
 PREPARED_BYTES = 3 * 2**30  # The most that a kind's prepared candidates keep on the device.
-QUANTISED_FROM = 100_000  # Candidates. A CPU scans fewer exactly in the time that codes take.
+QUANTISED_FROM = 100_000  # Candidates. With fewer, an exact scan is a small part of a query.
 
 Found = tuple[np.ndarray, np.ndarray]  # Item numbers and scores, best first.
 
