@@ -9,7 +9,7 @@ import optax
 import pytest
 
 from jaxnor.data_pipeline import vocabulary
-from jaxnor.model import convolution, decoder, spec, word_loss
+from jaxnor.model import convolution, decoder, pooling, spec, word_loss
 from jaxnor.model.nor import Nor
 from jaxnor.training import step
 from tests import equations, support, tiny
@@ -52,8 +52,8 @@ def test_gradient_matches_finite_differences_of_the_equations():
         assert slope == pytest.approx((above - below) / 2e-6, rel=2e-3), part
 
 
-def awkward_pictures(case, rng):
-    pictures = rng.integers(256, size=(4, 8, 12, 3), dtype=np.uint8)
+def awkward_pictures(case, pool, rng):
+    pictures = rng.integers(256, size=(4, 2 * pool, 3 * pool, 3), dtype=np.uint8)
     if case == "ties":  # Flat areas, where only the zero padding tells positions apart.
         pictures[:2], pictures[2:, :, 5:] = 255, 40
     if case == "borders":  # All that stands out is on the edges and corners.
@@ -67,20 +67,44 @@ def through(regions, sizes, kernels, pictures, cotangent):
     return values, regions(sizes, kernels, pictures), pull_back(cotangent)
 
 
-@pytest.mark.parametrize("picture_batch", [0, 1, 3])
+WAYS = {
+    "all at once": {"picture_batch": 0},
+    "winograd": {"picture_batch": 1, "winograd_from": 8},
+    "odd windows": {"picture_batch": 3, "pool": 3, "winograd_from": 1},
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("case", ["noise", "ties", "borders", "dead channels"])
-def test_sparse_gradient_equals_autodiff(case, picture_batch):
-    rng, sizes = np.random.default_rng(2), tiny.spec(picture_batch=picture_batch)
+def test_sparse_gradient_equals_autodiff(case, way):
+    rng, sizes = np.random.default_rng(2), tiny.spec(**WAYS[way])
     shapes = (3, 3, 3, 3), 3, (3, 3, 3, 3), 3
     kernels = convolution.Kernels(*(rng.normal(0, 0.4, n).astype(np.float32) for n in shapes))
     if case == "dead channels":
         kernels.first_bias[0] = kernels.second_bias[1] = -1000
-    pictures, cotangent = awkward_pictures(case, rng), rng.normal(size=(4, 6, 6)).astype(np.float32)
-
-    given = kernels, pictures, cotangent
+    given = kernels, awkward_pictures(case, sizes.pool, rng), rng.standard_normal((4, 6, 6), "f")
     found = through(convolution.sparse_regions, sizes, *given)
-    tiny.assert_close(found, through(convolution.dense_regions, tiny.SPEC, *given))
+    tiny.assert_close(found, through(convolution.dense_regions, tiny.spec(pool=sizes.pool), *given))
     assert np.abs(found[2][0].second).max() > 0
+
+
+def test_pooling_finds_the_first_of_tied_maxima():
+    features = np.random.default_rng(0).integers(6, size=(2, 8, 12, 3)).astype(np.float32)
+    windows = features.reshape(2, 2, 4, 3, 4, 3).swapaxes(2, 3).reshape(2, 6, 16, 3)
+    for tile in (1, 2, 4):
+        tiled = pooling.TiledMap([features[:, row::tile] for row in range(tile)])
+        found = jax.jit(lambda tiled=tiled: pooling.maxima(tiled, 4))()
+        np.testing.assert_equal(jax.device_get(found), (windows.max(2), windows.argmax(2)))
+
+
+def test_the_papers_encoder_has_the_same_gradient_with_winograds_convolution():
+    rng, sizes = np.random.default_rng(3), spec.ModelSpec(1, 0, winograd_from=32)
+    shapes = (3, 3, 3, 32), 32, (3, 3, 32, 32), 32
+    kernels = convolution.Kernels(*(rng.normal(0, 0.1, n).astype(np.float32) for n in shapes))
+    given = kernels, awkward_pictures("ties", 16, rng), rng.standard_normal((4, 6, 64), "f")
+    found = through(convolution.sparse_regions, sizes, *given)
+    tiny.assert_close(found, through(convolution.dense_regions, sizes, *given))
+    assert "1x3x32x32" in through.lower(convolution.sparse_regions, sizes, *given).as_text()
 
 
 @pytest.mark.parametrize("words", [7, word_loss.LARGE_VOCABULARY])

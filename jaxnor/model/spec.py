@@ -41,6 +41,7 @@ class ModelSpec:
     dtype: str = "float32"
     sparse_gradient: bool = True
     picture_batch: int = 1  # Pictures convolved at a time; 0 takes the whole batch.
+    winograd_from: int = 0  # The least picture height for Winograd's convolution; 0 for never.
     token_chunk: int = 640  # The most words whose logits exist at a time.
     early_words: int = 0  # After this many, training runs only unfinished comments; 0 runs all.
     word_chunk: int = 0  # Words of the vocabulary that beam search scores at a time; 0 for all.

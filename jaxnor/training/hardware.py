@@ -4,6 +4,8 @@ import dataclasses
 
 import jax
 
+from jaxnor.model.spec import ModelSpec
+
 
 @dataclasses.dataclass(frozen=True)
 class Tuning:
@@ -14,15 +16,14 @@ class Tuning:
     token_chunk: int
     steps_per_dispatch: int
     log_every: int
-    word_chunk: int = 0  # These two are not settings.
+    word_chunk: int = 0  # This and the rest are not settings.
     early_words: int = 0
+    winograd_from: int = 0
 
     def of_model(self) -> dict:
         """The fields that `ModelSpec` has too."""
-        return {
-            name: getattr(self, name)
-            for name in ("dtype", "picture_batch", "token_chunk", "word_chunk", "early_words")
-        }
+        shared = {field.name for field in dataclasses.fields(ModelSpec)}
+        return {name: value for name, value in vars(self).items() if name in shared}
 
 
 # On a CPU several steps a dispatch gain nothing, and put any dense convolution's gradient inside a
@@ -35,6 +36,7 @@ CPU = Tuning(
     log_every=10,
     word_chunk=4096,
     early_words=12,
+    winograd_from=128,
 )
 ACCELERATOR = Tuning("bfloat16", 0, token_chunk=2048, steps_per_dispatch=16, log_every=256)
 
