@@ -5,7 +5,6 @@ Import it before JAX or jaxnor: it sets them up.
 
 import argparse
 import contextlib
-import ctypes
 import importlib.metadata
 import json
 import os
@@ -20,6 +19,8 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # A bare machine has no installed jaxnor.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares the GPU.
+
+from jaxnor.training import allocator
 
 Work = Callable[[], Any]  # Does one unit of work, and returns when it is complete.
 
@@ -73,12 +74,6 @@ def _in_use() -> int:
     if not stats:
         return resident_bytes()
     return stats["bytes_in_use"] + (torch.cuda.memory_allocated() if torch else 0)
-
-
-def _return_free_memory() -> None:
-    """Without this, memory that glibc kept from earlier work would hide a contender's needs."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextlib.contextmanager
@@ -136,7 +131,7 @@ def race(
     """
     results: dict[str, dict[str, Any]] = {"first_call_seconds": {}, "peak_bytes": {}}
     for name, work in contenders.items():
-        _return_free_memory()
+        allocator.release_freed_memory()  # What earlier work left would hide a contender's needs.
         with peak_memory() as peak:
             results["first_call_seconds"][name] = seconds(work)
         results["peak_bytes"][name] = peak[0]

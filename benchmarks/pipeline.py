@@ -28,7 +28,7 @@ from jaxnor.data_pipeline.wardrobe import drawing
 from jaxnor.model.interface import Batch
 from jaxnor.model.nor import Nor
 from jaxnor.run.inputs import ItemInputs
-from jaxnor.training import devices, optimiser
+from jaxnor.training import allocator, devices, optimiser
 from jaxnor.training.checkpoints import Checkpoints, Progress
 from jaxnor.training.hardware import default_tuning
 from jaxnor.training.loop import Loop, Schedule
@@ -84,7 +84,7 @@ def loop_against_step(
     The loop's time includes starting Grain. Validation and saving are outside both.
     """
     size = default_tuning().steps_per_dispatch
-    steps = min(4 * size, batches.steps_per_epoch // size * size)
+    steps = min(10 * size, batches.steps_per_epoch // size * size)
     trainer = devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0)
     params = workload.weights(workload.TINY, model.spec)
     schedule, checkpoints = (
@@ -97,20 +97,17 @@ def loop_against_step(
     ]
 
     def bare(dispatches: list) -> float:
-        state, start = (
-            jax.block_until_ready(trainer.place(trainer.start(params))),
-            time.perf_counter(),
-        )
+        state = jax.block_until_ready(trainer.place(trainer.start(params)))
+        allocator.release_freed_memory()  # As the loop does.
+        start = time.perf_counter()
         for each in dispatches:
             state, _ = trainer(state, each, resident)
         jax.block_until_ready(state)
         return batches.rows_before(steps) / (time.perf_counter() - start)
 
     def looped() -> float:
-        state, timer = (
-            jax.block_until_ready(trainer.place(trainer.start(params))),
-            _Timer(folder, 0, steps, False),
-        )
+        state = jax.block_until_ready(trainer.place(trainer.start(params)))
+        timer = _Timer(folder, 0, steps, False)
         try:
             Loop(trainer, batches, resident, schedule, checkpoints, timer, lambda _: {}).run(
                 state, Progress()
@@ -132,6 +129,7 @@ def loop_against_step(
 
 def measure(sizes: workload.Sizes, share: float, rounds: int) -> dict[str, Any]:
     """One catalogue. Without rounds, no model is trained."""
+    allocator.keep_freed_memory()  # As the training command does.
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_catalogue(folder, sizes, share)

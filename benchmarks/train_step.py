@@ -20,7 +20,7 @@ from flax import traverse_util
 
 from jaxnor.model.interface import Batch
 from jaxnor.model.nor import Nor
-from jaxnor.training import devices, optimiser, step
+from jaxnor.training import allocator, devices, optimiser, step
 from jaxnor.training.hardware import default_tuning
 
 # The floor: the encoder's forward pass and sparse backward pass, the output layer's three
@@ -178,13 +178,14 @@ def run(sizes: workload.Sizes, rounds: int, five: bool = True) -> dict[str, Any]
     harness.note("Checking that all contenders give the same loss and gradients.")
     errors = parity(sizes, params, workload.batch(sizes, 1, 0))
     results = {"dtype": sizes.spec().dtype, "parity": errors} | measure(sizes, params, 1, rounds)
-    return results | ({"five_comments": measure(sizes, params, 5, min(rounds, 2))} if five else {})
+    return results | ({"five_comments": measure(sizes, params, 5, min(rounds, 3))} if five else {})
 
 
 if __name__ == "__main__":
     flags = harness.parser(__doc__, rounds=5)
     flags.add_argument("--one-comment", action="store_true", help="leave out five comments a pair")
     args = flags.parse_args()
+    allocator.keep_freed_memory()  # As the training command does. The peers gain by it too.
     harness.report(
         run(workload.TINY if args.tiny else workload.PAPER, args.rounds, not args.one_comment),
         args.json,

@@ -15,6 +15,7 @@ from typing import Any
 import jaxnor
 from jaxnor.data_pipeline import tables
 from jaxnor.data_pipeline.errors import InputError, listing
+from jaxnor.training import allocator
 
 MAX_JSON_BYTES = 256 * 2**20
 
@@ -40,6 +41,7 @@ def _recommender(args: Namespace, comments: bool = True) -> Any:
 
 def train(args: Namespace) -> None:
     """Prepare, train or resume, evaluate, and write a report."""
+    allocator.keep_freed_memory()
     if args.distributed or args.coordinator:
         import jax
 

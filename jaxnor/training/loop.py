@@ -17,7 +17,7 @@ import numpy as np
 from jaxnor.data_pipeline.epochs import Epochs
 from jaxnor.data_pipeline.errors import TrainingError
 from jaxnor.model.interface import Batch, Inputs, Losses
-from jaxnor.training import devices
+from jaxnor.training import allocator, devices
 from jaxnor.training.checkpoints import Checkpoints, Progress
 from jaxnor.training.devices import Trainer
 from jaxnor.training.monitor import Monitor
@@ -73,6 +73,7 @@ class Loop:
 
     def _run(self, state: State, progress: Progress, feed: Iterator, signals: list[int]) -> None:
         queued: list[Losses] = []
+        allocator.release_freed_memory()
         clock = saved_at = time.monotonic()
         for steps, sent in feed:
             state, losses = self.trainer(state, sent, self.resident)
@@ -93,6 +94,8 @@ class Loop:
                 if ends_epoch:
                     self._end_epoch(plain, progress)
                 self.checkpoints.save(plain, progress)
+                del plain
+                allocator.release_freed_memory()
                 saved_at = time.monotonic()
             if stop:
                 self.checkpoints.wait()
