@@ -66,10 +66,9 @@ class _Builder(ShardBasedBuilder, skip_registration=True):  # type: ignore[call-
             }
 
     def _shard(self, start: int, bar: tqdm) -> Iterator[tuple[int, Record]]:
+        keys = self._keys[start : start + SHARD]
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            for example in enumerate(
-                pool.map(self._record, self._keys[start : start + SHARD]), start
-            ):
+            for example in enumerate(pool.map(self._record, keys), start):
                 bar.update()
                 yield example
         if bar.n == bar.total:

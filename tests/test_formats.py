@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import jaxnor
+from jaxnor.data_pipeline.tfds_records import Records
 from jaxnor.run.folder import RunFolder
 from tests import support
 
@@ -31,6 +32,13 @@ def test_a_format_1_run_resumes(stored):
     jaxnor.train(run.config(), data=stored / "catalogue", workdir=run.path, overrides=overrides)
     after = run.record()["progress"]
     assert (after["step"], after["epochs"][:1]) == (2 * before["step"], before["epochs"])
+
+
+def test_a_format_1_store_opens_without_being_made_again(stored):
+    store = Records("312", {"pixels": (4, 4), "name": None}, None, stored / "cache", "4")
+    assert store.problems == {"2": "unlucky"}
+    assert store.column("name", "31") == [b"3", b"1"]
+    assert [x.tolist() for x in store.column("pixels", "3")] == [[[3] * 4] * 4]
 
 
 def test_a_format_1_editor_makes_its_recorded_edit(stored):
