@@ -117,7 +117,10 @@ def loop_against_step(
         raise AssertionError("the loop never logged")
 
     bare(sent[:1])
-    rates = [(looped(), bare(sent)) for _ in range(rounds)]
+    # Each goes first in turn, so a machine that is speeding up or slowing down favours neither.
+    rates = [
+        (bare(sent), looped())[::-1] if n % 2 else (looped(), bare(sent)) for n in range(rounds)
+    ]
     shares = [loop / step for loop, step in rates]
     return {
         "loop_pairs_per_second": statistics.median(loop for loop, _ in rates),
@@ -173,7 +176,7 @@ def measure(sizes: workload.Sizes, share: float, rounds: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    args = harness.parser(__doc__, rounds=3).parse_args()
+    args = harness.parser(__doc__, rounds=8).parse_args()
     found = {}
     for label, fraction in (("tenth", 0.1), ("full", 1.0)):
         with concurrent.futures.ProcessPoolExecutor(
