@@ -16,6 +16,7 @@ import workload
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items, take
 from jaxnor.model.nor import Nor
+from jaxnor.recommend import grouping
 from jaxnor.recommend.scorer import CANDIDATE_CHUNK, Scorer
 
 CANDIDATES = 100
@@ -27,20 +28,34 @@ def features(rng: np.random.Generator, count: int, sizes: workload.Sizes) -> Ite
     return Items(regions, rng.random((count, 300), np.float32) - 0.5)
 
 
-def tensors(items: Items) -> tuple:
-    """Stored features on PyTorch's device."""
+def tensors(items: tuple) -> tuple:
+    """Host arrays on PyTorch's device."""
     return tuple(torch.from_numpy(x).to(torch_nor.DEVICE) for x in items)
 
 
 class TorchRanker:
-    """Pairs in blocks. A list's candidates are prepared beforehand, or within each block."""
+    """Pairs in blocks: list by list, or grouped by the attended item as jaxnor groups them."""
 
     def __init__(self, weights: Any, dtype: str, block: int, compiled: bool) -> None:
         self._weights = {name: x.detach() for name, x in weights.items()}
         self._dtype, self._block = dtype, block
-        self._listed, self._against = (
-            torch.compile(f, dynamic=False) if compiled else f for f in (self._list, self._slice)
+        self._listed, self._against, self._attended, self._finished = (
+            torch.compile(f, dynamic=False) if compiled else f
+            for f in (self._list, self._slice, self._attend, self._finish)
         )
+
+    def _attend(self, regions: Any, asking: Any, owners: Any, partners: Any) -> torch.Tensor:
+        w, own = self._weights, regions[owners].float()
+        energy = torch.tanh((own @ w["w_a"])[:, None] + asking[partners][:, :, None]) @ w["v_a"]
+        return energy.squeeze(-1).softmax(-1) @ own
+
+    def _finish(self, *sides: tuple) -> torch.Tensor:
+        w = self._weights
+        hidden = sum(
+            (seen[slots] @ w["w_p"]).relu() @ kernel + shared[items]
+            for seen, kernel, shared, slots, items in sides
+        )
+        return hidden.relu() @ (w["w_r"][:, 1] - w["w_r"][:, 0])
 
     def _list(self, query: tuple, table: tuple, places: torch.Tensor) -> torch.Tensor:
         listed = tuple(x[places] for x in table)
@@ -70,6 +85,25 @@ class TorchRanker:
             for query, at, out in zip(queries, places.split(rows), scores.split(rows), strict=True):
                 out[:] = self._listed(query, table, at)
         return scores.cpu().numpy()
+
+    def _side(self, own: tuple, other: tuple, pairs: tuple, kernel: torch.Tensor) -> list[tuple]:
+        """What `_finish` needs of one side, for each block of pairs."""
+        owners, partners, slots, items = tensors((*grouping.grouped(*pairs), pairs[0]))
+        asking = torch.cat([x.float().mean(1) for x in other[0].split(64)]) @ self._weights["u_a"]
+        rows, width = max(1, self._block // partners.shape[1]), self._weights["w_p"].shape[1]
+        blocks = zip(owners.split(rows), partners.split(rows), strict=True)
+        seen = torch.cat([self._attended(own[0], asking, *x) for x in blocks]).flatten(0, 1)
+        terms, size = (seen, kernel[:width], own[1] @ kernel[width:]), 4 * self._block
+        return [(*terms, *x) for x in zip(slots.split(size), items.split(size), strict=True)]
+
+    @torch.no_grad()
+    def grouped(self, tops: tuple, bottoms: tuple, grid: np.ndarray) -> np.ndarray:
+        """The scores of `lists`, from stored features."""
+        pairs = np.arange(len(grid)).repeat(CANDIDATES), grid.ravel()
+        with torch_nor.precision(self._dtype):
+            of_tops = self._side(tops, bottoms, pairs, self._weights["w_s"])
+            of_bottoms = self._side(bottoms, tops, pairs[::-1], self._weights["u_s"])
+            return torch.cat(list(map(self._finished, of_tops, of_bottoms))).float().cpu().numpy()
 
     @torch.no_grad()
     def against(self, query: Items, table: tuple) -> np.ndarray:
@@ -133,13 +167,18 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
             else take(bottoms, numbers)
         )
 
-    def torch_lists(beforehand: bool) -> np.ndarray:
-        peer, (used, places) = peers[keys["lists"]], np.unique(grid, return_inverse=True)
-        listed = peer.prepare(read(used), False) if beforehand else tensors(read(used))
+    def torch_lists(plan: str, key: tuple) -> np.ndarray:
+        peer, (used, places) = peers[key], np.unique(grid, return_inverse=True)
+        if plan == "grouped":
+            return peer.grouped(tensors(tops), tensors(read(used)), places)
+        listed = peer.prepare(read(used), False) if plan == "beforehand" else tensors(read(used))
         return peer.lists(peer.prepare(tops, True), listed, places)
 
-    plans = {x: lambda x=x: functools.partial(torch_lists, x) for x in (True, False)}
-    beforehand = harness.fastest("PyTorch's lists (prepared beforehand)", plans, trials=2)
+    # List by list, candidates are prepared beforehand or within each block.
+    ways = [("beforehand", keys["lists"]), ("within", keys["lists"])]
+    ways += [("grouped", key) for key in peers]
+    plans = {way: lambda way=way: functools.partial(torch_lists, *way) for way in ways}
+    plan, keys["lists"] = harness.fastest("PyTorch's lists (plan, settings)", plans, trials=2)
 
     queries, starts = (
         sizes.bottoms + np.arange(sizes.queries),
@@ -151,7 +190,7 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     ]
     lists = {
         "jaxnor": lambda: scorer.lists(read, queries, starts, grid.ravel(), True),
-        "torch": plans[beforehand](),
+        "torch": plans[plan, keys["lists"]](),
     }
     catalogue = {
         "jaxnor": lambda: scorer.against(query, chunks, True),
@@ -161,7 +200,7 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
         "lists": compare(lists, spec.dtype, grid.size, rounds),
         "catalogue": compare(catalogue, spec.dtype, sizes.bottoms, 2 * rounds),
         "torch_settings": {name: f"block {key[0]}, compiled {key[1]}" for name, key in keys.items()}
-        | {"prepared_beforehand": beforehand},
+        | {"plan": plan, "prepared_beforehand": plan == "beforehand"},
     }
 
 

@@ -46,8 +46,9 @@ def test_recommend_ranks_as_score_does_in_a_moved_run(recommender, run, tmp_path
     assert all(list(each) == ["id", "score", "comment"] and each["comment"] for each in found)
 
 
-def test_ten_lists_in_small_pieces_are_each_scored_once(recommender, monkeypatch):
-    monkeypatch.setattr(scorer, "MOST_LISTED", 100)
+@pytest.mark.parametrize(("limit", "most"), [("MOST_LISTED", 100), ("MOST_PAIRS", 250)])
+def test_ten_lists_in_small_pieces_are_each_scored_once(recommender, monkeypatch, limit, most):
+    monkeypatch.setattr(scorer, limit, most)
     engine, rng = recommender._engine, np.random.default_rng(0)
     tops, bottoms = (np.flatnonzero(engine.own.is_top == kind) for kind in (True, False))
     lengths = rng.integers(1, 60, size=10)

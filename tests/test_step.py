@@ -15,6 +15,7 @@ from jaxnor.model.interface import Items, take
 from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
 from jaxnor.model.spec import DEVICES, ModelSpec
+from jaxnor.recommend.grouping import Blocks
 from jaxnor.recommend.scorer import Scorer
 from jaxnor.training import devices, hardware, optimiser, step
 from tests import tiny
@@ -123,6 +124,7 @@ def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators():
         Items(shaped((64, 196, 64), "float16"), shaped((64, 300), "float32")),
         np.zeros((9, 16), np.int32),
     )
+    blocks = Blocks(grid[:, 0], grid, grid.ravel())
     sent = trainer.put(stacked([batch._replace(inputs={})] * 2), 2)
     programs = [
         jax.jit(trainer.compiled).trace(
@@ -130,6 +132,7 @@ def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators():
         ),
         scorer.compiled["comment"].trace(plain.params, items, items),
         scorer.compiled["lists"].trace(plain.params, items, items, grid[:, 0], grid, True),
+        scorer.compiled["grouped"].trace(plain.params, items, items, blocks, blocks),
     ]
     for program, platform in itertools.product(programs, ("cuda", "tpu")):
         text = program.lower(lowering_platforms=(platform,)).as_text()

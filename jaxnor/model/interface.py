@@ -89,6 +89,10 @@ class OutfitModel(nn.Module):
         """How many leading entries of `Items.vector` have a dot product close to the score."""
         return 0
 
+    def attends(self) -> bool:
+        """Whether `match` reads regions, and only through a `Matcher` named `matcher`."""
+        return False
+
     def prompt(self, top: Any, bottom: Any) -> Prompt:
         """Where the comment on one pair of prepared items starts."""
         raise NotImplementedError

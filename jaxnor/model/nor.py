@@ -40,6 +40,10 @@ class Nor(OutfitModel):
         """Eq. 4 to 12."""
         return self.matcher(top, bottom)
 
+    def attends(self) -> bool:
+        """Unless pictures are switched off."""
+        return self.spec.pictures
+
     def prompt(self, top: Side, bottom: Side) -> Prompt:
         """The inputs of eq. 13 and 15."""
         joined = self.matcher(top, bottom).joined

@@ -121,6 +121,10 @@ class NorPlus(OutfitModel):
         correction = self.correction(top.side, bottom.side)
         return Match(retrieved + correction.score, correction.attention)
 
+    def attends(self) -> bool:
+        """Unless the score is the dot product alone."""
+        return bool(self.spec.pictures and self.spec.hard_negatives)
+
     def correction(self, top: Side, bottom: Side) -> Match:
         """Mutual attention's part of the score."""
         return self.matcher(top, bottom)

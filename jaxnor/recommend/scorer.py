@@ -10,14 +10,15 @@ import numpy as np
 from jaxnor.model.arrays import Array, Float, Int
 from jaxnor.model.beam_search import Comments, SearchSpec, beam_search
 from jaxnor.model.interface import Items, Match, OutfitModel, take
+from jaxnor.recommend import grouping
 
 CANDIDATE_CHUNK = 1024  # Candidates are prepared, and scored against a query, this many at a time.
-WIDEST_BLOCK = 128  # Candidate lists are cut into blocks of one width, at most this.
-MOST_LISTED = 32_768  # The most candidates whose features `lists` holds at once.
+MOST_LISTED = 32_768  # The most candidates whose features `lists` holds at once,
+MOST_PAIRS = 2**20  # and the most pairs, each of which needs about 0.6 kB.
 _BLOCKS_AT_ONCE = 32  # On an accelerator; a CPU takes one.
 # Rows at a time: for a few, and for many on a CPU and on an accelerator.
 _FEW = {"embed": 1, "match": 16, "comment": 16}
-_MANY = {"embed": (64, 256), "match": (256, 4096), "comment": (128, 512)}
+_MANY = {"embed": (64, 256), "match": (256, 4096), "comment": (128, 512), "grouped": (320, 4096)}
 
 
 def padded(tree: Any, size: int) -> Any:
@@ -76,6 +77,7 @@ class Scorer:
         self.compiled["prepare"] = jax.jit(self._prepare, static_argnums=2)
         self.compiled["against"] = jax.jit(self._against, static_argnums=3)
         self.compiled["lists"] = jax.jit(self._lists, static_argnums=5)
+        self.compiled["grouped"] = jax.jit(self._grouped)
 
     def embed(self, inputs: dict[str, np.ndarray], rows: np.ndarray, is_top: np.ndarray) -> Items:
         """Reads items, each once."""
@@ -103,7 +105,7 @@ class Scorer:
 
     def once_against(self, query: Items, items: Items, query_is_top: bool) -> np.ndarray:
         """One query's scores with up to `CANDIDATE_CHUNK` candidates that no other query needs."""
-        width = min(WIDEST_BLOCK, CANDIDATE_CHUNK)
+        width = min(grouping.WIDEST_BLOCK, CANDIDATE_CHUNK)
         grid = np.arange(CANDIDATE_CHUNK, dtype=np.int32).reshape(-1, width)
         owners, listed = np.zeros(len(grid), np.int32), padded(items, CANDIDATE_CHUNK)
         scores = self.compiled["lists"](self.params, query, listed, owners, grid, query_is_top)
@@ -121,7 +123,7 @@ class Scorer:
         if not len(queries):
             return np.zeros(0, np.float32)
         used, places = np.unique(candidates, return_inverse=True)
-        if len(used) > MOST_LISTED and (half := len(queries) // 2):
+        if (len(used) > MOST_LISTED or len(places) > MOST_PAIRS) and (half := len(queries) // 2):
             cut = starts[half]
             first = self.lists(
                 read, queries[:half], starts[: half + 1], candidates[:cut], query_is_top
@@ -130,24 +132,18 @@ class Scorer:
                 read, queries[half:], starts[half:] - cut, candidates[cut:], query_is_top
             )
             return np.concatenate([first, rest])
-        lengths = np.diff(starts)
-        width = min(int(np.percentile(lengths, 90)), WIDEST_BLOCK)
-        blocks = -(-lengths // width)
-        slots = np.arange(len(places)) + np.repeat(
-            (np.cumsum(blocks) - blocks) * width - starts[:-1], lengths
-        )
-        grid = np.zeros(blocks.sum() * width, np.int32)
-        grid[slots] = places
-        owners = np.repeat(np.arange(len(queries), dtype=np.int32), blocks)
+        owners = np.repeat(np.arange(len(queries)), np.diff(starts))
+        asking, listed, blocks = read(queries), read(used), grouping.grouped(owners, places)
+        if self.model.attends():
+            sides = [(asking, blocks), (listed, grouping.grouped(places, owners))]
+            (tops, by_top), (bottoms, by_bottom) = sides if query_is_top else sides[::-1]
+            return np.asarray(
+                self.compiled["grouped"](self.params, tops, bottoms, by_top, by_bottom)
+            )
         scores = self.compiled["lists"](
-            self.params,
-            read(queries),
-            read(used),
-            owners,
-            grid.reshape(-1, width),
-            query_is_top,
+            self.params, asking, listed, blocks.owners, blocks.partners, query_is_top
         )
-        return np.asarray(scores).ravel()[slots]
+        return np.asarray(scores).ravel()[blocks.slots]
 
     def _rows(self, name: str, *trees: Any) -> Any:
         few = self.steady or len(jax.tree.leaves(trees)[0]) <= 4 * _FEW[name]
@@ -167,6 +163,13 @@ class Scorer:
     def _against(self, params: Any, query: Items, chunk: Any, query_is_top: bool) -> Array:
         prepared = take(self._prepare(params, query, query_is_top), 0)
         return jax.vmap(lambda each: self._score(params, prepared, each, query_is_top))(chunk)
+
+    def _grouped(self, params: Any, tops: Items, bottoms: Items, *blocks: grouping.Blocks) -> Array:
+        by_top, by_bottom = blocks
+        at_once = _MANY["grouped"][not self.on_cpu]
+        return grouping.scores(
+            lambda method: self._apply(method, params), tops, bottoms, by_top, by_bottom, at_once
+        )
 
     def _lists(
         self, params: Any, queries: Items, used: Items, owners: Array, grid: Array, of_tops: bool
