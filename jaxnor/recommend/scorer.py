@@ -164,8 +164,14 @@ class Scorer:
         prepared = take(self._prepare(params, query, query_is_top), 0)
         return jax.vmap(lambda each: self._score(params, prepared, each, query_is_top))(chunk)
 
-    def _grouped(self, params: Any, tops: Items, bottoms: Items, *blocks: grouping.Blocks) -> Array:
-        by_top, by_bottom = blocks
+    def _grouped(
+        self,
+        params: Any,
+        tops: Items,
+        bottoms: Items,
+        by_top: grouping.Blocks,
+        by_bottom: grouping.Blocks,
+    ) -> Array:
         at_once = _MANY["grouped"][not self.on_cpu]
         return grouping.scores(
             lambda method: self._apply(method, params), tops, bottoms, by_top, by_bottom, at_once
