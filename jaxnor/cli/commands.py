@@ -43,16 +43,9 @@ def train(args: Namespace) -> None:
     """Prepare, train or resume, evaluate, and write a report."""
     allocator.keep_freed_memory()
     if args.distributed or args.coordinator:
-        import jax
+        from jaxnor.training import hosts
 
-        if args.coordinator and None in (args.processes, args.process_id):
-            raise InputError("--coordinator needs --processes and --process-id")
-        jax.distributed.initialize(
-            args.coordinator,
-            args.processes,
-            args.process_id,
-            coordinator_bind_address=args.coordinator,
-        )
+        hosts.join(args.coordinator, args.processes, args.process_id)
     options = {name: getattr(args, name) for name in ("data", "workdir", "overrides", "init_from")}
     if metrics := jaxnor.train(args.config, **options):
         from jaxnor.cli import summary

@@ -23,7 +23,7 @@ from jaxnor.editing.stored import Stored
 from jaxnor.editing.studio import Studio
 from jaxnor.run.folder import RunFolder
 from jaxnor.run.models import use_compilation_cache
-from jaxnor.training import devices
+from jaxnor.training import hosts
 
 MODEL = "model"
 
@@ -35,15 +35,17 @@ def train(
 ) -> dict[str, Any]:
     """Returns `metrics.json`'s content, on the first process."""
     models.check(config)
-    run.check_config(config)
-    use_compilation_cache(config)
-    folder, sight = figures.cached(default_cache()) if data is None else Path(data), Sight(config)
-    fingerprints, perceive = {"backbone weights": sight.digest}, sight.perceive()
-    photos = prepare(folder, configs.section(PhotoSpec, config.data), default_cache())
-    worn = np.stack([labels.worn(x) for x in photos.column("labels", range(len(photos.keys)))])
-    judging.check(worn[photos.splits["train"]])
-    fingerprints |= photos.fingerprints()
-    run.check_data(fingerprints)
+    with hosts.together():  # All check the folder before it is written.
+        run.check_config(config)
+        use_compilation_cache(config)
+        folder = figures.cached(default_cache()) if data is None else Path(data)
+        sight = Sight(config)
+        fingerprints, perceive = {"backbone weights": sight.digest}, sight.perceive()
+        photos = prepare(folder, configs.section(PhotoSpec, config.data), default_cache())
+        worn = np.stack([labels.worn(x) for x in photos.column("labels", range(len(photos.keys)))])
+        judging.check(worn[photos.splits["train"]])
+        fingerprints |= photos.fingerprints()
+        run.check_data(fingerprints)
     counts = {split: len(numbers) for split, numbers in photos.splits.items()}
     shown = ", ".join(f"{count:,} {split}" for split, count in counts.items())
     log.info("Photos with %s's labels: %s.", photos.scheme.name, shown)
@@ -52,28 +54,31 @@ def train(
         for name, x in models.build(config, photos.scheme, perceive).items()
     ]
     leads = jax.process_index() == 0
-    devices.from_every_process(np.zeros(1))  # All have checked the folder before it is written.
-    with sole_writer(run.path) if leads else contextlib.nullcontext():
-        if leads:
-            facts = {
-                "catalogue": folder.resolve().name,
-                "synthetic": (folder / SYNTHETIC_MARK).exists(),
-                "photos": counts,
-                "skipped": photos.skipped,
-            }
-            run.update(
-                config=config.to_dict(),
-                demo_overrides=demo,
-                fingerprints=fingerprints,
-                data=facts,
-                finished=False,
+    with contextlib.ExitStack() as held:
+        with hosts.together():
+            if leads:
+                held.enter_context(sole_writer(run.path))
+                facts = {
+                    "catalogue": folder.resolve().name,
+                    "synthetic": (folder / SYNTHETIC_MARK).exists(),
+                    "photos": counts,
+                    "skipped": photos.skipped,
+                }
+                run.update(
+                    config=config.to_dict(),
+                    demo_overrides=demo,
+                    fingerprints=fingerprints,
+                    data=facts,
+                    finished=False,
+                )
+        with hosts.together():
+            progress = {stage.name: dataclasses.asdict(stage.train(run)) for stage in stages}
+            if not leads:
+                return {}
+            run.update(progress=progress)
+            return _finish(
+                config, run, photos, worn, {stage.name: stage for stage in stages}, sight
             )
-        devices.from_every_process(np.zeros(1))
-        progress = {stage.name: dataclasses.asdict(stage.train(run)) for stage in stages}
-        if not leads:
-            return {}
-        run.update(progress=progress)
-        return _finish(config, run, photos, worn, {stage.name: stage for stage in stages}, sight)
 
 
 def _finish(

@@ -21,7 +21,7 @@ from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.run import inputs, models, results, trained
 from jaxnor.run.fit import Fit
 from jaxnor.run.folder import RunFolder
-from jaxnor.training import devices
+from jaxnor.training import hosts
 
 log = logging.getLogger("jaxnor")
 
@@ -65,11 +65,13 @@ def train(
         if init_from:
             raise InputError("--init-from applies to recommenders, not to the Fashion++ editor")
         return experiment.train(settings, data, run, demo)
-    if not execute(settings, data, run, demo=demo, init_from=init_from, own=model):
-        return {}
-    metrics = results.finish(run, model, with_report=True)
-    log.info("The report is %s", run.report)
-    return metrics
+    leads = execute(settings, data, run, demo=demo, init_from=init_from, own=model)
+    with hosts.together():
+        if not leads:
+            return {}
+        metrics = results.finish(run, model, with_report=True)
+        log.info("The report is %s", run.report)
+        return metrics
 
 
 def resolve(
@@ -107,46 +109,47 @@ def execute(
     kind, leads = models.model_class(config, own), jax.process_index() == 0
     if config.train.batch_size % jax.device_count():
         raise InputError(f"train.batch_size must be a multiple of the {jax.device_count()} devices")
-    run.check_config(config)
-    earlier = _earlier_run(init_from, config, own) if init_from else None
-    models.use_compilation_cache(config)
-    folder, backbone = catalogue_folder(data), _backbone(config, kind)
-    dataset = prepare(folder, configs.section(DataSpec, config.data), default_cache())
-    fingerprints = dataset.fingerprints() | (
-        {"backbone weights": backbone.digest} if backbone else {}
-    )
-    run.check_data(fingerprints)
-    _describe(dataset, config)
-    devices.from_every_process(np.zeros(1))  # All have checked the folder before it is written.
-    with sole_writer(run.path) if leads else contextlib.nullcontext():
-        if leads:
-            facts = {
-                "catalogue": folder.resolve().name,
-                "synthetic": (folder / wardrobe.SYNTHETIC_MARK).exists(),
-                "items": len(dataset.items),
-                "pairs": {split: len(pairs) for split, pairs in dataset.pairs.items()},
-                "comments": dataset.comment_source if kind.writes_comments else "none",
-                "skipped": dataset.skipped,
-            }
-            run.update(
-                config=config.to_dict(),
-                demo_overrides=demo,
-                fingerprints=fingerprints,
-                data=facts,
-                finished=False,
-            )
-        devices.from_every_process(np.zeros(1))
-        if backbone:
-            inherited = earlier.backbone.projection if earlier and earlier.backbone else None
-            backbone.projection = run.kept_arrays(
-                "projection", lambda: inherited or _fitted(backbone, dataset)
-            )
-        spec = backbone.spec if backbone else None
-        model = models.build(kind, config, dataset.trained, len(dataset.vocabulary), spec)
-        fit = Fit(config, dataset, model, backbone)
-        progress, params = fit.train(run, earlier)
-        if leads:
-            fit.export(run, progress, params)
+    with hosts.together():  # All check the folder before it is written.
+        run.check_config(config)
+        earlier = _earlier_run(init_from, config, own) if init_from else None
+        models.use_compilation_cache(config)
+        folder, backbone = catalogue_folder(data), _backbone(config, kind)
+        dataset = prepare(folder, configs.section(DataSpec, config.data), default_cache())
+        fingerprints = dataset.fingerprints() | (
+            {"backbone weights": backbone.digest} if backbone else {}
+        )
+        run.check_data(fingerprints)
+        _describe(dataset, config)
+    with contextlib.ExitStack() as held:
+        with hosts.together():
+            if leads:
+                held.enter_context(sole_writer(run.path))
+                facts = {
+                    "catalogue": folder.resolve().name,
+                    "synthetic": (folder / wardrobe.SYNTHETIC_MARK).exists(),
+                    "items": len(dataset.items),
+                    "pairs": {split: len(pairs) for split, pairs in dataset.pairs.items()},
+                    "comments": dataset.comment_source if kind.writes_comments else "none",
+                    "skipped": dataset.skipped,
+                }
+                run.update(
+                    config=config.to_dict(),
+                    demo_overrides=demo,
+                    fingerprints=fingerprints,
+                    data=facts,
+                    finished=False,
+                )
+            if leads and backbone:
+                _project(backbone, run, dataset, earlier)
+        with hosts.together():
+            if backbone and not leads:
+                _project(backbone, run, dataset, earlier)
+            spec = backbone.spec if backbone else None
+            model = models.build(kind, config, dataset.trained, len(dataset.vocabulary), spec)
+            fit = Fit(config, dataset, model, backbone)
+            progress, params = fit.train(run, earlier)
+            if leads:
+                fit.export(run, progress, params)
     return leads
 
 
@@ -159,9 +162,18 @@ def _backbone(config: ConfigDict, kind: type[OutfitModel]) -> BackboneFeatures |
     )
 
 
-def _fitted(backbone: BackboneFeatures, dataset: Dataset) -> dict[str, np.ndarray]:
-    inputs.fit_projection(backbone, dataset)
-    return backbone.projection
+def _project(
+    backbone: BackboneFeatures, run: RunFolder, dataset: Dataset, earlier: trained.Trained | None
+) -> None:
+    """Gives the backbone the run's projection, which a new run inherits or fits."""
+
+    def make() -> dict[str, np.ndarray]:
+        if earlier and earlier.backbone:
+            return earlier.backbone.projection
+        inputs.fit_projection(backbone, dataset)
+        return backbone.projection
+
+    backbone.projection = run.kept_arrays("projection", make)
 
 
 def _earlier_run(
