@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -11,11 +12,25 @@ import filelock
 
 from .errors import InputError
 
+_URL = re.compile(r"[a-z][a-z0-9+-]+:/", re.IGNORECASE)  # `Path` leaves one slash of the two.
+
+
+def local_path(given: str | Path) -> Path:
+    """A path from the user. A URL is refused, as it would name a local folder such as `gs:`."""
+    if _URL.match(str(given)):
+        raise InputError(
+            f"{given} is a URL, and jaxnor needs a path. Mount the storage and give a path under "
+            "the mount: for a Cloud Storage bucket with a hierarchical namespace, `gcsfuse "
+            "--metadata-cache-ttl-secs=0 --metadata-cache-negative-ttl-secs=0 BUCKET FOLDER` "
+            "(see docs/hosts.md)"
+        )
+    return Path(given)
+
 
 def default_cache() -> Path:
     """$JAXNOR_CACHE, or `jaxnor` in the user's cache folder."""
     base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("JAXNOR_CACHE") or base / "jaxnor")
+    return local_path(os.environ.get("JAXNOR_CACHE") or base / "jaxnor")
 
 
 def _beside(path: Path) -> Path:

@@ -17,7 +17,7 @@ from jaxnor.data_pipeline import dataset as datasets
 from jaxnor.data_pipeline.attributes import ClaimReader
 from jaxnor.data_pipeline.dataset import Dataset, DataSpec
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import default_cache, is_unused, sole_writer
+from jaxnor.data_pipeline.folders import default_cache, is_unused, local_path, sole_writer
 from jaxnor.data_pipeline.records import read_json, read_versioned, write_json
 from jaxnor.data_pipeline.wardrobe.writing import SYNTHETIC_MARK
 from jaxnor.evaluation.holdout import Holdout
@@ -64,7 +64,7 @@ def compare(
         raise InputError(
             "compare needs a seed, a method, and a reference that is among the methods"
         )
-    study = _Study(Path(workdir), data, overrides)
+    study = _Study(local_path(workdir), data and local_path(data), overrides)
     settings = {n: study.config(n, m) for n in chosen if isinstance(m := known[n], Trained)}
     with sole_writer(study.folder):
         study.begin()

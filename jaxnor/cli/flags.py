@@ -8,6 +8,7 @@ from typing import Any
 from jaxnor import __version__
 from jaxnor.cli import commands
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.folders import local_path
 
 OVERRIDES = "Any setting can be changed with --config.NAME=VALUE, as in --config.train.epochs=3."
 IMPORT_FORMATS = ("maryland", "polyvore-outfits", "fashionvc", "geco", "mango", "table")
@@ -44,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.set_defaults(run=commands.train)
+    parser.register("type", Path, local_path)  # So every `type=Path` refuses a URL.
     add = parser.add_argument
     add("--version", action="version", version=__version__)
     add("--config", help="a config file, or nor, nor_plus, fashionpp_small, nor:wlf, ...")
@@ -60,6 +62,7 @@ def _parser() -> argparse.ArgumentParser:
         name, summary = run.__name__.strip("_").replace("_", "-"), run.__doc__
         sub = group.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         sub.set_defaults(run=run)
+        sub.register("type", Path, local_path)
         if of_run:
             sub.add_argument("--workdir", type=Path, required=True, help="a finished run")
         if searches:

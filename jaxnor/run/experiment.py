@@ -14,7 +14,7 @@ from jaxnor import config as configs
 from jaxnor.data_pipeline import dataset as datasets
 from jaxnor.data_pipeline.dataset import Dataset, DataSpec
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import default_cache, sole_writer
+from jaxnor.data_pipeline.folders import default_cache, local_path, sole_writer
 from jaxnor.data_pipeline.wardrobe import writing as wardrobe
 from jaxnor.model.interface import OutfitModel
 from jaxnor.pretrained.features import BackboneFeatures
@@ -48,8 +48,9 @@ def train(
         init_from: An earlier run whose weights are the starting point.
         model: Your own `OutfitModel`, in place of the one that the config names.
     """
-    name = "run" if isinstance(config, ConfigDict) else Path(config).name.replace(".py", "")
-    where = "demo" if data is None else Path(data).resolve().name
+    init_from = init_from and local_path(init_from)
+    name = "run" if isinstance(config, ConfigDict) else local_path(config).name.replace(".py", "")
+    where = "demo" if data is None else local_path(data).resolve().name
     run = RunFolder(workdir or Path("runs", f"{name.replace(':', '-')}-{where}"))
     settings, demo = resolve(config, overrides or {}, is_demo=data is None)
     if model:
@@ -92,7 +93,7 @@ def resolve(
 
 def catalogue_folder(data: str | Path | None) -> Path:
     """The user's catalogue, or the demo wardrobe."""
-    return wardrobe.cached(default_cache()) if data is None else Path(data)
+    return wardrobe.cached(default_cache()) if data is None else local_path(data)
 
 
 def execute(

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from jaxnor import __version__
 from jaxnor import config as configs
 from jaxnor.data_pipeline.errors import InputError, listing
-from jaxnor.data_pipeline.folders import is_unused, replacing
+from jaxnor.data_pipeline.folders import is_unused, local_path, replacing
 from jaxnor.data_pipeline.records import read_versioned, write_json
 
 FORMAT_VERSION = 1
@@ -24,7 +24,7 @@ class RunFolder:
     """docs/formats.md describes the files."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        self.path = local_path(path)
         self.checkpoints, self.tensorboard = self.path / "checkpoints", self.path / "tensorboard"
         self.metrics, self.report = self.path / "metrics.json", self.path / "report.html"
         self.details = self.path / "per_query.json"
