@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import signal
 import socket
 import time
@@ -23,8 +24,8 @@ OFTEN = {"compute.log_every": 2, "compute.steps_per_dispatch": 1, "train.checkpo
 def start(wardrobe, tmp_path):
     started = []
 
-    def launch(name, *extra, settings=SETTINGS | OFTEN):
-        arguments = ["--config", "nor", "--data", wardrobe, "--workdir", tmp_path / name]
+    def launch(name, *extra, settings=SETTINGS | OFTEN, config="nor", data=wardrobe):
+        arguments = ["--config", config, "--data", data, "--workdir", tmp_path / name]
         log = tmp_path / f"{len(started)}.log"
         started.append(support.spawn(*arguments, *support.flags(settings), *extra, log=log))
         started[-1].log = log
@@ -34,6 +35,19 @@ def start(wardrobe, tmp_path):
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def start_joined(start, monkeypatch):
+    def launch(name, count=2, **options):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        monkeypatch.setenv("JAX_COORDINATOR_BIND_ADDRESS", address)
+        joining = ("--coordinator", address, "--processes", count, "--process-id")
+        return [start(name, *joining, number, **options) for number in range(count)]
+
+    return launch
 
 
 def latest(run):
@@ -73,21 +87,17 @@ def test_a_killed_run_resumes_bit_for_bit(start, tmp_path):
     ).read_text()
 
 
-def test_two_processes_survive_a_kill_and_resume_on_one_device(start, wardrobe, tmp_path):
-    def pair(settings):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            address = f"127.0.0.1:{probe.getsockname()[1]}"
-        joining = ("--coordinator", address, "--processes", 2, "--process-id")
-        return [start("hosts", *joining, number, settings=settings) for number in (0, 1)]
-
-    first, second = pair(SETTINGS | OFTEN)
+def test_two_processes_survive_a_kill_and_resume_on_one_device(
+    start, start_joined, wardrobe, tmp_path
+):
+    first, second = start_joined("hosts")
     wait_for_a_new_checkpoint(tmp_path / "hosts", first)
     for process in (second, first):  # Left alone, the first would wait 100 s for a heartbeat.
         process.kill()
         assert process.wait() != 0
         time.sleep(1)
-    for process in pair(SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 0}):
+    streamed = SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 0}
+    for process in start_joined("hosts", settings=streamed):
         succeeds(process)
     assert (
         len(
@@ -112,3 +122,29 @@ def test_two_processes_survive_a_kill_and_resume_on_one_device(start, wardrobe, 
         "query"
     ]
     assert len(queries) == len(set(queries)) > 0
+
+
+@pytest.mark.parametrize("fixture", ["run", "editor_run"])
+def test_the_others_wait_for_the_evaluation_and_learn_that_it_failed(
+    fixture, request, start_joined, wardrobe, tmp_path
+):
+    finished = request.getfixturevalue(fixture)
+    record = RunFolder(shutil.copytree(finished, tmp_path / "run")).record()
+    for path in (tmp_path / "run" / record["model"]).glob("*.safetensors"):
+        path.write_bytes(b"Only the final evaluation reads this.")
+    config = tmp_path / "same.py"
+    config.write_text(
+        f"import ml_collections\nget_config = lambda: ml_collections.ConfigDict({record['config']})"
+    )
+    data = wardrobe if fixture == "run" else finished.parent / "figures"
+    first, second = start_joined("run", config=config, data=data, settings={})
+    assert (first.wait(200), second.wait(200)) == (2, 1), first.log.read_text()
+    assert "is damaged" in first.log.read_text()
+    assert "error: process 0 has stopped" in second.log.read_text()
+
+
+def test_sigterm_ends_a_joined_process_before_training(start_joined, tmp_path):
+    config = tmp_path / "signals.py"  # It is run after the processes have joined.
+    config.write_text("import signal\nsignal.raise_signal(signal.SIGTERM)")
+    (process,) = start_joined("run", count=1, config=config)
+    assert process.wait(100) == -signal.SIGTERM, process.log.read_text()
