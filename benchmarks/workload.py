@@ -10,7 +10,7 @@ import numpy as np
 from jaxnor.model.interface import Batch
 from jaxnor.model.nor import Nor
 from jaxnor.model.spec import END, UNKNOWN, ModelSpec
-from jaxnor.training import step
+from jaxnor.training import rooms, step
 from jaxnor.training.hardware import default_tuning
 
 
@@ -28,9 +28,10 @@ class Sizes:
     queries: int = 2000
     max_words: int = 30
 
-    def spec(self) -> ModelSpec:
-        """The paper's model, computed as this hardware does by default."""
-        return ModelSpec(self.tops + self.bottoms, self.vocabulary, **default_tuning().of_model())
+    def spec(self, platform: str | None = None) -> ModelSpec:
+        """The paper's model, computed as a platform does by default."""
+        computed = default_tuning(platform).of_model()
+        return ModelSpec(self.tops + self.bottoms, self.vocabulary, **computed)
 
 
 PAPER = Sizes()
@@ -74,7 +75,20 @@ def batch(sizes: Sizes, comments: int, seed: int) -> Batch:
                 256, size=(count, 3, sizes.picture, sizes.picture, 3), dtype=np.uint8
             )
         },
+        lengths=(lengths[..., 0] + 1).astype(np.int32),
     )
+
+
+def stacked(batches: list[Batch]) -> Batch:
+    """Several steps' batches, as the loop sends them."""
+    return jax.tree.map(lambda *each: np.stack(each), *batches)
+
+
+def usual_rooms(sizes: Sizes, comments: int, devices: int = 1) -> tuple[rooms.Room, ...]:
+    """The sizes of step that training on such comments would compile for an accelerator."""
+    shape = (rooms.SAMPLED_STEPS, sizes.batch, comments)
+    lengths = comment_lengths(np.random.default_rng(0), shape, sizes.max_words) + 1
+    return rooms.fitted(list(lengths), devices, sizes.max_words + 1)
 
 
 def weights(sizes: Sizes, spec: ModelSpec | None = None) -> Any:

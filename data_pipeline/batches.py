@@ -62,11 +62,12 @@ class Batches(Epochs):
             if spec.rivals
             else np.zeros((spec.size, 2, 0), bool),
         }
+        lengths = np.count_nonzero(batch["words"], axis=-1).astype(np.int32)
         batch = {name: np.split(x, spec.shard[1])[spec.shard[0]] for name, x in batch.items()}
         items = batch["items"]
         inputs = self._fetch(items.ravel()) if self._fetch else {}
         inputs = {name: x.reshape(*items.shape, *x.shape[1:]) for name, x in inputs.items()}
-        return batch | {"inputs": inputs}
+        return batch | {"inputs": inputs, "lengths": lengths}
 
     def _comments(
         self, chosen: np.ndarray, real: np.ndarray, rng: np.random.Generator

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxnor.model import decoder
+from jaxnor.model import decoder, recurrence
 from jaxnor.model.arrays import Array, Bool, Float, Int
-from jaxnor.model.decoder import Carry, DecoderWeights, Prompt
+from jaxnor.model.decoder import DecoderWeights, Prompt
 from jaxnor.model.precision import matmul
+from jaxnor.model.recurrence import View
 from jaxnor.model.spec import END, PAD, START, UNKNOWN, ModelSpec
 
 BLOCK = 64  # Words are searched for their best in blocks of this many.
@@ -37,7 +38,7 @@ class Comments(NamedTuple):
 
 class _Beams(NamedTuple):
     step: Int[Array, ""]
-    carry: Carry
+    view: View
     words: Int[Array, "pair beam word"]
     totals: Float[Array, "pair beam"]
     ended: Bool[Array, "pair beam"]
@@ -55,13 +56,17 @@ def beam_search(
     """
     pairs, size, steps = len(prompts.joined), search.beam_size, search.max_words + 1
     row = jnp.arange(pairs)[:, None]
+    # Converted once, outside the loop.
+    recurrent, regions, kernel = jax.tree.map(
+        lambda x: x.astype(spec.dtype), (weights.recurrent(), prompts.regions, weights.output)
+    )
 
     def extend(beams: _Beams) -> _Beams:
         last = jnp.where(beams.step == 0, START, beams.words[..., beams.step - 1])
         gates = decoder.read_words(spec, weights, last)
-        carry, attention = decoder.advance(spec, weights, prompts.regions, beams.carry, gates)
+        view = recurrence.advance(spec, recurrent, regions, beams.view, gates)
         banned = _banned(beams.words, beams.step, search.no_repeat)
-        gains, words = _best_words(spec, weights.output, carry.output(), banned, _live(beams), size)
+        gains, words = _best_words(spec, kernel, view.output(), banned, _live(beams), size)
         # An ended beam has one continuation, itself, which nothing can displace.
         itself = jnp.where(jnp.arange(size) == 0, jnp.inf, -jnp.inf)[None, None]
         totals = jnp.where(beams.ended[..., None], itself, beams.totals[..., None] + gains)
@@ -71,18 +76,19 @@ def beam_search(
         word = jnp.where(jnp.isfinite(totals), words.reshape(pairs, -1)[row, best], PAD)
         return _Beams(
             step=beams.step + 1,
-            carry=jax.tree.map(lambda x: x[row, parent], carry),
+            view=jax.tree.map(lambda x: x[row, parent], view),
             words=beams.words[row, parent].at[..., beams.step].set(word),
             totals=jnp.where(ended, beams.totals[row, parent], totals),
             ended=ended | (word == END),
             origins=beams.origins[row, parent].at[..., beams.step].set(parent),
-            attention=beams.attention.at[beams.step].set(attention),
+            attention=beams.attention.at[beams.step].set(view.attention),
         )
 
     blank = jnp.zeros((pairs, size, steps), jnp.int32)
+    first = decoder.first_state(spec, weights, prompts, size)
     beams = _Beams(
         step=jnp.int32(0),
-        carry=decoder.begin(spec, weights, prompts, size),
+        view=recurrence.look(spec, recurrent, regions, first),
         words=blank,
         totals=jnp.full((pairs, size), -jnp.inf).at[:, 0].set(0),
         ended=jnp.zeros((pairs, size), bool),

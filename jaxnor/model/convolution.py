@@ -31,7 +31,7 @@ class Kernels(NamedTuple):
 
 def dense_regions(spec: ModelSpec, kernels: Kernels, pictures: Pictures) -> Regions:
     """Eq. 1 and 2 as the paper reads, differentiated by JAX. The reference for the sparse path."""
-    first = _activated(_convolve(_scaled(pictures, spec.dtype), kernels.first), kernels.first_bias)
+    first = _activated(_convolve(scaled(pictures, spec.dtype), kernels.first), kernels.first_bias)
     second = _activated(_convolve(first, kernels.second), kernels.second_bias)
     joined, window = jnp.concatenate([first, second], axis=-1), (1, spec.pool, spec.pool, 1)
     pooled = jax.lax.reduce_window(joined, -jnp.inf, jax.lax.max, window, window, "VALID")
@@ -56,7 +56,8 @@ def _split(spec: ModelSpec, x: Array) -> Array:
     return x.reshape(-1, size, *x.shape[1:])
 
 
-def _scaled(pictures: Array, dtype: str) -> Array:
+def scaled(pictures: Array, dtype: str) -> Array:
+    """Bytes mapped to [-1, 1]."""
     return (pictures / 127.5 - 1).astype(dtype)
 
 
@@ -84,12 +85,23 @@ def _second_layer(spec: ModelSpec, kernels: Kernels, first: Array) -> pooling.Ti
 
 def _pooled(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, Array, Array]:
     """The regions, and what their gradient needs. Biases and ReLU wait until after pooling."""
-    first = _convolve(_scaled(pictures, spec.dtype), kernels.first)
+    first = _convolve(scaled(pictures, spec.dtype), kernels.first)
+    if spec.dtype == "bfloat16" and spec.pool <= 256:
+        return _packed(spec, kernels, first)
     layers = pooling.TiledMap([first]), _second_layer(spec, kernels, first)
     pooled = [pooling.maxima(layer, spec.pool) for layer in layers]
     values, places = (jnp.concatenate(both, axis=-1) for both in zip(*pooled, strict=True))
     regions = _activated(values, jnp.concatenate([kernels.first_bias, kernels.second_bias]))
     return regions, sparse_gradient.activity(first, kernels.first_bias), places
+
+
+def _packed(spec: ModelSpec, kernels: Kernels, first: Array) -> tuple[Array, Array, Array]:
+    """The same for a GPU, where cuDNN applies a bias and ReLU before it writes a layer out."""
+    first = _activated(first, kernels.first_bias)
+    second = _activated(_convolve(first, kernels.second), kernels.second_bias)
+    pooled = [pooling.packed_maxima(layer, spec.pool) for layer in (first, second)]
+    regions, places = (jnp.concatenate(both, axis=-1) for both in zip(*pooled, strict=True))
+    return regions, sparse_gradient.activity(first, jnp.zeros(spec.channels)), places
 
 
 def _forward(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, tuple]:
@@ -102,7 +114,7 @@ def _backward(spec: ModelSpec, saved: tuple, cotangent: Array) -> tuple[Kernels,
     cotangent = jnp.where(alive, cotangent, 0)
 
     def add(total: tuple, batch: tuple) -> tuple[tuple, None]:
-        found = sparse_gradient.moments(spec, _scaled(batch[0], spec.dtype), *batch[1:])
+        found = sparse_gradient.moments(spec, scaled(batch[0], spec.dtype), *batch[1:])
         return jax.tree.map(jnp.add, total, found), None
 
     batches = tuple(_split(spec, x) for x in (pictures, active, places, cotangent))

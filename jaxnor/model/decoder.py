@@ -6,8 +6,11 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from jaxnor.model import recurrence
 from jaxnor.model.arrays import Array, Bool, Float, Int
-from jaxnor.model.precision import einsum, matmul
+from jaxnor.model.lookup import rows_of
+from jaxnor.model.precision import matmul
+from jaxnor.model.recurrence import Recurrent, State
 from jaxnor.model.spec import PAD, START, ModelSpec
 from jaxnor.model.word_loss import word_loss
 
@@ -31,18 +34,13 @@ class DecoderWeights(NamedTuple):
     from_state: Float[Array, "state gates"]
     bias: Float[Array, " gates"]
     w_g: Float[Array, "state feature"] | None
-    output: Float[Array, "state_and_feature vocabulary"]  # [Wo, Uo]
+    output: Float[Array, "state_and_feature columns"]  # [Wo, Uo], then `spec.spare_words` zeros.
 
-
-class Carry(NamedTuple):
-    """The state after a word. Several comments, or beams, share a pair's regions."""
-
-    state: Float[Array, "pair comment state"]
-    context: Float[Array, "pair comment feature"]
-
-    def output(self) -> Float[Array, "pair comment state_and_feature"]:
-        """The input of eq. 17. A GRU's output o is its state s."""
-        return jnp.concatenate([self.state, self.context], axis=-1)
+    def recurrent(self) -> Recurrent:
+        """Without cross-modality attention Wg is zero, so the context is the regions' mean."""
+        blank = jnp.zeros((len(self.from_state), len(self.from_context)))
+        w_g = blank if self.w_g is None else self.w_g
+        return Recurrent(jnp.concatenate([self.from_state, w_g], axis=1), self.from_context)
 
 
 class Decoder(nn.Module):
@@ -64,27 +62,14 @@ class Decoder(nn.Module):
             self.param("from_state", xavier, (state, 3 * state)),
             self.param("bias", nn.initializers.zeros, (3 * state,)),
             self.param("w_g", xavier, (state, region)) if spec.cross_attention else None,
-            self.param("output", xavier, (state + region, spec.vocabulary)),
+            self.param("output", xavier, (state + region, spec.vocabulary + spec.spare_words)),
         )
 
 
-def attend(
-    spec: ModelSpec, weights: DecoderWeights, regions: Array, state: Array
-) -> tuple[Carry, Float[Array, "pair comment region"]]:
-    """Eq. 16. Without cross-modality attention the context is the regions' mean."""
-    if weights.w_g is None:
-        energy = jnp.zeros((*state.shape[:2], regions.shape[1]))
-    else:
-        energy = einsum("pcf,prf->pcr", matmul(state, weights.w_g, spec.dtype), regions, spec.dtype)
-    attention = jax.nn.softmax(energy)
-    return Carry(state, matmul(attention, regions, spec.dtype)), attention
-
-
-def begin(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, comments: int) -> Carry:
-    """Eq. 13. The paper leaves the first context open; we take eq. 16 of the first state."""
-    state = jnp.tanh(matmul(prompts.joined, weights.initial, spec.dtype))[:, None]
-    carry, _ = attend(spec, weights, prompts.regions, state)
-    return jax.tree.map(lambda x: jnp.repeat(x, comments, axis=1), carry)
+def first_state(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, comments: int) -> State:
+    """Eq. 13. The paper leaves the first context open; we take eq. 16 of this state."""
+    state = jnp.tanh(matmul(prompts.joined, weights.initial, spec.dtype))
+    return jnp.repeat(state[:, None], comments, axis=1)
 
 
 def read_words(
@@ -99,33 +84,18 @@ def _word_gates(spec: ModelSpec, weights: DecoderWeights, vectors: Array) -> Arr
     return gates + jnp.broadcast_to(weights.bias, gates.shape)
 
 
-def advance(
-    spec: ModelSpec, weights: DecoderWeights, regions: Array, carry: Carry, word_gates: Array
-) -> tuple[Carry, Float[Array, "pair comment region"]]:
-    """Eq. 14 and 16. The reset gate acts after the state's product, as in cuDNN and Flax."""
-    outer = jnp.split(word_gates + matmul(carry.context, weights.from_context, spec.dtype), 3, -1)
-    inner = jnp.split(matmul(carry.state, weights.from_state, spec.dtype), 3, -1)
-    reset, update = jax.nn.sigmoid(outer[0] + inner[0]), jax.nn.sigmoid(outer[1] + inner[1])
-    candidate = jnp.tanh(outer[2] + reset * inner[2])
-    return attend(spec, weights, regions, update * carry.state + (1 - update) * candidate)
-
-
 def _scan(
-    spec: ModelSpec, weights: DecoderWeights, regions: Array, first: Carry, vectors: Array
-) -> tuple[Carry, Float[Array, "word pair comment state_and_feature"]]:
-    def step(carry: Carry, word_gates: Array) -> tuple[Carry, Array]:
-        carry, _ = advance(spec, weights, regions, carry, word_gates)
-        return carry, carry.output()
-
-    # The words' part of the gates needs no state, so it is computed outside the scan.
-    return jax.lax.scan(step, first, _word_gates(spec, weights, vectors))
+    spec: ModelSpec, weights: DecoderWeights, regions: Array, first: Array, vectors: Array
+) -> Float[Array, "word pair comment state_and_feature"]:
+    gates = _word_gates(spec, weights, vectors)
+    return recurrence.read(spec, weights.recurrent(), regions, first, gates)
 
 
 def _late_outputs(
     spec: ModelSpec,
     weights: DecoderWeights,
     regions: Float[Array, "pair region feature"],
-    carry: Carry,
+    state: State,
     vectors: Float[Array, "word pair comment embedded"],
     unfinished: Bool[Array, "pair comment"],
 ) -> Float[Array, "word pair comment state_and_feature"]:
@@ -133,18 +103,18 @@ def _late_outputs(
     size = -(-unfinished.size // LATE_GROUPS)
     places = jnp.nonzero(unfinished, size=size * LATE_GROUPS, fill_value=unfinished.size)
     pairs, comments = (x.reshape(LATE_GROUPS, size, 1) for x in places)
-    blank = jnp.zeros((len(vectors), size, 1, carry.output().shape[-1]))
+    blank = jnp.zeros((len(vectors), size, 1, len(weights.output)))
 
     @jax.checkpoint  # Otherwise an empty group would still write zeros for all that it might save.
     def group(inputs: tuple) -> Array:
         pair, first, read = inputs
 
         def decode() -> Array:
-            return _scan(spec, weights, regions.at[pair[:, 0]].get(mode="clip"), first, read)[1]
+            return _scan(spec, weights, regions.at[pair[:, 0]].get(mode="clip"), first, read)
 
         return jax.lax.cond(pair[0, 0] < len(regions), decode, lambda: blank)
 
-    firsts = jax.tree.map(lambda x: x.at[pairs, comments].get(mode="clip"), carry)
+    firsts = state.at[pairs, comments].get(mode="clip")
     read = vectors.at[:, pairs, comments].get(mode="clip").swapaxes(0, 1)
     found = jax.lax.map(group, (pairs, firsts, read)).swapaxes(0, 1)
     whole = jnp.zeros((*vectors.shape[:3], found.shape[-1]))
@@ -160,14 +130,14 @@ def outputs(
     """What predicts each word, given the true words before it. Padding gets arbitrary values."""
     previous = jnp.moveaxis(jnp.roll(words, 1, axis=-1).at[..., 0].set(START), -1, 0)
     # Looked up once: inside a late group, each would make a gradient the size of the whole table.
-    vectors, cut = weights.embedding[previous], spec.early_words or len(previous)
-    first = begin(spec, weights, prompts, words.shape[1])
+    vectors, cut = rows_of(weights.embedding, previous), spec.early_words or len(previous)
+    first = first_state(spec, weights, prompts, words.shape[1])
     with jax.named_scope("gru"):
-        carry, early = _scan(spec, weights, prompts.regions, first, vectors[:cut])
+        early = _scan(spec, weights, prompts.regions, first, vectors[:cut])
         if cut >= len(previous):
             return early
-        unfinished = words[..., cut] != PAD
-        late = _late_outputs(spec, weights, prompts.regions, carry, vectors[cut:], unfinished)
+        unfinished, state = words[..., cut] != PAD, early[-1, ..., : first.shape[-1]]
+        late = _late_outputs(spec, weights, prompts.regions, state, vectors[cut:], unfinished)
         return jnp.concatenate([early, late])
 
 

@@ -1,10 +1,23 @@
-"""The picture encoder that tops and bottoms share (section 3.2)."""
+"""The picture encoder that tops and bottoms share (section 3.2), and the ways of computing it."""
 
 import flax.linen as nn
 import jax
 
 from jaxnor.model.convolution import Kernels, Pictures, Regions, dense_regions, sparse_regions
 from jaxnor.model.spec import ModelSpec
+
+
+def regions(spec: ModelSpec, kernels: Kernels, pictures: Pictures) -> Regions:
+    """Eq. 1 and 2 by `spec.encoder`. All three ways compute the same function.
+
+    "dense" is plain autodiff. "sparse" takes the gradient from the patches under the maxima.
+    "fused" does that too, in kernels of our own for Hopper GPUs.
+    """
+    if spec.encoder == "fused":
+        from jaxnor.model import fused  # Pallas is slow to import, and its API often changes.
+
+        return fused.fused_regions(kernels, pictures)
+    return (sparse_regions if spec.encoder == "sparse" else dense_regions)(spec, kernels, pictures)
 
 
 class Encoder(nn.Module):
@@ -22,6 +35,5 @@ class Encoder(nn.Module):
             self.param("second", xavier, (3, 3, channels, channels)),
             self.param("second_bias", zeros, (channels,)),
         )
-        regions = sparse_regions if self.spec.sparse_gradient else dense_regions
         with jax.named_scope("encoder"):
             return regions(self.spec, kernels, pictures)

@@ -44,6 +44,8 @@ class Batch(NamedTuple):
     words: Int[Array, "pair comment word"]  # Each ends with END; PAD fills the rest.
     rivals: Bool[Array, "pair 2 all_pairs"]  # Which bottoms, then tops, of the step are negatives.
     inputs: Inputs  # Each [pair, 3, ...].
+    # For the host, which picks a size of step by them: the lengths of all processes' comments.
+    lengths: Int[Array, "listed_pair comment"] | None = None
 
 
 def take(tree: Any, index: Any) -> Any:

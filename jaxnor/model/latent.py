@@ -3,6 +3,7 @@
 import flax.linen as nn
 
 from jaxnor.model.arrays import Array, Float, Int
+from jaxnor.model.lookup import rows_of
 
 
 class LatentFactors(nn.Module):
@@ -14,4 +15,4 @@ class LatentFactors(nn.Module):
     @nn.compact
     def __call__(self, rows: Int[Array, " item"]) -> Float[Array, "item width"]:
         table = self.param("table", nn.initializers.xavier_uniform(), (self.items, self.width))
-        return table.at[rows].get(mode="fill", fill_value=0)
+        return rows_of(table, rows)

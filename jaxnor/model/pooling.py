@@ -26,6 +26,7 @@ def maxima(
 ) -> tuple[Float[Array, "picture region channel"], Int[Array, "picture region channel"]]:
     """Each window's maximum, and its row-major place in the window. Of ties, the first wins.
 
+    The place is inside the window even if the maximum is NaN, since unchecked gathers use it.
     Two passes down the columns, one for the maxima and one for their places, are faster on a CPU
     than one `argmax`, which it does not vectorise.
     """
@@ -40,6 +41,23 @@ def maxima(
     for number, row in reversed(list(enumerate(rows))):
         places = jnp.where(row == best, number * pool, places)
     places += jax.lax.broadcasted_iota(jnp.float32, places.shape, 3)
-    first = jax.lax.optimization_barrier(places).min(axis=3).astype(jnp.int32)
+    first = jax.lax.optimization_barrier(places).min(axis=3).astype(jnp.int32) % pool**2
     shape = (count, -1, channels)
     return best.reshape(shape).astype(jnp.float32), first.reshape(shape)
+
+
+def packed_maxima(
+    features: Float[Array, "picture height width channel"], pool: int
+) -> tuple[Float[Array, "picture region channel"], Int[Array, "picture region channel"]]:
+    """`maxima` in one pass, of features that have been through ReLU, for a `pool` up to 256.
+
+    Such numbers are ordered as their bits are, and take half of an integer. The other half holds
+    the place, counted down. A NaN's bits are the highest once its sign is dropped.
+    """
+    count, _, width, channels = features.shape
+    windows = features.reshape(-1, pool, width // pool, pool, channels)
+    row, column = (jax.lax.broadcasted_iota(jnp.int32, windows.shape, axis) for axis in (1, 3))
+    bits = jax.lax.bitcast_convert_type(windows, jnp.uint16).astype(jnp.int32) & 0x7FFF
+    keys = (bits << 16 | 0xFFFF - (row * pool + column)).max(axis=(1, 3))
+    keys = keys.reshape(count, -1, channels)
+    return jax.lax.bitcast_convert_type(keys & -0x10000, jnp.float32), 0xFFFF - (keys & 0xFFFF)

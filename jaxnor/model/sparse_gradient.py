@@ -32,6 +32,12 @@ def no_moments(channels: int) -> Moments:
     return jnp.zeros((channels, 3, 10)), [jnp.zeros((channels, 48, 3 * channels))] * 3
 
 
+def positions(places: Array, pool: int, width: int, axis: int) -> tuple[Array, Array]:
+    """Rows and columns in the picture, from places in the windows that lie along `axis`."""
+    window, across = jax.lax.broadcasted_iota(jnp.int32, places.shape, axis), width // pool
+    return window // across * pool + places // pool, window % across * pool + places % pool
+
+
 def moments(
     spec: ModelSpec,
     pictures: Float[Array, "picture height width 3"],
@@ -40,12 +46,9 @@ def moments(
     cotangent: Float[Array, "picture region feature"],
 ) -> Moments:
     """The sums over these pictures' maxima from which the gradients follow."""
-    channels, across = spec.channels, pictures.shape[2] // spec.pool
-    places = jnp.moveaxis(places, -1, 0)
+    channels = spec.channels
     cotangent = jnp.moveaxis(cotangent, -1, 0).reshape(2 * channels, -1, 1)
-    window = jnp.arange(places.shape[-1])[None, None]
-    rows = window // across * spec.pool + places // spec.pool
-    columns = window % across * spec.pool + places % spec.pool
+    rows, columns = positions(jnp.moveaxis(places, -1, 0), spec.pool, pictures.shape[2], axis=2)
     beneath = _patches(pictures, rows[:channels], columns[:channels], 3)
     direct = (beneath * cotangent[:channels, ..., None]).sum(axis=1)
 
@@ -68,17 +71,17 @@ def gradients(
 ) -> tuple[Array, Array, Array]:
     """The gradients of these three weights."""
     direct, by_row = summed
-    band, unband = jax.vjp(_band, first, first_bias)
+    matrix, unband = jax.vjp(band, first, first_bias)
     through = jnp.stack(by_row).transpose(2, 0, 3, 1)  # [48, row, unit, channel]
     kernel, bias = unband((through * second.reshape(1, *through.shape[1:])).sum(axis=(1, 3)))
     return (
         kernel + jnp.moveaxis(direct[..., :-1], 0, -1).reshape(first.shape),
         bias + direct[:, 0, -1],
-        (through * band[:, None, :, None]).sum(axis=0).reshape(second.shape),
+        (through * matrix[:, None, :, None]).sum(axis=0).reshape(second.shape),
     )
 
 
-def _band(kernel: Array, bias: Array) -> Float[Array, "48 unit"]:
+def band(kernel: Array, bias: Array) -> Float[Array, "48 unit"]:
     """The first layer as one matrix: three rows of a 5 x 5 patch to three positions' units.
 
     It serves all three rows of positions, with 60% of the work of one matrix for all nine.

@@ -6,6 +6,8 @@ import dataclasses
 PAD, START, END, UNKNOWN = range(4)
 # The name of the `pmap` axis, for losses that gather over devices.
 DEVICES = "devices"
+# The ways of computing NOR's encoder, which `encoder.py` describes.
+ENCODERS = ("dense", "sparse", "fused")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,11 +39,14 @@ class ModelSpec:
     popularity_weight: float = 1.0  # 1 undoes how often popular items are in-batch negatives.
     hard_negatives: int = 4  # For mutual attention; 0 leaves the dot product alone.
 
-    # How to compute. These leave the parameters' shapes alone.
+    # How to compute. These leave the stored parameters' shapes alone.
     dtype: str = "float32"
-    sparse_gradient: bool = True
+    encoder: str = "sparse"  # One of `ENCODERS`.
     picture_batch: int = 1  # Pictures convolved at a time; 0 takes the whole batch.
     winograd_from: int = 0  # The least picture height for Winograd's convolution; 0 for never.
     token_chunk: int = 640  # The most words whose logits exist at a time.
     early_words: int = 0  # After this many, training runs only unfinished comments; 0 runs all.
+    token_room: int = 0  # The most words in a device's batch, if the host has counted; else 0.
+    spare_words: int = 0  # Columns of zeros that align the output layer while it trains.
+    unroll: bool = False  # Whether the GRU's loops are compiled as straight code.
     word_chunk: int = 0  # Words of the vocabulary that beam search scores at a time; 0 for all.

@@ -3,6 +3,9 @@
 With 92,295 words this layer is most of the decoder's cost, and three quarters of a padded batch
 is padding. So real words are packed to the front and taken a chunk at a time, for as many chunks
 as the batch needs. Each chunk's gradient is computed while its logits are at hand.
+
+A CPU counts the words inside the step. A GPU would have to wait for the host to branch on that
+count, so there the host counts them beforehand and says so in `spec.token_room`.
 """
 
 import functools
@@ -24,7 +27,7 @@ LARGE_VOCABULARY = 2048
 def word_loss(
     spec: ModelSpec,
     hidden: Float[Array, "token width"],
-    kernel: Float[Array, "width vocabulary"],
+    kernel: Float[Array, "width columns"],
     targets: Int[Array, " token"],
     real: Bool[Array, " token"],
 ) -> Float[Array, ""]:
@@ -33,21 +36,31 @@ def word_loss(
 
 
 def _chunk(
-    dtype: str, kernel: Array, hidden: Array, targets: Array, real: Array
+    spec: ModelSpec, kernel: Array, hidden: Array, targets: Array, real: Array
 ) -> tuple[Array, Array, Array]:
-    """A chunk's loss, and its gradients for `hidden` and `kernel`."""
-    logits = matmul(hidden, kernel, dtype)
-    peak = logits.max(axis=1, keepdims=True)
-    odds = jnp.exp(logits - peak)
-    total = odds.sum(axis=1, keepdims=True)
-    chosen = (jnp.arange(len(targets)), targets)
-    # Computed afresh, so that nothing reads the logits after the odds have overwritten them.
-    target_logits = einsum("tw,wt->t", hidden, kernel[:, targets], dtype)
-    loss = jnp.where(real, (jnp.log(total) + peak)[:, 0] - target_logits, 0).sum()
+    """A chunk's loss, and its gradients for `hidden` and `kernel`.
+
+    Logits and odds are stored in the compute type. The arithmetic on them is in float32.
+    """
+    dtype, chosen = spec.dtype, (jnp.arange(len(targets)), targets)
+    stored = jnp.matmul(hidden.astype(dtype), kernel)
+    logits = stored.astype(jnp.float32)
+    if dtype == "float32":  # Computed afresh, so that the odds can overwrite the logits.
+        target_logits = einsum("tw,wt->t", hidden, kernel[:, targets], dtype)
+    else:
+        target_logits = stored[chosen].astype(jnp.float32)
+    if spec.spare_words:
+        is_word = jax.lax.broadcasted_iota(jnp.int32, logits.shape, 1) < spec.vocabulary
+        logits = jnp.where(is_word, logits, -jnp.inf)
+    peak = logits.max(axis=1)
+    odds = jnp.exp(logits - peak[:, None])
+    total = odds.sum(axis=1)
+    loss = jnp.where(real, jnp.log(total) + peak - target_logits, 0).sum()
     # The logits' gradient is (odds - total x one-hot) / total. Dividing the small operands of the
     # two products instead saves a pass over the large one.
-    error = odds.at[chosen].add(-total[:, 0], unique_indices=True, indices_are_sorted=True)
-    scale = real[:, None] / total
+    missed = (jnp.exp(target_logits - peak) - total).astype(dtype)
+    error = odds.astype(dtype).at[chosen].set(missed, unique_indices=True, indices_are_sorted=True)
+    scale = (real / total)[:, None]
     scaled = jax.lax.optimization_barrier((hidden * scale).T)
     return loss, einsum("tv,wv->tw", error, kernel, dtype) * scale, matmul(scaled, error, dtype)
 
@@ -60,28 +73,32 @@ def _forward(
     order = jnp.nonzero(real, size=tokens + chunk, fill_value=tokens)[0]
     kernel = kernel.astype(spec.dtype)
 
-    def part(start: Array, size: int, hidden_gradient: Array) -> tuple[Array, Array, Array]:
+    def part(start: Array | int, size: int, hidden_gradient: Array) -> tuple[Array, Array, Array]:
         at = jax.lax.dynamic_slice_in_dim(order, start, size)
         inside = jnp.minimum(at, tokens - 1)
-        loss, rows, columns = _chunk(
-            spec.dtype, kernel, hidden[inside], targets[inside], at < tokens
-        )
+        loss, rows, columns = _chunk(spec, kernel, hidden[inside], targets[inside], at < tokens)
         return loss, hidden_gradient.at[at].set(rows, mode="drop"), columns
 
     def add_whole_chunk(number: Array, sums: tuple[Array, Array, Array]) -> tuple:
         loss, hidden_gradient, kernel_gradient = part(number * chunk, chunk, sums[1])
         return sums[0] + loss, hidden_gradient, sums[2] + kernel_gradient
 
-    whole = jnp.maximum(count - 1, 0) // chunk
-    parts = PARTIAL_SIZES if kernel.shape[1] >= LARGE_VOCABULARY else 1
-    sizes = sorted({-(-chunk * n // parts) for n in range(1, parts + 1)})
-    sums = jax.lax.switch(
-        (count - whole * chunk > jnp.array(sizes)).sum(),
-        [functools.partial(part, whole * chunk, size) for size in sizes],
-        jnp.zeros_like(hidden),
-    )
+    whole: Array | int
+    if room := min(spec.token_room, tokens):
+        whole = (room - 1) // chunk
+        sums = part(whole * chunk, room - whole * chunk, jnp.zeros_like(hidden))
+    else:
+        whole = jnp.maximum(count - 1, 0) // chunk
+        parts = PARTIAL_SIZES if kernel.shape[1] >= LARGE_VOCABULARY else 1
+        sizes = sorted({-(-chunk * n // parts) for n in range(1, parts + 1)})
+        sums = jax.lax.switch(
+            (count - whole * chunk > jnp.array(sizes)).sum(),
+            [functools.partial(part, whole * chunk, size) for size in sizes],
+            jnp.zeros_like(hidden),
+        )
     loss, *gradients = jax.lax.fori_loop(0, whole, add_whole_chunk, sums)
-    return loss, (gradients[0], gradients[1])
+    # Otherwise a GPU writes the L2 term out, for cuBLAS to add it to the kernel's gradient.
+    return loss, (gradients[0], jax.lax.optimization_barrier(gradients[1]))
 
 
 def _backward(spec: ModelSpec, gradients: tuple[Array, Array], cotangent: Array) -> tuple:

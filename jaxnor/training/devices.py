@@ -1,7 +1,9 @@
-"""Where arrays live: the one module that knows about devices and processes."""
+"""The step under `pmap`, and where its state and batches live."""
 
+import dataclasses
 import functools
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -10,33 +12,53 @@ import numpy as np
 import optax
 
 from jaxnor.model.arrays import Array
-from jaxnor.model.interface import Batch, Inputs, Losses
+from jaxnor.model.interface import Batch, Losses, take
 from jaxnor.model.spec import DEVICES
+from jaxnor.training import rooms as sizing
 from jaxnor.training import step
 from jaxnor.training.optimiser import Params, averaged
+from jaxnor.training.resident import Resident
+from jaxnor.training.rooms import Room
 from jaxnor.training.step import State
+
+ALIGNMENT = 128  # An accelerator's products want the output layer's width to be a multiple of this.
+
+
+class Sent(NamedTuple):
+    """Several steps' batches on the devices."""
+
+    batches: Batch
+    cursor: Array  # Which of them comes next.
+    rooms: list[Room | None]  # One for each step to take.
 
 
 class Trainer:
-    """The step under `pmap`, over every device of every process.
+    """Runs steps on every device of every process.
 
     A plain state has whole arrays and no device axis, and is what checkpoints hold. A placed
-    state is its form on the devices, and is consumed by the dispatch that it is passed to.
+    state is its form on the devices, and is consumed by the steps that it is passed to.
+    With `rooms`, a model's comments are computed in fixed sizes and on an aligned vocabulary.
     """
 
     def __init__(
-        self, model: nn.Module, optimiser: optax.GradientTransformation, seed: int
+        self,
+        model: nn.Module,
+        optimiser: optax.GradientTransformation,
+        seed: int,
+        rooms: Sequence[Room] = (),
     ) -> None:
-        self._optimiser = optimiser
+        self._model, self._optimiser, self._seed, self._rooms = model, optimiser, seed, rooms
         self._count = jax.device_count()
+        self._spare = -model.spec.vocabulary % ALIGNMENT if rooms else 0
         # One device needs no axis, and without one a CPU updates Adam's moments in place.
         axes: Any = State(None, None, 0 if self._count > 1 else None)  # type: ignore[arg-type]
         self.compiled = jax.pmap(
-            functools.partial(step.dispatch, model, optimiser, seed),
+            self.step,
             DEVICES,
-            in_axes=(axes, 0, 0, None),
-            out_axes=(axes, None),
-            donate_argnums=0,
+            in_axes=(None, axes, 0, 0, 0),
+            out_axes=(axes, 0, 0),
+            static_broadcasted_argnums=0,
+            donate_argnums=1,
         )
         self._slice = jax.pmap(self._my_slice, DEVICES, in_axes=(None, 0), out_axes=axes)
         self._join = jax.pmap(self._whole, DEVICES, in_axes=(axes, 0), out_axes=None)
@@ -50,34 +72,69 @@ class Trainer:
         return self._slice(jax.device_get(plain), np.zeros(jax.local_device_count()))
 
     def plain(self, placed: State) -> State:
-        """A copy on the host, which later steps cannot overwrite."""
-        return jax.tree.map(np.array, self._join(placed, np.zeros(jax.local_device_count())))
+        """A copy that stays on the devices, and that later steps cannot overwrite."""
+        return self._join(placed, np.zeros(jax.local_device_count()))
 
-    def put(self, batches: Batch, count: int) -> tuple[Batch, Array]:
-        """Starts sending this process's rows, [step, pair, ...], to its devices."""
-        local = jax.local_device_count()
+    def put(self, batches: Batch, count: int) -> Sent:
+        """Starts sending this process's rows, [step, pair, ...], for the first `count` steps."""
+        local, rooms = jax.local_device_count(), [None] * count
+        if self._rooms:
+            needs = (sizing.needed(each, self._count) for each in batches.lengths[:count])
+            rooms = [sizing.smallest(self._rooms, need) for need in needs]
 
         def by_device(x: Any) -> np.ndarray:
             return x.reshape(len(x), local, x.shape[1] // local, *x.shape[2:]).swapaxes(0, 1)
 
-        host = jax.tree.map(by_device, batches), np.full(local, count, np.int32)
-        return jax.device_put(host, _local_sharding(DEVICES))
+        host = jax.tree.map(by_device, batches), np.zeros(local, np.int32)
+        return Sent(*jax.device_put(host, local_sharding(DEVICES)), rooms)
 
-    def __call__(
-        self, placed: State, sent: tuple[Batch, Array], resident: Inputs
-    ) -> tuple[State, Losses]:
-        """Queues one dispatch and returns without waiting for it."""
-        return self.compiled(placed, *sent, resident)
+    def __call__(self, placed: State, sent: Sent, resident: Resident) -> tuple[State, Losses]:
+        """Queues the steps, and returns without waiting. The losses are summed over all."""
+        cursor, losses = sent.cursor, []
+        for room in sent.rooms:
+            placed, cursor, each = self.compiled(room, placed, sent.batches, cursor, resident)
+            losses.append(each)
+        return placed, _summed(losses)
+
+    def step(
+        self, room: Room | None, state: State, batches: Batch, cursor: Array, resident: Resident
+    ) -> tuple[State, Array, Losses]:
+        """One device's part in the step at the cursor."""
+        model, batch = self._model, take(batches, cursor)
+        if room:
+            spec = dataclasses.replace(model.spec, token_room=room.tokens, spare_words=self._spare)
+            model, batch = model.clone(spec=spec), batch._replace(words=batch.words[..., : room.words])
+        state, losses = step.update(model, self._optimiser, self._seed, state, batch, resident)
+        return state, cursor + 1, losses
+
+    def aligned(self, plain: State) -> State:
+        """With spare words in the output layer. They get no gradient, so they stay zero."""
+        return _widened(plain, self._spare)
 
     def _my_slice(self, plain: State, _: Array) -> State:
-        device = jax.lax.axis_index(DEVICES)
-        mine = jax.tree.map(lambda x: step.slices(x, self._count)[device], plain.optimiser)
-        return plain._replace(optimiser=mine)
+        device, state = jax.lax.axis_index(DEVICES), self.aligned(plain)
+        mine = jax.tree.map(lambda x: step.slices(x, self._count)[device], state.optimiser)
+        return state._replace(optimiser=mine)
 
     def _whole(self, placed: State, _: Array) -> State:
         shapes = jax.eval_shape(self._optimiser.init, placed.params)
         join = functools.partial(step.joined, devices=self._count)
-        return placed._replace(optimiser=jax.tree.map(join, placed.optimiser, shapes))
+        whole = placed._replace(optimiser=jax.tree.map(join, placed.optimiser, shapes))
+        return jax.tree.map(jnp.copy, _widened(whole, -self._spare))
+
+
+def _widened(state: State, columns: int) -> State:
+    def widen(path: Sequence[Any], x: Array) -> Array:
+        if columns and jax.tree_util.keystr(tuple(path)).endswith("['decoder']['output']"):
+            return jax.lax.pad(x, 0.0, ((0, 0, 0), (0, columns, 0)))
+        return x
+
+    return jax.tree.map_with_path(widen, state)
+
+
+@functools.partial(jax.pmap, axis_name=DEVICES, out_axes=None)
+def _summed(losses: list[Losses]) -> Losses:
+    return jax.lax.psum(jax.tree.map(lambda *each: sum(each), *losses), DEVICES)
 
 
 def weights_in_use(plain: State) -> Params:
@@ -85,25 +142,10 @@ def weights_in_use(plain: State) -> Params:
     return averaged(plain.optimiser) or plain.params
 
 
-def _local_sharding(*axes: str) -> jax.sharding.NamedSharding:
+def local_sharding(*axes: str) -> jax.sharding.NamedSharding:
+    """Over this process's devices: split along the first axis if given `DEVICES`, else copied."""
     mesh = jax.sharding.Mesh(np.array(jax.local_devices()), (DEVICES,))
     return jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec(*axes))
-
-
-def replicate(tree: Any) -> Any:
-    """Puts a copy on each of this process's devices."""
-    return jax.device_put(tree, _local_sharding())
-
-
-def shared_by_processes(tree: Any) -> Any:
-    """Host arrays that every process holds, as arrays that all of them can save together."""
-    if jax.process_count() == 1:
-        return tree
-    mesh = jax.sharding.Mesh(np.array(jax.devices()), (DEVICES,))
-    everywhere = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec())
-    return jax.tree.map(
-        lambda x: jax.make_array_from_callback(x.shape, everywhere, x.__getitem__), tree
-    )
 
 
 def from_every_process(values: np.ndarray) -> np.ndarray:
@@ -113,9 +155,3 @@ def from_every_process(values: np.ndarray) -> np.ndarray:
     from jax.experimental import multihost_utils
 
     return np.asarray(multihost_utils.process_allgather(values))
-
-
-def memory_for_inputs() -> int:
-    """The bytes of item inputs that may stay on each device: 40% of its memory, or 2 GiB."""
-    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
-    return int(0.4 * limit) if limit else 2 * 2**30

@@ -1,6 +1,7 @@
-"""The settings that differ between a CPU and an accelerator."""
+"""Every choice that depends on the platform."""
 
 import dataclasses
+from typing import Any
 
 import jax
 
@@ -9,27 +10,41 @@ from jaxnor.model.spec import ModelSpec
 
 @dataclasses.dataclass(frozen=True)
 class Tuning:
-    """The config's `compute` section documents these, and overrides them."""
+    """The config's `compute` section documents the first six, and overrides them."""
 
     dtype: str
+    encoder: str  # On an accelerator, training starts from this and measures the others.
     picture_batch: int
     token_chunk: int
     steps_per_dispatch: int
     log_every: int
-    word_chunk: int = 0  # This and the rest are not settings.
+
+    # `ModelSpec` explains these.
+    word_chunk: int = 0
     early_words: int = 0
     winograd_from: int = 0
+    unroll: bool = False
 
-    def of_model(self) -> dict:
+    rooms: bool = True  # Whether the host picks each step's size; see `rooms.py`.
+
+    # How many are computed at a time.
+    embedded: int = 256
+    matched: int = 4096
+    commented: int = 512
+    grouped: int = 4096  # Pairs, in ranking grouped by item.
+    listed: int | None = 32  # Blocks of pairs, in ranking list by list. None takes them singly.
+    backbone_pictures: int = 64  # On each device.
+    parsed_pictures: int = 32
+
+    def of_model(self) -> dict[str, Any]:
         """The fields that `ModelSpec` has too."""
         shared = {field.name for field in dataclasses.fields(ModelSpec)}
         return {name: value for name, value in vars(self).items() if name in shared}
 
 
-# On a CPU several steps a dispatch gain nothing, and put any dense convolution's gradient inside a
-# compiled loop, where XLA runs it some 30 times slower.
 CPU = Tuning(
     "float32",
+    encoder="sparse",
     picture_batch=1,
     token_chunk=640,
     steps_per_dispatch=1,
@@ -37,10 +52,35 @@ CPU = Tuning(
     word_chunk=4096,
     early_words=12,
     winograd_from=128,
+    rooms=False,
+    embedded=64,
+    matched=256,
+    commented=128,
+    grouped=320,
+    listed=None,
+    backbone_pictures=4,
+    parsed_pictures=2,
 )
-ACCELERATOR = Tuning("bfloat16", 0, token_chunk=2048, steps_per_dispatch=16, log_every=256)
+# Tuned on an H100. Unrolled, the whole step is one CUDA graph.
+GPU = Tuning("bfloat16", "sparse", 0, 4096, steps_per_dispatch=16, log_every=256, unroll=True)
+# Reasoned, not tuned: a TPU is slow at the sparse path's small gathers, and runs loops itself.
+TPU = dataclasses.replace(GPU, encoder="dense", unroll=False)
+PLATFORMS = {"cpu": CPU, "gpu": GPU, "tpu": TPU}
 
 
-def default_tuning() -> Tuning:
-    """The settings for the devices that JAX found."""
-    return CPU if jax.default_backend() == "cpu" else ACCELERATOR
+def default_tuning(platform: str | None = None) -> Tuning:
+    """The settings for a platform; by default, for the devices that JAX found."""
+    return PLATFORMS.get(platform or jax.default_backend(), GPU)
+
+
+def encoders(spec: ModelSpec, device: Any) -> tuple[str, ...]:
+    """The ways in which this device can compute this model's encoder."""
+    hopper = getattr(device, "compute_capability", "") == "9.0"
+    fits = (spec.dtype, spec.channels, spec.pool) == ("bfloat16", 32, 16)
+    return ("dense", "sparse", *["fused"] * (hopper and fits))
+
+
+def memory_for_inputs() -> int:
+    """The bytes of item inputs that may stay on each device: 40% of its memory, or 2 GiB."""
+    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
+    return int(0.4 * limit) if limit else 2 * 2**30

@@ -12,9 +12,10 @@ import jax.numpy as jnp
 import optax
 
 from jaxnor.model.arrays import Array, Int
-from jaxnor.model.interface import Batch, Inputs, Losses, OutfitModel, take
+from jaxnor.model.interface import Batch, Losses, OutfitModel
 from jaxnor.model.spec import DEVICES
 from jaxnor.training.optimiser import Params
+from jaxnor.training.resident import Resident
 
 
 class State(NamedTuple):
@@ -68,12 +69,12 @@ def update(
     seed: int,
     state: State,
     batch: Batch,
-    resident: Inputs,
+    resident: Resident,
 ) -> tuple[State, Losses]:
     """One step. `resident` holds the inputs of all items that the batch does not carry itself."""
     devices, device = jax.lax.axis_size(DEVICES), jax.lax.axis_index(DEVICES)
     key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), state.step), device)
-    batch = batch._replace(inputs=batch.inputs | take(resident, batch.items))
+    batch = batch._replace(inputs=batch.inputs | resident.rows(batch.items))
     gradient, losses = gradients(model, state.params, batch, key)
     mine = state.params
     with jax.named_scope("optimiser"):
@@ -86,29 +87,3 @@ def update(
         mine = optax.apply_updates(mine, updates)  # type: ignore[assignment]
         params = jax.tree.map(lambda x, like: joined(x, like, devices), mine, state.params)
     return State(state.step + 1, params, moments), losses
-
-
-def dispatch(
-    model: nn.Module,
-    optimiser: optax.GradientTransformation,
-    seed: int,
-    state: State,
-    batches: Batch,
-    count: Int[Array, ""],
-    resident: Inputs,
-) -> tuple[State, Losses]:
-    """The first `count` of several stacked steps, and their losses summed over all devices."""
-
-    def one(number: Any, state: State) -> tuple[State, Losses]:
-        return update(model, optimiser, seed, state, take(batches, number), resident)
-
-    def accumulate(number: Array, carry: tuple[State, Losses]) -> tuple[State, Losses]:
-        state, losses = one(number, carry[0])
-        return state, jax.tree.map(jnp.add, carry[1], losses)
-
-    if len(batches.items) == 1:
-        state, losses = one(0, state)
-    else:
-        zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(one, 0, state)[1])
-        state, losses = jax.lax.fori_loop(0, count, accumulate, (state, zeros))
-    return state, jax.lax.psum(losses, DEVICES)
