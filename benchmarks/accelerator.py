@@ -1,75 +1,90 @@
-"""Every check and benchmark for a GPU or TPU. Needs only JAX, Flax, Optax and PyTorch.
+"""Every check and benchmark for a GPU or TPU.
 
-python benchmarks/accelerator.py [--json]
+python benchmarks/accelerator.py [--parts checks steps ...] [--json]
+
+`checks` and `steps` need only JAX, Flax and Optax; `epoch` needs jaxnor's own requirements. The
+other parts race PyTorch, so they are left out on a TPU and on several devices.
 """
 
 import dataclasses
 import functools
+import importlib
 import time
 from typing import Any
 
-import beam_search
 import harness
 import jax
 import numpy as np
-import ranking
-import train_step
 import workload
 
+from jaxnor.model.interface import OutfitModel
 from jaxnor.model.nor import Nor
 from jaxnor.training import step
 from jaxnor.training.hardware import default_tuning
 
 LEAST_COSINE = 0.99
+ALONE, RACES = ("checks", "steps", "epoch"), ("train_step", "ranking", "beam_search")
 
 
-def bfloat16_cosines(sizes: workload.Sizes, params: Any) -> dict[str, float]:
-    """How closely each part's gradient in bfloat16 follows the one in float32."""
-    batch, found = workload.batch(sizes, 1, 0), []
-    for dtype, precision in (("float32", "highest"), ("bfloat16", "default")):
-        model = Nor(dataclasses.replace(sizes.spec(), dtype=dtype))
+def bfloat16_cosines(sizes: workload.Sizes) -> dict[str, float]:
+    """How closely each part's gradient in bfloat16 follows plain autodiff's in float32."""
+    batch, params, found = workload.batch(sizes, 1, 0), workload.weights(sizes), []
+    usual = dataclasses.replace(workload.nor(sizes).spec, unroll=False)
+    exact = {"dtype": "float32", "encoder": "dense"}
+    for changes, precision in ((exact, "highest"), ({"dtype": "bfloat16"}, "default")):
+        gradients = functools.partial(step.gradients, Nor(dataclasses.replace(usual, **changes)))
         with jax.default_matmul_precision(precision):
-            gradient = jax.jit(functools.partial(step.gradients, model))(
-                params, batch, jax.random.key(0)
-            )[0]
-        found.append(
-            {
-                k: np.concatenate([np.ravel(x) for x in jax.tree.leaves(v)])
-                for k, v in gradient.items()
-            }
-        )
-    exact, rough = found
+            gradient = jax.jit(gradients)(params, batch, jax.random.key(0))[0]
+        parts = {name: jax.tree.leaves(jax.device_get(x)) for name, x in gradient.items()}
+        found.append({name: np.concatenate(x, None, dtype=float) for name, x in parts.items()})
     return {
-        k: float(x @ rough[k] / np.linalg.norm(x) / np.linalg.norm(rough[k]))
-        for k, x in exact.items()
+        name: float(x @ found[1][name] / np.linalg.norm(x) / np.linalg.norm(found[1][name]))
+        for name, x in found[0].items()
     }
 
 
-def encoder_settings(sizes: workload.Sizes, params: Any) -> dict[str, float]:
-    """Seconds a step under each way of computing the encoder, for choosing `compute.*`."""
-    steps = default_tuning().steps_per_dispatch
-    batches = [workload.batch(sizes, 1, seed) for seed in range(steps)]
-    settings: dict[str, dict[str, Any]] = {"default": {}, "picture_batch=8": {"picture_batch": 8}}
-    if jax.default_backend() != "cpu" or sizes is workload.TINY:
-        settings["sparse_gradient=false"] = {"sparse_gradient": False}
-    works = {
-        k: train_step.jaxnor_work(Nor(dataclasses.replace(sizes.spec(), **x)), params, batches)
-        for k, x in settings.items()
-    }
-    return harness.race(works, 3, units=dict.fromkeys(works, steps))["seconds"]
+def rate(model: OutfitModel, batches: list, lengths: list, rounds: int) -> dict[str, Any]:
+    """Of bare steps, over all devices."""
+    params = step.initial_params(model, 0, batches[0])
+    work = workload.steps_of(model, params, batches, lengths)
+    timed = harness.race({"jaxnor": work}, rounds, units={"jaxnor": len(batches)})
+    timed = {name: value["jaxnor"] for name, value in timed.items()}
+    return timed | {"pairs_per_second": len(batches[0].items) / timed["seconds"]}
+
+
+def steps(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
+    """NOR with one comment a pair and with five, and NOR+ at its batch of twice the size."""
+    seeds, found = range(2 * default_tuning().steps_per_dispatch), {}
+    for name, comments in (("nor", 1), ("nor_five_comments", 5)):
+        batches = [workload.batch(sizes, comments, seed) for seed in seeds]
+        lengths = workload.usual_lengths(sizes, comments)
+        found[name] = rate(workload.nor(sizes), batches, lengths, rounds)
+    model, batch = workload.nor_plus(sizes)
+    lengths = workload.usual_lengths(dataclasses.replace(sizes, batch=2 * sizes.batch), 1)
+    return found | {"nor_plus": rate(model, list(map(batch, seeds)), lengths, rounds)}
+
+
+def part(name: str, sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
+    """Each imports what it needs."""
+    if name == "checks":
+        return {"encoders": workload.encoders(sizes), "bfloat16_cosines": bfloat16_cosines(sizes)}
+    if name == "steps":
+        return steps(sizes, rounds)
+    run = importlib.import_module(name).run
+    if name == "epoch":
+        return run(sizes, comments=1, epochs=min(rounds, 2))
+    return run(sizes, rounds, five=False) if name == "train_step" else run(sizes, rounds)
 
 
 if __name__ == "__main__":
-    args, start = harness.parser(__doc__, rounds=5).parse_args(), time.monotonic()
-    chosen = workload.TINY if args.tiny else workload.PAPER
-    weights = workload.weights(chosen)
-    results = {
-        "bfloat16_cosines": bfloat16_cosines(chosen, weights),
-        "encoder_settings": encoder_settings(chosen, weights),
-        "train_step": train_step.run(chosen, args.rounds, five=False),
-        "ranking": ranking.run(chosen, args.rounds),
-        "beam_search": beam_search.run(chosen, args.rounds),
-    }
+    flags = harness.parser(__doc__, rounds=8)
+    flags.add_argument("--parts", nargs="+", choices=ALONE + RACES, help="default: all that apply")
+    args, start, results = flags.parse_args(), time.monotonic(), {}
+    races = jax.default_backend() != "tpu" and jax.device_count() == 1
+    for wanted in args.parts or ALONE + RACES * races:
+        harness.note(f"== {wanted}")
+        results[wanted] = part(wanted, workload.TINY if args.tiny else workload.PAPER, args.rounds)
     harness.report(results | {"total_seconds": time.monotonic() - start}, args.json)
-    if min(results["bfloat16_cosines"].values()) < LEAST_COSINE:
+    cosines = results.get("checks", {}).get("bfloat16_cosines", {})
+    if not all(cosine >= LEAST_COSINE for cosine in cosines.values()):
         raise SystemExit(f"A bfloat16 gradient's cosine is below {LEAST_COSINE}.")

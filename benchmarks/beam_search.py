@@ -107,6 +107,7 @@ def torch_search(
 
 def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     """From stored features to words and attention maps on the host."""
+    harness.require_one_device()
     rng, spec, params = (
         np.random.default_rng(0),
         sizes.spec(),
@@ -144,7 +145,7 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
         raise SystemExit(f"The two searches agree on only {same:.0%} of comments.")
     return results | {
         "comments_per_second": {name: pairs / value for name, value in seconds.items()},
-        "faster_than_torch": seconds["torch"] / seconds["jaxnor"],
+        "faster_than_torch": harness.lead(results, "torch"),
         "same_comments": same,
         "mean_words": float((ours > UNKNOWN).sum(axis=1).mean()),
         "torch_settings": f"batch {key[0]}, compiled {key[1]}, slices of {key[2]} words",

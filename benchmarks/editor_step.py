@@ -22,7 +22,8 @@ from jaxnor.editing.networks.perception import perception
 from jaxnor.editing.networks.shape import ShapeSpec, ShapeVae
 from jaxnor.editing.networks.texture import TextureGan, TextureSpec
 from jaxnor.model.backbone import BackboneSpec, Trunk
-from jaxnor.training import devices
+from jaxnor.model.interface import take
+from jaxnor.training import devices, resident
 from jaxnor.training.hardware import default_tuning
 
 LABELS = 18
@@ -58,16 +59,16 @@ def measure(name: str, side: int, batch: int, rounds: int) -> dict[str, Any]:
         devices.Trainer(module, optax.adam(2e-4, 0.5), 0),
     )
     rows = np.tile(np.arange(batch, dtype=np.int32), (steps, 1))
-    sent, resident = (
+    sent, held = (
         trainer.put(PhotoBatch(rows, np.ones(rows.shape, np.float32), {}), steps),
-        devices.replicate(inputs),
+        resident.load(lambda at: take(inputs, at), batch, 1),
     )
     state = trainer.place(trainer.start(params))
     del params
 
     def work() -> None:
         nonlocal state
-        state, losses = trainer(state, sent, resident)
+        state, losses = trainer(state, sent, held)
         if not np.isfinite(list(jax.device_get(losses).values())).all():
             raise SystemExit(f"A loss of the {name} network is not finite.")
         jax.block_until_ready(state)

@@ -25,13 +25,14 @@ from jaxnor.training import allocator
 Work = Callable[[], Any]  # Does one unit of work, and returns when it is complete.
 
 
-def parser(description: str | None, rounds: int = 7) -> argparse.ArgumentParser:
+def parser(description: str | None, rounds: int | None = 7) -> argparse.ArgumentParser:
     """The flags that all benchmarks take."""
     flags = argparse.ArgumentParser(description=description)
     flags.add_argument(
         "--json", nargs="?", const="-", metavar="FILE", help="JSON, printed or to a file"
     )
-    flags.add_argument("--rounds", type=int, default=rounds, help="timings of each contender")
+    if rounds is not None:
+        flags.add_argument("--rounds", type=int, default=rounds, help="timings of each contender")
     flags.add_argument("--tiny", action="store_true", help="toy sizes, to check that it runs")
     return flags
 
@@ -103,6 +104,8 @@ def seconds(work: Work) -> float:
 
 def fastest(what: str, options: dict[Any, Callable[[], Work]], trials: int = 3) -> Any:
     """Builds and warms each option, times them in turn, and returns the quickest one's key."""
+    if len(options) == 1:
+        return next(iter(options))
     ready = {}
     for key, build in options.items():
         try:
@@ -124,7 +127,7 @@ def race(
     units: dict[str, int] | None = None,
     slow: tuple[str, ...] = (),
 ) -> dict[str, dict[str, Any]]:
-    """Times contenders in turn, round after round, so a noisy machine slows them alike.
+    """Times contenders in turn, in an order that is reversed after each round.
 
     The first call, which compiles, is reported apart, with the memory that it needs. Times are
     divided by a contender's `units`. Those in `slow` run in the first two rounds only.
@@ -135,36 +138,65 @@ def race(
         with peak_memory() as peak:
             results["first_call_seconds"][name] = seconds(work)
         results["peak_bytes"][name] = peak[0]
+    for name in contenders.keys() - set(slow):
+        contenders[name]()  # Takes back the memory that was released above.
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for number in range(rounds):
-        for name, work in contenders.items():
+        for name in list(contenders)[:: -1 if number % 2 else 1]:
             if number < 2 or name not in slow:
-                times[name].append(seconds(work) / (units or {}).get(name, 1))
+                times[name].append(seconds(contenders[name]) / (units or {}).get(name, 1))
         note(f"  round {number + 1}: " + ", ".join(f"{k} {v[-1]:.4g}" for k, v in times.items()))
     return {
         "seconds": {name: statistics.median(each) for name, each in times.items()},
         "spread": {name: [min(each), max(each)] for name, each in times.items()},
+        "rounds": times,
     } | results
 
 
-def report(results: dict[str, Any], destination: str | None) -> None:
-    """Prints the results as an outline or as JSON, or writes the JSON to a file."""
+def lead(raced: dict[str, dict[str, Any]], over: str) -> float:
+    """How many times as fast jaxnor was: the median of each round's ratio.
+
+    A shared host drifts by a quarter within minutes. That cancels within a round, but not in a
+    ratio of medians, which may come from different rounds.
+    """
+    pairs = zip(raced["rounds"][over], raced["rounds"]["jaxnor"], strict=False)
+    return statistics.median(theirs / ours for theirs, ours in pairs)
+
+
+def require_one_device() -> None:
+    """Refuses a race in which PyTorch would not run on the same single device as JAX."""
+    import jax
+    import torch
+
+    theirs = "gpu" if torch.cuda.is_available() else "cpu"
+    if jax.default_backend() != theirs or jax.device_count() > 1:
+        raise SystemExit(
+            f"JAX has {jax.device_count()} {jax.default_backend()} device(s) and PyTorch has one "
+            f"{theirs}, so a ratio would mean nothing. CUDA_VISIBLE_DEVICES=0 picks one GPU; on a "
+            "TPU, accelerator.py times jaxnor alone."
+        )
+
+
+def report(results: dict[str, Any], destination: str | None, text: str = "") -> None:
+    """Prints the results as `text`, an outline or as JSON, or writes the JSON to a file."""
     results = {"machine": machine()} | results
     if destination == "-":
         print(json.dumps(results, indent=1))
         return
     if destination:
         Path(destination).write_text(json.dumps(results, indent=1))
-    _outline(results, "")
+    print(text) if text else _outline(results, "")
 
 
 def _outline(tree: dict[str, Any], indent: str) -> None:
     def shown(value: Any) -> str:
         if isinstance(value, list):
-            return " to ".join(map(shown, value))
+            return (" to " if len(value) == 2 else " ").join(map(shown, value))
         return f"{value:.4g}" if isinstance(value, float) else str(value)
 
     for name, value in tree.items():
+        if name == "rounds":  # They were shown as they came, and are in the JSON.
+            continue
         if not isinstance(value, dict):
             print(f"{indent}{name}: {shown(value)}")
         elif any(isinstance(each, dict) for each in value.values()):

@@ -28,7 +28,7 @@ from jaxnor.data_pipeline.wardrobe import drawing
 from jaxnor.model.interface import Batch
 from jaxnor.model.nor import Nor
 from jaxnor.run.inputs import ItemInputs
-from jaxnor.training import allocator, devices, optimiser
+from jaxnor.training import allocator
 from jaxnor.training.checkpoints import Checkpoints, Progress
 from jaxnor.training.hardware import default_tuning
 from jaxnor.training.loop import Loop, Schedule
@@ -85,7 +85,7 @@ def loop_against_step(
     """
     size = default_tuning().steps_per_dispatch
     steps = min(10 * size, batches.steps_per_epoch // size * size)
-    trainer = devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0)
+    trainer = workload.trainer(model, [batches(n)["lengths"] for n in range(steps)])
     params = workload.weights(workload.TINY, model.spec)
     schedule, checkpoints = (
         Schedule(1, 1, 1, 1e9, size, steps, threads=2),
@@ -167,10 +167,14 @@ def measure(sizes: workload.Sizes, share: float, rounds: int) -> dict[str, Any]:
                 steps * sizes.batch / (time.perf_counter() - start)
             )
         if rounds:
-            resident = devices.replicate(inputs.resident(devices.memory_for_inputs()))
-            results["inputs"] = "resident" if resident else "streamed"
+            resident = inputs.resident(np.arange(data.trained), None)
+            results["inputs"] = "resident" if resident.inputs else "streamed"
             results |= loop_against_step(
-                model, sources["indices" if resident else "pictures"], resident, folder, rounds
+                model,
+                sources["indices" if resident.inputs else "pictures"],
+                resident,
+                folder,
+                rounds,
             )
         return results
 

@@ -33,7 +33,7 @@ class PlainNor(Nor):
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=3)
 def _add_gradients(spec: ModelSpec, params: Any, batch: Batch, total: Any) -> Any:
-    model = PlainNor(dataclasses.replace(spec, sparse_gradient=False, early_words=0))
+    model = PlainNor(dataclasses.replace(spec, encoder="dense", early_words=0))
     found = step.gradients(model, params, batch, jax.random.key(0))
     return found if total is None else jax.tree.map(jnp.add, total, found)
 

@@ -127,13 +127,14 @@ def compare(
     np.testing.assert_allclose(ours, theirs, atol=2e-3 if dtype == "float32" else 0.1)
     seconds = results["seconds"]
     return results | {
-        "faster_than_torch": seconds["torch"] / seconds["jaxnor"],
+        "faster_than_torch": harness.lead(results, "torch"),
         "pairs_per_second": pairs / seconds["jaxnor"],
     }
 
 
 def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     """The lists are timed from stored features; the catalogue is prepared once, as when serving."""
+    harness.require_one_device()
     rng, spec, params = np.random.default_rng(0), sizes.spec(), workload.weights(sizes)
     params = {"matcher": params["matcher"]}
     scorer, weights = Scorer(Nor(spec), params, SearchSpec()), torch_nor.weights_from(params)

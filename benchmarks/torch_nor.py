@@ -1,9 +1,4 @@
-"""NOR in PyTorch, tuned as its users would: the peer in every benchmark.
-
-It takes jaxnor's weights. Each picture is encoded once, in channels-last micro-batches, and pooled
-before the second ReLU and the concatenation. The GRU drops comments as they end, and the output
-layer sees real words only. Adam is fused. Each part can go through `torch.compile`.
-"""
+"""NOR's equations in PyTorch, on jaxnor's weights: the peer in every benchmark."""
 
 import contextlib
 from typing import Any
@@ -12,7 +7,6 @@ import numpy as np
 import torch
 from flax import traverse_util
 from torch import Tensor
-from torch.nn import functional
 
 PAD, START, END, UNKNOWN = range(4)
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -54,15 +48,6 @@ def finish() -> None:
     """Waits for queued work."""
     if DEVICE == "cuda":
         torch.cuda.synchronize()
-
-
-def encode(w: Weights, pictures: Tensor) -> Tensor:
-    """Eq. 1 and 2."""
-    x = pictures.permute(0, 3, 1, 2) / 127.5 - 1
-    first = functional.conv2d(x, w["first"], w["first_bias"], padding=1).relu_()
-    second = functional.conv2d(first, w["second"], w["second_bias"], padding=1)
-    pooled = [functional.max_pool2d(first, 16), functional.max_pool2d(second, 16).relu()]
-    return torch.cat(pooled, 1).flatten(2).transpose(1, 2)
 
 
 def prepare(w: Weights, regions: Tensor, latent: Tensor, is_top: bool) -> tuple[Tensor, ...]:
@@ -109,92 +94,3 @@ def start(w: Weights, regions: Tensor, latents: Tensor) -> tuple[Tensor, ...]:
     state = (torch.cat([top, latents[:, 0], bottom, latents[:, 1]], 1) @ w["initial"]).tanh()
     both, state = regions[:, :2].flatten(1, 2).float(), state[:, None].float()
     return scores, both, state, attend(w, both, state)[0]
-
-
-def _matching(w: Weights, regions: Tensor, latents: Tensor, is_top: Tensor) -> tuple[Tensor, ...]:
-    positive, *decoder = start(w, regions, latents)
-    rows, slots = torch.arange(len(is_top), device=DEVICE), (2 * is_top, 2 - is_top.long())
-    wrong = [prepare(w, regions[rows, at], latents[rows, at], n == 0) for n, at in enumerate(slots)]
-    losses = functional.softplus(-positive.float()) + functional.softplus(
-        match(w, *wrong)[0].float()
-    )
-    return losses.sum(), *decoder
-
-
-def _word_loss(hidden: Tensor, kernel: Tensor, targets: Tensor) -> Tensor:
-    return functional.cross_entropy(hidden @ kernel, targets, reduction="sum")
-
-
-def _regularise(weights: list[Tensor], gradients: list[Tensor]) -> None:
-    for weight, gradient in zip(weights, gradients, strict=True):
-        gradient.add_(weight, alpha=2e-4).clamp_(-5, 5)
-
-
-def packed(batch: Any) -> dict[str, Any]:
-    """A data loader's work, outside the timing: pairs sorted by length, and real words listed."""
-    words = np.asarray(batch.words)
-    order = np.argsort(-(words != PAD).sum(-1).max(-1), stable=True)
-    words = words[order]
-    previous = np.concatenate([np.full_like(words[..., :1], START), words[..., :-1]], -1)
-    live = [int(n) for n in (words != PAD).any(1).sum(0) if n]
-    targets = np.concatenate([words[:n, :, at].ravel() for at, n in enumerate(live)])
-    arrays = {
-        "items": batch.items[order].astype(np.int64),
-        "is_top": batch.negative_is_top[order],
-        "pictures": batch.inputs["pictures"][order].reshape(
-            -1, *batch.inputs["pictures"].shape[2:]
-        ),
-        "previous": np.concatenate([previous[:n, :, at] for at, n in enumerate(live)]).astype(
-            np.int64
-        ),
-        "real": np.flatnonzero(targets),
-        "targets": targets[targets != PAD].astype(np.int64),
-    }
-    return {name: torch.tensor(x, device=DEVICE) for name, x in arrays.items()} | {"live": live}
-
-
-class Trainer:
-    """`encoder` is (micro-batch size, whether compiled); `compiled` covers everything after it."""
-
-    def __init__(
-        self, weights: Weights, dtype: str, encoder: tuple[int, bool], compiled: bool
-    ) -> None:
-        self.weights, self._dtype, self._micro = weights, dtype, encoder[0]
-        self._encode = torch.compile(encode, dynamic=False) if encoder[1] else encode
-        parts = (_matching, advance, _word_loss, _regularise)
-        self._matching, self._advance, self._word_loss, self._regularise = (
-            torch.compile(part) if compiled else part for part in parts
-        )
-        self._adam = torch.optim.Adam(weights.values(), 1e-3, fused=True)
-
-    def regions(self, pictures: Tensor) -> Tensor:
-        """The encoder, a micro-batch at a time."""
-        with precision(self._dtype):
-            return torch.cat([self._encode(self.weights, x) for x in pictures.split(self._micro)])
-
-    def loss(self, batch: dict[str, Any]) -> Tensor:
-        """Eq. 18 and 19."""
-        w, live = self.weights, batch["live"]
-        regions = self.regions(batch["pictures"]).unflatten(0, (-1, 3))
-        with precision(self._dtype):
-            latents = functional.embedding(batch["items"], w["table"])
-            matching, both, state, context = self._matching(w, regions, latents, batch["is_top"])
-            gates = (
-                functional.embedding(batch["previous"], w["embedding"]) @ w["from_word"] + w["bias"]
-            )
-            state, context = (x.repeat(1, gates.shape[1], 1) for x in (state, context))
-            outputs = []
-            for rows, word in zip(live, gates.split(live), strict=True):
-                both = both[:rows]
-                state, context, _ = self._advance(w, both, state[:rows], context[:rows], word)
-                outputs.append(torch.cat([state, context], -1))
-            hidden = torch.cat(outputs).flatten(0, 1)[batch["real"]]
-            return matching + self._word_loss(hidden, w["output"], batch["targets"])
-
-    def step(self, batch: dict[str, Any]) -> None:
-        """One update: gradients, L2, clipping and Adam."""
-        self._adam.zero_grad()
-        self.loss(batch).backward()
-        with torch.no_grad():
-            self._regularise(list(self.weights.values()), [w.grad for w in self.weights.values()])
-        self._adam.step()

@@ -1,17 +1,24 @@
-"""The paper's sizes, and generated batches of that size."""
+"""The paper's sizes, generated batches of that size, and jaxnor's steps on them."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from typing import Any
 
-import harness  # noqa: F401
+import harness
 import jax
 import numpy as np
 
-from jaxnor.model.interface import Batch
+from jaxnor.model.interface import Batch, OutfitModel
 from jaxnor.model.nor import Nor
+from jaxnor.model.nor_plus import NorPlus
 from jaxnor.model.spec import END, UNKNOWN, ModelSpec
-from jaxnor.training import rooms, step
+from jaxnor.training import devices, encoder_choice, hardware, optimiser, rooms, step
 from jaxnor.training.hardware import default_tuning
+from jaxnor.training.resident import Resident
+
+ADAM = optimiser.build(optimiser.OptimiserSpec())
+COLOURS = 216  # The colour histogram's bins.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,11 +91,68 @@ def stacked(batches: list[Batch]) -> Batch:
     return jax.tree.map(lambda *each: np.stack(each), *batches)
 
 
-def usual_rooms(sizes: Sizes, comments: int, devices: int = 1) -> tuple[rooms.Room, ...]:
-    """The sizes of step that training on such comments would compile for an accelerator."""
+def usual_lengths(sizes: Sizes, comments: int) -> list[np.ndarray]:
+    """Comments' lengths in as many batches as training samples. They are not the timed ones."""
     shape = (rooms.SAMPLED_STEPS, sizes.batch, comments)
-    lengths = comment_lengths(np.random.default_rng(0), shape, sizes.max_words) + 1
-    return rooms.fitted(list(lengths), devices, sizes.max_words + 1)
+    return list(comment_lengths(np.random.default_rng(1000), shape, sizes.max_words) + 1)
+
+
+def usual_rooms(sizes: Sizes, comments: int) -> tuple[rooms.Room, ...]:
+    """The sizes of step that training on such comments compiles for an accelerator."""
+    return rooms.fitted(usual_lengths(sizes, comments), jax.device_count(), sizes.max_words + 1)
+
+
+def trainer(model: OutfitModel, lengths: list[np.ndarray]) -> devices.Trainer:
+    """As training makes it on this hardware, having sampled these lengths."""
+    fitted = rooms.fitted(lengths, jax.device_count(), PAPER.max_words + 1)
+    return devices.Trainer(model, ADAM, 0, fitted if default_tuning().rooms else ())
+
+
+def steps_of(model: OutfitModel, params: Any, batches: list[Batch], lengths: list) -> harness.Work:
+    """The loop's own compiled step on each batch, sent beforehand."""
+    stepper, size = trainer(model, lengths), default_tuning().steps_per_dispatch
+    groups = [batches[at : at + size] for at in range(0, len(batches), size)]
+    sent = [stepper.put(stacked(group), len(group)) for group in groups]
+    state = stepper.place(stepper.start(params))
+
+    def work() -> None:
+        nonlocal state
+        for each in sent:
+            state, _ = stepper(state, each, Resident())
+        jax.block_until_ready(state)
+
+    return work
+
+
+@functools.cache
+def encoders(sizes: Sizes) -> dict[str, Any]:
+    """What training measures of the encoders here, and which it chooses."""
+    spec, count = sizes.spec(), 3 * sizes.batch // jax.device_count()
+    if not default_tuning().measures:
+        return {"encoder": spec.encoder}
+    ways = hardware.encoders(spec, jax.devices()[0])
+    return encoder_choice.measured(spec, ways, count, sizes.picture)
+
+
+def nor(sizes: Sizes) -> Nor:
+    """The paper's model, as it trains here."""
+    return Nor(dataclasses.replace(sizes.spec(), encoder=encoders(sizes)["encoder"]))
+
+
+def nor_plus(sizes: Sizes, platform: str | None = None) -> tuple[NorPlus, Callable[[int], Batch]]:
+    """The model of `experiments/nor_plus.py`, and its batches of SigLIP-sized features by seed."""
+    widths = {"item_width": 64, "match_width": 64, "word_width": 64, "state_width": 256}
+    shapes = {"summary": (768,), "colours": (COLOURS,), "regions": (49, 64), "popularity": ()}
+    pairs = 2 * sizes.batch
+
+    def features(seed: int) -> Batch:
+        rng = np.random.default_rng(seed)
+        inputs = {k: rng.random((pairs, 3, *x)).astype(np.float16) for k, x in shapes.items()}
+        rivals = np.repeat(~np.eye(pairs, dtype=bool)[:, None], 2, axis=1)
+        plain = batch(dataclasses.replace(sizes, batch=pairs, picture=1), 1, seed)
+        return plain._replace(inputs=inputs, rivals=rivals)
+
+    return NorPlus(dataclasses.replace(sizes.spec(platform), **widths)), features
 
 
 def weights(sizes: Sizes, spec: ModelSpec | None = None) -> Any:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +32,23 @@ def default_cache() -> Path:
     """$JAXNOR_CACHE, or `jaxnor` in the user's cache folder."""
     base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return local_path(os.environ.get("JAXNOR_CACHE") or base / "jaxnor")
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether files can be made in a folder, which is created if need be."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+def writable_cache() -> Path:
+    """The cache, for work that cannot do without it."""
+    if not is_writable(folder := default_cache()):
+        raise InputError(f"cannot write to the cache, {folder}; set JAXNOR_CACHE to another folder")
+    return folder
 
 
 def _beside(path: Path) -> Path:
@@ -66,13 +84,15 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
-    """Keeps a second process from writing to a folder."""
+    """Keeps a second process from writing to a folder, and clears what a killed one left."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
     except filelock.Timeout as error:
         raise InputError(f"another process is writing to {folder}") from error
     with held:
+        for scratch in folder.glob(".*.????????.partial"):
+            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
         yield
 
 

@@ -14,6 +14,7 @@ from ml_collections import ConfigDict
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.editing import settings as editor_settings
+from jaxnor.model.spec import ENCODERS
 
 EXPERIMENTS = Path(__file__).parent / "experiments"
 
@@ -93,12 +94,16 @@ def defaults(system: str = "recommender") -> ConfigDict:
 
     compute = config.compute = ConfigDict()
     compute.dtype = None  # "float32" or "bfloat16". Parameters are float32 in either case.
-    compute.sparse_gradient = True  # False differentiates the encoder with plain autodiff.
+    compute.tuned_for = None  # "cpu", "gpu" or "tpu": whose defaults to take, on any hardware.
+    compute.encoder = None  # "dense", "sparse" or "fused". An accelerator measures which is best.
+    compute.sparse_gradient = True  # False is another way to say `encoder="dense"`.
     compute.picture_batch = None  # Pictures convolved at a time; 0 for all.
     compute.token_chunk = None  # Words in the output layer at a time.
-    compute.steps_per_dispatch = None
+    compute.steps_per_dispatch = None  # Steps whose batches are sent to the devices together.
     compute.log_every = None  # Steps between reads of the loss, the loop's only host sync.
-    compute.resident_bytes = None  # Item inputs larger than this are streamed.
+    compute.resident_bytes = (
+        None  # The most item inputs on each device. Past that, they are streamed.
+    )
     compute.threads = 2  # Grain's.
     compute.compilation_cache = True
     compute.profile = False  # Trace some steps into the run's `tensorboard` folder.
@@ -110,7 +115,11 @@ def system_of(config: Mapping[str, Any] | ConfigDict) -> str:
     return "editor" if "edit" in config else "recommender"
 
 
-_CHOICES = {"compute.dtype": ("float32", "bfloat16")}
+_CHOICES = {
+    "compute.dtype": ("float32", "bfloat16"),
+    "compute.encoder": ENCODERS,
+    "compute.tuned_for": ("cpu", "gpu", "tpu"),
+}
 _MAY_BE_ZERO = """seed split_seed tuned_blocks l2 weight_decay average backbone_rate input_dropout
     hidden_dropout colour_weight popularity_weight hard_negatives checkpoint_minutes no_repeat
     specificity poor_below picture_batch resident_bytes decay_epochs ablation_code residuals

@@ -85,7 +85,9 @@ def test_a_resumed_stream_with_other_dispatches_gives_the_same_steps():
 def test_process_shards_add_up_to_the_whole_batch():
     whole = batches(rivals=True)[0](3)
     shards = [batches(rivals=True, shard=(n, 2))[0](3) for n in range(2)]
-    for name in whole.keys() - {"inputs"}:
+    for name in whole.keys() - {"inputs", "lengths"}:
         np.testing.assert_array_equal(np.concatenate([s[name] for s in shards]), whole[name])
+    for shard in shards:  # All processes must pick the same size of step.
+        np.testing.assert_array_equal(shard["lengths"], (whole["words"] > 0).sum(axis=-1))
     np.testing.assert_array_equal(shards[1]["inputs"]["x"], 2 * whole["items"][4:])
     assert not whole["rivals"][..., whole["weight"] == 0].any()

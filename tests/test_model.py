@@ -22,7 +22,7 @@ ABLATIONS = {
     "no": {"mutual_attention": False, "cross_attention": False},
     "ma": {"cross_attention": False},
     "ca": {"mutual_attention": False},
-    "dense": {"sparse_gradient": False},
+    "dense": {"encoder": "dense"},
 }
 
 

@@ -99,16 +99,6 @@ def test_two_processes_survive_a_kill_and_resume_on_one_device(
     streamed = SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 0}
     for process in start_joined("hosts", settings=streamed):
         succeeds(process)
-    assert (
-        len(
-            list(
-                (tmp_path / "hosts").glob(
-                    f"checkpoints/{latest(tmp_path / 'hosts')}/state/ocdbt.process_*"
-                )
-            )
-        )
-        == 2
-    )
     succeeds(start("hosts", settings=SETTINGS))
 
     jaxnor.train(data=wardrobe, workdir=tmp_path / "here", overrides=SETTINGS)

@@ -1,6 +1,5 @@
 import dataclasses
 import functools
-import itertools
 import os
 import subprocess
 import sys
@@ -17,7 +16,8 @@ from jaxnor.model.nor_plus import NorPlus
 from jaxnor.model.spec import DEVICES, ModelSpec
 from jaxnor.recommend.grouping import Blocks
 from jaxnor.recommend.scorer import Scorer
-from jaxnor.training import devices, hardware, optimiser, step
+from jaxnor.training import devices, hardware, optimiser, rooms, step
+from jaxnor.training.resident import Resident
 from tests import tiny
 
 MODEL = Nor(tiny.SPEC)
@@ -38,10 +38,9 @@ def trained(batches, params, per_dispatch=1, **settings):
     state = trainer.place(trainer.start(params))
     for start in range(0, len(batches), per_dispatch):
         group = batches[start : start + per_dispatch]
-        state, _ = trainer(
-            state, trainer.put(stacked((group * per_dispatch)[:per_dispatch]), len(group)), {}
-        )
-    return trainer.plain(state)
+        sent = trainer.put(stacked((group * per_dispatch)[:per_dispatch]), len(group))
+        state, _ = trainer(state, sent, Resident())
+    return jax.device_get(trainer.plain(state))
 
 
 @pytest.mark.parametrize("per_dispatch", [1, 2])
@@ -102,42 +101,44 @@ def test_the_optimiser_state_is_sharded_and_the_state_donated():
     state = trainer.place(trainer.start(tiny.params(MODEL)))
     moment = state.optimiser[2][0].mu["decoder"]["output"]
     assert [shard.data.size for shard in moment.addressable_shards] == [59, 59]  # Of 13 x 9.
-    trainer(state, trainer.put(stacked([tiny.batch()]), 1), {})
+    trainer(state, trainer.put(stacked([tiny.batch()]), 1), Resident())
     assert moment.is_deleted()
     assert state.params["decoder"]["output"].is_deleted()
 
 
-def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators():
-    model = Nor(ModelSpec(50_015, 92_295, **hardware.ACCELERATOR.of_model()))
-    trainer, batch = (
-        devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0),
-        tiny.batch(size=224),
-    )
+@pytest.mark.parametrize(
+    ("platform", "target", "encoder"),
+    [("gpu", "cuda", "sparse"), ("gpu", "cuda", "fused"), ("tpu", "tpu", "dense")],
+)
+def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform, target, encoder):
+    if encoder == "fused" and jax.__version_info__ < (0, 11, 2):
+        pytest.skip("the kernels need a later Pallas")
+    spec = ModelSpec(50_015, 92_295, **hardware.PLATFORMS[platform].of_model())
+    model, room = Nor(dataclasses.replace(spec, encoder=encoder)), rooms.Room(4, 8)
+    trainer = devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0, [room])
+    batch, shaped = tiny.batch(size=224), jax.ShapeDtypeStruct
     plain = jax.eval_shape(lambda: trainer.start(step.initial_params(model, 0, batch)))
-    state = plain._replace(
-        optimiser=jax.eval_shape(
-            lambda t: jax.tree.map(lambda x: step.slices(x, 2), t), plain.optimiser
-        )
-    )
-    scorer, shaped = Scorer(model, None, SearchSpec(no_repeat=3)), jax.ShapeDtypeStruct
-    items, grid = (
-        Items(shaped((64, 196, 64), "float16"), shaped((64, 300), "float32")),
-        np.zeros((9, 16), np.int32),
-    )
-    blocks = Blocks(grid[:, 0], grid, grid.ravel())
-    sent = trainer.put(stacked([batch._replace(inputs={})] * 2), 2)
-    programs = [
-        jax.jit(trainer.compiled).trace(
-            state, *sent, {"pictures": shaped((50_015, 224, 224, 3), "uint8")}
-        ),
-        scorer.compiled["comment"].trace(plain.params, items, items),
-        scorer.compiled["lists"].trace(plain.params, items, items, grid[:, 0], grid, True),
-        scorer.compiled["grouped"].trace(plain.params, items, items, blocks, blocks),
-    ]
-    for program, platform in itertools.product(programs, ("cuda", "tpu")):
-        text = program.lower(lowering_platforms=(platform,)).as_text()
-        assert "bf16" in text
-        assert "callback" not in text
+    batch = batch._replace(inputs={}, lengths=np.ones((4, 2), np.int32))
+    sent = trainer.put(stacked([batch] * 2), 2)
+    state = jax.eval_shape(trainer.aligned, plain)
+    dealt = jax.eval_shape(lambda t: jax.tree.map(lambda x: step.slices(x, 2), t), state.optimiser)
+    held = Resident({"pictures": shaped((2, 25_008, 224, 224, 3), "uint8")}, 2)
+    one = jax.jit(functools.partial(trainer.compiled, room))
+    programs = [one.trace(state._replace(optimiser=dealt), sent.batches, sent.cursor, held)]
+    if encoder != "fused":
+        scorer, grid = Scorer(model, None, SearchSpec(no_repeat=3)), np.zeros((9, 16), np.int32)
+        items = Items(shaped((64, 196, 64), "float16"), shaped((64, 300), "float32"))
+        blocks = Blocks(grid[:, 0], grid, grid.ravel())
+        programs += [
+            scorer.compiled["comment"].trace(plain.params, items, items),
+            scorer.compiled["lists"].trace(plain.params, items, items, grid[:, 0], grid, True),
+            scorer.compiled["grouped"].trace(plain.params, items, items, blocks, blocks),
+        ]
+    texts = [program.lower(lowering_platforms=(target,)).as_text() for program in programs]
+    assert all("bf16" in text and "callback" not in text for text in texts)
+    assert "576x92416xbf16" in texts[0]
+    assert "stablehlo.case" not in texts[0]
+    assert ("mosaic_gpu" in texts[0]) == (encoder == "fused")
 
 
 def test_in_batch_loss_by_hand():

@@ -128,14 +128,17 @@ def test_a_failure_leaves_the_earlier_checkpoint(resumable, wardrobe, monkeypatc
     assert ("not finite" if fault == "loss" else "cannot write a checkpoint") in err
     assert snapshot(earlier) == before
     monkeypatch.undo()
-    assert checkpoints.Checkpoints(resumable / "checkpoints").progress().step == int(earlier.name)
+    assert checkpoints.saved_steps(resumable / "checkpoints") == [int(earlier.name)]
     assert jaxnor.evaluate(resumable)["test"]["tops"]
 
 
 def test_weights_that_are_not_finite_are_never_saved(tmp_path):
     state = devices.State(np.int32(1), {"w": np.float32([np.inf])}, ())
+    saver = checkpoints.Checkpoints(tmp_path)
+    saver.save(state, checkpoints.Progress(step=1))
     with pytest.raises(TrainingError, match="not finite"):
-        checkpoints.Checkpoints(tmp_path).save(state, checkpoints.Progress(step=1))
+        saver.wait()
+    assert not checkpoints.saved_steps(tmp_path)
 
 
 def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(

@@ -11,7 +11,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxnor import config as configs
-from jaxnor.data_pipeline.folders import default_cache, new_folder, sole_writer
+from jaxnor.data_pipeline.folders import new_folder, sole_writer, writable_cache
 from jaxnor.data_pipeline.outfits import figures, labels
 from jaxnor.data_pipeline.outfits.photos import Photos, PhotoSpec, prepare
 from jaxnor.data_pipeline.records import write_json
@@ -37,11 +37,12 @@ def train(
     models.check(config)
     with hosts.together():  # All check the folder before it is written.
         run.check_config(config)
+        cache = writable_cache()
         use_compilation_cache(config)
-        folder = figures.cached(default_cache()) if data is None else Path(data)
+        folder = figures.cached(cache) if data is None else Path(data)
         sight = Sight(config)
         fingerprints, perceive = {"backbone weights": sight.digest}, sight.perceive()
-        photos = prepare(folder, configs.section(PhotoSpec, config.data), default_cache())
+        photos = prepare(folder, configs.section(PhotoSpec, config.data), cache)
         worn = np.stack([labels.worn(x) for x in photos.column("labels", range(len(photos.keys)))])
         judging.check(worn[photos.splits["train"]])
         fingerprints |= photos.fingerprints()

@@ -58,7 +58,7 @@ class Sight:
     def tokens(self, scenes: np.ndarray) -> np.ndarray:
         """The parser's input, [picture, side, side, feature]."""
         if self.name:
-            many = 2 if jax.default_backend() == "cpu" else 32
+            many = tuning(self._config).parsed_pictures
             return in_chunks(self._reader[1], 1 if len(scenes) == 1 else many, scenes)
         count, side = len(scenes), scenes.shape[1] // PIXEL_PATCH
         patches = scenes.reshape(count, side, PIXEL_PATCH, side, -1).swapaxes(2, 3)

@@ -24,6 +24,7 @@ from jaxnor.training import devices
 from jaxnor.training.checkpoints import Checkpoints, Progress
 from jaxnor.training.loop import Loop, Schedule
 from jaxnor.training.monitor import Monitor
+from jaxnor.training.resident import Resident
 
 READ_AT_ONCE = 32
 
@@ -96,7 +97,6 @@ class Stage:
             self._module, optimiser(self._kind, settings, per_epoch), config.seed
         )
         checkpoints, example = Checkpoints(run.checkpoints / self.name), self.read(np.zeros(1, int))
-        progress = checkpoints.progress()
 
         # Under one `jit`, the network is traced once for both its shapes and its weights.
         draw = jax.jit(functools.partial(initial_params, self._module, config.seed))
@@ -105,6 +105,7 @@ class Stage:
             return trainer.start(draw(example))
 
         shapes = jax.eval_shape(start)
+        progress, state = checkpoints.latest(shapes)
         if progress.step < epochs * per_epoch:
             count = sum(x.size for x in jax.tree.leaves(shapes.params))
             resuming = f", resuming at step {progress.step}" * bool(progress.step)
@@ -128,8 +129,8 @@ class Stage:
             )
             loop = Loop(
                 trainer,
-                batches(None if resident else self.read),
-                devices.replicate(resident),
+                batches(None if resident.inputs else self.read),
+                resident,
                 schedule,
                 checkpoints,
                 monitor,
@@ -137,23 +138,19 @@ class Stage:
                 chosen_by="iou",
                 batch_type=PhotoBatch,
             )
-            state = checkpoints.restore(progress.step, shapes) if progress.step else start()
-            loop.run(trainer.place(state), progress)
+            state = trainer.place(state or start())
+            loop.run(state, progress)
         self.network.params = jax.device_put(checkpoints.restore(progress.best_step, shapes).params)
         return progress
 
-    def _resident(self, rows: int, example: Arrays) -> Arrays:
-        """All training inputs, if they fit. In either case the backbone's cache is filled."""
+    def _resident(self, rows: int, example: Arrays) -> Resident:
+        def read(numbers: np.ndarray) -> Iterator[Arrays]:
+            return (part for _, part in self._parts(numbers, f"{self.name} inputs"))
+
         budget = self._config.compute.resident_bytes
-        budget = devices.memory_for_inputs() if budget is None else budget
-        parts = (part for _, part in self._parts(np.arange(rows), f"{self.name} inputs"))
-        if rows * sum(x.nbytes for x in example.values()) <= budget:
-            return inputs.gathered(parts, rows)
-        for _ in parts if self._kind == "parser" else ():
-            pass
-        return {}
+        return inputs.held(read, rows, example, budget, cached=self._kind == "parser")
 
     def _validate(self, params: Any) -> dict[str, float]:
-        self.network.params = jax.device_put(params)
+        self.network.params = jax.tree.map(lambda x: x.addressable_data(0), params)
         found = self.measure("valid", final=False)
         return {name: found[name] for name in ("iou", "colour_error") if name in found}

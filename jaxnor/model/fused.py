@@ -15,7 +15,7 @@ from jaxnor.model.arrays import Array, Float, Int
 from jaxnor.model.convolution import Kernels, Pictures, Regions, scaled
 from jaxnor.model.hopper import CHANNELS, ENTRIES, PADDED_UNITS, POOL, ROWS, UNITS
 
-Strips = Float[Array, "picture width entries"]
+Strips = Float[Array, "picture_or_blank width entries"]
 
 
 @jax.custom_vjp

@@ -104,7 +104,11 @@ def maxima(
                 units = jnp.maximum(first.astype(jnp.bfloat16), 0)
                 # Adding zero makes a copy. Without it ptxas waits after each part of a product.
                 sums = _product(jnp.concatenate([unfinished, fresh], 1) + 0.0, units, second_here)
-                return [of_first, larger(of_second, sums[:, :CHANNELS], row - 1), sums[:, CHANNELS:]]
+                return [
+                    of_first,
+                    larger(of_second, sums[:, :CHANNELS], row - 1),
+                    sums[:, CHANNELS:],
+                ]
 
             plgpu.barrier_wait(tile_arrived)
             start = [*best, jnp.concatenate([fresh, fresh], 1)]
@@ -149,7 +153,10 @@ def moments(
         def fetch(number: Any) -> None:
             @pl.when(number < count)
             def _() -> None:
-                slot, at = jax.lax.rem(number, STAGES), pl.ds((number * SPLITS + split) * ROWS, ROWS)
+                slot, at = (
+                    jax.lax.rem(number, STAGES),
+                    pl.ds((number * SPLITS + split) * ROWS, ROWS),
+                )
                 entries = pl.ds((5 * channel + row) * ENTRIES, 3 * ENTRIES)
                 plgpu.copy_gmem_to_smem(patches.at[at, entries], ring.at[slot], arrived.at[slot])
                 plgpu.copy_gmem_to_smem(

@@ -13,12 +13,20 @@ from jaxnor.data_pipeline import colours
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.feature_cache import Arrays, FeatureCache
 from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec, Head, Trunk, pool_regions
+from jaxnor.model.spec import DEVICES
 from jaxnor.pretrained import weights
-from jaxnor.recommend.scorer import in_chunks
+from jaxnor.recommend.scorer import padded
+from jaxnor.training.devices import local_sharding
+from jaxnor.training.hardware import default_tuning
 
 FITTED_ON = 1024  # Pictures; the projection is fitted to the first of them by hash.
 
 ReadPixels = Callable[[Sequence[int]], np.ndarray]  # By position in a list of hashes.
+
+
+def pictures_at_once() -> int:
+    """How many go through the backbone together, over all of this process's devices."""
+    return default_tuning().backbone_pictures * jax.local_device_count()
 
 
 def _forward(spec: BackboneSpec, whole: bool, params: Any, pictures: jax.Array) -> dict[str, Any]:
@@ -54,7 +62,7 @@ class BackboneFeatures:
         spec = dataclasses.replace(found.spec, tuned_blocks=tuned_blocks)
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
         features = cls(name, spec, found.digest, {}, cache_dir)
-        features.params = jax.device_put(found.params)
+        features.params = jax.device_put(found.params, local_sharding())
         return features
 
     @functools.cached_property
@@ -64,18 +72,30 @@ class BackboneFeatures:
         found = weights.load(folder, self.spec.picture_size, self.spec.dtype)
         if found.digest != self.digest:
             raise InputError(f"{folder} is not the version of {self.name} that the run used")
-        return jax.device_put(found.params)
+        return jax.device_put(found.params, local_sharding())
 
     def _raw(self, hashes: Sequence[str], read: ReadPixels, whole: bool, keep: bool) -> Arrays:
         spec = self.spec
 
+        tallied: dict[int, np.ndarray] = {}
+
         def network(positions: list[int]) -> Arrays:
-            size = 1 if len(hashes) == 1 else 4 if jax.default_backend() == "cpu" else 64
-            function = functools.partial(self._compiled, whole, self.params)
-            return in_chunks(function, size, read(positions))
+            size, parts = 1 if len(hashes) == 1 else pictures_at_once(), []
+            sharding = local_sharding(*[DEVICES] * (size > 1))
+            for start in range(0, len(positions), size):
+                some = positions[start : start + size]
+                pixels = read(some)
+                sent = jax.device_put(padded(pixels, size), sharding)
+                parts.append(self._compiled(whole, self.params, sent))
+                # While the devices work, the host counts colours and reads the next pictures.
+                tallied.update(zip(some, map(colours.histogram, pixels), strict=True))
+                parts[-2:-1] = jax.device_get(parts[-2:-1])
+            return jax.tree.map(lambda *each: np.concatenate(each)[: len(positions)], *parts)
 
         def histograms(positions: list[int]) -> Arrays:
-            return {"colours": np.stack([colours.histogram(x) for x in read(positions)])}
+            if rest := [at for at in positions if at not in tallied]:
+                tallied.update(zip(rest, map(colours.histogram, read(rest)), strict=True))
+            return {"colours": np.stack([tallied[at] for at in positions])}
 
         name = f"{self.digest[:16]}-{spec.picture_size}-{spec.dtype}"
         name += "" if whole else f"-before-last-{spec.tuned_blocks}"
@@ -124,4 +144,4 @@ class BackboneFeatures:
             name: {part: self.projection[f"{name}.{part}"] for part in ("kernel", "bias")}
             for name in ("regions", "summary")
         }
-        return layers | {"head": {name: self.params[name] for name in like["head"]}}
+        return layers | {"head": jax.device_get({name: self.params[name] for name in like["head"]})}

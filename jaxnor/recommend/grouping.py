@@ -28,10 +28,12 @@ class Blocks(NamedTuple):
     slots: Int[np.ndarray, " pair"]  # Where each pair is in the flattened `partners`.
 
 
-def grouped(owners: Int[np.ndarray, " pair"], partners: Int[np.ndarray, " pair"]) -> Blocks:
-    """Groups pairs by owner, in blocks of the width that takes least work."""
+def grouped(
+    owners: Int[np.ndarray, " pair"], partners: Int[np.ndarray, " pair"], width: int = 0
+) -> Blocks:
+    """Groups pairs by owner, in blocks of this width or else the one that takes least work."""
     counts = np.bincount(owners)
-    width = min(
+    width = width or min(
         range(1, WIDEST_BLOCK + 1), key=lambda n: (-(-counts // n)).sum() * (n + BLOCK_COST)
     )
     rows = -(-counts // width)
@@ -43,6 +45,18 @@ def grouped(owners: Int[np.ndarray, " pair"], partners: Int[np.ndarray, " pair"]
     grid = np.zeros(rows.sum() * width, np.int32)
     grid[slots] = partners
     return Blocks(np.arange(len(rows), dtype=np.int32).repeat(rows), grid.reshape(-1, width), slots)
+
+
+def alike(owners: Int[np.ndarray, "share pair"], partners: Int[np.ndarray, "share pair"]) -> Blocks:
+    """Each share's `grouped` pairs, stacked. They have one shape, so one program scores any."""
+    width = grouped(owners[0], partners[0]).partners.shape[1]
+    shares = [grouped(*share, width) for share in zip(owners, partners, strict=True)]
+    rows = np.arange(max(len(share.owners) for share in shares))
+    filled = (
+        Blocks(x.owners.take(rows, mode="clip"), x.partners.take(rows, 0, mode="clip"), x.slots)
+        for x in shares
+    )
+    return Blocks(*map(np.stack, zip(*filled, strict=True)))
 
 
 def _attended(

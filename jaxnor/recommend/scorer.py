@@ -11,14 +11,12 @@ from jaxnor.model.arrays import Array, Float, Int
 from jaxnor.model.beam_search import Comments, SearchSpec, beam_search
 from jaxnor.model.interface import Items, Match, OutfitModel, take
 from jaxnor.recommend import grouping
+from jaxnor.training.hardware import Tuning, default_tuning
 
 CANDIDATE_CHUNK = 1024  # Candidates are prepared, and scored against a query, this many at a time.
 MOST_LISTED = 32_768  # The most candidates whose features `lists` holds at once,
 MOST_PAIRS = 2**20  # and the most pairs, each of which needs about 0.6 kB.
-_BLOCKS_AT_ONCE = 32  # On an accelerator; a CPU takes one.
-# Rows at a time: for a few, and for many on a CPU and on an accelerator.
-_FEW = {"embed": 1, "match": 16, "comment": 16}
-_MANY = {"embed": (64, 256), "match": (256, 4096), "comment": (128, 512), "grouped": (320, 4096)}
+_FEW = {"embed": 1, "match": 16, "comment": 16}  # Rows at a time, when there are only a few.
 
 
 def padded(tree: Any, size: int) -> Any:
@@ -61,10 +59,21 @@ class Scorer:
     """
 
     def __init__(
-        self, model: OutfitModel, params: Any, search: SearchSpec, *, steady: bool = False
+        self,
+        model: OutfitModel,
+        params: Any,
+        search: SearchSpec,
+        *,
+        steady: bool = False,
+        tuning: Tuning | None = None,
     ) -> None:
         self.model, self.params, self.steady = model, jax.device_put(params), steady
-        self.on_cpu = jax.default_backend() == "cpu"
+        self._tuning = tuning = tuning or default_tuning()
+        self._many = {
+            "embed": tuning.embedded,
+            "match": tuning.matched,
+            "comment": tuning.commented,
+        }
         methods: dict[str, Callable[..., Any]] = {
             "embed": _embed,
             "match": _match,
@@ -145,9 +154,18 @@ class Scorer:
         )
         return np.asarray(scores).ravel()[blocks.slots]
 
+    def within(
+        self, params: Any, items: Items, by_top: grouping.Blocks, by_bottom: grouping.Blocks
+    ) -> Float[Array, " pair"]:
+        """Scores pairs of rows of `items`. It is for a caller to compile, on arrays of its own."""
+        if self.model.attends():
+            return self._grouped(params, items, items, by_top, by_bottom)
+        scores = self._lists(params, items, items, by_top.owners, by_top.partners, True)
+        return scores.ravel()[by_top.slots]
+
     def _rows(self, name: str, *trees: Any) -> Any:
         few = self.steady or len(jax.tree.leaves(trees)[0]) <= 4 * _FEW[name]
-        size = _FEW[name] if few else _MANY[name][not self.on_cpu]
+        size = _FEW[name] if few else self._many[name]
         return in_chunks(functools.partial(self.compiled[name], self.params), size, *trees)
 
     def _apply(self, method: Callable[..., Any], params: Any, *args: Any) -> Any:
@@ -172,7 +190,7 @@ class Scorer:
         by_top: grouping.Blocks,
         by_bottom: grouping.Blocks,
     ) -> Array:
-        at_once = _MANY["grouped"][not self.on_cpu]
+        at_once = self._tuning.grouped
         return grouping.scores(
             lambda method: self._apply(method, params), tops, bottoms, by_top, by_bottom, at_once
         )
@@ -191,6 +209,4 @@ class Scorer:
             )
             return jax.vmap(lambda each: self._score(params, query, each, of_tops))(listed)
 
-        return jax.lax.map(
-            block, (owners, grid), batch_size=None if self.on_cpu else _BLOCKS_AT_ONCE
-        )
+        return jax.lax.map(block, (owners, grid), batch_size=self._tuning.listed)

@@ -14,14 +14,15 @@ from jaxnor import config as configs
 from jaxnor.data_pipeline import dataset as datasets
 from jaxnor.data_pipeline.dataset import Dataset, DataSpec
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import default_cache, local_path, sole_writer
+from jaxnor.data_pipeline.folders import default_cache, local_path, sole_writer, writable_cache
 from jaxnor.data_pipeline.wardrobe import writing as wardrobe
 from jaxnor.model.interface import OutfitModel
 from jaxnor.pretrained.features import BackboneFeatures
-from jaxnor.run import inputs, models, results, trained
-from jaxnor.run.fit import Fit
+from jaxnor.run import encoders, inputs, models, results, trained
+from jaxnor.run.fit import Fit, schedule_of
 from jaxnor.run.folder import RunFolder
 from jaxnor.training import hosts
+from jaxnor.training.checkpoints import Progress, saved_steps
 
 log = logging.getLogger("jaxnor")
 
@@ -113,14 +114,19 @@ def execute(
     with hosts.together():  # All check the folder before it is written.
         run.check_config(config)
         earlier = _earlier_run(init_from, config, own) if init_from else None
+        cache = writable_cache()
         models.use_compilation_cache(config)
         folder, backbone = catalogue_folder(data), _backbone(config, kind)
-        dataset = prepare(folder, configs.section(DataSpec, config.data), default_cache())
+        dataset = prepare(folder, configs.section(DataSpec, config.data), cache)
         fingerprints = dataset.fingerprints() | (
             {"backbone weights": backbone.digest} if backbone else {}
         )
         run.check_data(fingerprints)
         _describe(dataset, config)
+        complete = _is_complete(run, config, dataset)
+        spec = backbone.spec if backbone else None
+        model = models.build(kind, config, dataset.trained, len(dataset.vocabulary), spec)
+        computed = {} if complete else encoders.chosen(model, config, run, cache)
     with contextlib.ExitStack() as held:
         with hosts.together():
             if leads:
@@ -139,19 +145,37 @@ def execute(
                     fingerprints=fingerprints,
                     data=facts,
                     finished=False,
+                    **{"computed": computed} if computed else {},
                 )
             if leads and backbone:
                 _project(backbone, run, dataset, earlier)
+        if complete:
+            return leads
         with hosts.together():
             if backbone and not leads:
                 _project(backbone, run, dataset, earlier)
-            spec = backbone.spec if backbone else None
-            model = models.build(kind, config, dataset.trained, len(dataset.vocabulary), spec)
-            fit = Fit(config, dataset, model, backbone)
+            fit = Fit(config, dataset, encoders.as_recorded(model, run), backbone)
             progress, params = fit.train(run, earlier)
             if leads:
                 fit.export(run, progress, params)
     return leads
+
+
+def _is_complete(run: RunFolder, config: ConfigDict, dataset: Dataset) -> bool:
+    """Whether the run's model is all that the config asks for. It is never trained anew."""
+    if not run.has_model():
+        return False
+    progress = Progress(**run.record()["progress"])
+    per_epoch = -(-len(dataset.pairs["train"]) // config.train.batch_size)
+    steps = saved_steps(run.checkpoints)
+    if max(steps, default=0) <= progress.step and schedule_of(config).is_over(progress, per_epoch):
+        return True
+    if max(steps, default=0) < progress.best_step:
+        raise InputError(
+            f"{run.path} has a finished model but not its checkpoints, so it cannot train on. "
+            f"Choose another --workdir, with --init-from {run.path} to start from its weights"
+        )
+    return False
 
 
 def _backbone(config: ConfigDict, kind: type[OutfitModel]) -> BackboneFeatures | None:

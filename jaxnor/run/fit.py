@@ -14,22 +14,27 @@ from jaxnor import config as configs
 from jaxnor.data_pipeline.batches import Batches, BatchSpec
 from jaxnor.data_pipeline.dataset import Dataset
 from jaxnor.data_pipeline.folders import new_folder
-from jaxnor.data_pipeline.splits import Lists
-from jaxnor.evaluation.holdout import Holdout, mean_of_directions
+from jaxnor.evaluation.holdout import Holdout
 from jaxnor.model.interface import Batch, OutfitModel, take
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.recommend import segments
 from jaxnor.recommend.index import IndexWriter
 from jaxnor.recommend.scorer import Scorer
-from jaxnor.run import models, trained, warm_start
+from jaxnor.run import models, trained, validation, warm_start
 from jaxnor.run.folder import RunFolder
 from jaxnor.run.inputs import ItemInputs
-from jaxnor.training import devices, optimiser, step
+from jaxnor.training import devices, optimiser, rooms, step
 from jaxnor.training.checkpoints import Checkpoints, Progress
 from jaxnor.training.loop import Loop, Schedule
 from jaxnor.training.monitor import Monitor
 
 log = logging.getLogger("jaxnor")
+
+
+def schedule_of(config: ConfigDict) -> Schedule:
+    """When to log, save and stop."""
+    settings = dataclasses.asdict(models.tuning(config)) | config.train.to_dict()
+    return configs.section(Schedule, ConfigDict(settings), threads=config.compute.threads)
 
 
 class Fit:
@@ -45,9 +50,6 @@ class Fit:
         self._config, self._dataset, self._model, self._backbone = config, dataset, model, backbone
         self._inputs = ItemInputs(model, backbone, dataset)
         self._scorer = Scorer(model, None, models.search(config))
-        adam = optimiser.build(configs.section(optimiser.OptimiserSpec, config.optimiser))
-        self._trainer = devices.Trainer(model, adam, config.seed)
-        self._valid = Holdout.of(dataset, "valid")
 
     def batches(self, streamed: bool) -> Batches:
         """This process's batches, with their items' inputs if those are not on the devices."""
@@ -72,45 +74,61 @@ class Fit:
     def train(self, run: RunFolder, earlier: trained.Trained | None) -> tuple[Progress, Any]:
         """Trains or resumes. Returns the progress and the best weights."""
         config, checkpoints = self._config, Checkpoints(run.checkpoints)
-        progress, per_epoch = checkpoints.progress(), self.batches(streamed=False).steps_per_epoch
-        tuning = dataclasses.asdict(models.tuning(config))
-        schedule = configs.section(
-            Schedule, ConfigDict(tuning | config.train.to_dict()), threads=config.compute.threads
-        )
+        adam = optimiser.build(configs.section(optimiser.OptimiserSpec, config.optimiser))
+        trainer = devices.Trainer(self._model, adam, config.seed, self._rooms())
         # Under one `jit`, the model is traced once for both its shapes and its weights.
         drawing = jax.jit(functools.partial(step.initial_params, self._model, config.seed))
         draw = functools.partial(drawing, self._example())
-        shapes = jax.eval_shape(lambda: self._trainer.start(draw()))
-        if not schedule.is_over(progress, per_epoch):
-            budget = config.compute.resident_bytes
-            resident = self._inputs.resident(
-                devices.memory_for_inputs() if budget is None else budget
-            )
-            if not resident and config.compute.steps_per_dispatch is None:
-                schedule = dataclasses.replace(
-                    schedule, steps_per_dispatch=min(4, schedule.steps_per_dispatch)
-                )
-            log.info(
-                "Training %s parameters on %d %s device(s), with inputs %s%s.",
-                f"{sum(x.size for x in jax.tree.leaves(shapes.params)):,}",
-                jax.device_count(),
-                jax.default_backend(),
-                "resident" if resident else "streamed",
-                f", resuming at step {progress.step}" * bool(progress.step),
-            )
-            if progress.step:
-                state = self._trainer.place(checkpoints.restore(progress.step, shapes))
-            else:
-                state = self._trainer.place(self._trainer.start(self._first(draw(), earlier)))
-            total = schedule.epochs * per_epoch
-            monitor = Monitor(run.tensorboard, progress.step, total, config.compute.profile)
-            batches, resident = self.batches(not resident), devices.replicate(resident)
-            loop = Loop(
-                self._trainer, batches, resident, schedule, checkpoints, monitor, self._validate
-            )
+        shapes = jax.eval_shape(lambda: trainer.start(draw()))
+        progress, state = checkpoints.latest(shapes)
+        if not schedule_of(config).is_over(progress, self.batches(streamed=False).steps_per_epoch):
+            count = sum(x.size for x in jax.tree.leaves(shapes.params))
+            loop = self._loop(run, trainer, checkpoints, progress.step, count)
+            state = trainer.place(state or trainer.start(self._first(draw(), earlier)))
             loop.run(state, progress)
         best = checkpoints.restore(progress.best_step or progress.step, shapes)
         return progress, devices.weights_in_use(best)
+
+    def _rooms(self) -> tuple[rooms.Room, ...]:
+        if not (self._model.spec.vocabulary and models.tuning(self._config).rooms):
+            return ()
+        batches = self.batches(streamed=False)
+        sample = [batches(number)["lengths"] for number in range(rooms.SAMPLED_STEPS)]
+        return rooms.fitted(sample, jax.device_count(), self._dataset.words.shape[1])
+
+    def _loop(
+        self,
+        run: RunFolder,
+        trainer: devices.Trainer,
+        checkpoints: Checkpoints,
+        start: int,
+        parameters: int,
+    ) -> Loop:
+        config, dataset, schedule = self._config, self._dataset, schedule_of(self._config)
+        valid = Holdout.of(dataset, "valid")
+        # Trained items come first, so their numbers are their rows.
+        numbers = np.union1d(np.arange(dataset.trained), validation.items_of(valid))
+        resident = self._inputs.resident(numbers, config.compute.resident_bytes)
+        if not resident.inputs and config.compute.steps_per_dispatch is None:
+            schedule = dataclasses.replace(
+                schedule, steps_per_dispatch=min(4, schedule.steps_per_dispatch)
+            )
+        shared = f"resident, a copy for every {resident.spread} devices"
+        log.info(
+            "Training %s parameters on %d %s device(s), with inputs %s%s.",
+            f"{parameters:,}",
+            jax.device_count(),
+            jax.default_backend(),
+            shared if resident.spread > 1 else "resident" if resident.inputs else "streamed",
+            f", resuming at step {start}" * bool(start),
+        )
+        batches = self.batches(streamed=not resident.inputs)
+        validate = validation.Validation(
+            self._scorer, valid, dataset.items.is_top, resident, numbers, self._inputs
+        )
+        total = schedule.epochs * batches.steps_per_epoch
+        monitor = Monitor(run.tensorboard, start, total, config.compute.profile)
+        return Loop(trainer, batches, resident, schedule, checkpoints, monitor, validate)
 
     def _example(self) -> Batch:
         """A batch of one pair, for its shapes."""
@@ -122,33 +140,6 @@ class Fit:
         if self._backbone and "backbone" in params:
             params = params | {"backbone": self._backbone.tuned_params(params["backbone"])}
         return warm_start.carry_over(earlier, params, self._dataset) if earlier else params
-
-    def _validate(self, params: Any) -> dict[str, float]:
-        """Each process scores its share of the queries, and all get the same metrics."""
-        scorer = self._scorer
-        scorer.params = jax.device_put(params)
-        shares = {
-            d: x.share(jax.process_index(), jax.process_count())
-            for d, x in self._valid.lists.items()
-        }
-        needed = np.unique(
-            np.concatenate([a for x, _ in shares.values() for a in (x.queries, x.candidates)])
-        )
-        items = self._inputs.embed(scorer, needed) if len(needed) else None
-
-        def score(lists: Lists, of_tops: bool) -> np.ndarray:
-            mine, place = shares["bottoms" if of_tops else "tops"]
-            scores = np.zeros(len(lists.candidates), np.float32)
-            scores[place] = scorer.lists(
-                lambda numbers: take(items, np.searchsorted(needed, numbers)),
-                mine.queries,
-                mine.starts,
-                mine.candidates,
-                of_tops,
-            )
-            return devices.from_every_process(scores).sum(axis=0)
-
-        return mean_of_directions(self._valid.rank(score).summary)
 
     def export(self, run: RunFolder, progress: Progress, params: Any) -> None:
         """Writes the model with every item's features, and only then points the run at it."""

@@ -56,6 +56,11 @@ class RunFolder:
         record = fresh if is_unused(self.path) else self.record()
         write_json(self.path / "run.json", record | changes)
 
+    def has_model(self) -> bool:
+        """Whether training has ended at least once, and its model is still there."""
+        name = None if is_unused(self.path) else self.record()["model"]
+        return bool(name) and (self.path / str(name)).is_dir()
+
     def is_finished(self, config: ConfigDict) -> bool:
         """Whether the run has been trained and evaluated with exactly this config."""
         return not is_unused(self.path) and self.record()["finished"] and self.config() == config

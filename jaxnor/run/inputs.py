@@ -1,6 +1,6 @@
 """What a model reads of each item of a prepared catalogue, held on the devices or streamed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from tqdm import tqdm
@@ -8,8 +8,11 @@ from tqdm import tqdm
 from jaxnor.data_pipeline.dataset import Dataset
 from jaxnor.data_pipeline.feature_cache import Arrays
 from jaxnor.model.interface import Items, OutfitModel
-from jaxnor.pretrained.features import FITTED_ON, BackboneFeatures, ReadPixels
+from jaxnor.pretrained.features import FITTED_ON, BackboneFeatures, ReadPixels, pictures_at_once
 from jaxnor.recommend.scorer import Scorer, padded
+from jaxnor.training import hosts, resident
+from jaxnor.training.hardware import memory_for_inputs
+from jaxnor.training.resident import Resident
 
 CHUNK = 256  # Items read at a time. Also the most that a killed feature computation loses.
 
@@ -54,6 +57,28 @@ def gathered(parts: Iterator[Arrays], rows: int) -> Arrays:
     return whole
 
 
+def held(
+    read: Callable[[np.ndarray], Iterator[Arrays]],
+    count: int,
+    example: Arrays,
+    budget: int | None,
+    *,
+    cached: bool,
+) -> Resident:
+    """Puts `count` rows like `example` on the devices, or none if they do not fit.
+
+    Rows that are `cached` are read in either case, so that the input threads never compute them.
+    """
+    budget = memory_for_inputs() if budget is None else budget
+    spread = resident.spread_for(count, sum(x.nbytes for x in example.values()), budget)
+    with hosts.together():  # A host with a cold cache can take hours longer than the others.
+        if spread:
+            return resident.load(lambda rows: gathered(read(rows), len(rows)), count, spread)
+        for _ in read(np.arange(count)) if cached else ():
+            pass
+        return Resident()
+
+
 def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixels]:
     hashes = [dataset.hashes[number] for number in numbers]
     return hashes, lambda positions: dataset.store.pixels([hashes[at] for at in positions])
@@ -81,18 +106,20 @@ class ItemInputs:
         return inputs | {"popularity": self._popularity[numbers]}
 
     def _chunks(self, numbers: np.ndarray, doing: str) -> Iterator[np.ndarray]:
-        """Any pass may have to run the backbone, which can take minutes for one chunk."""
-        return chunks(numbers, doing, slow=self._backbone is not None)
+        if not self._backbone:
+            return chunks(numbers, doing)
+        # Any pass may have to run the backbone, which can take minutes for one chunk.
+        return chunks(numbers, doing, max(CHUNK, 4 * pictures_at_once()), slow=True)
 
-    def resident(self, budget: int) -> Arrays:
-        """All trained items' inputs, or nothing if they are larger than `budget` bytes."""
-        numbers = np.arange(self._dataset.trained)
-        parts = map(self, self._chunks(numbers, "features" if self._backbone else "loading"))
-        if sum(x.nbytes for x in self(numbers[:1]).values()) * len(numbers) <= budget:
-            return gathered(parts, len(numbers))
-        for _ in parts if self._backbone else ():
-            pass  # Fills the cache now, so that the input threads only read it.
-        return {}
+    def resident(self, numbers: np.ndarray, budget: int | None) -> Resident:
+        """These items' inputs, if they fit in `budget` bytes on each device."""
+
+        def read(rows: np.ndarray) -> Iterator[Arrays]:
+            return map(
+                self, self._chunks(numbers[rows], "features" if self._backbone else "loading")
+            )
+
+        return held(read, len(numbers), self(numbers[:1]), budget, cached=bool(self._backbone))
 
     def embed(self, scorer: Scorer, numbers: np.ndarray) -> Items:
         """These items as the scorer's weights read them."""

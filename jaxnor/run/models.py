@@ -9,14 +9,14 @@ from ml_collections import ConfigDict
 from jaxnor import config as configs
 from jaxnor.baselines import networks
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import default_cache
+from jaxnor.data_pipeline.folders import default_cache, is_writable
 from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import OutfitModel
 from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
 from jaxnor.model.spec import ModelSpec
-from jaxnor.training.hardware import Tuning, default_tuning
+from jaxnor.training.hardware import Tuning, default_tuning, encoders
 
 MODELS: dict[str, type[OutfitModel]] = {
     "nor": Nor,
@@ -55,13 +55,20 @@ def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[Outfi
 
 def tuning(config: ConfigDict) -> Tuning:
     """This hardware's settings, under those that the config sets."""
-    return configs.section(Tuning, config.compute, **dataclasses.asdict(default_tuning()))
+    usual = default_tuning(config.compute.get("tuned_for"))
+    if not config.compute.get("sparse_gradient", True):
+        usual = dataclasses.replace(usual, encoder="dense")
+    return configs.section(Tuning, config.compute, **dataclasses.asdict(usual))
 
 
 def use_compilation_cache(config: ConfigDict) -> None:
-    """Keeps compiled programs between processes, unless JAX has been told where already."""
-    if config.compute.compilation_cache and not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
-        jax.config.update("jax_compilation_cache_dir", str(default_cache() / "compiled"))
+    """Keeps compiled programs between processes, unless JAX has been told where already.
+
+    Without a cache that can be written to, programs are simply compiled each time.
+    """
+    wanted = config.compute.compilation_cache and not jax.config.jax_compilation_cache_dir  # type: ignore[attr-defined]
+    if wanted and is_writable(folder := default_cache() / "compiled"):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
         compilation_cache.reset_cache()  # JAX looks for a cache only once.
 
@@ -79,9 +86,10 @@ def build(
         config.model,
         items=items,
         vocabulary=words * kind.writes_comments,
-        sparse_gradient=config.compute.sparse_gradient,
         **tuning(config).of_model(),
     )
+    if spec.encoder not in encoders(spec, jax.local_devices()[0]):  # A run from another machine.
+        spec = dataclasses.replace(spec, encoder=default_tuning().encoder)
     return NorPlus(spec, backbone) if backbone and backbone.tuned_blocks else kind(spec)
 
 

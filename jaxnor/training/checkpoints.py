@@ -1,7 +1,10 @@
-"""The latest and the best checkpoint, written by Orbax in the background."""
+"""The latest and the best checkpoint, written by Orbax while training goes on."""
 
+import concurrent.futures
 import contextlib
 import dataclasses
+import logging
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +14,10 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from jaxnor.data_pipeline.errors import TrainingError
-from jaxnor.training import devices
+from jaxnor.training import allocator, hosts
 from jaxnor.training.step import State
+
+log = logging.getLogger("jaxnor")
 
 
 @dataclasses.dataclass
@@ -49,26 +54,78 @@ class _KeepLatestAndBest(ocp.checkpoint_managers.PreservationPolicy):
         return [self.best is None or c.step in (latest, self.best) for c in checkpoints]
 
 
+def saved_steps(folder: Path) -> list[int]:
+    """The steps that have a checkpoint, in order."""
+    return sorted(int(path.name) for path in folder.glob("[0-9]*") if path.name.isdecimal())
+
+
 class Checkpoints:
-    """An older checkpoint is deleted only once its successor is whole."""
+    """An older checkpoint is deleted only once its successor is whole.
+
+    Every process holds the whole plain state, so the first alone writes. That needs no collective,
+    which a background thread could not safely start beside the training step's.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._policy = folder, _KeepLatestAndBest()
+        self._folder, self._policy, me = folder, _KeepLatestAndBest(), jax.process_index()
+        self._leads, self._proven = me == 0, False
+        self._writing: concurrent.futures.Future | None = None
+        alone = ocp.options.MultiprocessingOptions(me, {me} if jax.process_count() > 1 else None)
         options = ocp.CheckpointManagerOptions(
-            preservation_policy=self._policy, cleanup_tmp_directories=True
+            preservation_policy=self._policy,
+            cleanup_tmp_directories=self._leads,
+            create=False,
+            enable_async_checkpointing=False,  # It would still block to copy the state to the host.
+            multiprocessing_options=alone,
         )
-        self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
+        handlers = {
+            # To write OCDBT, Orbax globs the folder's path, and so fails under `Shop [2025]`.
+            "state": ocp.PyTreeCheckpointHandler(use_ocdbt=False, multiprocessing_options=alone),
+            "progress": ocp.JsonCheckpointHandler(multiprocessing_options=alone),
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        self._manager = ocp.CheckpointManager(
+            folder.resolve(), options=options, item_handlers=handlers
+        )
 
-    def progress(self) -> Progress:
-        """The latest checkpoint's, or that of a run that has not begun."""
-        step = self._manager.latest_step()
-        if step is None:
-            return Progress()
+    def latest(self, like: State) -> tuple[Progress, State | None]:
+        """The newest whole checkpoint, or a run's start. All processes must call this together."""
+        with hosts.together():
+            found = self._newest_whole(like) if self._leads else None
+        return found or self._newest_whole(like)
+
+    def _newest_whole(self, like: State) -> tuple[Progress, State | None]:
+        damaged: dict[int, TrainingError] = {}
+        for step in reversed(saved_steps(self._folder)):
+            try:
+                progress, state = self._progress(step), self.restore(step, like)
+                break
+            except TrainingError as error:
+                damaged[step] = error
+        else:
+            if damaged:
+                raise TrainingError(
+                    f"{damaged[max(damaged)]}\nNo whole checkpoint is left. Put back a copy, or "
+                    f"delete {self._folder} to go on without one"
+                )
+            return Progress(), None
+        if progress.best_step not in (0, step):
+            try:
+                self.restore(progress.best_step, like)
+            except TrainingError as error:
+                damaged[progress.best_step] = error
+                progress.best_step, progress.best_score = step, -1.0
+        for number, problem in damaged.items() if self._leads else ():
+            log.warning("Going on from step %d, because jaxnor %s", step, problem)
+            if (path := self._folder / str(number)).exists():
+                path.rename(path.with_name(f".damaged-{number}-{uuid.uuid4().hex[:8]}"))
+            self._manager.reload()
+        return progress, state
+
+    def _progress(self, step: int) -> Progress:
+        wanted = ocp.args.Composite(progress=ocp.args.JsonRestore())
         with self._reporting(f"cannot read checkpoint {step}"):
-            saved = self._manager.restore(
-                step, args=ocp.args.Composite(progress=ocp.args.JsonRestore())
-            )
-        return Progress(**saved["progress"])
+            return Progress(**self._manager.restore(step, args=wanted)["progress"])
 
     def restore(self, step: int, like: State) -> State:
         """The plain state at a step, whatever devices it was saved from."""
@@ -77,25 +134,42 @@ class Checkpoints:
         wanted = ocp.args.Composite(state=ocp.args.PyTreeRestore(restore_args=as_numpy))
         with self._reporting(f"cannot read checkpoint {step}"):
             arrays = self._manager.restore(step, args=wanted)["state"]
-        return jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in names])
+            return jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in names])
 
     def save(self, plain: State, progress: Progress) -> None:
-        """Starts a write. A state that is not finite is refused."""
-        if not all(np.isfinite(x).all() for x in jax.tree.leaves(plain)):
-            raise TrainingError(f"the weights are not finite at step {progress.step}")
+        """Starts copying a state to the host and writing it. `check` and `wait` report failure."""
         self.wait()
-        self._policy.best = progress.best_step
+        if self._leads:
+            thread = concurrent.futures.ThreadPoolExecutor(1, "checkpoint")
+            self._writing = thread.submit(self._write, plain, dataclasses.asdict(progress))
+            thread.shutdown(wait=False)
+
+    def _write(self, plain: State, progress: dict[str, Any]) -> None:
+        plain, step = jax.device_get(plain), progress["step"]
+        if not all(np.isfinite(x).all() for x in jax.tree.leaves(plain)):
+            raise TrainingError(f"the weights are not finite at step {step}")
+        self._policy.best = progress["best_step"]
         contents = ocp.args.Composite(
-            state=ocp.args.PyTreeSave(devices.shared_by_processes(dict(_named(plain)))),
-            progress=ocp.args.JsonSave(dataclasses.asdict(progress)),
+            state=ocp.args.PyTreeSave(dict(_named(plain))), progress=ocp.args.JsonSave(progress)
         )
         with self._reporting("cannot write a checkpoint"):
-            self._manager.save(progress.step, args=contents, force=True)
+            self._manager.save(step, args=contents, force=True)
+        if not self._proven:  # Better to learn now than after the last epoch.
+            self.restore(step, plain)
+            self._proven = True
+        del plain, contents
+        allocator.release_freed_memory()
+
+    def check(self) -> None:
+        """Raises if the last write has failed by now."""
+        if self._writing and self._writing.done():
+            self.wait()
 
     def wait(self) -> None:
         """Returns once the last write is on disk."""
-        with self._reporting("cannot write a checkpoint"):
-            self._manager.wait_until_finished()
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
 
     @contextlib.contextmanager
     def _reporting(self, what: str) -> Iterator[None]:

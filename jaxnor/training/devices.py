@@ -103,7 +103,10 @@ class Trainer:
         model, batch = self._model, take(batches, cursor)
         if room:
             spec = dataclasses.replace(model.spec, token_room=room.tokens, spare_words=self._spare)
-            model, batch = model.clone(spec=spec), batch._replace(words=batch.words[..., : room.words])
+            model, batch = (
+                model.clone(spec=spec),
+                batch._replace(words=batch.words[..., : room.words]),
+            )
         state, losses = step.update(model, self._optimiser, self._seed, state, batch, resident)
         return state, cursor + 1, losses
 

@@ -25,6 +25,7 @@ class Tuning:
     winograd_from: int = 0
     unroll: bool = False
 
+    measures: bool = True  # Whether training times the encoders; see `encoder_choice.py`.
     rooms: bool = True  # Whether the host picks each step's size; see `rooms.py`.
 
     # How many are computed at a time.
@@ -52,6 +53,7 @@ CPU = Tuning(
     word_chunk=4096,
     early_words=12,
     winograd_from=128,
+    measures=False,
     rooms=False,
     embedded=64,
     matched=256,

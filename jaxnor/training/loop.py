@@ -16,12 +16,13 @@ import numpy as np
 
 from jaxnor.data_pipeline.epochs import Epochs
 from jaxnor.data_pipeline.errors import TrainingError
-from jaxnor.model.interface import Batch, Inputs, Losses
-from jaxnor.training import allocator, devices
+from jaxnor.model.interface import Batch, Losses
+from jaxnor.training import allocator, devices, hosts
 from jaxnor.training.checkpoints import Checkpoints, Progress
 from jaxnor.training.devices import Trainer
 from jaxnor.training.monitor import Monitor
 from jaxnor.training.optimiser import Params
+from jaxnor.training.resident import Resident
 from jaxnor.training.step import State
 
 QUEUED_DISPATCHES = 3  # How far the host may run ahead of the devices.
@@ -54,7 +55,7 @@ class Loop:
 
     trainer: Trainer
     batches: Epochs
-    resident: Inputs
+    resident: Resident
     schedule: Schedule
     checkpoints: Checkpoints
     monitor: Monitor
@@ -70,6 +71,12 @@ class Loop:
             finally:
                 self.monitor.close()
                 self.checkpoints.wait()
+            with hosts.together():
+                pass  # No process leaves before the first has written the last checkpoint.
+        # Asked again, since a signal may have come during the last validation or save.
+        if stop := devices.from_every_process(np.array([max(signals, default=0)])).max():
+            log.info("\nSaved step %d. The same command resumes.", progress.step)
+            raise SystemExit(128 + int(stop))
 
     def _run(self, state: State, progress: Progress, feed: Iterator, signals: list[int]) -> None:
         queued: list[Losses] = []
@@ -85,6 +92,7 @@ class Loop:
             if not (ends_epoch or urgent or steps.stop - progress.step >= self.schedule.log_every):
                 continue
             self._log(progress, steps.stop, queued, clock)
+            self.checkpoints.check()
             # Processes must take each branch below together, whichever of them was signalled.
             due = time.monotonic() - saved_at >= 60 * self.schedule.checkpoint_minutes
             votes = devices.from_every_process(np.array([max(signals, default=0), due]))
@@ -95,13 +103,8 @@ class Loop:
                     self._end_epoch(plain, progress)
                 self.checkpoints.save(plain, progress)
                 del plain
-                allocator.release_freed_memory()
                 saved_at = time.monotonic()
-            if stop:
-                self.checkpoints.wait()
-                log.info("\nSaved step %d. The same command resumes.", progress.step)
-                raise SystemExit(128 + int(stop))
-            if self.schedule.is_over(progress, self.batches.steps_per_epoch):
+            if stop or self.schedule.is_over(progress, self.batches.steps_per_epoch):
                 return
             queued, clock = [], time.monotonic()
 

@@ -33,7 +33,9 @@ class Resident:
         held = wanted % self.spread == jax.lax.axis_index(DEVICES) % self.spread
 
         def deliver(x: Array) -> Array:
-            mine = jnp.where(held.reshape(held.shape + (1,) * (x.ndim - 1)), x[wanted // self.spread], 0)
+            mine = jnp.where(
+                held.reshape(held.shape + (1,) * (x.ndim - 1)), x[wanted // self.spread], 0
+            )
             return jax.lax.psum_scatter(mine, DEVICES, axis_index_groups=groups)
 
         return jax.tree.map(deliver, self.inputs)

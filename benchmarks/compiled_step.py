@@ -1,0 +1,155 @@
+"""What the step asks of an H100, from compiling it for one. These are counts, not timings.
+
+VENV=.venv-h100 EXTRAS=h100 scripts/env python benchmarks/compiled_step.py [--json] [--hlo FILE]
+
+No GPU is needed, only JAX's CUDA plugin. Autotuning does need one, so all matrix products are left
+to cuBLAS; with --here, a real device may fuse some of them with their neighbours.
+"""
+
+import dataclasses
+import functools
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import harness
+
+if "--here" not in sys.argv:
+    os.environ["JAX_PLATFORMS"] = "cpu"
+
+import hlo_counts
+import jax
+import numpy as np
+import workload
+from jax.experimental import topologies
+
+from jaxnor.model.beam_search import SearchSpec
+from jaxnor.model.interface import Items
+from jaxnor.model.nor import Nor
+from jaxnor.model.spec import DEVICES, ENCODERS
+from jaxnor.recommend import grouping
+from jaxnor.recommend.scorer import Scorer
+from jaxnor.training import devices, hardware, rooms, step
+from jaxnor.training.resident import Resident
+
+# The SXM part's data sheet, in the fields of XLA's `GpuTargetConfigProto`.
+H100 = {
+    "core_count": 132,
+    "fpus_per_core": 128,
+    "clock_rate_ghz": 1.98,
+    "device_memory_size": 84_978_434_048,
+    "memory_bandwidth": 3_352_320_000_000,
+    "l2_cache_size": 50 * 2**20,
+    "shared_memory_per_core": 228 * 1024,
+    "shared_memory_per_block": 48 * 1024,
+    "shared_memory_per_block_optin": 227 * 1024,
+    "registers_per_core_limit": 2**16,
+    "registers_per_block_limit": 2**16,
+    "threads_per_warp": 32,
+    "threads_per_block_limit": 1024,
+    "threads_per_core_limit": 2048,
+    "block_dim_limit_x": 2**31 - 1,
+    "block_dim_limit_y": 2**16 - 1,
+    "block_dim_limit_z": 2**16 - 1,
+    "cuda_compute_capability": "{major: 9}",
+}
+UNTUNED = {"xla_gpu_autotune_level": "0", "xla_gpu_enable_triton_gemm": False}
+PROGRAMS = ("nor", "nor_plus", "ranking", "beam_search")
+
+
+def described_h100() -> Any:
+    """A device that can be compiled for, and not run on."""
+    fields = " ".join(f"{name}: {value}" for name, value in H100.items())
+    target = f"""gpu_device_info {{ {fields} }} dnn_version_info {{ major: 9 minor: 10 }}
+        platform_name: "CUDA" device_description_str: "NVIDIA H100 80GB HBM3" """
+    found = topologies.get_topology_desc("h100", "cuda", target_config=target, topology="1x1x1")
+    return found.devices[0]
+
+
+def training(model: Any, batch: Any, lengths: list[np.ndarray], most: int) -> tuple:
+    """The step in the size that most batches take, its arguments, and that size."""
+    fitted = rooms.fitted(lengths, 1, most)
+    taken = [rooms.smallest(fitted, rooms.needed(each, 1)) for each in lengths]
+    room, trainer = max(fitted, key=taken.count), devices.Trainer(model, workload.ADAM, 0, fitted)
+    state = jax.eval_shape(
+        lambda: trainer.aligned(trainer.start(step.initial_params(model, 0, batch)))
+    )
+    given = state, workload.stacked([batch]), np.int32(0), Resident()
+    share = taken.count(room) / len(taken)
+    return functools.partial(trainer.step, room), given, room._asdict() | {"of_batches": share}
+
+
+def program(name: str, sizes: workload.Sizes, encoder: str, comments: int) -> tuple:
+    """A function, its arguments, and what to say of its size."""
+    model = Nor(dataclasses.replace(sizes.spec("gpu"), encoder=encoder))
+    batch, most = workload.batch(sizes, comments, 0), sizes.max_words + 1
+    if name == "nor":
+        return training(model, batch, workload.usual_lengths(sizes, comments), most)
+    if name == "nor_plus":
+        plus, features = workload.nor_plus(sizes, "gpu")
+        doubled = dataclasses.replace(sizes, batch=2 * sizes.batch)
+        return training(plus, features(0), workload.usual_lengths(doubled, 1), most)
+    params = jax.eval_shape(lambda: step.initial_params(model, 0, batch))
+    scorer = Scorer(model, None, SearchSpec(), tuning=hardware.GPU)
+
+    def items(count: int) -> Items:
+        regions = jax.ShapeDtypeStruct((count, (sizes.picture // 16) ** 2, 64), "float16")
+        return Items(regions, jax.ShapeDtypeStruct((count, 300), "float32"))
+
+    if name == "beam_search":
+        pairs = items(hardware.GPU.commented)
+        return scorer.compiled["comment"], (params, pairs, pairs), {"pairs": len(pairs.vector)}
+    tops = np.arange(sizes.queries).repeat(100)
+    bottoms = np.random.default_rng(0).integers(sizes.bottoms, size=len(tops))
+    blocks = grouping.grouped(tops, bottoms), grouping.grouped(bottoms, tops)
+    given = params, items(sizes.queries), items(sizes.bottoms), *blocks
+    return scorer.compiled["grouped"], given, {"pairs": len(tops)}
+
+
+def compiled_for(device: Any, function: Any, given: tuple, donates: bool, options: dict) -> Any:
+    """As `pmap` would compile it for one device."""
+    mesh = jax.sharding.Mesh(np.array([device]), (DEVICES,))
+    whole = jax.NamedSharding(mesh, jax.P())
+    shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=whole), given)
+    mapped = jax.shard_map(
+        function, mesh=mesh, in_specs=jax.P(), out_specs=jax.P(), check_vma=False
+    )
+    return jax.jit(mapped, donate_argnums=(0,) * donates).lower(*shapes).compile(options)
+
+
+def table(results: dict[str, Any]) -> str:
+    """For reading."""
+    lines = [f"{'':14}{'kernels':>8}{'GB moved':>10}{'waits for the host':>20}"]
+    for part, row in results["parts"].items():
+        lines.append(f"{part:14}{row['kernels']:8}{row['bytes'] / 1e9:10.2f}{row['waits']:20}")
+    size = ", ".join(f"{name} {value:g}" for name, value in results["size"].items())
+    head = f"{results['program']} on {results['device']}: {size}. Counts, not timings."
+    return "\n".join([head, *lines, f"Temporaries: {results['temporary_bytes'] / 1e9:.2f} GB"])
+
+
+if __name__ == "__main__":
+    flags = harness.parser(__doc__, rounds=None)
+    flags.add_argument("--hlo", type=Path, metavar="FILE", help="save the optimised module")
+    flags.add_argument("--program", choices=PROGRAMS, default="nor", help="default: NOR's step")
+    flags.add_argument("--encoder", choices=ENCODERS, help="default: an H100's, which is fused")
+    flags.add_argument("--comments", type=int, default=1, help="on each pair, for nor (default: 1)")
+    flags.add_argument("--here", action="store_true", help="compile for this machine's device")
+    args = flags.parse_args()
+    chosen = workload.TINY if args.tiny else workload.PAPER
+    target = jax.devices()[0] if args.here else described_h100()
+    way = args.encoder or hardware.encoders(chosen.spec("gpu"), target)[-1]
+    function, given, size = program(args.program, chosen, way, args.comments)
+    trains, options = args.program.startswith("nor"), {} if args.here else UNTUNED
+    executable = compiled_for(target, function, given, trains, options)
+    if args.hlo:
+        args.hlo.write_text(executable.as_text())
+    found = {
+        "program": args.program,
+        "device": target.device_kind,
+        "encoder": way,
+        "size": size,
+        "parts": hlo_counts.count(executable.as_text()),
+        "temporary_bytes": executable.memory_analysis().temp_size_in_bytes,
+    }
+    harness.report(found, args.json, table(found))
