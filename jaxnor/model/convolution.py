@@ -68,7 +68,7 @@ def _convolve(x: Array, kernel: Array) -> Array:
 
 
 def _activated(x: Array, bias: Array) -> Array:
-    return jax.nn.relu(x + jnp.broadcast_to(bias.astype(x.dtype), x.shape))
+    return jax.nn.relu(x + jnp.broadcast_to(bias, x.shape).astype(x.dtype))
 
 
 def _second_layer(spec: ModelSpec, kernels: Kernels, first: Array) -> pooling.TiledMap:

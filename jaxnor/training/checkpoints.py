@@ -18,6 +18,8 @@ from jaxnor.training import allocator, hosts
 from jaxnor.training.step import State
 
 log = logging.getLogger("jaxnor")
+# Orbax would say this at every save, although it is told to write no OCDBT.
+logging.getLogger("absl").addFilter(lambda record: "Skipping merge of OCDBT" not in str(record.msg))
 
 
 @dataclasses.dataclass
