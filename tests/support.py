@@ -1,7 +1,9 @@
 """Small settings, catalogues and backbones, and ways to call the program."""
 
+import contextlib
 import io
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -76,6 +78,24 @@ def cli(capsys, *args):
     capsys.readouterr()
     status = main.main([str(arg) for arg in args])
     return status, *capsys.readouterr()
+
+
+@contextlib.contextmanager
+def warnings_logged():
+    """A buffer that gets the program's warnings."""
+    handler, log = logging.StreamHandler(io.StringIO()), logging.getLogger("jaxnor")
+    handler.setLevel(logging.WARNING)
+    others, log.handlers = log.handlers, [handler]
+    try:
+        yield handler.stream
+    finally:
+        log.handlers = others
+
+
+def cut_in_half(path, *, zeroed=False):
+    """What a crash or a full disk leaves: half a file, or one whose second half is zeros."""
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2].ljust(len(content) * zeroed, b"\0"))
 
 
 def spawn(*args, log, devices=1):

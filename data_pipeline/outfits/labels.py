@@ -16,7 +16,7 @@ from ..errors import InputError, TooLargeError
 BACKGROUND, HAT, HAIR, GLASSES, TOP, SKIRT, PANTS, DRESS = range(8)
 GARMENTS = ("top", "skirt", "pants", "dress")  # The editable ones: labels TOP to DRESS.
 _FIRST = ("background", "hat", "hair", "glasses", *GARMENTS)
-MAX_PIXELS = 25_000_000  # Of an outfit photo and of its mask.
+MAX_PIXELS = 25_000_000  # Of a mask.
 
 Labels = UInt8[np.ndarray, "height width"]
 

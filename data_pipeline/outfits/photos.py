@@ -54,13 +54,14 @@ class Photos:
 
     def fingerprints(self) -> dict[str, str]:
         """What a resumed run must find unchanged."""
-        described = repr((self.keys, [len(numbers) for numbers in self.splits.values()]))
+        files = [pictures.file_hash(key) for key in self.keys]
+        described = repr((files, [len(numbers) for numbers in self.splits.values()]))
         return {"photos and masks": hashlib.sha256(described.encode()).hexdigest()}
 
 
 def open_pair(photo: bytes, mask: bytes, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
     """A data set's photo and its labels."""
-    picture = pictures.decode(photo, labels.MAX_PIXELS)
+    picture = pictures.decode(photo)
     found = labels.read(mask, scheme, picture.size)
     if not found.any():
         raise InputError(_BLANK)

@@ -182,7 +182,7 @@ def serve(args: Namespace) -> None:
         raise InputError(
             f"serve needs {error.name}: pip install '.[serve]' in jaxnor's checkout"
         ) from error
-    token = args.token or os.environ.get("JAXNOR_TOKEN")
+    token = os.environ.get("JAXNOR_TOKEN") if args.token is None else args.token
     address = args.host, args.port
     server.serve(
         args.workdir, args.index, args.rerank, address, token, args.queue, args.edit_workdir

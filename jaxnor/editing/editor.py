@@ -103,7 +103,7 @@ class Editor:
         if steps not in range(1, STEPS + 1):
             raise InputError(f"the steps must be a whole number from 1 to {STEPS}, not {steps}")
         studio, stored = self._studio, self._studio.stored
-        picture = _read(photo, "the photo", lambda x: pictures.decode(x, masks.MAX_PIXELS))
+        picture = _read(photo, "the photo", pictures.decode)
         labels = (
             None
             if mask is None

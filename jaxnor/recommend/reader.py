@@ -39,9 +39,9 @@ class ItemReader:
     own: Index
     picture_size: int
 
-    def decode(self, content: bytes, max_pixels: int = pictures.MAX_PIXELS) -> Photo:
+    def decode(self, content: bytes) -> Photo:
         """Uses no device, so any thread may call it."""
-        picture = pictures.decode(content, max_pixels)
+        picture = pictures.decode(content)
         pixels = pictures.to_pixels(picture, self.picture_size)
         return Photo(pictures.content_hash(content), pixels, pictures.thumbnail(picture))
 
@@ -99,7 +99,8 @@ class ItemReader:
         def trained_as(number: int) -> int:
             at = self.own.numbers.get(table.ids[number], -1)
             same = at >= 0 and self.own.is_top[at] == table.is_top[number]
-            return at if same and self.own.hash(at) == photos[number].hash else -1
+            file = pictures.file_hash(photos[number].hash)
+            return at if same and pictures.file_hash(self.own.hash(at)) == file else -1
 
         numbers = np.array(list(photos))
         own = np.array([trained_as(number) for number in photos])

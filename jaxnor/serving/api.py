@@ -16,6 +16,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from jaxnor import __version__
+from jaxnor.data_pipeline import pictures
 from jaxnor.data_pipeline.errors import InputError, TooLargeError, UnknownItemError
 from jaxnor.editing.studio import Studio
 from jaxnor.recommend.answers import Recommendation, Swap
@@ -26,6 +27,7 @@ from jaxnor.serving.worker import Worker
 
 PAGE = Path(__file__).parent / "page"
 DECODERS = 2  # Pictures decoded at a time, which bounds their memory.
+REDUCED_SIDE = 1024
 _STATUSES: dict[type, int] = {TooLargeError: 413, UnknownItemError: 404}
 _POLICY = "default-src 'self'; img-src 'self' blob: data:"
 
@@ -38,9 +40,18 @@ class Service:
         self._decoders = concurrent.futures.ThreadPoolExecutor(DECODERS)
 
     async def decode(self, content: bytes) -> Photo:
-        """Checks the byte limit, and the pixel limit from the header, before any decoding."""
-        with gate.as_upload(content):
-            job = self._decoders.submit(self.engine.reader.decode, content, gate.MAX_PIXELS)
+        """A picture as the model reads it."""
+        return await self._decoding(self.engine.reader.decode, content)
+
+    async def reduce(self, content: bytes) -> bytes:
+        """A picture as a JPEG that any browser shows and any JSON body can hold."""
+        return await self._decoding(
+            lambda x: pictures.thumbnail(pictures.decode(x), REDUCED_SIDE), content
+        )
+
+    async def _decoding(self, work: Callable[[bytes], Any], content: bytes) -> Any:
+        with gate.as_upload():
+            job = self._decoders.submit(work, content)
             try:
                 return await asyncio.wrap_future(job)
             finally:
@@ -95,6 +106,14 @@ async def recommend_for_picture(
     return await service.recommend(photo, kind == "top", k, comments, {})
 
 
+@router.post(
+    "/picture", response_class=Response, openapi_extra={"requestBody": schemas.RAW_PICTURE}
+)
+async def reduce(service: Shared, request: Request) -> Response:
+    """A picture file sent as the body, as an upright sRGB JPEG of at most 1,024 pixels a side."""
+    return Response(await service.reduce(await request.body()), media_type="image/jpeg")
+
+
 @router.post("/explain")
 async def explain(service: Shared, body: schemas.PairRequest) -> schemas.ExplainAnswer:
     """A pair's score and comment, with both attentions."""
@@ -137,7 +156,9 @@ def items(
 
 
 @router.get("/thumbnail", response_class=Response)
-def thumbnail(service: Shared, id: str) -> Response:
+def thumbnail(
+    service: Shared, id: Annotated[str, fastapi.Query(max_length=schemas.MAX_TEXT)]
+) -> Response:
     """An item's picture as a small JPEG."""
     index = service.engine.index
     if id not in index.numbers:
@@ -159,6 +180,7 @@ def create(
     engine: Engine, token: str | None = None, capacity: int = 64, studio: Studio | None = None
 ) -> fastapi.FastAPI:
     """Compiles, and returns the application."""
+    gate.check_token(token)
     service, editor = Service(engine), editing.EditService(studio) if studio else None
 
     @contextlib.asynccontextmanager

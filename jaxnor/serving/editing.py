@@ -39,8 +39,8 @@ class EditService:
 
     def _edit(self, content: bytes, garment: str | None, change: str) -> schemas.EditAnswer:
         studio, stored = self._studio, self._studio.stored
-        with gate.as_upload(content):
-            photo = np.asarray(pictures.decode(content, gate.MAX_PIXELS))
+        with gate.as_upload():
+            photo = np.asarray(pictures.decode(content))
         plan = studio.plan(photo, None, garment, change)
         steps = [studio.step(plan, k) for k in range(1, STEPS + 1)]
         return schemas.EditAnswer(

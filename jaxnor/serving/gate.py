@@ -10,20 +10,33 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from jaxnor.data_pipeline.errors import InputError, TooLargeError
+from jaxnor.data_pipeline import pictures
+from jaxnor.data_pipeline.errors import InputError
 
-MAX_PICTURE_BYTES = 8 * 2**20
-MAX_BODY_BYTES = 12 * 2**20  # One largest picture in base64, with room to spare.
-MAX_PIXELS = 25_000_000
+PICTURE_ROUTES = ("/api/picture", "/api/recommend/picture", "/api/edit")  # The body is a file.
+MAX_JSON_BYTES = 12 * 2**20
+MAX_HELD_BYTES = 768 * 2**20  # Of the bodies of all requests in progress.
 BODY_SECONDS = 60
-TOO_LARGE = f"the upload is larger than the limit of {MAX_PICTURE_BYTES // 2**20} MiB"
+TOO_LARGE = f"the upload is larger than the limit of {pictures.MAX_BYTES // 2**20} MiB"
+JSON_TOO_LARGE = (
+    f"the body is larger than the limit of {MAX_JSON_BYTES // 2**20} MiB; "
+    "POST a large picture to /api/picture first, and send the copy that comes back"
+)
+_BUSY = "the server is busy; try again"
+
+
+def check_token(token: str | None) -> None:
+    """Refuses what an unset shell variable leaves, and a token that no header can carry."""
+    if token is not None and (not token or token != token.strip()):
+        raise InputError(
+            "the token (--token or JAXNOR_TOKEN) is empty, or has spaces around it. "
+            "To serve without a token, set neither"
+        )
 
 
 @contextlib.contextmanager
-def as_upload(content: bytes) -> Iterator[None]:
-    """Around a picture's decoding: checks its length first, and words its errors for a client."""
-    if len(content) > MAX_PICTURE_BYTES:
-        raise TooLargeError(TOO_LARGE)
+def as_upload() -> Iterator[None]:
+    """Around a picture's decoding: words its errors for a client."""
     try:
         yield
     except InputError as error:
@@ -35,21 +48,25 @@ class Gate:
 
     def __init__(self, app: ASGIApp, token: str | None, capacity: int) -> None:
         self._app, self._token, self._room = app, token, capacity
+        self._held = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Refuses the request or passes it on."""
         guarded = scope["type"] == "http" and scope["path"].startswith("/api/")
-        if guarded and (refusal := self._refusal(Headers(scope=scope), scope["method"])):
+        if guarded and (refusal := self._refusal(scope)):
             return await refusal(scope, receive, send)
         if not guarded or scope["method"] != "POST":
             return await self._app(scope, receive, send)
+        sizes: list[int] = []
         self._room -= 1
         try:
-            await self._app(scope, _limited(receive), send)
+            await self._app(scope, self._limited(scope, receive, sizes), send)
         finally:
             self._room += 1
+            self._held -= sum(sizes)
 
-    def _refusal(self, headers: Headers, method: str) -> JSONResponse | None:
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        headers, (most, too_large) = Headers(scope=scope), _limit(scope)
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if self._token and not (
             scheme.lower() == "bearer"
@@ -58,31 +75,40 @@ class Gate:
             return JSONResponse(
                 {"detail": "a valid token is needed"}, 401, {"WWW-Authenticate": "Bearer"}
             )
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return JSONResponse({"detail": TOO_LARGE}, 413)
-        if method == "POST" and self._room <= 0:
-            return JSONResponse(
-                {"detail": "the server is busy; try again"}, 429, {"Retry-After": "1"}
-            )
+        if int(headers.get("content-length", 0)) > most:
+            return JSONResponse({"detail": too_large}, 413)
+        if scope["method"] == "POST" and self._room <= 0:
+            return JSONResponse({"detail": _BUSY}, 429, {"Retry-After": "1"})
         return None
 
+    def _limited(self, scope: Scope, receive: Receive, sizes: list[int]) -> Receive:
+        """Ends a body that stalls or passes a limit. `sizes` gets the length of each part."""
+        received, deadline = 0, asyncio.get_running_loop().time() + BODY_SECONDS
+        most, too_large = _limit(scope)
 
-def _limited(receive: Receive) -> Receive:
-    """Ends a body that has no stated length once it is too long, and any body that stalls."""
-    received, deadline = 0, asyncio.get_running_loop().time() + BODY_SECONDS
+        async def limited() -> Message:
+            nonlocal received
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError as error:
+                raise HTTPException(408, f"the upload took more than {BODY_SECONDS} s") from error
+            sizes.append(len(message.get("body", b"")))
+            received += sizes[-1]
+            self._held += sizes[-1]
+            if received > most:
+                raise HTTPException(413, too_large)
+            if self._held > MAX_HELD_BYTES:
+                raise HTTPException(429, _BUSY, {"Retry-After": "1"})
+            if message["type"] == "http.disconnect":
+                raise HTTPException(400, "the upload was cut off")
+            return message
 
-    async def limited() -> Message:
-        nonlocal received
-        try:
-            async with asyncio.timeout_at(deadline):
-                message = await receive()
-        except TimeoutError as error:
-            raise HTTPException(408, f"the upload took more than {BODY_SECONDS} s") from error
-        received += len(message.get("body", b""))
-        if received > MAX_BODY_BYTES:
-            raise HTTPException(413, TOO_LARGE)
-        if message["type"] == "http.disconnect":
-            raise HTTPException(400, "the upload was cut off")
-        return message
+        return limited
 
-    return limited
+
+def _limit(scope: Scope) -> tuple[int, str]:
+    """The most bytes in this request's body, and what is said of more."""
+    if scope["path"] in PICTURE_ROUTES:
+        return pictures.MAX_BYTES, TOO_LARGE
+    return MAX_JSON_BYTES, JSON_TOO_LARGE

@@ -1,24 +1,47 @@
 """The bodies of requests and answers, from which the OpenAPI description is made."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import Base64Bytes, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 MAX_K = 100
+MAX_TEXT = 1000  # Characters.
+MAX_FIELDS = 20  # Of an object, `where` included.
+MAX_VALUES = 1000  # Of one attribute in `where`.
 RAW_PICTURE = {  # A request body that is a picture file.
     "required": True,
     "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
 }
 
 Kind = Literal["top", "bottom"]
-Text = Annotated[str, Field(max_length=1000)]
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Grid = list[list[float]]
+
+
+def _counted(given: Any) -> Any:
+    """Checks an object's lengths first. Validation would make an error for each wrong entry."""
+    if isinstance(given, dict):
+        if len(given) > MAX_FIELDS:
+            raise ValueError(f"more than the limit of {MAX_FIELDS} fields")
+        if any(len(name) > MAX_TEXT for name in given):
+            raise ValueError(f"a name is longer than the limit of {MAX_TEXT:,} characters")
+        if any(isinstance(x, list) and len(x) > MAX_VALUES for x in given.values()):
+            raise ValueError(f"a list is longer than the limit of {MAX_VALUES:,} values")
+    return given
+
+
+Where = Annotated[
+    dict[Text, Text | Annotated[list[Text], Field(max_length=MAX_VALUES)]],
+    Field(max_length=MAX_FIELDS),
+    BeforeValidator(_counted),
+]
 
 
 class Body(BaseModel):
     """Refuses unknown fields, so a misspelt one is not silently ignored."""
 
     model_config = ConfigDict(extra="forbid")
+    _lengths = model_validator(mode="before")(_counted)
 
 
 class Picture(Body):
@@ -37,7 +60,7 @@ class RecommendRequest(Body):
     bottom: Item | None = None
     k: int = Field(10, ge=1, le=MAX_K)
     comments: bool = True
-    where: dict[Text, Text | list[Text]] = Field({}, max_length=20)
+    where: Where = Field({})
 
 
 class PairRequest(Body):

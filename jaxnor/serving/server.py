@@ -9,7 +9,7 @@ import uvicorn
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.editing.studio import Studio
 from jaxnor.recommend.engine import Engine
-from jaxnor.serving import api
+from jaxnor.serving import api, gate
 
 log = logging.getLogger("jaxnor")
 
@@ -25,6 +25,9 @@ def serve(
 ) -> None:
     """Takes the port first, to fail early, but accepts connections only once it has compiled."""
     host, family = address[0], socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+    gate.check_token(token)
+    if not host:  # A socket takes it for every address.
+        raise InputError("--host is empty; give 127.0.0.1, or 0.0.0.0 for every address")
     if capacity < 1:
         raise InputError("--queue must be at least 1")
     with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:

@@ -1,6 +1,6 @@
 // The HTTP API, with failures turned into sentences.
 
-const MAX_PICTURE_BYTES = 8 * 2 ** 20;
+const MAX_PICTURE_BYTES = 128 * 2 ** 20;
 const thumbnails = new Map();
 const newest = {};
 let token = "";
@@ -52,12 +52,18 @@ export async function addressOf(item) {
   return thumbnails.get(item);
 }
 
-export function readPhoto(file) {
+export function checkSize(file) {
+  if (file.size > MAX_PICTURE_BYTES) throw new Refusal("the photo is larger than the limit of 128 MiB");
+}
+
+// The server makes a small JPEG of it: few browsers show HEIC, and each question sends it again.
+export async function readPhoto(file) {
+  checkSize(file);
+  const small = await (await send("picture", file)).blob();
   return new Promise((resolve, reject) => {
-    if (file.size > MAX_PICTURE_BYTES) throw new Refusal("the photo is larger than the limit of 8 MiB");
     const reader = new FileReader();
     reader.onload = () => resolve({ address: reader.result, picture: reader.result.split(",")[1] ?? "" });
     reader.onerror = () => reject(new Refusal("the photo cannot be read"));
-    reader.readAsDataURL(file);
+    reader.readAsDataURL(small);
   });
 }

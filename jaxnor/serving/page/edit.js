@@ -1,6 +1,6 @@
 // The edit view: an outfit photo, and a slider over the steps of its edit.
 
-import { latest, readPhoto } from "./client.js";
+import { checkSize, latest } from "./client.js";
 import { $, element, guarded } from "./views.js";
 
 const state = { file: null, edit: null };
@@ -19,7 +19,7 @@ function showStep() {
 
 export async function editPhoto(file = state.file) {
   if (!file) return;
-  await readPhoto(file); // Refuses one that is too large or unreadable before it is sent.
+  checkSize(file);
   state.file = file;
   const query = new URLSearchParams({ change: $("change").value });
   if ($("garment").value) query.set("garment", $("garment").value);
