@@ -100,6 +100,7 @@ class Trunk(nn.Module):
     def __call__(self, pictures: Shaped[Array, "n size size 3"]) -> Float[Array, "n token width"]:
         spec, count = self.spec, len(pictures)
         side, zeros = spec.picture_size // spec.patch, nn.initializers.zeros
+        pictures = pictures[:, : side * spec.patch, : side * spec.patch]
         x = pictures / 127.5 - 1
         if spec.family == "dinov2":
             mean, deviation = jnp.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])

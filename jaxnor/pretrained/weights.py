@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,83 +13,72 @@ import safetensors
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.model.backbone import BackboneSpec
+from jaxnor.pretrained.hub import CONFIG, REVISIONS, locate, weight_files
 
-FILES = ("config.json", "model.safetensors")
-# The revisions that were checked against the reference implementations.
-REVISIONS = {
-    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
-    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-}
+__all__ = ["REVISIONS", "Pretrained", "load", "locate"]
 
 Params = dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True)
 class Pretrained:
-    """A backbone's sizes and weights. `digest` is the SHA-256 of its safetensors file."""
+    """A backbone's sizes and weights. `digest` is the SHA-256 of its safetensors files, joined."""
 
     spec: BackboneSpec
     params: Params
     digest: str
 
 
-def locate(name: str, cache_dir: Path) -> Path:
-    """The folder with a backbone's files: `name` itself, a copy in the cache, or a download."""
-    by_hand = cache_dir / "backbones" / name
-    for folder in (Path(name), by_hand):
-        if all((folder / file).is_file() for file in FILES):
-            return folder
-    if Path(name).is_dir():
-        raise InputError(f"the backbone folder {name} needs both {' and '.join(FILES)}")
-    import huggingface_hub
-
-    revision = REVISIONS.get(name, "main")
-    try:
-        paths = [huggingface_hub.hf_hub_download(name, file, revision=revision) for file in FILES]
-    except Exception as error:  # Its errors share no base: they come from several HTTP clients.
-        raise InputError(
-            f"cannot fetch the backbone {name} ({type(error).__name__}). Download "
-            f"{' and '.join(FILES)} from https://huggingface.co/{name}/tree/{revision} "
-            f"and put them in {by_hand}"
-        ) from error
-    return Path(paths[0]).parent
-
-
 def load(
     folder: Path, picture_size: int, dtype: str, setting: str = "data.picture_size"
 ) -> Pretrained:
     """Reads a SigLIP or DINOv2 checkpoint for pictures of the size that `setting` gives."""
+    files, digest = [folder / name for name in weight_files(folder)], hashlib.sha256()
     try:
-        config = json.loads((folder / FILES[0]).read_text(encoding="utf-8"))
+        config = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
         family = config["model_type"].removesuffix("_vision_model")
         if family not in ("siglip", "dinov2"):
             raise InputError(f"{folder} holds a {family} model; SigLIP and DINOv2 are supported")
-        with safetensors.safe_open(folder / FILES[1], "numpy") as file:
-            names = [name for name in file.keys() if not name.startswith("text_model.")]  # noqa: SIM118
-            tensors = {
-                name.removeprefix("vision_model."): file.get_tensor(name).astype(np.float32)
-                for name in names
-            }
+        tensors = {name: x for path in files for name, x in _tensors(path).items()}
         convert = _siglip if family == "siglip" else _dinov2
         params = convert(tensors, picture_size)
     except (KeyError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder} is not a whole SigLIP or DINOv2 model: {error!r}") from error
     width, hidden = params["block_0"]["mlp"]["up"]["kernel"].shape
     patch = round((len(params["patches"]["kernel"]) / 3) ** 0.5)
-    if len(params["positions"]) * patch**2 != picture_size**2:
-        raise InputError(f"{setting}={picture_size} does not suit the backbone in {folder}")
+    sizes, side = config.get("vision_config", config), math.isqrt(len(params["positions"]))
+    # SigLIP at 384 has 27 patches of 14 pixels a side. Its reference ignores the rest, as we do.
+    own = sizes.get("image_size", 0) if family == "siglip" else 0
+    suitable = own if own // patch == side else side * patch
+    if picture_size not in (suitable, side * patch):
+        wanted = suitable if family == "siglip" else f"a multiple of {patch}"
+        raise InputError(
+            f"{setting}={picture_size} does not suit the backbone in {folder}; use {wanted}"
+        )
     spec = BackboneSpec(
         family=family,
         width=width,
         depth=sum(name.startswith("block_") for name in params),
-        heads=config.get("vision_config", config).get("num_attention_heads", 12),
+        heads=sizes.get("num_attention_heads", 12),
         hidden=hidden,
         patch=patch,
         picture_size=picture_size,
         dtype=dtype,
     )
-    with (folder / FILES[1]).open("rb") as stream:
-        return Pretrained(spec, params, hashlib.file_digest(stream, "sha256").hexdigest())
+    for path in files:
+        with path.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: digest)
+    return Pretrained(spec, params, digest.hexdigest())
+
+
+def _tensors(path: Path) -> dict[str, np.ndarray]:
+    """A file's tensors, without those of a text model."""
+    with safetensors.safe_open(path, "numpy") as file:
+        names = [name for name in file.keys() if not name.startswith("text_model.")]  # noqa: SIM118
+        return {
+            name.removeprefix("vision_model."): file.get_tensor(name).astype(np.float32)
+            for name in names
+        }
 
 
 def _layers(tensors: dict[str, np.ndarray]) -> tuple[Callable[..., Params], Callable[..., Params]]:

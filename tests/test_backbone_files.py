@@ -1,0 +1,85 @@
+"""Backbones as they are found on disk and on Hugging Face. No test uses the network."""
+
+import json
+import shutil
+
+import httpx
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+from huggingface_hub import errors
+
+from jaxnor import InputError
+from jaxnor.model.backbone import Trunk
+from jaxnor.pretrained import weights
+from tests import support
+
+
+def serve_from(folder, monkeypatch, refusal=None):
+    def download(_, file, revision):
+        if refusal:
+            raise refusal("no", response=httpx.Response(401, request=httpx.Request("GET", "/")))
+        if not (folder / file).exists():
+            raise errors.EntryNotFoundError(file)
+        return folder / file
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+
+
+def test_a_moved_folder_is_asked_for_and_found_in_the_cache(backbone, tmp_path):
+    gone, place = str(tmp_path / "old" / "mine"), tmp_path / "backbones" / "mine"
+    with pytest.raises(InputError, match="If it has moved") as caught:
+        weights.locate(gone, tmp_path)
+    assert str(place) in str(caught.value)
+    assert "huggingface" not in str(caught.value)
+    shutil.copytree(backbone, place)
+    assert weights.locate(gone, tmp_path) == place
+
+
+def test_a_sharded_checkpoint_equals_the_whole_one(backbone, tmp_path, monkeypatch):
+    shutil.copy(backbone / "config.json", tmp_path)
+    tensors = safetensors.numpy.load_file(backbone / "model.safetensors")
+    files = {name: f"model-{n % 2}.safetensors" for n, name in enumerate(tensors)}
+    for file in set(files.values()):
+        safetensors.numpy.save_file(
+            {name: x for name, x in tensors.items() if files[name] == file}, tmp_path / file
+        )
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": files}))
+    serve_from(tmp_path, monkeypatch)
+    assert weights.locate(str(tmp_path), tmp_path) == weights.locate("a/b", tmp_path) == tmp_path
+    found, whole = (weights.load(folder, 28, "float32") for folder in (tmp_path, backbone))
+    assert jax.tree.all(jax.tree.map(np.array_equal, found.params, whole.params))
+    (tmp_path / "model-1.safetensors").unlink()
+    with pytest.raises(InputError, match=r"lacks model-1\.safetensors"):
+        weights.locate(str(tmp_path), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "message"),
+    [
+        (errors.GatedRepoError, "is gated. Accept its terms"),
+        (errors.RepositoryNotFoundError, "neither a folder nor a public model"),
+        (None, "save the model as safetensors"),
+    ],
+)
+def test_a_refused_download_says_what_to_do(tmp_path, monkeypatch, refusal, message):
+    (tmp_path / "config.json").touch()
+    serve_from(tmp_path, monkeypatch, refusal)
+    with pytest.raises(InputError, match=message):
+        weights.locate("a/b", tmp_path)
+
+
+def test_siglip_reads_its_own_size_where_patches_do_not_fill_it(backbone, tmp_path):
+    folder = shutil.copytree(backbone, tmp_path / "siglip")
+    config = json.loads((folder / "config.json").read_text())
+    config.get("vision_config", config)["image_size"] = 30
+    (folder / "config.json").write_text(json.dumps(config))
+    pixels = support.backbone_pictures()
+    tokens = []
+    for x in (pixels, np.pad(pixels, ((0, 0), (0, 2), (0, 2), (0, 0)))):
+        found = weights.load(folder, x.shape[1], "float32")
+        tokens.append(jax.jit(Trunk(found.spec).apply)({"params": found.params}, x))
+    np.testing.assert_allclose(*tokens, atol=1e-5)
+    with pytest.raises(InputError, match=r"picture_size=224 does not suit .* use 30"):
+        weights.load(folder, 224, "float32")
