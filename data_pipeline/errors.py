@@ -17,6 +17,10 @@ class UnknownItemError(InputError):
     """An id that no item has."""
 
 
+class DamagedError(InputError):
+    """A file that jaxnor stored and that is now missing, cut short or altered."""
+
+
 class TrainingError(Exception):
     """Training could not go on. The checkpoints on disk are still good."""
 

@@ -8,12 +8,16 @@ from .errors import InputError
 from .folders import replacing
 
 
+class NotJsonError(InputError):
+    """A file that cannot be parsed."""
+
+
 def read_json(path: Path) -> Any:
     """A JSON file's content."""
     try:
         return json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from error
+        raise NotJsonError(f"{path} is not valid JSON: {error}") from error
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -35,7 +35,11 @@ def test_a_format_1_run_resumes(stored):
 
 
 def test_a_format_1_store_opens_without_being_made_again(stored):
-    store = Records("312", {"pixels": (4, 4), "name": None}, None, stored / "cache", "4")
+    def make(key):
+        assert key == "2"  # Only what was refused is tried again.
+        raise jaxnor.InputError("unlucky")
+
+    store = Records("312", {"pixels": (4, 4), "name": None}, make, stored / "cache", "4")
     assert store.problems == {"2": "unlucky"}
     assert store.column("name", "31") == [b"3", b"1"]
     assert [x.tolist() for x in store.column("pixels", "3")] == [[[3] * 4] * 4]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import filelock
 import numpy as np
 from PIL import Image, ImageDraw
 from tqdm import trange
 
+from .. import drawn
 from ..folders import new_folder
 from ..wardrobe.drawing import COLOURS
 from ..wardrobe.style import HARMONIES
@@ -110,9 +110,4 @@ def write(out: Path, count: int = 400, seed: int = 0) -> None:
 
 def cached(cache_dir: Path) -> Path:
     """The default figures, drawn on first use."""
-    folder = cache_dir / "demo-figures-v1"
-    cache_dir.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(cache_dir / "demo-figures.lock"):
-        if not folder.exists():
-            write(folder)
-    return folder
+    return drawn.kept(cache_dir / "demo-figures-v1", write)

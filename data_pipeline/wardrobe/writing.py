@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import filelock
 import numpy as np
 from tqdm import tqdm
 
-from .. import tables
+from .. import drawn, tables
 from ..folders import new_folder
 from . import drawing, style
 from .drawing import Garment
@@ -18,12 +17,7 @@ SYNTHETIC_MARK = "SYNTHETIC.txt"  # Reports label a catalogue that has this file
 
 def cached(cache_dir: Path) -> Path:
     """The standard demo wardrobe, drawn on first use."""
-    folder = cache_dir / f"demo-wardrobe-v{VERSION}"
-    cache_dir.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
-            write(folder)
-    return folder
+    return drawn.kept(cache_dir / f"demo-wardrobe-v{VERSION}", write)
 
 
 def write(folder: Path, items: int = ITEMS, pairs: int = PAIRS, seed: int = 0) -> None:
