@@ -22,7 +22,10 @@ def visible(attributes: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     found = {}
     for name, columns in COLUMNS.items():
         if column := next((column for column in columns if column in attributes), None):
-            written = {value: " ".join(tokenise(value)) for value in set(attributes[column])}
+            written = {
+                value: " ".join(tokenise(value, by_character=False))
+                for value in set(attributes[column])
+            }
             found[name] = [written[value] for value in attributes[column]]
     return found
 
@@ -55,7 +58,7 @@ class ClaimReader:
                 sides.setdefault(value, set()).add(0 if top else 1)
             for value in filter(None, sides):
                 own = sides[value] if attribute == "type" else {0, 1}
-                self._phrases[tuple(value.split())] = Claim(attribute, value, frozenset(own))
+                self._phrases[tuple(tokenise(value))] = Claim(attribute, value, frozenset(own))
         self._longest = max(map(len, self._phrases))
 
     def claims(self, comment: str) -> list[Claim]:

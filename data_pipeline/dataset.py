@@ -9,14 +9,18 @@ import numpy as np
 from jaxtyping import Int
 from tqdm import tqdm
 
-from . import attributes, comment_filters, splits, templates
+from . import attributes, splits, templates
 from .catalogue import SPLITS, Catalogue, Pair, read_catalogue
+from .comment_filters import CommentFilter
 from .errors import InputError, listing
 from .items import ItemTable
-from .pictures import hash_files
+from .pictures import file_hash, hash_files
 from .splits import DIRECTIONS, Lists
 from .store import PictureStore
-from .vocabulary import Vocabulary, encode_all
+from .vocabulary import Vocabulary, encode_all, tokenise
+
+LANGUAGE_RULES = "words"  # The fingerprint of a dataset that `DataSpec.language_rules` changed.
+_DIGESTED_AT_ONCE = 2**16
 
 log = logging.getLogger("jaxnor")
 
@@ -36,6 +40,9 @@ class DataSpec:
     vocabulary_size: int = 92_295
     max_words: int = 30
     max_comments: int = 8
+    # No setting. False is for runs without the fingerprint LANGUAGE_RULES: it splits words only at
+    # spaces and punctuation, and filters every comment as if it were English.
+    language_rules: bool = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +59,7 @@ class Dataset:
     vocabulary: Vocabulary  # Empty without comments.
     words: Int[np.ndarray, "comment word"]  # The training comments, in the order of their pairs.
     skipped: list[str]  # Why each skipped item was.
+    language_rules: bool = False  # Whether they made a difference.
 
     @property
     def popularity(self) -> Int[np.ndarray, " item"]:
@@ -68,12 +76,30 @@ class Dataset:
         arrays = [a for s in self.lists.values() for x in s.values() for a in vars(x).values()]
         parts = {
             "items": (self.items.ids, self.items.is_top.tolist(), self.items.groups.tolist()),
-            "pictures": self.hashes,
+            "pictures": [file_hash(digest) for digest in self.hashes],
             "pairs": [pairs.tolist() for pairs in self.pairs.values()],
             "comments": self.comments,
-            "candidates": [array.tolist() for array in arrays],
         }
-        return {k: hashlib.sha256(ascii(v).encode()).hexdigest()[:16] for k, v in parts.items()}
+        digests = {k: hashlib.sha256(ascii(v).encode()).hexdigest() for k, v in parts.items()}
+        digests["candidates"] = _digest_of_arrays(arrays)
+        if self.language_rules:
+            digests[LANGUAGE_RULES] = hashlib.sha256(
+                ascii(self.vocabulary.words).encode()
+            ).hexdigest()
+        return {name: digest[:16] for name, digest in digests.items()}
+
+
+def _digest_of_arrays(arrays: list[np.ndarray]) -> str:
+    """The SHA-256 of `ascii([x.tolist() for x in arrays])`, without building that."""
+    digest = hashlib.sha256(b"[")
+    for number, array in enumerate(arrays):
+        digest.update(b", [" if number else b"[")
+        for start in range(0, len(array), _DIGESTED_AT_ONCE):
+            text = ascii(array[start : start + _DIGESTED_AT_ONCE].tolist())[1:-1]
+            digest.update((", " * bool(start) + text).encode())
+        digest.update(b"]")
+    digest.update(b"]")
+    return digest.hexdigest()
 
 
 def prepare(folder: Path, spec: DataSpec, cache_dir: Path) -> Dataset:
@@ -92,9 +118,16 @@ def prepare(folder: Path, spec: DataSpec, cache_dir: Path) -> Dataset:
     renumber = np.argsort(order).astype(np.int32)
     items = catalogue.items.select(order)
     source, comments = _comments(catalogue, pairs, spec)
+    spared = source == "catalogue" and _filter(catalogue, pairs["train"], comments["train"], spec)
     texts = [text for of_pair in comments["train"] for text in of_pair]
     vocabulary, words = encode_all(
-        tqdm(texts, "tokenising", unit=" comments", delay=2), spec.vocabulary_size, spec.max_words
+        tqdm(texts, "tokenising", unit=" comments", delay=2),
+        spec.vocabulary_size,
+        spec.max_words,
+        by_character=spec.language_rules,
+    )
+    split_by_character = spec.language_rules and any(
+        tokenise(text) != tokenise(text, by_character=False) for text in texts if not text.isascii()
     )
 
     def lists_of(split: str, of_tops: bool) -> Lists:
@@ -113,6 +146,7 @@ def prepare(folder: Path, spec: DataSpec, cache_dir: Path) -> Dataset:
         vocabulary=vocabulary if texts else Vocabulary([]),
         words=words,
         skipped=list(bad.values()),
+        language_rules=spared or split_by_character,
     )
 
 
@@ -143,7 +177,7 @@ def _decode_pictures(
 def _comments(
     catalogue: Catalogue, pairs: dict[str, list[Pair]], spec: DataSpec
 ) -> tuple[str, dict[str, list[list[str]]]]:
-    """Where the comments come from, and each pair's. Filters leave the references alone."""
+    """Where the comments come from, and each pair's."""
     given = catalogue.comments if spec.comments else {}
     if spec.comments and spec.templates and not given:
         values = attributes.visible(catalogue.items.attributes)
@@ -152,20 +186,24 @@ def _comments(
                 split: [[templates.describe(values, *pair)] for pair in pairs[split]]
                 for split in SPLITS
             }
-    comments = {split: [sorted(given.get(pair, ())) for pair in pairs[split]] for split in SPLITS}
-    if given and (spec.drop_chatter or spec.drop_absent):
-        reader = attributes.ClaimReader(catalogue.items.attributes, catalogue.items.is_top)
-        before = sum(map(len, comments["train"]))
-        for pair, texts in zip(
-            tqdm(pairs["train"], "filtering", delay=2), comments["train"], strict=True
-        ):
-            texts[:] = [
-                text
-                for text in texts
-                if not (spec.drop_chatter and comment_filters.is_chatter(text))
-                and not (spec.drop_absent and comment_filters.names_absent_item(text, pair, reader))
-            ]
-        log.info(
-            "The filters kept %d of %d training comments.", sum(map(len, comments["train"])), before
-        )
-    return "catalogue", comments
+    return "catalogue", {s: [sorted(given.get(pair, ())) for pair in pairs[s]] for s in SPLITS}
+
+
+def _filter(
+    catalogue: Catalogue, pairs: list[Pair], comments: list[list[str]], spec: DataSpec
+) -> bool:
+    """Drops training comments in place. Returns whether any passed for not being English."""
+    before = [text for texts in comments for text in texts]
+    if not (before and (spec.drop_chatter or spec.drop_absent)):
+        return False
+    reader = attributes.ClaimReader(catalogue.items.attributes, catalogue.items.is_top)
+    judge = CommentFilter(reader, before, any_language=not spec.language_rules)
+    for pair, texts in zip(tqdm(pairs, "filtering", delay=2), comments, strict=True):
+        texts[:] = [
+            text
+            for text in texts
+            if not (spec.drop_chatter and judge.is_chatter(text))
+            and not (spec.drop_absent and judge.names_absent_item(text, pair))
+        ]
+    log.info("The filters kept %d of %d training comments.", sum(map(len, comments)), len(before))
+    return judge.spared

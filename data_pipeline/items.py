@@ -2,14 +2,15 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Bool, Int
 
-from . import pictures, tables
+from . import scanning, tables
 from .errors import InputError, UnknownItemError, listing
+from .spelling import Numbers, composed, folded, on_disk
 
 KINDS = {"top": True, "tops": True, "bottom": False, "bottoms": False}
 
@@ -32,15 +33,19 @@ class ItemTable:
         return len(self.ids)
 
     @functools.cached_property
-    def numbers(self) -> dict[str, int]:
+    def numbers(self) -> Numbers:
         """Each id's number."""
-        return {name: number for number, name in enumerate(self.ids)}
+        return Numbers(self.ids)
 
     @functools.cached_property
     def groups(self) -> Int[np.ndarray, " item"]:
         """Each item's group as a number. Without the column, all are in one."""
-        names = [name.casefold() for name in self.attributes.get("group", [""] * len(self))]
-        return np.unique(names, return_inverse=True)[1]
+        names = self.attributes.get("group", [""] * len(self))
+        # Groups are numbered in the order of their own spellings, which a resumed run relies on.
+        spellings = sorted(set(names), key=str.casefold)
+        numbers: dict[str, int] = {}
+        number = {name: numbers.setdefault(folded(name), len(numbers)) for name in spellings}
+        return np.array([number[name] for name in names], int)
 
     def select(self, numbers: Iterable[int]) -> "ItemTable":
         """These items, in this order."""
@@ -53,7 +58,7 @@ class ItemTable:
         )
 
 
-def number_of(numbers: dict[str, int], is_top: np.ndarray, name: str, top: bool) -> int:
+def number_of(numbers: Mapping[str, int], is_top: np.ndarray, name: str, top: bool) -> int:
     """The number of an item that must exist and be of the given kind."""
     number = numbers.get(name)
     if number is None:
@@ -78,19 +83,23 @@ def read_items(folder: Path) -> ItemTable:
             continue
         row |= {"kind": kind_name(KINDS[row["kind"].lower()])}
         row |= {"image": Path(row["image"].replace("\\", "/")).as_posix()}
-        first_line, first = rows.setdefault(row["id"], (line, row))
-        if differing := [name for name in row if row[name] != first[name]]:
+        key = composed(row["id"])
+        first_line, first = rows.setdefault(key, (line, row))
+        if row == first:
+            continue
+        first |= {name: composed(cell) for name, cell in first.items() if cell != row[name]}
+        if differing := [name for name in row if composed(row[name]) != composed(first[name])]:
             problems.append(
                 f"line {line}: the id {row['id']!r} is on line {first_line} "
                 f"with another {differing[0]}"
             )
     if problems or not rows:
         raise InputError(f"{path}:{listing(problems or ['it lists no items'])}")
-    ordered = [rows[name][1] for name in sorted(rows)]
+    ordered = sorted((row for _, row in rows.values()), key=lambda row: row["id"])
     return ItemTable(
         [row["id"] for row in ordered],
         np.array([row["kind"] == "top" for row in ordered]),
-        [folder / row["image"] for row in ordered],
+        [on_disk(folder / row["image"]) for row in ordered],
         {
             name: [row[name] for row in ordered]
             for name in sorted(ordered[0].keys() - {"id", "kind", "image"})
@@ -106,12 +115,7 @@ def read_folder(folder: Path, is_top: bool | None) -> ItemTable:
     """
     if not folder.is_dir() or tables.find(folder, "items"):
         return read_items(folder)
-    files = sorted(
-        path.relative_to(folder)
-        for path in folder.rglob("*")
-        if path.suffix.lower() in pictures.SUFFIXES and path.is_file()
-    )
-    files = [file for file in files if not any(part.startswith(".") for part in file.parts)]
+    files = [path.relative_to(folder) for path in scanning.pictures_in(folder)]
     if not files:
         raise InputError(f"{folder} has neither an items.csv nor any pictures")
     kinds = [_kind_of(file.parts[:-1], is_top) for file in files]
@@ -121,7 +125,7 @@ def read_folder(folder: Path, is_top: bool | None) -> ItemTable:
             "Sort the pictures into tops/ and bottoms/, or give the kind"
         )
     ids = [file.with_suffix("").as_posix() for file in files]
-    if len(set(ids)) < len(ids):
+    if len(set(map(composed, ids))) < len(ids):
         ids = [file.as_posix() for file in files]
     return ItemTable(ids, np.array(kinds), [folder / file for file in files], {})
 

@@ -1,17 +1,20 @@
 """Which pairs are held out, and the candidate lists that they are ranked in (section 4.1)."""
 
-import collections
 import dataclasses
 import logging
+from collections.abc import Iterator
 
 import numpy as np
 from jaxtyping import Bool, Int
 
 from .catalogue import Catalogue, Pair, Query
+from .items import ItemTable
 
 PAPER_QUERIES = {"valid": 1000, "test": 2000}
 # A direction is named for what is ranked; the value says whether its queries are tops.
 DIRECTIONS = {"bottoms": True, "tops": False}
+
+Listed = np.ndarray  # One query's candidates, each as twice its number plus its label.
 
 log = logging.getLogger("jaxnor")
 
@@ -65,32 +68,21 @@ def assign(catalogue: Catalogue, seed: int) -> tuple[dict[Pair, str], set[Query]
 
 def candidate_lists(
     catalogue: Catalogue, splits: dict[Pair, str], queries: set[Query], negatives: int, seed: int
-) -> dict[Query, dict[int, bool]]:
+) -> dict[Query, Listed]:
     """The catalogue's own lists and, for a split that has none, drawn ones.
 
-    Negatives come from the groups of the query's positives and are paired with it in no split.
     A list that lacks positives or negatives cannot be scored and is left out.
     """
-    items, lists = catalogue.items, dict(catalogue.candidates)
+    lists: dict[Query, Listed | None] = {
+        query: np.array([2 * item + label for item, label in labels.items()], np.int32)
+        if len(set(labels.values())) == 2
+        else None
+        for query, labels in catalogue.candidates.items()
+    }
     fixed = {split for split, _ in lists}
-    partners: dict[int, dict[int, str]] = collections.defaultdict(dict)
-    for (top, bottom), split in splits.items():
-        partners[top][bottom] = partners[bottom][top] = split
-    pools = collections.defaultdict(list)
-    for number, key in enumerate(zip(items.is_top.tolist(), items.groups.tolist(), strict=True)):
-        pools[key].append(number)
-    arrays = {key: np.array(pool) for key, pool in pools.items()}
-    rng = np.random.default_rng([seed, 1])
-    for split, query in sorted(queries):
-        positives = [item for item, its in partners[query].items() if its == split]
-        if split in fixed or not positives:
-            continue
-        keys = sorted({(bool(items.is_top[p]), int(items.groups[p])) for p in positives})
-        pool = np.concatenate([arrays[key] for key in keys])
-        drawn = rng.choice(pool, min(len(pool), negatives + len(partners[query])), replace=False)
-        unpaired = [item for item in drawn.tolist() if item not in partners[query]][:negatives]
-        lists[split, query] = dict.fromkeys(positives, True) | dict.fromkeys(unpaired, False)
-    usable = {query: labels for query, labels in lists.items() if len(set(labels.values())) == 2}
+    wanted = sorted(query for query in queries if query[0] not in fixed)
+    lists.update(_drawn(catalogue.items, splits, wanted, negatives, seed))
+    usable = {query: listed for query, listed in lists.items() if listed is not None}
     if len(usable) < len(lists):
         log.warning(
             "%d queries lack a positive or a negative and are left out.", len(lists) - len(usable)
@@ -98,12 +90,50 @@ def candidate_lists(
     return usable
 
 
-def pack(lists: dict[int, dict[int, bool]], renumber: np.ndarray) -> Lists:
+def _drawn(
+    items: ItemTable, splits: dict[Pair, str], queries: list[Query], negatives: int, seed: int
+) -> Iterator[tuple[Query, Listed | None]]:
+    """Negatives come from the groups of the query's positives and are paired with it in no split.
+
+    A resumed run must find the same lists, so the order of the draws cannot change.
+    """
+    partners: dict[int, dict[int, str]] = {query: {} for _, query in queries}
+    for pair, split in splits.items():
+        for query, other in (pair, pair[::-1]):
+            if query in partners:
+                partners[query][other] = split
+    keys = items.is_top * len(items) + items.groups
+    order = np.argsort(keys, stable=True).astype(np.int32)
+    names, starts = np.unique(keys[order], return_index=True)
+    pools, key_of = (
+        dict(zip(names.tolist(), np.split(order, starts[1:]), strict=True)),
+        keys.tolist(),
+    )
+    rng, is_free = np.random.default_rng([seed, 1]), np.ones(len(items), bool)
+    for split, query in queries:
+        positives = [item for item, its in partners[query].items() if its == split]
+        if not positives:
+            continue
+        parts = [pools[key] for key in sorted({key_of[item] for item in positives})]
+        pool = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        paired = np.fromiter(partners[query], int)
+        drawn = pool[rng.choice(len(pool), min(len(pool), negatives + len(paired)), replace=False)]
+        is_free[paired] = False
+        unpaired = drawn[is_free[drawn]][:negatives]
+        is_free[paired] = True
+        listed = np.concatenate(
+            [2 * unpaired, [2 * item + 1 for item in positives]], dtype=np.int32
+        )
+        yield (split, query), listed if len(unpaired) else None
+
+
+def pack(lists: dict[int, Listed], renumber: np.ndarray) -> Lists:
     """Lists by query as arrays, in an order that does not depend on the order of any file."""
-    rows = [sorted(lists[query].items()) for query in sorted(lists)]
+    rows = [np.sort(lists[query]) for query in sorted(lists)]
+    listed = np.concatenate([np.zeros(0, np.int32), *rows])
     return Lists(
         renumber[np.array(sorted(lists), int)],
         np.cumsum([0, *map(len, rows)]),
-        renumber[np.array([item for row in rows for item, _ in row], int)],
-        np.array([label for row in rows for _, label in row], bool),
+        renumber[listed >> 1],
+        (listed & 1).astype(bool),
     )

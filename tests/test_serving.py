@@ -4,6 +4,7 @@ import base64
 import concurrent.futures
 import csv
 import dataclasses
+import io
 import re
 import shutil
 import threading
@@ -12,13 +13,14 @@ import time
 import httpx
 import pytest
 from fastapi.testclient import TestClient
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import jaxnor
 from jaxnor.recommend.engine import Engine
 from jaxnor.serving import api, gate
 from tests import support
-from tests.test_pictures import png_claiming
+from tests.test_pictures import heic_bytes, large_jpeg, png_claiming
 
 MARKUP = "<img src=x onerror=document.title='owned'>"
 TOKEN = "open-sesame"
@@ -126,12 +128,13 @@ def test_bad_requests_are_refused_in_words(client, wardrobe):
 
     upload, as_json = "recommend/picture?kind=top", {"Content-Type": "application/json"}
     assert refusal(upload, content=b"<html>")[0] == 422
-    assert refusal(upload, content=png_claiming(6000, 6000)) == (
+    assert refusal(upload, content=png_claiming(9000, 9000)) == (
         413,
-        "the upload is larger than the limit of 25 megapixels",
+        "the upload is larger than the limit of 64 megapixels (200 for a JPEG photo)",
     )
-    for content in (bytes(9 * 2**20), bytes(13 * 2**20), iter([bytes(2**20)] * 13)):
-        assert refusal(upload, content=content) == (413, gate.TOO_LARGE)
+    assert refusal(upload, content=iter([bytes(2**20)] * 129)) == (413, gate.TOO_LARGE)
+    for content in (bytes(13 * 2**20), iter([bytes(2**20)] * 13)):
+        assert refusal("explain", content=content) == (413, gate.JSON_TOO_LARGE)
     assert refusal("recommend", json={"top": str(wardrobe / "images/top-0001.jpg")})[0] == 404
     for body in (
         {},
@@ -154,7 +157,42 @@ def test_bad_requests_are_refused_in_words(client, wardrobe):
     )
 
 
-def test_overload_is_answered_with_429(run):
+@pytest.mark.parametrize(
+    ("more", "limit"),
+    [
+        ({"where": {"colour": [1] * 100_000}}, "1,000 values"),
+        ({"where": dict.fromkeys(map(str, range(50_000)), 1)}, "20 fields"),
+        (dict.fromkeys(map(str, range(50_000)), 1), "20 fields"),
+        ({"bottom": dict.fromkeys(map(str, range(50_000)), 1)}, "20 fields"),
+        ({"x" * 2000: 1}, "1,000 characters"),
+    ],
+)
+def test_lengths_are_checked_before_entries(client, more, limit):
+    answer = client.post("/api/recommend", json={"top": "top-0001"} | more)
+    assert (answer.status_code, f"limit of {limit}" in answer.text) == (422, True)
+
+
+def test_a_phones_photos_are_read(client):
+    large = large_jpeg() + bytes(20 * 2**20)
+    for content in (large, heic_bytes()):
+        assert len(client.post("/api/recommend/picture?kind=top&k=2", content=content).json()) == 2
+    small = Image.open(io.BytesIO(client.post("/api/picture", content=large).content))
+    assert (small.format, small.size) == ("JPEG", (1024, 768))
+
+
+@pytest.mark.parametrize(
+    ("flags", "variable"),
+    [(["--token", ""], None), (["--token", " "], "x"), ([], ""), (["--host", ""], None)],
+)
+def test_an_empty_token_or_host_is_refused(tmp_path, capsys, monkeypatch, flags, variable):
+    if variable is not None:
+        monkeypatch.setenv("JAXNOR_TOKEN", variable)
+    monkeypatch.setattr("socket.socket.bind", lambda *_: None)  # Whatever happens, nothing listens.
+    status, _, err = support.cli(capsys, "serve", "--workdir", tmp_path, "--port", 0, *flags)
+    assert (status, "is empty" in err) == (2, True)
+
+
+def test_overload_is_answered_with_429(run, monkeypatch):
     app, release = api.create(Engine(run, steady=True), capacity=1), threading.Event()
     with TestClient(app) as http, concurrent.futures.ThreadPoolExecutor(2) as pool:
         app.state.service.worker.submit(release.wait)
@@ -169,6 +207,8 @@ def test_overload_is_answered_with_429(run):
         ) == (429, "1", 200)
         release.set()
         assert sorted(each.result().status_code for each in asked) == [200, 429]
+        monkeypatch.setattr(gate, "MAX_HELD_BYTES", 30)
+        assert http.post("/api/picture", content=bytes(31)).status_code == 429
         assert http.post("/api/recommend", json={"top": "top-0001"}).status_code == 200
 
 
@@ -212,9 +252,10 @@ def test_the_page_works_by_keyboard_at_a_phones_width(browser, client):
     page.set_input_files("#photo", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"<html>"})
     expect(page.get_by_role("alert")).to_contain_text("not a picture")
     page.set_input_files(
-        "#photo", {"name": "b.png", "mimeType": "image/png", "buffer": support.picture_bytes()}
+        "#photo", {"name": "b.heic", "mimeType": "image/heic", "buffer": heic_bytes()}
     )
     expect(page.locator("#pair figcaption").first).to_have_text("Your photo")
+    expect(page.locator("#pair img").first).to_have_js_property("naturalHeight", 64)
     assert (page.title(), page.evaluate("document.documentElement.scrollWidth")) == ("jaxnor", 360)
     assert all(
         url.removeprefix("blob:").startswith((str(client.base_url), "data:")) for url in requests

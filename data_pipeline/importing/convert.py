@@ -7,8 +7,11 @@ from pathlib import Path
 from tqdm import tqdm
 
 from .. import tables
+from ..catalogue import MISSING
 from ..errors import InputError, listing
 from ..folders import new_folder
+from ..spelling import on_disk
+from ..vocabulary import count_words
 from . import polyvore, tabular
 from .found import Found, Key, Options
 
@@ -20,7 +23,6 @@ READERS = {
     "mango": tabular.mango,
     "table": tabular.table,
 }
-MISSING = "missing-pictures.csv"
 
 
 def convert(name: str, source: Path, out: Path, options: Options) -> str:
@@ -30,7 +32,7 @@ def convert(name: str, source: Path, out: Path, options: Options) -> str:
         if not found.pairs:
             raise InputError(f"{source} has no outfit with both a top and a bottom")
         files = {
-            key: next((path for path in found.pictures[key] if path.is_file()), None)
+            key: next((path for path in map(on_disk, found.pictures[key]) if path.is_file()), None)
             for key in tqdm(sorted(found.keys()), "finding pictures", delay=2)
         }
         missing = [(*key, found.pictures[key][0]) for key, file in files.items() if file is None]
@@ -62,7 +64,7 @@ def _keep(found: Found, pairs: set[tuple[str, str]]) -> None:
 def _filter(found: Found, options: Options) -> None:
     """Section 4.1's filters. Dropping a rare item can make another rare, so that one repeats."""
     if options.min_words and found.comments:
-        found.comments = [row for row in found.comments if len(row[2].split()) >= options.min_words]
+        found.comments = [row for row in found.comments if count_words(row[2]) >= options.min_words]
         _keep(found, {row[:2] for row in found.comments})
     pairs, before = {row[:2] for row in found.pairs}, -1
     while len(pairs) != before:

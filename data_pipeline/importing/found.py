@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .. import pictures
 from ..errors import InputError
+from ..spelling import composed
 
 Key = tuple[str, str]  # A kind and the data set's own id, which both kinds may use.
 
@@ -62,9 +63,9 @@ class Found:
         for path in sorted(folder.rglob("*")):
             if path.suffix.lower() in pictures.SUFFIXES:
                 for name in (path.stem, path.name):
-                    files.setdefault(name, []).append(path)
+                    files.setdefault(composed(name), []).append(path)
         for kind, name in self.keys():
-            places = files.get(name) or [folder / f"{name}.jpg"]
+            places = files.get(composed(name)) or [folder / f"{name}.jpg"]
             own = [path for path in places if path.parent.name.lower().rstrip("s") == kind]
             self.pictures[kind, name] = own or places
 

@@ -4,9 +4,10 @@ import collections
 from pathlib import Path, PurePosixPath
 
 from .. import tables
-from ..catalogue import split_named
+from ..catalogue import SplitColumn
 from ..errors import InputError
 from ..items import KINDS, kind_name
+from ..spelling import composed
 from .found import Found, Options, one_file, required_file
 
 _MANGO_COLUMNS = {
@@ -58,6 +59,7 @@ def mango(source: Path, options: Options) -> Found:
         required_file(source, "product*.csv"), needed, may_be_empty=needed[1:]
     ):
         name, category, image = (row[each] for each in needed)
+        name = composed(name)
         if category.lower() in KINDS:
             kinds[name] = kind = kind_name(KINDS[category.lower()])
             file = PurePosixPath(image.replace("\\", "/"))
@@ -74,7 +76,7 @@ def mango(source: Path, options: Options) -> Found:
     for _, row in tables.read(
         required_file(source, "outfit*.csv"), (column["outfit"], column["product"])
     ):
-        name = row[column["product"]]
+        name = composed(row[column["product"]])
         outfits[row[column["outfit"]]].append((kinds.get(name, ""), name))
     for items in outfits.values():
         found.add_outfit(items)
@@ -89,16 +91,20 @@ def table(source: Path, options: Options) -> Found:
         column = {role: str(int(name)) for role, name in column.items()}
         rows = tables.read_numbered(source, max(map(int, column.values())))
     else:
-        rows = tables.read(source, list(column.values()), may_be_empty=[column.get("comment", "")])
+        optional = [column.get(role, "") for role in ("comment", "split")]
+        rows = tables.read(source, list(column.values()), may_be_empty=optional)
         column = {"comment": "comment", "split": "split"} | column
+    splits = SplitColumn()
     for line, row in rows:
         cells = {role: row[name] for role, name in column.items() if name in row}
         try:
-            split = split_named(cells["split"]) if "split" in cells else ""
+            split = splits.named(cells.get("split", "")) or ""
         except InputError as error:
             raise InputError(f"{source}, line {line}: {error}") from error
         found.add_outfit(
-            [(kind, cells[kind]) for kind in ("top", "bottom")], split, cells.get("comment", "")
+            [(kind, composed(cells[kind])) for kind in ("top", "bottom")],
+            split,
+            cells.get("comment", ""),
         )
     found.find_by_name(options.images or source.parent)
     return found

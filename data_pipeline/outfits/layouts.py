@@ -3,8 +3,9 @@
 import dataclasses
 from pathlib import Path
 
-from .. import pictures
+from .. import pictures, scanning
 from ..errors import InputError, listing
+from ..spelling import composed
 from .labels import ATR, CCP, Scheme
 
 # For each label set: the folders of its photos and of its masks.
@@ -33,7 +34,8 @@ def find(folder: Path) -> tuple[Scheme, list[Source], list[str]]:
                 raise InputError(
                     f"{folder} has {len(masks)} photos with masks; {FEWEST} are needed"
                 )
-            sources = [Source(stem, photos[stem], masks[stem]) for stem in sorted(masks)]
+            sources = [Source(mask.stem, photos[stem], mask) for stem, mask in masks.items()]
+            sources.sort(key=lambda source: source.name)
             return scheme, sources, sorted(photos.keys() - masks.keys())
     expected = " or ".join("{}/ with {}/ ({})".format(*x, s.name) for s, x in LAYOUTS.items())
     raise InputError(f"{folder} is not a folder of outfit photos: it needs {expected}")
@@ -41,10 +43,10 @@ def find(folder: Path) -> tuple[Scheme, list[Source], list[str]]:
 
 def _by_stem(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
-    for path in sorted(folder.glob("[!.]*")):
-        is_read = path.suffix.lower() in pictures.SUFFIXES | {".mat"}
-        if is_read and found.setdefault(path.stem, path) != path:
-            raise InputError(f"{found[path.stem]} and {path.name} have the same name")
+    for path in scanning.pictures_in(folder, pictures.SUFFIXES | {".mat"}, deep=False):
+        stem = composed(path.stem)
+        if found.setdefault(stem, path) != path:
+            raise InputError(f"{found[stem]} and {path.name} have the same name")
     return found
 
 

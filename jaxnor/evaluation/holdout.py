@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxnor.data_pipeline.attributes import ClaimReader
+from jaxnor.data_pipeline.records import read_json
 from jaxnor.data_pipeline.splits import DIRECTIONS, Lists
 from jaxnor.evaluation import bleu, faithfulness, ranking, rouge
 
@@ -61,7 +62,7 @@ class Holdout:
     @classmethod
     def load(cls, path: Path) -> "Holdout":
         """Reads what `save` wrote."""
-        saved = json.loads(path.read_text())
+        saved = read_json(path)
         lists = {
             direction: Lists(
                 **{k: np.array(x, bool if k == "labels" else int) for k, x in own.items()}
@@ -90,9 +91,11 @@ class Holdout:
             return Outcome({"text": None}, {})
         comments = write(self.pairs)
         cases = list(zip(comments, self.references, strict=True))
-        rouges, counts = [rouge.rouge(*case) for case in cases], [bleu.counts(*c) for c in cases]
+        rule = rouge.rule_for(self.references)
+        rouges, counts = rouge.of_cases(cases, rule), [bleu.counts(*c) for c in cases]
         bleus = bleu.bleu(np.sum(counts, axis=0)).tolist()
         summary: dict[str, Any] = dict(rouge.mean(rouges))
+        summary |= {"words": rule} if rule != "ascii" else {}
         summary |= {f"bleu-{order}": x for order, x in zip(bleu.ORDERS, bleus, strict=True)}
         summary["diversity"] = faithfulness.diversity(comments)
         summary["faithfulness"] = None

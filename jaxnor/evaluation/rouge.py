@@ -1,11 +1,13 @@
 """ROUGE as ROUGE-1.5.5 computes it with the paper's flags (eq. 26) and no WordNet exceptions."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.vocabulary import tokenise
 from jaxnor.evaluation.stemmer import stem
 
 VARIANTS = ("rouge-1", "rouge-2", "rouge-l", "rouge-su4")
@@ -13,9 +15,30 @@ MAX_CHARACTERS = 10_000  # ROUGE-L takes time in the product of two lengths.
 
 Scores = dict[str, dict[str, float]]
 
+log = logging.getLogger("jaxnor")
 
-def _tokens(text: str) -> list[str]:
+
+def _ascii_words(text: str) -> list[str]:
     return [stem(token.lower()) for token in re.findall("[A-Za-z0-9]+", text)]
+
+
+def _unicode_words(text: str) -> list[str]:
+    words = (token for token in tokenise(text) if any(map(str.isalnum, token)))
+    return [stem(word) if word.isascii() else word for word in words]
+
+
+_WORDS = {"ascii": _ascii_words, "unicode": _unicode_words}
+
+
+def _is_mostly_discarded(text: str) -> bool:
+    """Whether the ASCII rule drops most of a text's letters and digits."""
+    return not text.isascii() and sum(-1 if c.isascii() else 1 for c in text if c.isalnum()) > 0
+
+
+def rule_for(references: Sequence[Sequence[str]]) -> str:
+    """ "ascii", the paper's rule for words, unless it discards most of most of the references."""
+    texts = [text for each in references for text in each]
+    return "unicode" if 2 * sum(map(_is_mostly_discarded, texts)) > len(texts) else "ascii"
 
 
 def _skip_bigrams(words: list[str]) -> Counter:
@@ -47,9 +70,9 @@ def _summary(matches: int, written: int, wanted: int) -> dict[str, float]:
     return {"p": precision, "r": recall, "f": round(f, 5)}
 
 
-def rouge(candidate: str, references: Sequence[str]) -> Scores:
+def rouge(candidate: str, references: Sequence[str], rule: str = "ascii") -> Scores:
     """Precision, recall and F for each variant. Several references pool their counts."""
-    words, others = _tokens(candidate), [_tokens(reference) for reference in references]
+    words, others = _WORDS[rule](candidate), list(map(_WORDS[rule], references))
     common = sum(_common_subsequence(words, other) for other in others)
     scores = {"rouge-l": _summary(common, len(words) * len(others), sum(map(len, others)))}
     for name, units in _UNITS.items():
@@ -59,13 +82,30 @@ def rouge(candidate: str, references: Sequence[str]) -> Scores:
     return {name: scores[name] for name in VARIANTS}
 
 
+def of_cases(cases: Sequence[tuple[str, Sequence[str]]], rule: str) -> list[Scores]:
+    """`rouge` of each candidate with its references, and a warning if the rule misreads some."""
+    texts = [text for candidate, references in cases for text in (candidate, *references)]
+    if rule == "ascii" and (discarded := sum(map(_is_mostly_discarded, texts))):
+        log.warning(
+            "ROUGE's ASCII rule discards most of %d of the %d texts, which score too low. "
+            "Score those by themselves, or with score_text(..., words='unicode').",
+            *(discarded, len(texts)),
+        )
+    return [rouge(candidate, references, rule) for candidate, references in cases]
+
+
 def mean(cases: Sequence[Scores]) -> Scores:
     """The mean of each figure. A comment that scores 0 still counts."""
     return {v: {m: sum(c[v][m] for c in cases) / len(cases) for m in "prf"} for v in VARIANTS}
 
 
-def score_text(cases: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """ROUGE for a list of `{"candidate": text, "references": [text, ...]}`, each and on average."""
+def score_text(cases: Sequence[dict[str, Any]], *, words: str | None = None) -> dict[str, Any]:
+    """ROUGE for a list of `{"candidate": text, "references": [text, ...]}`, each and on average.
+
+    `words` is "ascii" or "unicode". By default the references' script decides.
+    """
+    if words not in (None, *_WORDS):
+        raise InputError(f"words must be {' or '.join(_WORDS)}, not {words!r}")
     if not isinstance(cases, list | tuple) or not cases:
         raise InputError('expected a list of {"candidate": "...", "references": ["..."]}')
     for number, case in enumerate(cases, 1):
@@ -78,5 +118,6 @@ def score_text(cases: Sequence[dict[str, Any]]) -> dict[str, Any]:
                 f'case {number}: "candidate" and each reference must be text of at most '
                 f"{MAX_CHARACTERS:,} characters"
             )
-    scores = [rouge(case["candidate"], case["references"]) for case in cases]
-    return {"cases": scores, "mean": mean(scores)}
+    rule = words or rule_for([case["references"] for case in cases])
+    scores = of_cases([(case["candidate"], case["references"]) for case in cases], rule)
+    return {"cases": scores, "mean": mean(scores)} | ({"words": rule} if rule != "ascii" else {})
