@@ -8,9 +8,9 @@ import numpy as np
 import safetensors.numpy
 
 from jaxnor.data_pipeline.outfits.labels import GARMENTS, SCHEMES, Scheme
-from jaxnor.data_pipeline.records import read_json, write_json
+from jaxnor.data_pipeline.records import write_json
 from jaxnor.editing.codes import Outfits
-from jaxnor.run import trained
+from jaxnor.run import damage, trained
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,19 +39,20 @@ class Stored:
         }
         (folder / "inventory.safetensors").write_bytes(safetensors.numpy.save(arrays))
         described = {"labels": self.scheme.name, "backbone_sha256": self.backbone_digest}
-        write_json(folder / "model.json", described | {"inventory": self.names})
+        listed = {"sha256": damage.digests(folder), "inventory": self.names}
+        write_json(folder / "model.json", described | listed)
 
     @classmethod
     def load(cls, folder: Path) -> "Stored":
         """Opens what `save` wrote."""
-        described, arrays = (
-            read_json(folder / "model.json"),
-            trained.unpacked(folder / "inventory.safetensors"),
-        )
+        with damage.explained(folder):
+            described = damage.checked_description(folder)
+            arrays = trained.unpacked(folder / "inventory.safetensors")
+            params = trained.unpacked(folder / "weights.safetensors")
         return cls(
             scheme=SCHEMES[described["labels"]],
             backbone_digest=described["backbone_sha256"],
-            params=trained.unpacked(folder / "weights.safetensors"),
+            params=params,
             scale=arrays["scale"],
             inventory=Outfits(arrays["codes"], arrays["worn"]),
             names=described["inventory"],

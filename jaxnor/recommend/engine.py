@@ -14,12 +14,12 @@ from jaxnor.evaluation.calibration import Calibration
 from jaxnor.model.interface import Items, OutfitModel, take
 from jaxnor.recommend.answers import Explanation, Recommendation, Swap
 from jaxnor.recommend.commentary import Commentary
-from jaxnor.recommend.index import Index, check_weights
+from jaxnor.recommend.index import Index, check_weights, open_stored
 from jaxnor.recommend.reader import ItemReader, Photo
 from jaxnor.recommend.scorer import Scorer
 from jaxnor.recommend.search import RERANKED, Found, Search
 from jaxnor.recommend.swapping import smallest_swap
-from jaxnor.run import models, trained
+from jaxnor.run import damage, models, trained
 from jaxnor.run.folder import RunFolder
 
 
@@ -55,7 +55,8 @@ class Engine:
         self.trained = trained.load(self.run, self.config, model)
         search = models.search(self.config)
         self.scorer = Scorer(self.trained.model, self.trained.params, search, steady=steady)
-        self.own = Index.open(self.trained.folder / "items")
+        with damage.explained(self.trained.folder):
+            self.own = Index.open(self.trained.folder / "items")
         self.reader = ItemReader(self.trained, self.scorer, self.own, self.config.data.picture_size)
         line = self.record.get("calibration")
         self.commentary = Commentary(
@@ -68,7 +69,7 @@ class Engine:
         if rerank < 0:
             raise InputError("the number to re-rank cannot be negative")
         self._rerank = rerank
-        self.use(self.own if index is None else Index.open(Path(index)))
+        self.use(self.own if index is None else open_stored(Path(index)))
         check_weights(Path(index or workdir), self.index.weights, self.trained.digest)
 
     def use(self, index: Index) -> None:

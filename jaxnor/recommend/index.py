@@ -5,6 +5,7 @@ writes any new segment first and then replaces the list, so a killed process lea
 """
 
 import functools
+import logging
 import mmap
 import os
 import uuid
@@ -17,15 +18,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tqdm import tqdm
 
-from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.errors import DamagedError, InputError
 from jaxnor.data_pipeline.folders import is_unused
-from jaxnor.data_pipeline.records import read_versioned, write_json
+from jaxnor.data_pipeline.records import NotJsonError, read_versioned, write_json
+from jaxnor.data_pipeline.spelling import Numbers, composed, folded
 from jaxnor.model.interface import Items
 from jaxnor.recommend import segments
 
 FORMAT_VERSION = 1
 MANIFEST = "index.json"
 PRELOADED = 0.75  # The largest share of the machine's memory that `preload` fills.
+
+log = logging.getLogger("jaxnor")
 
 
 class Index:
@@ -49,7 +53,7 @@ class Index:
             for name in sorted(names)
             if name.startswith(segments.ATTRIBUTE)
         }
-        self._lowered: dict[str, pa.DictionaryArray] = {}  # The attributes that filters have used.
+        self._folded: dict[str, tuple[pa.Array, np.ndarray]] = {}  # See `_caseless`.
 
     @classmethod
     def open(cls, folder: Path) -> "Index":
@@ -78,9 +82,9 @@ class Index:
         return self._parts[part][column][row].as_py()
 
     @functools.cached_property
-    def numbers(self) -> dict[str, int]:
+    def numbers(self) -> Numbers:
         """Each id's number."""
-        return {name: number for number, name in enumerate(self.ids)}
+        return Numbers(self.ids)
 
     def hash(self, number: int) -> str:
         """The hash of an item's picture file."""
@@ -99,31 +103,33 @@ class Index:
         """Every item's attributes, by column."""
         return {name: column.to_pylist() for name, column in self._attributes.items()}
 
+    def _caseless(self, column: str) -> tuple[pa.Array, np.ndarray]:
+        """A column's different values, folded, and each item's place among them."""
+        if column not in self._folded:
+            coded = self._column(column, pa.string()).combine_chunks().dictionary_encode()
+            values = pa.array(map(folded, coded.dictionary.to_pylist()), pa.string())
+            self._folded[column] = values, coded.indices.to_numpy()
+        return self._folded[column]
+
     def matching(self, where: Mapping[str, str | Sequence[str]]) -> np.ndarray:
         """Which items have, for every attribute, one of the given values, in any letter case."""
-        mask = np.ones(len(self), bool)
+        mask, names = np.ones(len(self), bool), {folded(name): name for name in self._attributes}
         for name, wanted in where.items():
-            if (key := name.strip().lower()) not in self._attributes:
+            if (key := folded(name.strip())) not in names:
                 known = ", ".join(self._attributes) or "none"
                 raise InputError(f"the items have no attribute {name!r}; they have {known}")
-            values = [x.strip().lower() for x in ([wanted] if isinstance(wanted, str) else wanted)]
-            if key not in self._lowered:
-                self._lowered[key] = (
-                    pc.utf8_lower(self._attributes[key]).combine_chunks().dictionary_encode()
-                )
-            column = self._lowered[key]
-            chosen = pc.is_in(column.dictionary, pa.array(values, pa.string()))
-            mask &= np.asarray(chosen)[column.indices.to_numpy()]
+            listed = [folded(x.strip()) for x in ([wanted] if isinstance(wanted, str) else wanted)]
+            values, places = self._caseless(segments.ATTRIBUTE + names[key])
+            mask &= np.asarray(pc.is_in(values, pa.array(listed, pa.string())))[places]
         return mask
 
     def containing(self, words: Sequence[str]) -> np.ndarray:
         """Which items have each word somewhere in their id or attributes, in any letter case."""
         mask = np.ones(len(self), bool)
-        for word in words:
-            columns = [self._column("id", pa.string()), *self._attributes.values()]
-            mask &= np.any(
-                [pc.match_substring(x, word, ignore_case=True).to_numpy() for x in columns], axis=0
-            )
+        columns = ["id", *(segments.ATTRIBUTE + name for name in self._attributes)]
+        for word in set(map(folded, words)):
+            found = (self._caseless(column) for column in columns)
+            mask &= np.any([np.asarray(pc.match_substring(x, word))[at] for x, at in found], axis=0)
         return mask
 
     def preload(self) -> None:
@@ -170,7 +176,7 @@ class IndexWriter:
     def _note(self, entry: dict[str, Any], segment: pa.Table) -> None:
         removed = set(entry["removed"])
         ids = enumerate(segment["id"].to_pylist())
-        self._places |= {name: (entry, row) for row, name in ids if row not in removed}
+        self._places |= {composed(name): (entry, row) for row, name in ids if row not in removed}
 
     def add(self, segment: pa.Table) -> None:
         """Adds items, in place of any with the same ids."""
@@ -191,7 +197,8 @@ class IndexWriter:
         self._commit()
 
     def _drop(self, ids: Collection[str]) -> None:
-        for entry, row in (self._places.pop(name) for name in ids if name in self._places):
+        for name in self._places.keys() & set(map(composed, ids)):
+            entry, row = self._places.pop(name)
             entry["removed"].append(row)
 
     def _commit(self) -> None:
@@ -202,6 +209,35 @@ class IndexWriter:
         for path in [*self._folder.glob("segment-*.arrow"), *self._folder.glob(".*.partial")]:
             if path.name not in listed:
                 path.unlink()
+
+
+def open_stored(folder: Path) -> Index:
+    """An index that `jaxnor index` made, or an error with the remedy."""
+    try:
+        return Index.open(folder)
+    except DamagedError as error:
+        raise DamagedError(
+            f"{error}. Run `jaxnor index` with --data to read its items again"
+        ) from error
+    except NotJsonError as error:
+        raise DamagedError(f"{error}. Delete {folder} and build the index again") from error
+
+
+def drop_damaged(folder: Path, weights: str) -> None:
+    """Takes the segments that cannot be read off an index's list, with a warning for each."""
+    manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
+    check_weights(folder, manifest["weights"], weights)
+    whole = []
+    for entry in manifest["segments"]:
+        try:
+            segments.load(folder / entry["file"])
+            whole.append(entry)
+        except DamagedError as error:
+            log.warning(
+                "%s. Of its %d items, those in --data are read again; add any others again.",
+                *(error, entry["rows"] - len(entry["removed"])),
+            )
+    write_json(folder / MANIFEST, manifest | {"segments": whole})
 
 
 def check_weights(folder: Path, built_with: str, current: str) -> None:

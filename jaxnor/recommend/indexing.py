@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from jaxnor.data_pipeline import pictures
-from jaxnor.data_pipeline.errors import InputError, listing
+from jaxnor.data_pipeline.errors import DamagedError, InputError, listing
 from jaxnor.data_pipeline.folders import is_unused, sole_writer
 from jaxnor.data_pipeline.items import ItemTable, read_folder
+from jaxnor.data_pipeline.records import NotJsonError
+from jaxnor.data_pipeline.spelling import composed
 from jaxnor.recommend import segments
 from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.index import Index, IndexWriter
+from jaxnor.recommend.index import Index, IndexWriter, drop_damaged, open_stored
 
 log = logging.getLogger("jaxnor")
 
@@ -34,11 +36,12 @@ def update(engine: Engine, folder: Path, changes: Changes) -> str:
     table = ItemTable([], np.zeros(0, bool), [], {})
     if changes.data:
         table = read_folder(changes.data, changes.kind == "top" if changes.kind else None)
-    before = Index([]) if is_unused(folder) else Index.open(folder)
+    before = _before(folder, engine.trained.digest, mend=bool(changes.data))
     if unknown := [x for x in changes.remove if x not in before.numbers and x not in table.numbers]:
         raise InputError(f"{folder} has no item with these ids:{listing(unknown)}")
-    removed = set(changes.remove) | (set(before.ids) - set(table.ids) if changes.prune else set())
-    table = table.select(n for n, name in enumerate(table.ids) if name not in removed)
+    lacking = [name for name in before.ids if name not in table.numbers] if changes.prune else []
+    removed = set(map(composed, [*changes.remove, *lacking]))
+    table = table.select(n for n, name in enumerate(table.ids) if composed(name) not in removed)
     hashes, unreadable = pictures.hash_files(table.paths)
     if unreadable and not changes.skip_bad_pictures:
         problems = [f"{table.paths[n]} (id {table.ids[n]}): {why}" for n, why in unreadable.items()]
@@ -59,10 +62,23 @@ def update(engine: Engine, folder: Path, changes: Changes) -> str:
         raise InputError(f"all is indexed but these; mend them and run again:{listing(skipped)}")
     if skipped:
         log.warning("Skipped %d items:%s", len(skipped), listing(skipped))
+    gone = sum(name in before.numbers for name in removed)
     return (
         f"{folder} has {len(Index.open(folder)):,} items: {len(new) - len(skipped):,} read, "
-        f"{len(relabelled):,} with new attributes, {len(removed & before.numbers.keys()):,} removed"
+        f"{len(relabelled):,} with new attributes, {gone:,} removed"
     )
+
+
+def _before(folder: Path, weights: str, *, mend: bool) -> Index:
+    """The index as it stands. With `mend`, that is without its damaged segments."""
+    try:
+        return Index([]) if is_unused(folder) else open_stored(folder)
+    except DamagedError as error:
+        if not mend or isinstance(error.__cause__, NotJsonError):
+            raise
+    with sole_writer(folder):
+        drop_damaged(folder, weights)
+    return Index.open(folder)
 
 
 def _differences(

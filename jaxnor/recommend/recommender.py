@@ -11,6 +11,7 @@ from tqdm import tqdm
 from jaxnor.data_pipeline import pictures
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.items import number_of, read_folder
+from jaxnor.data_pipeline.spelling import on_disk
 from jaxnor.model.interface import Items, OutfitModel
 from jaxnor.recommend.answers import Explanation, Recommendation, Swap
 from jaxnor.recommend.engine import Engine, Query
@@ -79,7 +80,8 @@ class Recommender:
             raise InputError(f"k must be at least 1, not {k}")
         if among is not None:
             table, engine = read_folder(Path(among), not is_top), copy.copy(engine)
-            wanted = [n for n, x in enumerate(table.ids) if table.is_top[n] != is_top or x == given]
+            asked = table.numbers.get(given) if isinstance(given, str) else None
+            wanted = [n for n in range(len(table)) if table.is_top[n] != is_top or n == asked]
             engine.use(Index(list(engine.reader.segments(table.select(wanted)))))
         asker = engine if given in engine.index.numbers else self._engine
         item = asker.item(self._resolved(given, asker), is_top)
@@ -123,7 +125,7 @@ class Recommender:
             return given
         if isinstance(given, bytes):
             return engine.reader.decode(given)
-        if not os.path.isfile(given):  # noqa: PTH113 (`Path` raises for an overlong name)
+        if not os.path.isfile(on_disk(Path(given))):  # noqa: PTH113 (`Path` raises on long names)
             raise InputError(f"{str(given)!r} is neither an item's id nor a picture file")
         try:
             return engine.reader.decode(pictures.read_bytes(Path(given)))

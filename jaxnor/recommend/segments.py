@@ -1,5 +1,6 @@
 """One piece of an index: some items' ids, attributes, thumbnails and features in an Arrow table."""
 
+import errno
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.errors import DamagedError
 from jaxnor.data_pipeline.folders import replacing
 from jaxnor.data_pipeline.items import ItemTable
 from jaxnor.model.interface import Items
@@ -57,4 +58,6 @@ def load(path: Path) -> pa.Table:
         with pa.memory_map(str(path)) as source:
             return pa.ipc.open_file(source).read_all()
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is missing or damaged: {error}") from error
+        if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
+            raise  # The file may be whole.
+        raise DamagedError(f"{path} is missing or damaged: {error}") from error

@@ -13,6 +13,7 @@ from jaxnor.evaluation import calibration
 from jaxnor.evaluation.holdout import Holdout, Outcome
 from jaxnor.model.interface import OutfitModel
 from jaxnor.recommend.engine import Engine
+from jaxnor.run import damage
 from jaxnor.run.folder import RunFolder
 from jaxnor.run.trained import finished_folder
 
@@ -37,7 +38,8 @@ def evaluate(
 
 def holdout(engine: Engine, split: str) -> Holdout:
     """A split as the run stored it."""
-    return Holdout.load(engine.trained.folder / f"{split}.json")
+    with damage.explained(engine.trained.folder):
+        return Holdout.load(engine.trained.folder / f"{split}.json")
 
 
 def _measure(

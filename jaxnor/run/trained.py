@@ -9,15 +9,15 @@ import safetensors.numpy
 from flax import traverse_util
 from ml_collections import ConfigDict
 
-from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.errors import DamagedError, InputError
 from jaxnor.data_pipeline.folders import default_cache
-from jaxnor.data_pipeline.records import read_json, write_json
+from jaxnor.data_pipeline.records import write_json
 from jaxnor.data_pipeline.vocabulary import Vocabulary
 from jaxnor.model.backbone import BackboneSpec
 from jaxnor.model.interface import OutfitModel
 from jaxnor.pretrained import weights
 from jaxnor.pretrained.features import BackboneFeatures
-from jaxnor.run import models
+from jaxnor.run import damage, models
 from jaxnor.run.folder import RunFolder
 
 RESIZE_RULE = "stretch-bicubic"  # `data_pipeline.pictures.to_pixels`
@@ -60,7 +60,7 @@ def save(
             "sha256": backbone.digest,
             "spec": dataclasses.asdict(backbone.spec),
         }
-    write_json(folder / "model.json", described)
+    write_json(folder / "model.json", described | {"sha256": damage.digests(folder)})
     return described["digest"]
 
 
@@ -75,7 +75,7 @@ def unpacked(path: Path) -> dict[str, Any]:
     try:
         return traverse_util.unflatten_dict(safetensors.numpy.load_file(path), sep="/")
     except safetensors.SafetensorError as error:
-        raise InputError(f"{path} is damaged: {error}") from error
+        raise DamagedError(f"{path} is damaged: {error}") from error
 
 
 def finished_folder(run: RunFolder) -> Path:
@@ -89,10 +89,12 @@ def finished_folder(run: RunFolder) -> Path:
 def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = None) -> Trained:
     """Opens a finished run's model, to compute as `config` and this hardware say."""
     folder = finished_folder(run)
-    described, backbone = read_json(folder / "model.json"), None
+    with damage.explained(folder):
+        described, backbone = damage.checked_description(folder), None
+        params = unpacked(folder / "weights.safetensors")
+        projection = unpacked(folder / "projection.safetensors") if described["backbone"] else {}
     if used := described["backbone"]:
         spec = BackboneSpec(**used["spec"] | {"dtype": models.tuning(config).dtype})
-        projection = unpacked(folder / "projection.safetensors")
         backbone = BackboneFeatures(used["name"], spec, used["sha256"], projection, default_cache())
     vocabulary = Vocabulary(described["vocabulary"])
     model = models.build(
@@ -102,5 +104,4 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
         len(vocabulary),
         backbone.spec if backbone else None,
     )
-    params = unpacked(folder / "weights.safetensors")
     return Trained(folder, model, params, vocabulary, backbone, described["digest"])

@@ -9,7 +9,9 @@ from flax import traverse_util
 
 from jaxnor.data_pipeline.dataset import Dataset
 from jaxnor.data_pipeline.errors import InputError, listing
+from jaxnor.data_pipeline.spelling import Numbers
 from jaxnor.recommend.index import Index
+from jaxnor.run import damage
 from jaxnor.run.trained import Trained
 
 log = logging.getLogger("jaxnor")
@@ -17,14 +19,15 @@ log = logging.getLogger("jaxnor")
 
 def _shared(new: Sequence[str], old: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The places, in each list, of the names that both have."""
-    places = {name: at for at, name in enumerate(old)}
+    places = Numbers(old)
     both = [(at, places[name]) for at, name in enumerate(new) if name in places]
     return tuple(np.array(both, int).reshape(-1, 2).T)  # type: ignore[return-value]
 
 
 def carry_over(earlier: Trained, fresh: Any, dataset: Dataset) -> Any:
     """Fresh weights, overwritten by the earlier ones: latent factors by id, words by spelling."""
-    old_ids = Index.open(earlier.folder / "items").ids[: earlier.model.spec.items]
+    with damage.explained(earlier.folder):
+        old_ids = Index.open(earlier.folder / "items").ids[: earlier.model.spec.items]
     items = _shared(dataset.items.ids[: dataset.trained], old_ids)
     words = _shared(dataset.vocabulary.words, earlier.vocabulary.words)
     by_name = {
