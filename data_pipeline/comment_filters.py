@@ -52,7 +52,7 @@ class CommentFilter:
     def _allowed_lead(self) -> float:
         listed = (x for x in self._comments if CHATTER.search(x) or OTHER_ITEMS.search(x))
         leads = [_foreign_lead(text) for text in itertools.islice(listed, SAMPLED)]
-        return -LEAD if sum(x > LEAD for x in leads) > sum(x < -LEAD for x in leads) else LEAD
+        return -LEAD if 2 * sum(lead > LEAD for lead in leads) > len(leads) else LEAD
 
     def _is_english(self, comment: str) -> bool:
         is_english = self._any_language or _foreign_lead(comment) <= self._allowed_lead

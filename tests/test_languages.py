@@ -72,7 +72,15 @@ def test_a_runs_evaluation_reads_other_scripts():
             [GERMAN, "what a lovely mix of colours"],
             ["nice hat", "cute bag!", "thx", "siehe www.example.org"],
         ),
-        ([GERMAN, "Hat Stil", "Der Rock passt wirklich gut dazu"], ["I really love the shoes"]),
+        (
+            [
+                GERMAN,
+                "Hat Stil",
+                "Der Rock hat wirklich schöne Knöpfe",
+                "Die Hose hat zu kurze Beine",
+            ],
+            ["I really love the shoes"],
+        ),
     ],
     ids=["among English", "among German"],
 )
