@@ -11,6 +11,8 @@ import filelock
 import numpy as np
 import safetensors.numpy
 
+from .folders import is_writable
+
 FORMAT_VERSION = 1
 _DAMAGE = (sqlite3.DatabaseError, safetensors.SafetensorError)
 
@@ -23,12 +25,13 @@ log = logging.getLogger("jaxnor")
 class FeatureCache:
     """A SQLite table from picture hash to named arrays. Each `fetch` commits what it computed.
 
-    `name` must identify everything besides the picture that the features depend on.
+    `name` must identify everything besides the picture that the features depend on. Where the
+    folder cannot be written to, features are computed each time.
     """
 
     def __init__(self, cache_dir: Path, name: str) -> None:
         self._path = cache_dir / f"features-v{FORMAT_VERSION}" / f"{name}.sqlite"
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._usable = is_writable(self._path.parent)
 
     def _once(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         try:
@@ -56,6 +59,8 @@ class FeatureCache:
         self, hashes: Sequence[str], compute: Callable[[list[int]], Arrays], *, keep: bool = True
     ) -> Arrays:
         """A row for each hash. `compute` is given the positions of those that are missing."""
+        if not self._usable:
+            return compute(list(range(len(hashes))))
 
         def read(db: sqlite3.Connection) -> dict[str, Arrays]:
             query = "SELECT arrays FROM features WHERE hash = ?"

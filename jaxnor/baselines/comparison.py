@@ -15,9 +15,9 @@ from jaxnor.baselines.methods import METHODS, Direct, Trained
 from jaxnor.baselines.statistics import Result
 from jaxnor.data_pipeline import dataset as datasets
 from jaxnor.data_pipeline.attributes import ClaimReader
-from jaxnor.data_pipeline.dataset import Dataset, DataSpec
+from jaxnor.data_pipeline.dataset import Dataset
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import default_cache, is_unused, local_path, sole_writer
+from jaxnor.data_pipeline.folders import is_unused, local_path, sole_writer, writable_cache
 from jaxnor.data_pipeline.records import read_json, read_versioned, write_json
 from jaxnor.data_pipeline.wardrobe.writing import SYNTHETIC_MARK
 from jaxnor.evaluation.holdout import Holdout
@@ -117,8 +117,11 @@ class _Study:
         return experiment.resolve(method.experiment, shared | own, is_demo=self._data is None)
 
     def _dataset_for(self, config: ConfigDict) -> Dataset:
-        spec = configs.section(DataSpec, config.data)
-        return self._prepare(experiment.catalogue_folder(self._data), spec, default_cache())
+        spec, cache = (
+            experiment.data_spec(config, self.folder / "comparison.json"),
+            writable_cache(),
+        )
+        return self._prepare(experiment.catalogue_folder(self._data), spec, cache)
 
     def begin(self) -> None:
         """Prepares the data, and refuses a folder that compared methods on other data."""

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from jaxnor.data_pipeline import pictures
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import replacing
+from jaxnor.data_pipeline.folders import local_path, replacing
 from jaxnor.data_pipeline.outfits import labels as masks
 from jaxnor.data_pipeline.outfits.framing import Frame
 from jaxnor.data_pipeline.records import write_json
@@ -41,7 +41,7 @@ class Edit:
 
     def save(self, out: str | Path) -> dict[str, Any]:
         """Writes the files into a folder, over those of an earlier edit. Returns `edit.json`."""
-        folder, pictured = Path(out), (self.edited, self.changed, self.strip)
+        folder, pictured = local_path(out), (self.edited, self.changed, self.strip)
         for name, picture in zip(FILES, pictured, strict=False):
             with replacing(folder / name) as scratch:
                 picture.save(scratch, "PNG")
@@ -58,7 +58,7 @@ class Edit:
 
 def _read(given: File, what: str, decode: Any) -> Any:
     try:
-        return decode(given if isinstance(given, bytes) else pictures.read_bytes(Path(given)))
+        return decode(given if isinstance(given, bytes) else pictures.read_bytes(local_path(given)))
     except InputError as error:
         raise type(error)(f"{what if isinstance(given, bytes) else given}: {error}") from None
 

@@ -14,7 +14,7 @@ from jaxnor import config as configs
 from jaxnor.data_pipeline.folders import new_folder, sole_writer, writable_cache
 from jaxnor.data_pipeline.outfits import figures, labels
 from jaxnor.data_pipeline.outfits.photos import Photos, PhotoSpec, prepare
-from jaxnor.data_pipeline.records import write_json
+from jaxnor.data_pipeline.records import read_json, write_json
 from jaxnor.data_pipeline.wardrobe.writing import SYNTHETIC_MARK
 from jaxnor.editing import judging, models, report
 from jaxnor.editing.sight import Sight
@@ -47,13 +47,14 @@ def train(
         judging.check(worn[photos.splits["train"]])
         fingerprints |= photos.fingerprints()
         run.check_data(fingerprints)
+        evaluated = run.has_model() and run.metrics.exists()
     counts = {split: len(numbers) for split, numbers in photos.splits.items()}
     shown = ", ".join(f"{count:,} {split}" for split, count in counts.items())
     log.info("Photos with %s's labels: %s.", photos.scheme.name, shown)
-    stages = [
-        Stage(name, x, config, photos, sight)
+    stages = {
+        name: Stage(name, x, config, photos, sight)
         for name, x in models.build(config, photos.scheme, perceive).items()
-    ]
+    }
     leads = jax.process_index() == 0
     with contextlib.ExitStack() as held:
         with hosts.together():
@@ -73,13 +74,21 @@ def train(
                     finished=False,
                 )
         with hosts.together():
-            progress = {stage.name: dataclasses.asdict(stage.train(run)) for stage in stages}
-            if not leads:
-                return {}
-            run.update(progress=progress)
-            return _finish(
-                config, run, photos, worn, {stage.name: stage for stage in stages}, sight
-            )
+            if evaluated:
+                stages = _with_stored_weights(stages, run)
+            else:
+                progress = {name: dataclasses.asdict(x.train(run)) for name, x in stages.items()}
+                if leads:
+                    run.update(progress=progress)
+            return _finish(config, run, photos, worn, stages, sight) if leads else {}
+
+
+def _with_stored_weights(stages: dict[str, Stage], run: RunFolder) -> dict[str, Stage]:
+    """A finished run is evaluated again from its model, which has all but the ablation's GAN."""
+    params = Stored.load(run.path / MODEL).params
+    for name in stages.keys() & params.keys():
+        stages[name].network.params = jax.device_put(params[name])
+    return {name: stage for name, stage in stages.items() if name in params}
 
 
 def _finish(
@@ -118,7 +127,11 @@ def _finish(
         | judge.measure(studio.stored.params["classifier"], split)
         for split in ("valid", "test")
     }
-    metrics["valid"]["ablation"] = judge.ablation()
+    if run.metrics.exists():  # No setting that may change has any effect on these.
+        earlier = read_json(run.metrics)
+        metrics = {split: earlier[split] | found for split, found in metrics.items()}
+    else:
+        metrics["valid"]["ablation"] = judge.ablation()
     metrics["test"]["pictures"], samples = report.edit_test_photos(studio, photos, worn)
     write_json(run.metrics, metrics)
     run.update(finished=True)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.folders import local_path
 from jaxnor.data_pipeline.records import read_json
 
 CONFIG, WEIGHTS, SHARD_LIST = "config.json", "model.safetensors", "model.safetensors.index.json"
@@ -31,7 +32,7 @@ def _missing(folder: Path) -> list[str]:
 
 def locate(name: str, cache_dir: Path) -> Path:
     """The folder with a backbone's files: `name` itself, a copy in the cache, or a download."""
-    given, on_hub = Path(name).expanduser(), re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)
+    given, on_hub = local_path(name).expanduser(), re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)
     by_hand = cache_dir / "backbones" / (name if on_hub else given.name)
     for folder in (given,) if given.is_dir() and not on_hub else (given, by_hand):
         if not _missing(folder):

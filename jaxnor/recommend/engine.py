@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.folders import local_path
 from jaxnor.data_pipeline.items import kind_name, number_of
 from jaxnor.evaluation.calibration import Calibration
 from jaxnor.model.interface import Items, OutfitModel, take
@@ -69,7 +70,7 @@ class Engine:
         if rerank < 0:
             raise InputError("the number to re-rank cannot be negative")
         self._rerank = rerank
-        self.use(self.own if index is None else open_stored(Path(index)))
+        self.use(self.own if index is None else open_stored(local_path(index)))
         check_weights(Path(index or workdir), self.index.weights, self.trained.digest)
 
     def use(self, index: Index) -> None:

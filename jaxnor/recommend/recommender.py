@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from jaxnor.data_pipeline import pictures
 from jaxnor.data_pipeline.errors import InputError, listing
+from jaxnor.data_pipeline.folders import local_path
 from jaxnor.data_pipeline.items import number_of, read_folder
 from jaxnor.data_pipeline.spelling import on_disk
 from jaxnor.model.interface import Items, OutfitModel
@@ -79,7 +80,7 @@ class Recommender:
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}")
         if among is not None:
-            table, engine = read_folder(Path(among), not is_top), copy.copy(engine)
+            table, engine = read_folder(local_path(among), not is_top), copy.copy(engine)
             asked = table.numbers.get(given) if isinstance(given, str) else None
             wanted = [n for n in range(len(table)) if table.is_top[n] != is_top or n == asked]
             engine.use(Index(list(engine.reader.segments(table.select(wanted)))))
@@ -134,7 +135,7 @@ class Recommender:
 
     def _chunks(self, pairs: Pairs, data: str | Path | None) -> Iterator[tuple[Items, Items]]:
         index = self._engine.index
-        table = index if data is None else read_folder(Path(data), None)
+        table = index if data is None else read_folder(local_path(data), None)
         numbers, problems = np.zeros((len(pairs), 2), int), {}
         for at, (top, bottom) in enumerate(pairs):
             try:

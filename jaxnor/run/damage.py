@@ -46,15 +46,20 @@ def explained(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def discard_if_damaged(folder: Path) -> None:
-    """Removes a recommender's damaged model folder, for a caller that can write it again."""
-    if not folder.exists():
-        return
+def found_in(folder: Path) -> str:
+    """What is wrong with a recommender's model folder, if anything."""
     try:
         checked_description(folder)
         Index.open(folder / "items")
         for split in ("valid", "test"):
             read_json(folder / f"{split}.json")
     except (DamagedError, NotJsonError, FileNotFoundError) as error:
-        log.warning("%s. Writing the model again from its checkpoint.", error)
+        return str(error)
+    return ""
+
+
+def discard_if_damaged(folder: Path) -> None:
+    """Removes such a folder, for a caller that can write it again."""
+    if folder.exists() and (problem := found_in(folder)):
+        log.warning("%s. Writing the model again from its checkpoint.", problem)
         shutil.rmtree(folder)

@@ -15,10 +15,11 @@ from jaxnor.data_pipeline import dataset as datasets
 from jaxnor.data_pipeline.dataset import Dataset, DataSpec
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.folders import default_cache, local_path, sole_writer, writable_cache
+from jaxnor.data_pipeline.records import read_json
 from jaxnor.data_pipeline.wardrobe import writing as wardrobe
 from jaxnor.model.interface import OutfitModel
 from jaxnor.pretrained.features import BackboneFeatures
-from jaxnor.run import encoders, inputs, models, results, trained
+from jaxnor.run import damage, encoders, inputs, models, results, trained
 from jaxnor.run.fit import Fit, schedule_of
 from jaxnor.run.folder import RunFolder
 from jaxnor.training import hosts
@@ -92,6 +93,12 @@ def resolve(
     }
 
 
+def data_spec(config: ConfigDict, record: Path) -> DataSpec:
+    """What to prepare. Work that has a record goes on with the words that it was started with."""
+    rules = not record.exists() or datasets.LANGUAGE_RULES in read_json(record)["fingerprints"]
+    return configs.section(DataSpec, config.data, language_rules=rules)
+
+
 def catalogue_folder(data: str | Path | None) -> Path:
     """The user's catalogue, or the demo wardrobe."""
     return wardrobe.cached(default_cache()) if data is None else local_path(data)
@@ -117,7 +124,7 @@ def execute(
         cache = writable_cache()
         models.use_compilation_cache(config)
         folder, backbone = catalogue_folder(data), _backbone(config, kind)
-        dataset = prepare(folder, configs.section(DataSpec, config.data), cache)
+        dataset = prepare(folder, data_spec(config, run.path / "run.json"), cache)
         fingerprints = dataset.fingerprints() | (
             {"backbone weights": backbone.digest} if backbone else {}
         )
@@ -169,7 +176,8 @@ def _is_complete(run: RunFolder, config: ConfigDict, dataset: Dataset) -> bool:
     per_epoch = -(-len(dataset.pairs["train"]) // config.train.batch_size)
     steps = saved_steps(run.checkpoints)
     if max(steps, default=0) <= progress.step and schedule_of(config).is_over(progress, per_epoch):
-        return True
+        # A damaged model is written again if its checkpoint is there, and else reported.
+        return progress.best_step not in steps or not damage.found_in(trained.finished_folder(run))
     if max(steps, default=0) < progress.best_step:
         raise InputError(
             f"{run.path} has a finished model but not its checkpoints, so it cannot train on. "

@@ -20,7 +20,7 @@ from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.recommend import segments
 from jaxnor.recommend.index import IndexWriter
 from jaxnor.recommend.scorer import Scorer
-from jaxnor.run import models, trained, validation, warm_start
+from jaxnor.run import damage, models, trained, validation, warm_start
 from jaxnor.run.folder import RunFolder
 from jaxnor.run.inputs import ItemInputs
 from jaxnor.training import devices, optimiser, rooms, step
@@ -144,6 +144,7 @@ class Fit:
     def export(self, run: RunFolder, progress: Progress, params: Any) -> None:
         """Writes the model with every item's features, and only then points the run at it."""
         dataset, name = self._dataset, f"model-{progress.best_step}"
+        damage.discard_if_damaged(run.path / name)
         if not (run.path / name).exists():
             self._scorer.params = jax.device_put(params)
             with new_folder(run.path / name) as folder:
