@@ -21,6 +21,7 @@ from jaxnor.model.nor import Nor
 from jaxnor.recommend.scorer import Scorer
 
 BEAMS = 3
+SLICE = 4096 if torch_nor.DEVICE == "cpu" else 92_160  # Words: in the cache, or aligned.
 
 
 def with_a_clock(params: Any) -> Any:
@@ -46,7 +47,7 @@ def _of_slice(hidden: torch.Tensor, kernel: torch.Tensor, banned: torch.Tensor |
 
 
 def _likeliest(of_slice: Any, hidden: Any, slices: tuple, banned: torch.Tensor) -> Any:
-    """Takes the vocabulary in slices, as jaxnor does. The banned words are in the first."""
+    """Takes the vocabulary in slices. The banned words are in the first."""
     parts = [of_slice(hidden, x, None if n else banned) for n, x in enumerate(slices)]
     normalisers, values, words = (torch.cat(x, 1) for x in zip(*parts, strict=True))
     values, at = values.topk(BEAMS)
@@ -131,7 +132,7 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
             )
 
     compiling = (False,) if sizes is workload.TINY else (False, True)
-    settings = itertools.product(batches, compiling, {sizes.vocabulary, spec.word_chunk} - {0})
+    settings = itertools.product(batches, compiling, {sizes.vocabulary, SLICE})
     options = {key: lambda key=key: functools.partial(peer, *key) for key in settings}
     key = harness.fastest("PyTorch's search (batch, compiled, slice)", options, trials=1)
     contenders = {

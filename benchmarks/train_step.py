@@ -39,7 +39,7 @@ def by_last_name(tree: Any) -> dict[str, np.ndarray]:
 def parity(sizes: workload.Sizes, params: Any, plain: bool) -> dict[str, float]:
     """Each peer's largest relative error against jaxnor, in float32 at the highest precision."""
     spec = dataclasses.replace(sizes.spec(), dtype="float32", unroll=False)
-    batch, peers = workload.batch(dataclasses.replace(sizes, batch=8), 1, 0), {}
+    batch, peers = workload.batch(sizes, 1, 0), {}
     with jax.default_matmul_precision("highest"):
         gradients = jax.jit(functools.partial(step.gradients, Nor(spec)))
         found = {"jaxnor": gradients(params, batch, jax.random.key(0))}
@@ -51,7 +51,7 @@ def parity(sizes: workload.Sizes, params: Any, plain: bool) -> dict[str, float]:
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         for name, sparse in PEERS.items():
             encode = torch_encoder.encoder(sparse, 4, False)
-            peer = torch_step.Trainer(params, "float32", encode, False, 48)
+            peer = torch_step.Trainer(params, "float32", encode, False, 6 * sizes.batch)
             loss = peer.backward(torch_step.packed(batch, room)).item()
             peers[name] = torch_nor.gradients_of(peer.weights) | {"loss": loss}
             peers[name]["output"] = peers[name]["output"][:, : sizes.vocabulary]

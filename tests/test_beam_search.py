@@ -115,13 +115,17 @@ def test_a_large_vocabulary_gives_true_scores_as_beams_end():
         assert found.scores[pair, beam] == pytest.approx(total / len(words), abs=1e-4)
 
 
-@pytest.mark.parametrize("width", [7, 10, 29])
-def test_slicing_the_vocabulary_changes_nothing(width):
-    case = drawn(width, words=30, pairs=4)
-    whole, sliced = (
-        search(*case, tiny.spec(word_chunk=n), max_words=6, no_repeat=1) for n in (0, width)
-    )
-    tiny.assert_close(sliced, whole)
+@pytest.mark.parametrize("widths", [[30], [2, 28], [29, 1]])
+def test_the_likeliest_words_leave_out_the_banned_but_are_normalised_over_all(widths):
+    rng = np.random.default_rng(0)
+    hidden, kernel = rng.standard_normal((9, 5), "f"), 30 * rng.standard_normal((5, 30), "f")
+    logits = hidden @ kernel
+    banned = np.column_stack([logits.argmax(1)] * 2 + [np.full(9, 29), rng.integers(30, size=9)])
+    slices = jnp.split(kernel, np.cumsum(widths)[:-1], axis=1)
+    found = module._likeliest(tiny.SPEC, slices, jnp.array(hidden), jnp.array(banned), 3)
+    expected = np.array(jax.nn.log_softmax(logits))
+    np.put_along_axis(expected, banned, -np.inf, 1)
+    tiny.assert_close(found, jax.lax.top_k(expected, 3), 1e-5)
 
 
 @pytest.mark.parametrize("words", [3, 500, 1024, 1100])

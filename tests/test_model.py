@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import optax
 import pytest
 
 from jaxnor.data_pipeline import vocabulary
-from jaxnor.model import convolution, decoder, pooling, spec, word_loss
+from jaxnor.model import convolution, decoder, lookup, pooling, recurrence, spec, word_loss
 from jaxnor.model.nor import Nor
 from jaxnor.training import step
 from tests import equations, support, tiny
@@ -97,6 +98,43 @@ def test_pooling_finds_the_first_of_tied_maxima():
         np.testing.assert_equal(jax.device_get(found), (windows.max(2), windows.argmax(2)))
 
 
+@pytest.mark.parametrize(
+    "way", [pooling.packed_maxima, lambda x, n: pooling.maxima(pooling.TiledMap([x]), n)]
+)
+def test_pooling_in_bfloat16_gives_a_place_inside_the_window_with_ties_and_nan(way):
+    """Unchecked gathers use these places."""
+    rng = np.random.default_rng(0)
+    features = rng.choice([0, -0.0, 1e-30, 1, 1.001, 300, np.inf], size=(4, 32, 48, 5))
+    features[1], features[2] = 0, np.nan
+    features[3][rng.random(features.shape[1:]) < 0.004] = -np.nan
+    features = jnp.array(features, "bfloat16")
+    windows = np.float32(features).reshape(4, 2, 16, 3, 16, 5).swapaxes(2, 3).reshape(4, 6, 256, 5)
+    values, places, *_ = jax.device_get(jax.jit(way, static_argnums=1)(features, 16))
+    assert 0 <= places.min() <= places.max() < 256
+    clean = ~np.isnan(windows).any(axis=2)
+    assert 0 < clean[3].mean() < 1
+    np.testing.assert_equal(places[clean], windows.argmax(2)[clean])
+    np.testing.assert_equal(values[clean], windows.max(2)[clean])
+
+
+def exact_in_bfloat16(channels, height, width):
+    """Pixels of -1 and 1 and weights of few bits, so that neither layer is rounded."""
+    rng, shapes = np.random.default_rng(4), ((3, 3, 3), (), (3, 3, channels), ())
+    weights = (rng.choice(np.float32([-1, 0, 0, 0, 1]), (*n, channels)) for n in shapes)
+    pictures = 255 * rng.integers(2, size=(3, height, width, 3), dtype=np.uint8)
+    pictures[0, :, 20:] = 255
+    cotangent = rng.integers(-9, 9, (3, height * width // 256, 2 * channels))
+    return convolution.Kernels(*weights), pictures, np.float32(cotangent)
+
+
+def test_the_sparse_gradient_in_bfloat16_is_exact_where_nothing_is_rounded():
+    given, sizes = exact_in_bfloat16(8, 32, 48), spec.ModelSpec(1, 0, channels=8, picture_batch=0)
+    found = through(
+        convolution.sparse_regions, dataclasses.replace(sizes, dtype="bfloat16"), *given
+    )
+    tiny.assert_close(found, through(convolution.dense_regions, sizes, *given), 1e-6)
+
+
 def test_the_papers_encoder_has_the_same_gradient_with_winograds_convolution():
     rng, sizes = np.random.default_rng(3), spec.ModelSpec(1, 0, winograd_from=32)
     shapes = (3, 3, 3, 32), 32, (3, 3, 32, 32), 32
@@ -126,6 +164,55 @@ def test_word_loss_equals_the_padded_loss_for_any_number_of_words(words):
         real = rng.permutation(40) < count
         tiny.assert_close(ours(hidden, kernel, real), theirs(hidden, kernel, real))
     assert ours._cache_size() == 1
+
+
+@pytest.mark.parametrize("room", [5, 16, 37, 64])
+def test_word_loss_in_a_fixed_room_on_an_aligned_vocabulary_equals_the_padded_loss(room):
+    rng = np.random.default_rng(room)
+    sizes = tiny.spec(vocabulary=7, spare_words=3, token_chunk=16, token_room=room)
+    hidden, kernel = rng.standard_normal((40, 5), "f"), rng.standard_normal((5, 10), "f")
+    targets = jnp.array(rng.integers(7, size=40))
+
+    def padded(hidden, kernel, real):
+        logits = hidden @ kernel[:, :7]
+        return optax.softmax_cross_entropy_with_integer_labels(logits, targets) @ real
+
+    def packed(hidden, kernel, real):
+        return word_loss.word_loss(sizes, hidden, kernel, targets, real)
+
+    ours, theirs = (jax.jit(jax.value_and_grad(f, (0, 1))) for f in (packed, padded))
+    for count in (0, room // 2, room):
+        real = rng.permutation(40) < count
+        tiny.assert_close(ours(hidden, kernel, real), theirs(hidden, kernel, real))
+
+
+@pytest.mark.parametrize(("words", "unroll"), [(1, False), (4, False), (3, True)])
+def test_the_recurrences_own_gradient_equals_autodiff(words, unroll):
+    rng, sizes = np.random.default_rng(0), tiny.spec(unroll=unroll)
+    shapes = (7, 27), (6, 21), (3, 8, 6), (3, 2, 7), (words, 3, 2, 21), (words, 3, 2, 13)
+    *given, cotangent = (jnp.array(rng.normal(0, 0.5, shape), "f") for shape in shapes)
+
+    def plain(sizes, weights, regions, first, gates):
+        views = [recurrence.look(sizes, weights, regions, first)]
+        for word in gates:
+            views.append(recurrence.advance(sizes, weights, regions, views[-1], word))
+        return jnp.stack([view.output() for view in views[1:]])
+
+    def there_and_back(read):
+        weights = recurrence.Recurrent(*given[:2])
+        outputs, pull_back = jax.vjp(functools.partial(read, sizes), weights, *given[2:])
+        return outputs, pull_back(cotangent)
+
+    tiny.assert_close(
+        *(jax.jit(there_and_back, static_argnums=0)(f) for f in (recurrence.read, plain))
+    )
+
+
+def test_a_tables_gradient_sums_repeated_rows_and_ignores_those_past_its_end():
+    rows, cotangent = jnp.array([[2, 0], [2, 9]]), jnp.array([[[1.0], [2]], [[4], [8]]])
+    found, pull_back = jax.vjp(lambda x: lookup.rows_of(x, rows), jnp.array([[5.0], [6], [7], [8]]))
+    assert found.ravel().tolist() == [7, 5, 7, 0]
+    assert pull_back(cotangent)[0].ravel().tolist() == [2, 0, 5, 0]
 
 
 def test_running_only_unfinished_comments_changes_no_loss_or_gradient():
@@ -179,7 +266,7 @@ def test_the_accelerator_path_imports_with_only_jax_flax_and_optax():
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({blocked.split()}))\n"
         "import jaxnor.model.nor, jaxnor.model.nor_plus, jaxnor.training.devices\n"
-        "import jaxnor.recommend.scorer, jaxnor.training.hardware\n"
+        "import jaxnor.recommend.scorer, jaxnor.training.encoder_choice\n"
         "import jaxnor.editing.networks.perception, jaxnor.editing.networks.shape"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=support.ROOT).returncode == 0

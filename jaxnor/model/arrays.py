@@ -7,10 +7,10 @@ accelerator machine that has only JAX, `Float[Array, "pair width"]` is plain `An
 from jax import Array
 
 try:
-    from jaxtyping import Bool, Float, Int, Shaped, UInt8
+    from jaxtyping import Bool, Float, Int, Integer, Shaped, UInt8
 except ImportError:
     from typing import Annotated
 
-    Bool = Float = Int = Shaped = UInt8 = Annotated  # type: ignore[misc,assignment]
+    Bool = Float = Int = Integer = Shaped = UInt8 = Annotated  # type: ignore[misc,assignment]
 
-__all__ = ["Array", "Bool", "Float", "Int", "Shaped", "UInt8"]
+__all__ = ["Array", "Bool", "Float", "Int", "Integer", "Shaped", "UInt8"]

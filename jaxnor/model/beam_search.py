@@ -11,11 +11,12 @@ from jaxnor.model.arrays import Array, Bool, Float, Int
 from jaxnor.model.decoder import DecoderWeights, Prompt
 from jaxnor.model.precision import matmul
 from jaxnor.model.recurrence import View
-from jaxnor.model.spec import END, PAD, START, UNKNOWN, ModelSpec
+from jaxnor.model.spec import ALIGNMENT, END, PAD, START, UNKNOWN, ModelSpec
 
 BLOCK = 64  # Words are searched for their best in blocks of this many.
-LIVE_SIZES = 9  # The output layer runs on the smallest of this many row counts that suffices,
-LARGE_VOCABULARY = 16_384  # if there are more words than this.
+# Above this many words, the output layer runs on the fewest rows that hold the live beams,
+LARGE_VOCABULARY = 16_384
+LEAST_ROWS = 8  # out of `spec.live_sizes` row counts that are at least this far apart.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,13 +61,16 @@ def beam_search(
     recurrent, regions, kernel = jax.tree.map(
         lambda x: x.astype(spec.dtype), (weights.recurrent(), prompts.regions, weights.output)
     )
+    # In bfloat16 the kernel is copied anyway: into an aligned part, and the few other words.
+    cut = kernel.shape[1] // ALIGNMENT * ALIGNMENT * (spec.dtype != "float32")
+    slices = jax.lax.optimization_barrier([x for x in jnp.split(kernel, [cut], axis=1) if x.size])
 
     def extend(beams: _Beams) -> _Beams:
         last = jnp.where(beams.step == 0, START, beams.words[..., beams.step - 1])
         gates = decoder.read_words(spec, weights, last)
         view = recurrence.advance(spec, recurrent, regions, beams.view, gates)
         banned = _banned(beams.words, beams.step, search.no_repeat)
-        gains, words = _best_words(spec, kernel, view.output(), banned, _live(beams), size)
+        gains, words = _best_words(spec, slices, view.output(), banned, _live(beams), size)
         # An ended beam has one continuation, itself, which nothing can displace.
         itself = jnp.where(jnp.arange(size) == 0, jnp.inf, -jnp.inf)[None, None]
         totals = jnp.where(beams.ended[..., None], itself, beams.totals[..., None] + gains)
@@ -126,7 +130,7 @@ def _banned(words: Array, step: Array, no_repeat: int) -> Int[Array, "pair beam 
 
 
 def _best_words(
-    spec: ModelSpec, kernel: Array, hidden: Array, banned: Array, live: Array, count: int
+    spec: ModelSpec, slices: list[Array], hidden: Array, banned: Array, live: Array, count: int
 ) -> tuple[Float[Array, "pair beam count"], Int[Array, "pair beam count"]]:
     """Eq. 17 for live beams only: the log-probabilities and numbers of the likeliest words."""
     rows = live.size
@@ -135,11 +139,12 @@ def _best_words(
 
     def on(size: int) -> tuple[Array, Array]:
         at = order[:size]
-        gains, words = _likeliest(spec, kernel, hidden[at], banned[at], count)
+        gains, words = _likeliest(spec, slices, hidden[at], banned[at], count)
         gains = jnp.full((rows, count), -jnp.inf).at[at].set(gains)
         return gains, jnp.zeros((rows, count), jnp.int32).at[at].set(words)
 
-    parts = LIVE_SIZES if kernel.shape[1] > LARGE_VOCABULARY else 1
+    parts = spec.live_sizes if sum(x.shape[1] for x in slices) > LARGE_VOCABULARY else 1
+    parts = max(1, min(parts, rows // LEAST_ROWS))
     sizes = sorted({-(-rows * n // parts) for n in range(1, parts + 1)})
     branches = [lambda size=size: on(size) for size in sizes]
     gains, words = jax.lax.switch((live.sum() > jnp.array(sizes)).sum(), branches)
@@ -147,30 +152,27 @@ def _best_words(
 
 
 def _likeliest(
-    spec: ModelSpec, kernel: Array, hidden: Array, banned: Array, count: int
+    spec: ModelSpec, slices: list[Array], hidden: Array, banned: Array, count: int
 ) -> tuple[Float[Array, "row count"], Int[Array, "row count"]]:
-    """Takes the vocabulary in slices, whose logits stay in a CPU's cache, and merges their best."""
-    rows, words = len(hidden), kernel.shape[1]
-    width = min(spec.word_chunk or words, words)
-
-    def of_slice(start: Array | int, size: int) -> tuple[Array, Array, Array]:
-        logits = matmul(hidden, jax.lax.dynamic_slice_in_dim(kernel, start, size, 1), spec.dtype)
-        normaliser = jax.nn.logsumexp(logits, axis=-1, keepdims=True)
-        places = jnp.where(banned >= start, banned - start, size)
-        logits = logits.at[jnp.arange(rows)[:, None], places].set(-jnp.inf, mode="drop")
+    """Finds each slice's best words, and merges them. The logits are read twice."""
+    row, parts, start = jnp.arange(len(hidden))[:, None], [], 0
+    repeated = jnp.tril(banned[:, :, None] == banned[:, None, :], -1).any(axis=-1)
+    for kernel in slices:
+        logits = matmul(hidden, kernel, spec.dtype)
+        places = jnp.where((banned >= start) & ~repeated, banned - start, kernel.shape[1])
+        barred = logits.at[row, places].get(mode="fill", fill_value=-jnp.inf)
+        # Read before they are overwritten, or XLA would copy all the logits.
+        barred, logits = jax.lax.optimization_barrier((barred, logits))
+        logits = logits.at[row, places].set(-jnp.inf, mode="drop")
         values, best = _top_k(logits, count)
-        return normaliser, values, best + start
-
-    whole = (words - 1) // width
-    parts = of_slice(whole * width, words - whole * width)
-    if whole:
-        earlier = jax.lax.map(lambda start: of_slice(start, width), jnp.arange(whole) * width)
-        parts = jax.tree.map(
-            lambda x, last: jnp.hstack([x.swapaxes(0, 1).reshape(rows, -1), last]), earlier, parts
-        )
-    values, best = jax.lax.top_k(parts[1], count)
-    normaliser = jax.nn.logsumexp(parts[0], axis=-1, keepdims=True)
-    return values - normaliser, jnp.take_along_axis(parts[2], best, axis=1)
+        peak = jnp.maximum(values[:, :1], barred.max(axis=-1, keepdims=True))
+        total = sum(jnp.exp(x - peak).sum(axis=-1, keepdims=True) for x in (logits, barred))
+        parts.append((peak + jnp.log(total), values, best + start))
+        start += kernel.shape[1]
+    normalisers, values, words = (jnp.hstack(each) for each in zip(*parts, strict=True))
+    values, best = jax.lax.top_k(values, count)
+    normaliser = jax.nn.logsumexp(normalisers, axis=-1, keepdims=True)
+    return values - normaliser, jnp.take_along_axis(words, best, axis=1)
 
 
 def _top_k(logits: Array, count: int) -> tuple[Array, Array]:

@@ -86,7 +86,7 @@ def _second_layer(spec: ModelSpec, kernels: Kernels, first: Array) -> pooling.Ti
 def _pooled(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, Array, Array]:
     """The regions, and what their gradient needs. Biases and ReLU wait until after pooling."""
     first = _convolve(scaled(pictures, spec.dtype), kernels.first)
-    if spec.dtype == "bfloat16" and spec.pool <= 256:
+    if spec.dtype == "bfloat16" and spec.pool <= pooling.MOST_PACKED:
         return _packed(spec, kernels, first)
     layers = pooling.TiledMap([first]), _second_layer(spec, kernels, first)
     pooled = [pooling.maxima(layer, spec.pool) for layer in layers]
@@ -100,8 +100,8 @@ def _packed(spec: ModelSpec, kernels: Kernels, first: Array) -> tuple[Array, Arr
     first = _activated(first, kernels.first_bias)
     second = _activated(_convolve(first, kernels.second), kernels.second_bias)
     pooled = [pooling.packed_maxima(layer, spec.pool) for layer in (first, second)]
-    regions, places = (jnp.concatenate(both, axis=-1) for both in zip(*pooled, strict=True))
-    return regions, sparse_gradient.activity(first, jnp.zeros(spec.channels)), places
+    regions, places, (active, _) = zip(*pooled, strict=True)
+    return jnp.concatenate(regions, axis=-1), active, jnp.concatenate(places, axis=-1)
 
 
 def _forward(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, tuple]:

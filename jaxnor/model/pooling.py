@@ -9,6 +9,8 @@ import jax.numpy as jnp
 
 from jaxnor.model.arrays import Array, Float, Int
 
+MOST_PACKED = 29  # A column's bits, and one from each neighbour, must fit in a signed integer.
+
 
 class TiledMap(NamedTuple):
     """A feature map that need not be written out.
@@ -48,16 +50,27 @@ def maxima(
 
 def packed_maxima(
     features: Float[Array, "picture height width channel"], pool: int
-) -> tuple[Float[Array, "picture region channel"], Int[Array, "picture region channel"]]:
-    """`maxima` in one pass, of features that have been through ReLU, for a `pool` up to 256.
+) -> tuple[
+    Float[Array, "picture region channel"],
+    Int[Array, "picture region channel"],
+    Int[Array, "picture tile width channel"],
+]:
+    """`maxima` in one pass, of bfloat16 features after ReLU, for a `pool` up to `MOST_PACKED`.
 
     Such numbers are ordered as their bits are, and take half of an integer. The other half holds
-    the place, counted down. A NaN's bits are the highest once its sign is dropped.
+    the place, counted down. A NaN's bits are the highest once its sign is dropped. The same pass
+    gives the third result: for each column of a window, a bit for each row that is above zero.
     """
     count, _, width, channels = features.shape
     windows = features.reshape(-1, pool, width // pool, pool, channels)
     row, column = (jax.lax.broadcasted_iota(jnp.int32, windows.shape, axis) for axis in (1, 3))
     bits = jax.lax.bitcast_convert_type(windows, jnp.uint16).astype(jnp.int32) & 0x7FFF
-    keys = (bits << 16 | 0xFFFF - (row * pool + column)).max(axis=(1, 3))
-    keys = keys.reshape(count, -1, channels)
-    return jax.lax.bitcast_convert_type(keys & -0x10000, jnp.float32), 0xFFFF - (keys & 0xFFFF)
+    keys, active = jax.lax.reduce(
+        (bits << 16 | 0xFFFF - (row * pool + column), jnp.minimum(bits, 1) << row),
+        (0, 0),
+        lambda one, other: (jnp.maximum(one[0], other[0]), one[1] | other[1]),
+        [1],
+    )
+    keys = keys.max(axis=2).reshape(count, -1, channels)
+    values = jax.lax.bitcast_convert_type(keys & -0x10000, jnp.float32)
+    return values, 0xFFFF - (keys & 0xFFFF), active.reshape(count, -1, width, channels)

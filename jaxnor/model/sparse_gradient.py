@@ -6,12 +6,12 @@ import math
 import jax
 import jax.numpy as jnp
 
-from jaxnor.model.arrays import Array, Float, Int, UInt8
+from jaxnor.model.arrays import Array, Float, Int, Integer
 from jaxnor.model.precision import einsum
 from jaxnor.model.spec import ModelSpec
 
-# Whether each first-layer unit was active. A byte has a bit for each row of its tile.
-Activity = UInt8[Array, "picture tile width channel"]
+# Whether each first-layer unit was active. An integer has a bit for each row of its tile.
+Activity = Integer[Array, "picture tile width channel"]
 # For first-layer channels, the sum over maxima of cotangent x patch. For second-layer channels,
 # and each row of the units beneath, that of cotangent x patch x whether the unit was active.
 Moments = tuple[Float[Array, "channel 3 10"], list[Float[Array, "channel 48 unit"]]]
@@ -60,7 +60,14 @@ def moments(
         strips = patches[..., 16 * row : 16 * row + 48] * cotangent[channels:]
         return einsum("cmp,cmu->cpu", strips, bits >> row & 1, spec.dtype)
 
-    return direct, [of_row(row) for row in range(3)]
+    if spec.picture_batch:
+        return direct, [of_row(row) for row in range(3)]
+    # With all pictures at once, bytes cost more than products: the patches are written only once.
+    units = jnp.concatenate([bits >> row & 1 for row in range(3)], axis=-1)
+    whole = jnp.split(
+        einsum("cmp,cmu->cpu", patches * cotangent[channels:], units, spec.dtype), 3, 2
+    )
+    return direct, [x[:, 16 * row : 16 * row + 48] for row, x in enumerate(whole)]
 
 
 def gradients(
@@ -111,7 +118,7 @@ def _bits_beneath(
     tile: int,
     rows: Int[Array, "channel picture region"],
     columns: Int[Array, "channel picture region"],
-) -> UInt8[Array, "channel maximum unit"]:
+) -> Integer[Array, "channel maximum unit"]:
     """For three columns of units, the three rows around each position as the lowest three bits.
 
     The second layer pads with zeros, so units outside the picture are never active.
@@ -120,7 +127,7 @@ def _bits_beneath(
     above, own, below = padded[:, :-2], padded[:, 1:-1], padded[:, 2:]
     overlapping = above >> (tile - 1) | own << 1 | below << (tile + 1)
     found = _blocks(overlapping, rows // tile, columns, (1, 3 * active.shape[-1]))[:, :, 0]
-    return found >> (rows % tile).astype(jnp.uint8).reshape(len(rows), -1, 1)
+    return found >> (rows % tile).astype(found.dtype).reshape(len(rows), -1, 1)
 
 
 def _blocks(maps: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Array:

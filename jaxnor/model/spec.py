@@ -6,6 +6,8 @@ import dataclasses
 PAD, START, END, UNKNOWN = range(4)
 # The name of the `pmap` axis, for losses that gather over devices.
 DEVICES = "devices"
+# An accelerator's products want the output layer's width to be a multiple of this.
+ALIGNMENT = 128
 # The ways of computing NOR's encoder, which `encoder.py` describes.
 ENCODERS = ("dense", "sparse", "fused")
 
@@ -49,4 +51,4 @@ class ModelSpec:
     token_room: int = 0  # The most words in a device's batch, if the host has counted; else 0.
     spare_words: int = 0  # Columns of zeros that align the output layer while it trains.
     unroll: bool = False  # Whether the GRU's loops are compiled as straight code.
-    word_chunk: int = 0  # Words of the vocabulary that beam search scores at a time; 0 for all.
+    live_sizes: int = 6  # How many sizes beam search compiles its output layer for.

@@ -21,6 +21,7 @@ from jaxnor.model.spec import ModelSpec
 PARTIAL_SIZES = 8
 # Below this many words in the vocabulary, the choice of size is not worth its compilation.
 LARGE_VOCABULARY = 2048
+LOWEST = -1e30  # The logit of a spare word. Infinities could not be subtracted from each other.
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
@@ -35,31 +36,38 @@ def word_loss(
     return _forward(spec, hidden, kernel, targets, real)[0]
 
 
+def _joined(one: tuple[Array, Array], other: tuple[Array, Array]) -> tuple[Array, Array]:
+    """Two sums of exponentials, each as its largest exponent and the sum relative to that."""
+    peak = jnp.maximum(one[0], other[0])
+    return peak, one[1] * jnp.exp(one[0] - peak) + other[1] * jnp.exp(other[0] - peak)
+
+
 def _chunk(
     spec: ModelSpec, kernel: Array, hidden: Array, targets: Array, real: Array
 ) -> tuple[Array, Array, Array]:
     """A chunk's loss, and its gradients for `hidden` and `kernel`.
 
-    Logits and odds are stored in the compute type. The arithmetic on them is in float32.
+    Logits and their gradient are stored in the compute type. The arithmetic is in float32.
     """
     dtype, chosen = spec.dtype, (jnp.arange(len(targets)), targets)
     stored = jnp.matmul(hidden.astype(dtype), kernel)
-    logits = stored.astype(jnp.float32)
-    if dtype == "float32":  # Computed afresh, so that the odds can overwrite the logits.
-        target_logits = einsum("tw,wt->t", hidden, kernel[:, targets], dtype)
-    else:
-        target_logits = stored[chosen].astype(jnp.float32)
+    logits, word = stored.astype(jnp.float32), jax.lax.broadcasted_iota("int32", stored.shape, 1)
     if spec.spare_words:
-        is_word = jax.lax.broadcasted_iota(jnp.int32, logits.shape, 1) < spec.vocabulary
-        logits = jnp.where(is_word, logits, -jnp.inf)
-    peak = logits.max(axis=1)
-    odds = jnp.exp(logits - peak[:, None])
-    total = odds.sum(axis=1)
-    loss = jnp.where(real, jnp.log(total) + peak - target_logits, 0).sum()
+        logits = jnp.where(word < spec.vocabulary, logits, LOWEST)
     # The logits' gradient is (odds - total x one-hot) / total. Dividing the small operands of the
     # two products instead saves a pass over the large one.
-    missed = (jnp.exp(target_logits - peak) - total).astype(dtype)
-    error = odds.astype(dtype).at[chosen].set(missed, unique_indices=True, indices_are_sorted=True)
+    if spec.token_room:  # An accelerator has exponentials to spare: one pass finds both.
+        peak, total = jax.lax.reduce((logits, jnp.ones_like(logits)), (LOWEST, 0.0), _joined, [1])
+        error = jnp.exp(logits - peak[:, None]) - (word == targets[:, None]) * total[:, None]
+        target_logits = stored[chosen].astype(jnp.float32)
+    else:
+        peak = logits.max(axis=1)
+        odds = jnp.exp(logits - peak[:, None])
+        total = odds.sum(axis=1)
+        error = odds.at[chosen].add(-total, unique_indices=True, indices_are_sorted=True)
+        # Computed afresh, so that nothing reads the logits after the odds have overwritten them.
+        target_logits = einsum("tw,wt->t", hidden, kernel[:, targets], dtype)
+    loss = jnp.where(real, jnp.log(total) + peak - target_logits, 0).sum()
     scale = (real / total)[:, None]
     scaled = jax.lax.optimization_barrier((hidden * scale).T)
     return loss, einsum("tv,wv->tw", error, kernel, dtype) * scale, matmul(scaled, error, dtype)

@@ -13,15 +13,13 @@ import optax
 
 from jaxnor.model.arrays import Array
 from jaxnor.model.interface import Batch, Losses, take
-from jaxnor.model.spec import DEVICES
+from jaxnor.model.spec import ALIGNMENT, DEVICES
 from jaxnor.training import rooms as sizing
 from jaxnor.training import step
 from jaxnor.training.optimiser import Params, averaged
 from jaxnor.training.resident import Resident
 from jaxnor.training.rooms import Room
 from jaxnor.training.step import State
-
-ALIGNMENT = 128  # An accelerator's products want the output layer's width to be a multiple of this.
 
 
 class Sent(NamedTuple):

@@ -20,7 +20,7 @@ class Tuning:
     log_every: int
 
     # `ModelSpec` explains these.
-    word_chunk: int = 0
+    live_sizes: int = 6
     early_words: int = 0
     winograd_from: int = 0
     unroll: bool = False
@@ -50,7 +50,7 @@ CPU = Tuning(
     token_chunk=640,
     steps_per_dispatch=1,
     log_every=10,
-    word_chunk=4096,
+    live_sizes=24,
     early_words=12,
     winograd_from=128,
     measures=False,

@@ -1,0 +1,130 @@
+"""Runs that lose files, or live in awkward places."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import jaxnor
+from jaxnor.data_pipeline.errors import TrainingError
+from jaxnor.run.folder import RunFolder
+from jaxnor.training import checkpoints, loop, step
+from tests import support
+from tests.support import SMALL, cli, flags
+from tests.test_training import snapshot, weights
+
+TWO = SMALL | {"train.epochs": 2}
+STATE = step.State(np.int32(0), {"w": np.random.default_rng(0).random(999, "f")}, ())
+
+
+@pytest.fixture(scope="module")
+def bracketed(once, wardrobe):
+    def build(root):
+        jaxnor.train(data=wardrobe, workdir=root / "Shop [2025] *?" / "run", overrides=TWO)
+
+    return once("bracketed", build) / "Shop [2025] *?" / "run"
+
+
+@pytest.fixture
+def finished(bracketed, tmp_path):
+    return shutil.copytree(bracketed, tmp_path / "run")
+
+
+@pytest.fixture
+def no_training(monkeypatch):
+    monkeypatch.setattr(loop.Loop, "run", lambda *_: pytest.fail("it trained again"))
+
+
+def truncate(folder):
+    largest = max(
+        (path for path in folder.rglob("*") if path.is_file()), key=lambda path: path.stat().st_size
+    )
+    largest.write_bytes(largest.read_bytes()[:20])
+
+
+def test_a_folder_whose_name_looks_like_a_pattern_holds_a_run(bracketed):
+    assert len(jaxnor.Recommender(bracketed).recommend(top="top-0001", k=3, comments=False)) == 3
+
+
+def test_a_finished_run_without_checkpoints_is_evaluated_again_and_never_replaced(
+    finished, wardrobe, no_training
+):
+    shutil.rmtree(finished / "checkpoints")
+    before = snapshot(finished)
+    with pytest.raises(jaxnor.InputError, match=r"cannot train on.*--init-from"):
+        jaxnor.train(data=wardrobe, workdir=finished, overrides=SMALL | {"train.epochs": 3})
+    assert snapshot(finished) == before
+    metrics = jaxnor.train(data=wardrobe, workdir=finished, overrides=TWO | {"decode.no_repeat": 2})
+    assert metrics["test"]["tops"] == json.loads(before[finished / "metrics.json"])["test"]["tops"]
+    assert RunFolder(finished).config().decode.no_repeat == 2
+    model = {path: content for path, content in before.items() if "model-" in str(path)}
+    assert model
+    assert model.items() <= snapshot(finished).items()
+
+
+def test_a_finished_editor_without_checkpoints_is_evaluated_again(
+    editor_run, tmp_path, no_training
+):
+    run = shutil.copytree(
+        editor_run, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoints")
+    )
+    before = snapshot(run / "model"), json.loads((run / "metrics.json").read_text())
+    assert support.train_editor(editor_run.parent / "figures", run) == before[1]
+    assert snapshot(run / "model") == before[0]
+
+
+def test_a_rerun_mends_a_damaged_model_and_clears_what_a_killed_export_left(
+    finished, bracketed, wardrobe, no_training
+):
+    truncate(next(finished.glob("model-*")))
+    (finished / ".model-9.0123abcd.partial" / "items").mkdir(parents=True)
+    (finished / ".run.json.0123abcd.partial").touch()
+    jaxnor.train(data=wardrobe, workdir=finished, overrides=TWO)
+    np.testing.assert_equal(weights(finished), weights(bracketed))
+    assert not list(finished.glob(".*partial"))
+
+
+@pytest.mark.parametrize(
+    ("damaged", "expected"), [("2/state", (1, 1)), ("2/progress", (1, 1)), ("1/state", (2, 2))]
+)
+def test_training_goes_on_from_the_checkpoint_that_is_whole(tmp_path, damaged, expected):
+    saver = checkpoints.Checkpoints(tmp_path)
+    for number in (1, 2):
+        saver.save(STATE._replace(step=np.int32(number)), checkpoints.Progress(number, 1))
+    saver.wait()
+    truncate(tmp_path / damaged)
+    saver = checkpoints.Checkpoints(tmp_path)
+    progress, state = saver.latest(STATE)
+    assert (state.step, progress.best_step) == expected
+    assert len(list(tmp_path.glob(".damaged-*"))) == 1
+    saver.save(STATE, checkpoints.Progress(expected[0] + 1, progress.best_step))
+    saver.wait()
+    for number in checkpoints.saved_steps(tmp_path):
+        truncate(tmp_path / str(number) / "state")
+    with pytest.raises(TrainingError, match="No whole checkpoint is left"):
+        checkpoints.Checkpoints(tmp_path).latest(STATE)
+
+
+def test_a_checkpoint_that_cannot_be_read_back_is_noticed_at_the_first_save(tmp_path, monkeypatch):
+    saver = checkpoints.Checkpoints(tmp_path)
+    save = saver._manager.save
+    spoiled = lambda *a, **k: (save(*a, **k), truncate(tmp_path / "1/state"))  # noqa: E731
+    monkeypatch.setattr(saver._manager, "save", spoiled)
+    saver.save(STATE, checkpoints.Progress(1))
+    with pytest.raises(TrainingError, match="cannot read checkpoint 1"):
+        saver.wait()
+
+
+def test_without_a_cache_training_names_the_variable_and_a_query_is_quiet(
+    plus_run, wardrobe, tmp_path, monkeypatch, capsys
+):
+    (tmp_path / "home").touch()  # A file, since permissions do not bind root.
+    monkeypatch.setenv("JAXNOR_CACHE", str(tmp_path / "home" / "cache"))
+    given = "--config", "nor", "--data", wardrobe, "--workdir", tmp_path / "run", *flags(SMALL)
+    status, _, err = cli(capsys, *given)
+    assert (status, "set JAXNOR_CACHE" in err, (tmp_path / "run").exists()) == (2, True, False)
+    (tmp_path / "new.png").write_bytes(support.picture_bytes("teal"))
+    query = "recommend", "--workdir", plus_run, "--top", tmp_path / "new.png", "--k", 2
+    assert support.spawn(*query, log=tmp_path / "log").wait(200) == 0
+    assert len((tmp_path / "log").read_text().splitlines()) == 3  # A note on templates, and two.
