@@ -141,15 +141,19 @@ def race(
     for name in contenders.keys() - set(slow):
         contenders[name]()  # Takes back the memory that was released above.
     times: dict[str, list[float]] = {name: [] for name in contenders}
+    system: dict[str, list[float]] = {name: [] for name in contenders}
     for number in range(rounds):
         for name in list(contenders)[:: -1 if number % 2 else 1]:
             if number < 2 or name not in slow:
-                times[name].append(seconds(contenders[name]) / (units or {}).get(name, 1))
+                before, count = os.times().system, (units or {}).get(name, 1)
+                times[name].append(seconds(contenders[name]) / count)
+                system[name].append(round((os.times().system - before) / count, 5))
         note(f"  round {number + 1}: " + ", ".join(f"{k} {v[-1]:.4g}" for k, v in times.items()))
     return {
         "seconds": {name: statistics.median(each) for name, each in times.items()},
         "spread": {name: [min(each), max(each)] for name, each in times.items()},
         "rounds": times,
+        "rounds_in_the_kernel": system,  # Large where a round had to fault in fresh memory.
     } | results
 
 
@@ -195,7 +199,7 @@ def _outline(tree: dict[str, Any], indent: str) -> None:
         return f"{value:.4g}" if isinstance(value, float) else str(value)
 
     for name, value in tree.items():
-        if name == "rounds":  # They were shown as they came, and are in the JSON.
+        if name.startswith("rounds"):  # They were shown as they came, and are in the JSON.
             continue
         if not isinstance(value, dict):
             print(f"{indent}{name}: {shown(value)}")

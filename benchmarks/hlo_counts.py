@@ -108,7 +108,7 @@ def count(module: str) -> dict[str, dict[str, int]]:
                 counts[part, "kernels"] += 1
                 counts[part, "bytes"] += (
                     _fused_bytes(bodies[each.called("calls")[0]])
-                    if each.opcode == "fusion"
+                    if each.opcode in ("fusion", "fusion-start")
                     else each.size + sum(operand.size for operand in each.operands)
                 )
         return counts

@@ -157,7 +157,8 @@ def measure(
         torch_step.packed(x, None if ON_CPU else rooms.smallest(fitted, rooms.needed(x.lengths, 1)))
         for x in batches
     ]
-    modes = (False,) if tiny else (True,) if quick else (False, True)
+    # A GPU's PyTorch is worth little without its compiler, and a CPU's compiles for minutes.
+    modes = (False,) if tiny else (not ON_CPU,) if quick else (False, True)
     peers, settings = tuned_peers(params, model.spec.dtype, packed[0], modes, not (quick or tiny))
     lengths = workload.usual_lengths(sizes, comments)
     contenders = {"jaxnor": workload.steps_of(model, params, batches, lengths)}
@@ -203,7 +204,9 @@ if __name__ == "__main__":
     flags = harness.parser(__doc__, rounds=8)
     flags.add_argument("--one-comment", action="store_true", help="leave out five comments a pair")
     flags.add_argument(
-        "--quick", action="store_true", help="five minutes: one comment, no plain JAX, no tuning"
+        "--quick",
+        action="store_true",
+        help="five minutes: one comment, no plain JAX, PyTorch untuned",
     )
     args = flags.parse_args()
     allocator.keep_freed_memory()  # As the training command does. The peers gain by it too.

@@ -36,10 +36,9 @@ def no_training(monkeypatch):
     monkeypatch.setattr(loop.Loop, "run", lambda *_: pytest.fail("it trained again"))
 
 
-def truncate(folder):
-    largest = max(
-        (path for path in folder.rglob("*") if path.is_file()), key=lambda path: path.stat().st_size
-    )
+def truncate(path):
+    """A file, or a folder's largest."""
+    largest = max(path.rglob("*"), key=lambda x: x.is_file() * x.stat().st_size, default=path)
     largest.write_bytes(largest.read_bytes()[:20])
 
 
@@ -86,7 +85,8 @@ def test_a_rerun_mends_a_damaged_model_and_clears_what_a_killed_export_left(
 
 
 @pytest.mark.parametrize(
-    ("damaged", "expected"), [("2/state", (1, 1)), ("2/progress", (1, 1)), ("1/state", (2, 2))]
+    ("damaged", "expected"),
+    [("2/state", (1, 1)), ("2/progress/metadata", (1, 1)), ("1/state", (2, 2))],
 )
 def test_training_goes_on_from_the_checkpoint_that_is_whole(tmp_path, damaged, expected):
     saver = checkpoints.Checkpoints(tmp_path)

@@ -99,7 +99,12 @@ def test_pooling_finds_the_first_of_tied_maxima():
 
 
 @pytest.mark.parametrize(
-    "way", [pooling.packed_maxima, lambda x, n: pooling.maxima(pooling.TiledMap([x]), n)]
+    "way",
+    [
+        pooling.packed_maxima,
+        pooling.packed_maxima_and_activity,
+        lambda x, n: pooling.maxima(pooling.TiledMap([x]), n),
+    ],
 )
 def test_pooling_in_bfloat16_gives_a_place_inside_the_window_with_ties_and_nan(way):
     """Unchecked gathers use these places."""

@@ -99,9 +99,10 @@ def _packed(spec: ModelSpec, kernels: Kernels, first: Array) -> tuple[Array, Arr
     """The same for a GPU, where cuDNN applies a bias and ReLU before it writes a layer out."""
     first = _activated(first, kernels.first_bias)
     second = _activated(_convolve(first, kernels.second), kernels.second_bias)
-    pooled = [pooling.packed_maxima(layer, spec.pool) for layer in (first, second)]
-    regions, places, (active, _) = zip(*pooled, strict=True)
-    return jnp.concatenate(regions, axis=-1), active, jnp.concatenate(places, axis=-1)
+    *of_first, active = pooling.packed_maxima_and_activity(first, spec.pool)
+    pooled = zip(of_first, pooling.packed_maxima(second, spec.pool), strict=True)
+    regions, places = (jnp.concatenate(both, axis=-1) for both in pooled)
+    return regions, active, places
 
 
 def _forward(spec: ModelSpec, kernels: Kernels, pictures: Array) -> tuple[Array, tuple]:

@@ -50,27 +50,39 @@ def maxima(
 
 def packed_maxima(
     features: Float[Array, "picture height width channel"], pool: int
-) -> tuple[
-    Float[Array, "picture region channel"],
-    Int[Array, "picture region channel"],
-    Int[Array, "picture tile width channel"],
-]:
-    """`maxima` in one pass, of bfloat16 features after ReLU, for a `pool` up to `MOST_PACKED`.
+) -> tuple[Float[Array, "picture region channel"], Int[Array, "picture region channel"]]:
+    """`maxima` in one pass, of bfloat16 features after ReLU, for a `pool` up to `MOST_PACKED`."""
+    window = (1, pool, pool, 1)
+    keys = jax.lax.reduce_window(_keys(features, pool), 0, jax.lax.max, window, window, "VALID")
+    return _unpacked(keys)
 
-    Such numbers are ordered as their bits are, and take half of an integer. The other half holds
-    the place, counted down. A NaN's bits are the highest once its sign is dropped. The same pass
-    gives the third result: for each column of a window, a bit for each row that is above zero.
-    """
+
+def packed_maxima_and_activity(
+    features: Float[Array, "picture height width channel"], pool: int
+) -> tuple[Array, Array, Int[Array, "picture tile width channel"]]:
+    """The same and, from the same pass, a bit for each row of a window where it is above zero."""
     count, _, width, channels = features.shape
-    windows = features.reshape(-1, pool, width // pool, pool, channels)
-    row, column = (jax.lax.broadcasted_iota(jnp.int32, windows.shape, axis) for axis in (1, 3))
-    bits = jax.lax.bitcast_convert_type(windows, jnp.uint16).astype(jnp.int32) & 0x7FFF
+    keys = _keys(features, pool).reshape(count, -1, pool, width, channels)
+    row = jax.lax.broadcasted_iota(jnp.int32, keys.shape, 2)
     keys, active = jax.lax.reduce(
-        (bits << 16 | 0xFFFF - (row * pool + column), jnp.minimum(bits, 1) << row),
+        (keys, jnp.minimum(keys >> 16, 1) << row),
         (0, 0),
         lambda one, other: (jnp.maximum(one[0], other[0]), one[1] | other[1]),
-        [1],
+        [2],
     )
-    keys = keys.max(axis=2).reshape(count, -1, channels)
-    values = jax.lax.bitcast_convert_type(keys & -0x10000, jnp.float32)
-    return values, 0xFFFF - (keys & 0xFFFF), active.reshape(count, -1, width, channels)
+    return *_unpacked(keys.reshape(count, -1, pool, channels).max(axis=2)), active
+
+
+def _keys(features: Array, pool: int) -> Array:
+    """Integers with a feature's bits above its place in the window, which is counted down.
+
+    Numbers that are not negative are ordered as their bits are. Without its sign, NaN is highest.
+    """
+    row, column = (jax.lax.broadcasted_iota(jnp.int32, features.shape, n) % pool for n in (1, 2))
+    bits = jax.lax.bitcast_convert_type(features, jnp.uint16).astype(jnp.int32) & 0x7FFF
+    return bits << 16 | 0xFFFF - (row * pool + column)
+
+
+def _unpacked(keys: Array) -> tuple[Array, Array]:
+    keys = keys.reshape(len(keys), -1, keys.shape[-1])
+    return jax.lax.bitcast_convert_type(keys & -0x10000, jnp.float32), 0xFFFF - (keys & 0xFFFF)

@@ -32,7 +32,7 @@ class Tuning:
     embedded: int = 256
     matched: int = 4096
     commented: int = 512
-    grouped: int = 4096  # Pairs, in ranking grouped by item.
+    grouped: int = 16_384  # Pairs, in ranking grouped by item.
     listed: int | None = 32  # Blocks of pairs, in ranking list by list. None takes them singly.
     backbone_pictures: int = 64  # On each device.
     parsed_pictures: int = 32
