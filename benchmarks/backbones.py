@@ -1,6 +1,6 @@
 """The pretrained backbones against `transformers`: largest differences, and time for a picture.
 
-python benchmarks/backbones.py [--json]
+python benchmarks/backbones.py [--backbones NAME ...] [--json]
 """
 
 from typing import Any
@@ -20,7 +20,7 @@ from jaxnor.pretrained import weights
 def measure(name: str, pictures: np.ndarray, rounds: int) -> dict[str, Any]:
     """Both implementations on the same bytes, in float32."""
     folder = weights.locate(name, default_cache())
-    found = weights.load(folder, 224, "float32")
+    found = weights.load(folder, pictures.shape[1], "float32")
     is_siglip = found.spec.family == "siglip"
     reference = (
         transformers.SiglipVisionModel if is_siglip else transformers.Dinov2Model
@@ -47,10 +47,13 @@ def measure(name: str, pictures: np.ndarray, rounds: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    args, rng = harness.parser(__doc__, rounds=3).parse_args(), np.random.default_rng(0)
+    flags = harness.parser(__doc__, rounds=3)
+    flags.add_argument("--backbones", nargs="+", default=weights.REVISIONS, help="names or folders")
+    args, rng = flags.parse_args(), np.random.default_rng(0)
+    size = (28, 28) if args.tiny else (224, 224)
     garments = [drawing.draw(drawing.Garment(cut, "teal", "dotted"), rng) for cut in drawing.TOPS]
-    pixels = np.stack([np.asarray(garment.resize((224, 224))) for garment in garments])
+    pixels = np.stack([np.asarray(garment.resize(size)) for garment in garments])
     with jax.default_matmul_precision("float32" if jax.default_backend() != "cpu" else None):
         harness.report(
-            {name: measure(name, pixels, args.rounds) for name in weights.REVISIONS}, args.json
+            {name: measure(name, pixels, args.rounds) for name in args.backbones}, args.json
         )

@@ -30,14 +30,17 @@ LABELS = 18
 
 
 def network(name: str, side: int) -> Any:
-    """With the supplement's widths and depths."""
+    """With the supplement's widths and depths, or shallow at a toy size."""
     dtype = default_tuning().dtype
+    sizes: dict[str, Any] = {"dtype": dtype} | (
+        {} if side == 256 else {"halvings": 1, "residuals": 0}
+    )
     if name == "shape":
-        return ShapeVae(ShapeSpec(LABELS, (side, side), dtype=dtype))
+        return ShapeVae(ShapeSpec(LABELS, (side, side), **sizes))
     seen = side // 16 * 14
-    backbone = BackboneSpec("dinov2", 384, 5, 6, 1536, 14, seen, dtype)
+    backbone = BackboneSpec("dinov2", 384, 5 if side == 256 else 1, 6, 1536, 14, seen, dtype)
     weights = jax.jit(Trunk(backbone).init)(jax.random.key(0), np.zeros((1, seen, seen, 3)))
-    return TextureGan(TextureSpec(LABELS, dtype=dtype), perception(backbone, weights["params"]))
+    return TextureGan(TextureSpec(LABELS, **sizes), perception(backbone, weights["params"]))
 
 
 def measure(name: str, side: int, batch: int, rounds: int) -> dict[str, Any]:

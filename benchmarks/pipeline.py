@@ -186,8 +186,9 @@ if __name__ == "__main__":
         with concurrent.futures.ProcessPoolExecutor(
             1, multiprocessing.get_context("spawn")
         ) as pool:
+            rounds = 0 if args.tiny and label == "tenth" else args.rounds
             found[label] = pool.submit(
-                measure, workload.TINY if args.tiny else workload.PAPER, fraction, args.rounds
+                measure, workload.TINY if args.tiny else workload.PAPER, fraction, rounds
             ).result()
     growth = {
         k: found["full"][k] / found["tenth"][k] for k in ("prepare_seconds", "prepare_peak_gb")

@@ -219,5 +219,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         trained = (args.workdir or demo_run(Path(temporary))).resolve()
         harness.report(
-            run(trained, Path(temporary), *((20_000, 5) if args.tiny else (10**6, 60))), args.json
+            run(trained, Path(temporary), *((5000, 2) if args.tiny else (10**6, 60))), args.json
         )

@@ -42,7 +42,7 @@ class Sizes:
 
 
 PAPER = Sizes()
-TINY = Sizes(32, 8, 300, 300, 200, 600, 2000, 8, 12)
+TINY = Sizes(32, 8, 300, 300, 200, 240, 1000, 8, 6)
 
 
 def comment_lengths(rng: np.random.Generator, shape: Any, most: int) -> np.ndarray:

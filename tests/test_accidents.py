@@ -1,13 +1,18 @@
 """Runs that lose files, or live in awkward places."""
 
 import json
+import os
 import shutil
+import signal
 
 import numpy as np
 import pytest
 
 import jaxnor
+from jaxnor import config
 from jaxnor.data_pipeline.errors import TrainingError
+from jaxnor.pretrained import hub
+from jaxnor.run import experiment, validation
 from jaxnor.run.folder import RunFolder
 from jaxnor.training import checkpoints, loop, step
 from tests import support
@@ -128,3 +133,34 @@ def test_without_a_cache_training_names_the_variable_and_a_query_is_quiet(
     query = "recommend", "--workdir", plus_run, "--top", tmp_path / "new.png", "--k", 2
     assert support.spawn(*query, log=tmp_path / "log").wait(200) == 0
     assert len((tmp_path / "log").read_text().splitlines()) == 3  # A note on templates, and two.
+
+
+def test_a_run_from_before_the_language_rules_resumes_with_its_own_words(tmp_path):
+    record, settings = tmp_path / "run.json", config.defaults()
+    assert experiment.data_spec(settings, record).language_rules
+    for fingerprints, rules in (({"items": ""}, False), ({"items": "", "words": ""}, True)):
+        record.write_text(json.dumps({"fingerprints": fingerprints}))
+        assert experiment.data_spec(settings, record).language_rules == rules
+
+
+def test_a_signal_during_the_last_validation_is_not_lost(wardrobe, tmp_path, monkeypatch):
+    def signalled(*_):
+        os.kill(os.getpid(), signal.SIGTERM)
+        return {}
+
+    monkeypatch.setattr(validation.Validation, "__call__", signalled)
+    with pytest.raises(SystemExit, match="143"):
+        jaxnor.train(data=wardrobe, workdir=tmp_path, overrides=SMALL)
+    assert checkpoints.saved_steps(tmp_path / "checkpoints")
+
+
+def test_a_url_for_an_index_a_folder_or_a_backbone_is_refused(run, tmp_path):
+    url, shop = "gs://bucket/folder", jaxnor.Recommender(run)
+    for call in (
+        lambda: jaxnor.Recommender(run, index=url),
+        lambda: shop.recommend(top="top-0001", among=url),
+        lambda: shop.score([("a", "b")], data=url),
+        lambda: hub.locate(url, tmp_path),
+    ):
+        with pytest.raises(jaxnor.InputError, match="is a URL"):
+            call()

@@ -1,0 +1,112 @@
+"""Each benchmark runs at a toy size. Most are left out until `EXTRAS=benchmark` is installed."""
+
+import importlib.util
+import json
+import os
+import runpy
+import subprocess
+import sys
+
+import pytest
+
+from tests import support
+
+FOLDER = support.ROOT / "benchmarks"
+HAS_PEERS = all(map(importlib.util.find_spec, ("torch", "transformers")))
+with_peers = pytest.mark.skipif(not HAS_PEERS, reason="the benchmark extra is not installed")
+
+MODULE = """
+%update (table: f32[100,8], row: f32[1,8], at: s32[]) -> f32[100,8] {
+  %table = f32[100,8]{1,0} parameter(0)
+  %row = f32[1,8]{1,0} parameter(1)
+  %at = s32[] parameter(2)
+  ROOT %set = f32[100,8]{1,0} dynamic-update-slice(%table, %row, %at, %at)
+}
+%take (source: bf16[100,8]) -> bf16[16] {
+  %source = bf16[100,8]{1,0} parameter(0)
+  %flat = bf16[800]{0} bitcast(%source)
+  ROOT %some = bf16[16]{0} slice(%flat), slice={[0:16]}
+}
+%body (carry: (f32[100,8], f32[1,8], s32[])) -> f32[100,8] {
+  %carry = (f32[100,8]{1,0}, f32[1,8]{1,0}, /*index=2*/s32[]) parameter(0)
+  %a = f32[100,8]{1,0} get-tuple-element(%carry), index=0
+  %b = f32[1,8]{1,0} get-tuple-element(%carry), index=1
+  %c = s32[] get-tuple-element(%carry), index=2
+  ROOT %d = f32[100,8]{1,0} fusion(%a, %b, %c), kind=kLoop, calls=%update
+}
+ENTRY %main (x: bf16[100,8]) -> bf16[16] {
+  %x = bf16[100,8]{1,0} parameter(0)
+  %known = f32[8]{0} while(%x), body=%body, metadata={op_name="a/gru/b"}, backend_config={"known_trip_count":{"n":"5"}}
+  %open = f32[8]{0} while(%x), body=%body, metadata={op_name="jvp(output_layer)"}
+  %product = (f32[8,8]{1,0}, s8[4096]{0}) custom-call(%x, %x), custom_call_target="__cublas$gemm"
+  ROOT %y = bf16[16]{0} fusion(%x), kind=kLoop, calls=%take, metadata={op_name="encoder/slice"}
+}
+"""  # noqa: E501
+
+
+def test_counting_a_module_by_hand():
+    found = runpy.run_path(FOLDER / "hlo_counts.py")["count"](MODULE)
+    rows = {part: tuple(row.values()) for part, row in found.items() if row["kernels"]}
+    assert rows == {
+        "encoder": (1, 32 + 32, 0),
+        "gru": (5, 5 * (32 + 4 + 32), 0),
+        "output_layer": (1, 32 + 4 + 32, 1),
+        "other": (1, 2 * 1600 + 256, 0),
+        "total": (8, 64 + 6 * 68 + 3456, 1),
+    }
+
+
+@pytest.fixture
+def benchmark(tmp_path, cache):
+    def run(name, *flags):
+        out = tmp_path / "figures.json"
+        command = [sys.executable, FOLDER / f"{name}.py", "--tiny", "--json", out, *flags]
+        changes = {"JAX_NUM_CPU_DEVICES": "1", "JAX_COMPILATION_CACHE_DIR": str(cache / "compiled")}
+        done = subprocess.run(command, env=os.environ | changes, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-3000:]
+        return json.loads(out.read_text())
+
+    return run
+
+
+def test_a_gpus_step_has_no_branch_that_waits_for_the_host(benchmark, tmp_path):
+    found = benchmark("compiled_step", "--here", "--hlo", tmp_path / "step.txt")
+    assert found["parts"]["total"]["waits"] == 0
+    assert all(row["kernels"] for row in found["parts"].values())
+    assert "ENTRY" in (tmp_path / "step.txt").read_text()
+
+
+@with_peers
+def test_accelerator(benchmark):
+    """It runs epoch.py, train_step.py, ranking.py and beam_search.py, which check their peers."""
+    found = benchmark("accelerator", "--rounds", "1")
+    assert found["checks"]["bfloat16_cosines"].keys() == {"encoder", "latent", "matcher", "decoder"}
+    assert found["train_step"]["parity"].keys() == {"torch", "torch_sparse", "plain_jax"}
+    assert found["beam_search"]["same_comments"] == 1
+    assert found["steps"].keys() == {"nor", "nor_five_comments", "nor_plus"}
+    assert len(found["epoch"]["epoch_seconds"]) == len(found["ranking"]["lists"]["rounds"]["torch"])
+
+
+@with_peers
+def test_backbones(benchmark, backbone):
+    found = benchmark("backbones", "--rounds", "1", "--backbones", backbone)[str(backbone)]
+    assert found["summary_difference"] < 1e-3
+
+
+@with_peers
+def test_editor_step(benchmark):
+    found = benchmark("editor_step", "--rounds", "1", "--batch", "1")
+    assert found["texture"]["parameters"] > found["shape"]["parameters"] > 0
+
+
+@with_peers
+def test_pipeline(benchmark):
+    found = benchmark("pipeline", "--rounds", "1")
+    assert (found["tenth"]["items"], found["full"]["items"]) == (50, 500)
+    assert found["full"]["inputs"] == "resident"
+
+
+@with_peers
+def test_serving(benchmark, plus_run):
+    found = benchmark("serving", "--workdir", plus_run)
+    assert (found["server_errors"], found["different_answers"]) == (0, 0)
