@@ -25,7 +25,7 @@ SPLITS = 4  # Blocks of the backward kernel for each channel and row; 384 in all
 STAGES = 4  # Tiles that the backward kernel loads ahead.
 
 _MMA = plgpu.Layout.WGMMA
-_TILED = (plgpu.TilingTransform((8, ENTRIES)), plgpu.SwizzleTransform(2 * ENTRIES))
+_TILED = (plgpu.TilingTransform((8, ENTRIES)), plgpu.SwizzleTransform(2 * ENTRIES))  # type: ignore[abstract]
 
 
 def _operand(*shape: int) -> Any:

@@ -5,7 +5,7 @@ to each weight's gradient at each word; here those gradients are one product eac
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -83,7 +83,7 @@ def _forward(
 ) -> tuple[Array, tuple]:
     weights, regions = jax.tree.map(lambda x: x.astype(spec.dtype), (weights, regions))
 
-    def step(view: View, word_gates: Array) -> tuple[View, tuple[View, Array]]:
+    def step(view: View, word_gates: Array) -> tuple[View, Any]:
         outer = _outer(spec, weights, view.context, word_gates)
         return advance(spec, weights, regions, view, word_gates), (view, outer)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxnor.model.arrays import Array, Float, Int
@@ -68,7 +69,7 @@ class Scorer:
         tuning: Tuning | None = None,
     ) -> None:
         self.model, self.params, self.steady = model, jax.device_put(params), steady
-        self._tuning = tuning = tuning or default_tuning()
+        self.tuning = tuning = tuning or default_tuning()
         self._many = {
             "embed": tuning.embedded,
             "match": tuning.matched,
@@ -160,7 +161,8 @@ class Scorer:
         """Scores pairs of rows of `items`. It is for a caller to compile, on arrays of its own."""
         if self.model.attends():
             return self._grouped(params, items, items, by_top, by_bottom)
-        scores = self._lists(params, items, items, by_top.owners, by_top.partners, True)
+        owners, partners = map(jnp.asarray, by_top[:2])
+        scores = self._lists(params, items, items, owners, partners, True)
         return scores.ravel()[by_top.slots]
 
     def _rows(self, name: str, *trees: Any) -> Any:
@@ -190,7 +192,7 @@ class Scorer:
         by_top: grouping.Blocks,
         by_bottom: grouping.Blocks,
     ) -> Array:
-        at_once = self._tuning.grouped
+        at_once = self.tuning.grouped
         return grouping.scores(
             lambda method: self._apply(method, params), tops, bottoms, by_top, by_bottom, at_once
         )
@@ -209,4 +211,4 @@ class Scorer:
             )
             return jax.vmap(lambda each: self._score(params, query, each, of_tops))(listed)
 
-        return jax.lax.map(block, (owners, grid), batch_size=self._tuning.listed)
+        return jax.lax.map(block, (owners, grid), batch_size=self.tuning.listed)

@@ -41,7 +41,7 @@ class Search:
             looks = np.concatenate([_look(self._index.items(part)) for part in _cut(self.numbers)])
             return ExactRetrieval(_unit(looks - self._mean_look))
         # Codes take seconds to make, which only a server earns back.
-        quantised = self._scorer.steady and self._scorer.on_cpu and self.two_stage
+        quantised = self._scorer.steady and self._scorer.tuning.quantised and self.two_stage
         kind = (
             QuantisedRetrieval
             if quantised and len(self.numbers) >= QUANTISED_FROM

@@ -75,16 +75,19 @@ class Trainer:
 
     def put(self, batches: Batch, count: int) -> Sent:
         """Starts sending this process's rows, [step, pair, ...], for the first `count` steps."""
-        local, rooms = jax.local_device_count(), [None] * count
+        local, rooms = jax.local_device_count(), list[Room | None]([None] * count)
         if self._rooms:
-            needs = (sizing.needed(each, self._count) for each in batches.lengths[:count])
+            needs = (
+                sizing.needed(each, self._count) for each in np.asarray(batches.lengths)[:count]
+            )
             rooms = [sizing.smallest(self._rooms, need) for need in needs]
 
         def by_device(x: Any) -> np.ndarray:
             return x.reshape(len(x), local, x.shape[1] // local, *x.shape[2:]).swapaxes(0, 1)
 
         host = jax.tree.map(by_device, batches), np.zeros(local, np.int32)
-        return Sent(*jax.device_put(host, local_sharding(DEVICES)), rooms)
+        stacked, cursor = jax.device_put(host, local_sharding(DEVICES))
+        return Sent(stacked, cursor, rooms)
 
     def __call__(self, placed: State, sent: Sent, resident: Resident) -> tuple[State, Losses]:
         """Queues the steps, and returns without waiting. The losses are summed over all."""

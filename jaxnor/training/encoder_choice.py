@@ -33,7 +33,7 @@ def _example(spec: ModelSpec, count: int, size: int) -> tuple[Kernels, Any, Any]
     """Patches of colour under noise, beside a flat backdrop where all positions tie."""
     rng, channels, side = np.random.default_rng(0), spec.channels, size // spec.pool
     shapes = (3, 3, 3, channels), (channels,), (3, 3, channels, channels), (channels,)
-    kernels = Kernels(*(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes))
+    kernels = Kernels._make(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes)
     colours = rng.integers(192, size=(count, side, side, 3), dtype=np.uint8)
     pictures = colours.repeat(spec.pool, 1).repeat(spec.pool, 2)
     pictures += rng.integers(64, size=pictures.shape, dtype=np.uint8)

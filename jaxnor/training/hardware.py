@@ -27,6 +27,7 @@ class Tuning:
 
     measures: bool = True  # Whether training times the encoders; see `encoder_choice.py`.
     rooms: bool = True  # Whether the host picks each step's size; see `rooms.py`.
+    quantised: bool = False  # Whether a server searches a large index by short codes.
 
     # How many are computed at a time.
     embedded: int = 256
@@ -55,6 +56,7 @@ CPU = Tuning(
     winograd_from=128,
     measures=False,
     rooms=False,
+    quantised=True,
     embedded=64,
     matched=256,
     commented=128,
