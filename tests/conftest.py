@@ -54,8 +54,10 @@ def wardrobe(once):
 @pytest.fixture(scope="session")
 def run(once, wardrobe):
     """A small NOR, trained until it has learned something."""
-    settings = support.SMALL | {"train.epochs": 14, "train.patience": 14}
-    return once("my rün", lambda to: jaxnor.train(data=wardrobe, workdir=to, overrides=settings))
+    return once(
+        "my rün [2025]",
+        lambda to: jaxnor.train(data=wardrobe, workdir=to, overrides=support.LEARNED),
+    )
 
 
 @pytest.fixture(scope="session")

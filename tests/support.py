@@ -35,6 +35,7 @@ SMALL = {
     "train.batch_size": 32,
     "train.epochs": 1,
 }
+LEARNED = SMALL | {"train.epochs": 14, "train.patience": 14}
 
 
 def small_plus(backbone):

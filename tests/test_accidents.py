@@ -16,24 +16,15 @@ from jaxnor.run import experiment, validation
 from jaxnor.run.folder import RunFolder
 from jaxnor.training import checkpoints, loop, step
 from tests import support
-from tests.support import SMALL, cli, flags
+from tests.support import LEARNED, SMALL, cli, flags
 from tests.test_training import snapshot, weights
 
-TWO = SMALL | {"train.epochs": 2}
 STATE = step.State(np.int32(0), {"w": np.random.default_rng(0).random(999, "f")}, ())
 
 
-@pytest.fixture(scope="module")
-def bracketed(once, wardrobe):
-    def build(root):
-        jaxnor.train(data=wardrobe, workdir=root / "Shop [2025] *?" / "run", overrides=TWO)
-
-    return once("bracketed", build) / "Shop [2025] *?" / "run"
-
-
 @pytest.fixture
-def finished(bracketed, tmp_path):
-    return shutil.copytree(bracketed, tmp_path / "run")
+def finished(run, tmp_path):
+    return shutil.copytree(run, tmp_path / "run")
 
 
 @pytest.fixture
@@ -47,8 +38,9 @@ def truncate(path):
     largest.write_bytes(largest.read_bytes()[:20])
 
 
-def test_a_folder_whose_name_looks_like_a_pattern_holds_a_run(bracketed):
-    assert len(jaxnor.Recommender(bracketed).recommend(top="top-0001", k=3, comments=False)) == 3
+def test_a_folder_whose_name_looks_like_a_pattern_holds_a_run(run):
+    assert "[2025]" in run.name
+    assert len(jaxnor.Recommender(run).recommend(top="top-0001", k=3, comments=False)) == 3
 
 
 def test_a_finished_run_without_checkpoints_is_evaluated_again_and_never_replaced(
@@ -57,9 +49,11 @@ def test_a_finished_run_without_checkpoints_is_evaluated_again_and_never_replace
     shutil.rmtree(finished / "checkpoints")
     before = snapshot(finished)
     with pytest.raises(jaxnor.InputError, match=r"cannot train on.*--init-from"):
-        jaxnor.train(data=wardrobe, workdir=finished, overrides=SMALL | {"train.epochs": 3})
+        jaxnor.train(data=wardrobe, workdir=finished, overrides=LEARNED | {"train.epochs": 15})
     assert snapshot(finished) == before
-    metrics = jaxnor.train(data=wardrobe, workdir=finished, overrides=TWO | {"decode.no_repeat": 2})
+    metrics = jaxnor.train(
+        data=wardrobe, workdir=finished, overrides=LEARNED | {"decode.no_repeat": 2}
+    )
     assert metrics["test"]["tops"] == json.loads(before[finished / "metrics.json"])["test"]["tops"]
     assert RunFolder(finished).config().decode.no_repeat == 2
     model = {path: content for path, content in before.items() if "model-" in str(path)}
@@ -79,13 +73,13 @@ def test_a_finished_editor_without_checkpoints_is_evaluated_again(
 
 
 def test_a_rerun_mends_a_damaged_model_and_clears_what_a_killed_export_left(
-    finished, bracketed, wardrobe, no_training
+    finished, run, wardrobe, no_training
 ):
     truncate(next(finished.glob("model-*")))
     (finished / ".model-9.0123abcd.partial" / "items").mkdir(parents=True)
     (finished / ".run.json.0123abcd.partial").touch()
-    jaxnor.train(data=wardrobe, workdir=finished, overrides=TWO)
-    np.testing.assert_equal(weights(finished), weights(bracketed))
+    jaxnor.train(data=wardrobe, workdir=finished, overrides=LEARNED)
+    np.testing.assert_equal(weights(finished), weights(run))
     assert not list(finished.glob(".*partial"))
 
 

@@ -1,3 +1,5 @@
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from jaxnor.model.interface import Items, take
 from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
 from jaxnor.recommend import grouping, scorer
+from jaxnor.training import hardware
 from tests import tiny
 
 
@@ -40,7 +43,7 @@ def test_every_pair_has_a_slot_of_its_own(seed):
     ],
 )
 def test_lists_score_as_pairs_do(kind, changes, of_tops, attends, monkeypatch):
-    monkeypatch.setitem(scorer._MANY, "grouped", (16, 16))
+    monkeypatch.setitem(hardware.PLATFORMS, "cpu", dataclasses.replace(hardware.CPU, grouped=16))
     model, rng = kind(tiny.spec(**changes)), np.random.default_rng(0)
     regions = rng.normal(size=(20, 4, 6)).astype(np.float16)
     items = Items(regions, rng.normal(size=(20, 5 * model.spec.latent_factors)).astype(np.float32))

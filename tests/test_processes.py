@@ -90,15 +90,16 @@ def test_a_killed_run_resumes_bit_for_bit(start, tmp_path):
 def test_two_processes_survive_a_kill_and_resume_on_one_device(
     start, start_joined, wardrobe, tmp_path
 ):
-    first, second = start_joined("hosts")
+    first, second = start_joined("hosts", settings=SETTINGS | OFTEN | {"compute.resident_bytes": 0})
     wait_for_a_new_checkpoint(tmp_path / "hosts", first)
     for process in (second, first):  # Left alone, the first would wait 100 s for a heartbeat.
         process.kill()
         assert process.wait() != 0
         time.sleep(1)
-    streamed = SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 0}
-    for process in start_joined("hosts", settings=streamed):
+    shared = SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 100_000}
+    for process in start_joined("hosts", settings=shared):
         succeeds(process)
+        assert "a copy for every 2 devices" in process.log.read_text()
     succeeds(start("hosts", settings=SETTINGS))
 
     jaxnor.train(data=wardrobe, workdir=tmp_path / "here", overrides=SETTINGS)
@@ -119,17 +120,19 @@ def test_the_others_wait_for_the_evaluation_and_learn_that_it_failed(
     fixture, request, start_joined, wardrobe, tmp_path
 ):
     finished = request.getfixturevalue(fixture)
-    record = RunFolder(shutil.copytree(finished, tmp_path / "run")).record()
-    for path in (tmp_path / "run" / record["model"]).glob("*.safetensors"):
-        path.write_bytes(b"Only the final evaluation reads this.")
+    copy = shutil.copytree(
+        finished, tmp_path / "run", ignore=shutil.ignore_patterns("metrics.json")
+    )
+    record = RunFolder(copy).record()
+    (copy / "metrics.json").mkdir()  # Only the final evaluation stumbles on this.
     config = tmp_path / "same.py"
     config.write_text(
         f"import ml_collections\nget_config = lambda: ml_collections.ConfigDict({record['config']})"
     )
     data = wardrobe if fixture == "run" else finished.parent / "figures"
     first, second = start_joined("run", config=config, data=data, settings={})
-    assert (first.wait(200), second.wait(200)) == (2, 1), first.log.read_text()
-    assert "is damaged" in first.log.read_text()
+    assert (first.wait(200), second.wait(200)) == (1, 1), first.log.read_text()
+    assert "Is a directory" in first.log.read_text()
     assert "error: process 0 has stopped" in second.log.read_text()
 
 

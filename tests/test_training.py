@@ -3,6 +3,7 @@
 import functools
 import json
 import shutil
+import threading
 
 import jax
 import numpy as np
@@ -152,6 +153,10 @@ def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(
         with jax.transfer_guard("disallow_explicit"):
             return call(self, *args)
 
+    def synced():
+        if threading.current_thread() is threading.main_thread():  # Not the checkpoint's writer.
+            events.append("sync")
+
     def watched(self, *args):
         self.validate = lambda _: dict.fromkeys(("map", "mrr", "auc"), next(aucs))
         fetch = type(jax.numpy.zeros(1))._value.fget
@@ -159,7 +164,7 @@ def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(
             patch.setattr(
                 type(jax.numpy.zeros(1)),
                 "_value",
-                property(lambda x: (events.append("sync"), fetch(x))[1]),
+                property(lambda x: (synced(), fetch(x))[1]),
             )
             run(self, *args)
         events.append("end")
