@@ -132,14 +132,13 @@ if __name__ == "__main__":
     flags = harness.parser(__doc__, rounds=None)
     flags.add_argument("--hlo", type=Path, metavar="FILE", help="save the optimised module")
     flags.add_argument("--program", choices=PROGRAMS, default="nor", help="default: NOR's step")
-    flags.add_argument("--encoder", choices=ENCODERS, help="default: an H100's, which is fused")
+    flags.add_argument("--encoder", choices=ENCODERS, default=hardware.GPU.encoder)
     flags.add_argument("--comments", type=int, default=1, help="on each pair, for nor (default: 1)")
     flags.add_argument("--here", action="store_true", help="compile for this machine's device")
     args = flags.parse_args()
     chosen = workload.TINY if args.tiny else workload.PAPER
     target = jax.devices()[0] if args.here else described_h100()
-    way = args.encoder or hardware.encoders(chosen.spec("gpu"), target)[-1]
-    function, given, size = program(args.program, chosen, way, args.comments)
+    function, given, size = program(args.program, chosen, args.encoder, args.comments)
     trains, options = args.program.startswith("nor"), {} if args.here else UNTUNED
     executable = compiled_for(target, function, given, trains, options)
     if args.hlo:
@@ -147,7 +146,7 @@ if __name__ == "__main__":
     found = {
         "program": args.program,
         "device": target.device_kind,
-        "encoder": way,
+        "encoder": args.encoder,
         "size": size,
         "parts": hlo_counts.count(executable.as_text()),
         "temporary_bytes": executable.memory_analysis().temp_size_in_bytes,

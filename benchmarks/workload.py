@@ -12,8 +12,8 @@ import numpy as np
 from jaxnor.model.interface import Batch, OutfitModel
 from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
-from jaxnor.model.spec import END, UNKNOWN, ModelSpec
-from jaxnor.training import devices, encoder_choice, hardware, optimiser, rooms, step
+from jaxnor.model.spec import ENCODERS, END, UNKNOWN, ModelSpec
+from jaxnor.training import devices, encoder_choice, optimiser, rooms, step
 from jaxnor.training.hardware import default_tuning
 from jaxnor.training.resident import Resident
 
@@ -130,8 +130,7 @@ def encoders(sizes: Sizes) -> dict[str, Any]:
     spec, count = sizes.spec(), 3 * sizes.batch // jax.device_count()
     if not default_tuning().measures:
         return {"encoder": spec.encoder}
-    ways = hardware.encoders(spec, jax.devices()[0])
-    return encoder_choice.measured(spec, ways, count, sizes.picture)
+    return encoder_choice.measured(spec, ENCODERS, count, sizes.picture)
 
 
 def nor(sizes: Sizes) -> Nor:

@@ -95,7 +95,7 @@ def defaults(system: str = "recommender") -> ConfigDict:
     compute = config.compute = ConfigDict()
     compute.dtype = None  # "float32" or "bfloat16". Parameters are float32 in either case.
     compute.tuned_for = None  # "cpu", "gpu" or "tpu": whose defaults to take, on any hardware.
-    compute.encoder = None  # "dense", "sparse" or "fused". An accelerator measures which is best.
+    compute.encoder = None  # "dense" or "sparse". An accelerator measures which is best.
     compute.sparse_gradient = True  # False is another way to say `encoder="dense"`.
     compute.picture_batch = None  # Pictures convolved at a time; 0 for all.
     compute.token_chunk = None  # Words in the output layer at a time.

@@ -106,15 +106,10 @@ def test_the_optimiser_state_is_sharded_and_the_state_donated():
     assert state.params["decoder"]["output"].is_deleted()
 
 
-@pytest.mark.parametrize(
-    ("platform", "target", "encoder"),
-    [("gpu", "cuda", "sparse"), ("gpu", "cuda", "fused"), ("tpu", "tpu", "dense")],
-)
-def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform, target, encoder):
-    if encoder == "fused" and jax.__version_info__ < (0, 11, 2):
-        pytest.skip("the kernels need a later Pallas")
-    spec = ModelSpec(50_015, 92_295, **hardware.PLATFORMS[platform].of_model())
-    model, room = Nor(dataclasses.replace(spec, encoder=encoder)), rooms.Room(4, 8)
+@pytest.mark.parametrize(("platform", "target"), [("gpu", "cuda"), ("tpu", "tpu")])
+def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform, target):
+    model = Nor(ModelSpec(50_015, 92_295, **hardware.PLATFORMS[platform].of_model()))
+    room = rooms.Room(4, 8)
     trainer = devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0, [room])
     batch, shaped = tiny.batch(size=224), jax.ShapeDtypeStruct
     plain = jax.eval_shape(lambda: trainer.start(step.initial_params(model, 0, batch)))
@@ -124,21 +119,19 @@ def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform,
     dealt = jax.eval_shape(lambda t: jax.tree.map(lambda x: step.slices(x, 2), t), state.optimiser)
     held = Resident({"pictures": shaped((2, 25_008, 224, 224, 3), "uint8")}, 2)
     one = jax.jit(functools.partial(trainer.compiled, room))
-    programs = [one.trace(state._replace(optimiser=dealt), sent.batches, sent.cursor, held)]
-    if encoder != "fused":
-        scorer, grid = Scorer(model, None, SearchSpec(no_repeat=3)), np.zeros((9, 16), np.int32)
-        items = Items(shaped((64, 196, 64), "float16"), shaped((64, 300), "float32"))
-        blocks = Blocks(grid[:, 0], grid, grid.ravel())
-        programs += [
-            scorer.compiled["comment"].trace(plain.params, items, items),
-            scorer.compiled["lists"].trace(plain.params, items, items, grid[:, 0], grid, True),
-            scorer.compiled["grouped"].trace(plain.params, items, items, blocks, blocks),
-        ]
+    scorer, grid = Scorer(model, None, SearchSpec(no_repeat=3)), np.zeros((9, 16), np.int32)
+    items = Items(shaped((64, 196, 64), "float16"), shaped((64, 300), "float32"))
+    blocks = Blocks(grid[:, 0], grid, grid.ravel())
+    programs = [
+        one.trace(state._replace(optimiser=dealt), sent.batches, sent.cursor, held),
+        scorer.compiled["comment"].trace(plain.params, items, items),
+        scorer.compiled["lists"].trace(plain.params, items, items, grid[:, 0], grid, True),
+        scorer.compiled["grouped"].trace(plain.params, items, items, blocks, blocks),
+    ]
     texts = [program.lower(lowering_platforms=(target,)).as_text() for program in programs]
     assert all("bf16" in text and "callback" not in text for text in texts)
     assert "576x92416xbf16" in texts[0]
     assert "stablehlo.case" not in texts[0]
-    assert ("mosaic_gpu" in texts[0]) == (encoder == "fused")
 
 
 def test_in_batch_loss_by_hand():

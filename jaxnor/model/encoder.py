@@ -8,15 +8,10 @@ from jaxnor.model.spec import ModelSpec
 
 
 def regions(spec: ModelSpec, kernels: Kernels, pictures: Pictures) -> Regions:
-    """Eq. 1 and 2 by `spec.encoder`. All three ways compute the same function.
+    """Eq. 1 and 2 by `spec.encoder`. Both ways compute the same function.
 
     "dense" is plain autodiff. "sparse" takes the gradient from the patches under the maxima.
-    "fused" does that too, in kernels of our own for Hopper GPUs.
     """
-    if spec.encoder == "fused":
-        from jaxnor.model import fused  # Pallas is slow to import, and its API often changes.
-
-        return fused.fused_regions(kernels, pictures)
     return (sparse_regions if spec.encoder == "sparse" else dense_regions)(spec, kernels, pictures)
 
 

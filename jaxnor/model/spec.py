@@ -9,7 +9,7 @@ DEVICES = "devices"
 # An accelerator's products want the output layer's width to be a multiple of this.
 ALIGNMENT = 128
 # The ways of computing NOR's encoder, which `encoder.py` describes.
-ENCODERS = ("dense", "sparse", "fused")
+ENCODERS = ("dense", "sparse")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,9 +14,10 @@ from jaxnor.data_pipeline.folders import is_unused
 from jaxnor.data_pipeline.records import read_json, write_json
 from jaxnor.model.interface import OutfitModel
 from jaxnor.model.nor import Nor
+from jaxnor.model.spec import ENCODERS
 from jaxnor.run import models
 from jaxnor.run.folder import RunFolder
-from jaxnor.training import encoder_choice, hardware
+from jaxnor.training import encoder_choice
 
 FORMAT_VERSION = 1
 
@@ -28,16 +29,11 @@ def chosen(model: OutfitModel, config: ConfigDict, run: RunFolder, cache: Path) 
     if not (isinstance(model, Nor) and model.spec.pictures) or jax.process_index():
         return {}
     device, tuning = jax.local_devices()[0], models.tuning(config)
-    ways, way = hardware.encoders(model.spec, device), tuning.encoder
-    if way not in ways:
-        raise InputError(
-            f"compute.encoder={way} needs a Hopper GPU such as an H100, bfloat16, "
-            "model.channels=32 and model.pool=16"
-        )
+    way = tuning.encoder
     if tuning.measures and config.compute.encoder is None and config.compute.sparse_gradient:
         before = {} if is_unused(run.path) else run.record().get("computed", {})
-        resumes = before.get("device") == device.device_kind and before["encoder"] in ways
-        way = before["encoder"] if resumes else _fastest(model, config, ways, cache)
+        resumes = before.get("device") == device.device_kind
+        way = before["encoder"] if resumes else _fastest(model, config, cache)
     return {"device": device.device_kind, "encoder": way}
 
 
@@ -47,7 +43,7 @@ def as_recorded(model: OutfitModel, run: RunFolder) -> OutfitModel:
     return model.clone(spec=dataclasses.replace(model.spec, encoder=way))
 
 
-def _fastest(model: OutfitModel, config: ConfigDict, ways: tuple[str, ...], cache: Path) -> str:
+def _fastest(model: OutfitModel, config: ConfigDict, cache: Path) -> str:
     spec, kind = model.spec, jax.local_devices()[0].device_kind
     shape = 3 * config.train.batch_size // jax.device_count(), config.data.picture_size
     settings = spec.dtype, spec.channels, spec.pool, spec.picture_batch, spec.encoder
@@ -57,7 +53,7 @@ def _fastest(model: OutfitModel, config: ConfigDict, ways: tuple[str, ...], cach
         found = read_json(path)
     except (InputError, FileNotFoundError):
         log.info("Timing the encoders on this %s. The result is kept for later runs.", kind)
-        found = encoder_choice.measured(spec, ways, *shape)
+        found = encoder_choice.measured(spec, ENCODERS, *shape)
         if not found["encoder"]:
             raise TrainingError(f"no encoder works on this {kind}; see above") from None
         write_json(path, found)

@@ -16,7 +16,7 @@ from jaxnor.model.interface import OutfitModel
 from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
 from jaxnor.model.spec import ModelSpec
-from jaxnor.training.hardware import Tuning, default_tuning, encoders
+from jaxnor.training.hardware import Tuning, default_tuning
 
 MODELS: dict[str, type[OutfitModel]] = {
     "nor": Nor,
@@ -88,8 +88,6 @@ def build(
         vocabulary=words * kind.writes_comments,
         **tuning(config).of_model(),
     )
-    if spec.encoder not in encoders(spec, jax.local_devices()[0]):  # A run from another machine.
-        spec = dataclasses.replace(spec, encoder=default_tuning().encoder)
     return NorPlus(spec, backbone) if backbone and backbone.tuned_blocks else kind(spec)
 
 

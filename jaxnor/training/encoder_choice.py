@@ -76,7 +76,7 @@ def measured(spec: ModelSpec, ways: Sequence[str], count: int, size: int) -> dic
                 seconds[way] = _seconds(trial, given)
             else:
                 log.warning("The %s encoder is off by %.1f%% here.", way, 100 * error)
-        except Exception as problem:  # No memory for it, or a version of Pallas that refuses it.
+        except Exception as problem:  # No memory for it, say. XLA's errors have no narrower type.
             log.warning("The %s encoder does not run here: %s", way, str(problem)[:200])
     best = min(seconds, key=lambda x: seconds[x] / (LEAD if x == spec.encoder else 1), default=None)
     return {"encoder": best, "seconds": seconds, "errors": errors}

@@ -77,13 +77,6 @@ def default_tuning(platform: str | None = None) -> Tuning:
     return PLATFORMS.get(platform or jax.default_backend(), GPU)
 
 
-def encoders(spec: ModelSpec, device: Any) -> tuple[str, ...]:
-    """The ways in which this device can compute this model's encoder."""
-    hopper = getattr(device, "compute_capability", "") == "9.0"
-    fits = (spec.dtype, spec.channels, spec.pool) == ("bfloat16", 32, 16)
-    return ("dense", "sparse", *["fused"] * (hopper and fits))
-
-
 def memory_for_inputs() -> int:
     """The bytes of item inputs that may stay on each device: 40% of its memory, or 2 GiB."""
     limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
