@@ -65,9 +65,9 @@ CPU = Tuning(
     backbone_pictures=4,
     parsed_pictures=2,
 )
-# Tuned on an H100. Unrolled, the whole step is one CUDA graph.
+# Chosen from counts of the compiled step, not from timings. Unrolled, it has no loop to drive.
 GPU = Tuning("bfloat16", "sparse", 0, 4096, steps_per_dispatch=16, log_every=256, unroll=True)
-# Reasoned, not tuned: a TPU is slow at the sparse path's small gathers, and runs loops itself.
+# A TPU is slow at the sparse path's small gathers, and runs loops itself.
 TPU = dataclasses.replace(GPU, encoder="dense", unroll=False)
 PLATFORMS = {"cpu": CPU, "gpu": GPU, "tpu": TPU}
 
