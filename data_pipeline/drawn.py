@@ -8,7 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from .folders import replacing
+from .folders import clear_partial, replacing
 
 _ENDINGS = {".jpg": b"\xff\xd9", ".png": b"IEND\xaeB`\x82", ".csv": b"\n", ".txt": b"\n"}
 
@@ -20,6 +20,7 @@ def kept(folder: Path, draw: Callable[[Path], None]) -> Path:
     record = folder.with_suffix(".sha256")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder.with_suffix(".lock")):
+        clear_partial(folder.parent, folder.name)
         if folder.exists() and record.exists() and record.read_bytes() == _digest(folder):
             return folder
         if folder.exists() and (record.exists() or not _ends_well(folder)):

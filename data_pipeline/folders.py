@@ -91,9 +91,17 @@ def sole_writer(folder: Path) -> Iterator[None]:
     except filelock.Timeout as error:
         raise InputError(f"another process is writing to {folder}") from error
     with held:
-        for scratch in folder.glob(".*.????????.partial"):
-            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
+        clear_partial(folder)
         yield
+
+
+def clear_partial(folder: Path, name: str = "*") -> None:
+    """Removes what killed writers left of `name`. The caller's lock must keep live ones out."""
+    for scratch in folder.glob(f".{name}.????????.partial"):
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        else:
+            scratch.unlink()
 
 
 def is_unused(folder: Path) -> bool:

@@ -104,6 +104,9 @@ def test_a_truncated_demo_is_drawn_again(tmp_path, monkeypatch, demo, sizes, nam
     path.write_bytes(whole[:-3])
     for record in () if has_digest else tmp_path.glob("*.sha256"):
         record.unlink()
+    left = tmp_path / f".{path.relative_to(tmp_path).parts[0]}.0123abcd.partial"  # By a kill.
+    left.mkdir()
     with warnings_logged() as said:
         assert demo.cached(tmp_path) == demo.cached(tmp_path)
+    assert not left.exists()
     assert (path.read_bytes(), said.getvalue().count("is damaged")) == (whole, 1)
