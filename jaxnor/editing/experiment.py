@@ -66,13 +66,7 @@ def train(
                     "photos": counts,
                     "skipped": photos.skipped,
                 }
-                run.update(
-                    config=config.to_dict(),
-                    demo_overrides=demo,
-                    fingerprints=fingerprints,
-                    data=facts,
-                    finished=False,
-                )
+                run.begin(config, demo, fingerprints, facts)
         with hosts.together():
             if evaluated:
                 stages = _with_stored_weights(stages, run)

@@ -146,14 +146,9 @@ def execute(
                     "comments": dataset.comment_source if kind.writes_comments else "none",
                     "skipped": dataset.skipped,
                 }
-                run.update(
-                    config=config.to_dict(),
-                    demo_overrides=demo,
-                    fingerprints=fingerprints,
-                    data=facts,
-                    finished=False,
-                    **{"computed": computed} if computed else {},
-                )
+                run.begin(config, demo, fingerprints, facts)
+                if computed:
+                    run.update(computed=computed)
             if leads and backbone:
                 _project(backbone, run, dataset, earlier)
         if complete:

@@ -56,6 +56,22 @@ class RunFolder:
         record = fresh if is_unused(self.path) else self.record()
         write_json(self.path / "run.json", record | changes)
 
+    def begin(
+        self,
+        config: ConfigDict,
+        demo: dict[str, Any],
+        fingerprints: dict[str, str],
+        facts: dict[str, Any],
+    ) -> None:
+        """Records what the run is started or resumed with, and that it is not finished."""
+        self.update(
+            config=config.to_dict(),
+            demo_overrides=demo,
+            fingerprints=fingerprints,
+            data=facts,
+            finished=False,
+        )
+
     def has_model(self) -> bool:
         """Whether training has ended at least once, and its model is still there."""
         name = None if is_unused(self.path) else self.record()["model"]
