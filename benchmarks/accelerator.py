@@ -19,8 +19,8 @@ import workload
 
 from jaxnor.model.interface import OutfitModel
 from jaxnor.model.nor import Nor
+from jaxnor.runtime.hardware import default_tuning
 from jaxnor.training import step
-from jaxnor.training.hardware import default_tuning
 
 LEAST_COSINE = 0.99
 ALONE, RACES = ("checks", "steps", "epoch"), ("train_step", "ranking", "beam_search")

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 import transformers
 
-from jaxnor.data_pipeline.folders import default_cache
-from jaxnor.data_pipeline.wardrobe import drawing
+from jaxnor.data_pipeline.demo import drawing
+from jaxnor.data_pipeline.files.folders import default_cache
 from jaxnor.model.backbone import Head, Trunk
 from jaxnor.pretrained import weights
 

@@ -18,7 +18,7 @@ from torch_nor import END, PAD, START, UNKNOWN
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items
 from jaxnor.model.nor import Nor
-from jaxnor.recommend.scorer import Scorer
+from jaxnor.scoring.scorer import Scorer
 
 BEAMS = 3
 SLICE = 4096 if torch_nor.DEVICE == "cpu" else 92_160  # Words: in the cache, or aligned.

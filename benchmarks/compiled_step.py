@@ -27,10 +27,12 @@ from jax.experimental import topologies
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items
 from jaxnor.model.nor import Nor
-from jaxnor.model.spec import DEVICES, ENCODERS
-from jaxnor.recommend import grouping
-from jaxnor.recommend.scorer import Scorer
-from jaxnor.training import devices, hardware, rooms, step
+from jaxnor.model.spec import ENCODERS
+from jaxnor.runtime import hardware
+from jaxnor.runtime.placement import DEVICES
+from jaxnor.scoring import grouping
+from jaxnor.scoring.scorer import Scorer
+from jaxnor.training import devices, rooms, step
 from jaxnor.training.resident import Resident
 
 # The SXM part's data sheet, in the fields of XLA's `GpuTargetConfigProto`.

@@ -16,15 +16,15 @@ import jax
 import numpy as np
 import optax
 
-from jaxnor.editing.networks import blocks
-from jaxnor.editing.networks.blocks import PhotoBatch
-from jaxnor.editing.networks.perception import perception
-from jaxnor.editing.networks.shape import ShapeSpec, ShapeVae
-from jaxnor.editing.networks.texture import TextureGan, TextureSpec
 from jaxnor.model.backbone import BackboneSpec, Trunk
+from jaxnor.model.editor import blocks
+from jaxnor.model.editor.blocks import PhotoBatch
+from jaxnor.model.editor.perception import perception
+from jaxnor.model.editor.shape import ShapeSpec, ShapeVae
+from jaxnor.model.editor.texture import TextureGan, TextureSpec
 from jaxnor.model.interface import take
+from jaxnor.runtime.hardware import default_tuning
 from jaxnor.training import devices, resident
-from jaxnor.training.hardware import default_tuning
 
 LABELS = 18
 

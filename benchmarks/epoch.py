@@ -17,16 +17,18 @@ import jax
 import numpy as np
 import workload
 
-from jaxnor.data_pipeline.batches import Batches, BatchSpec
-from jaxnor.data_pipeline.splits import Lists
+from jaxnor.data_pipeline.prepare.batches import Batches, BatchSpec
+from jaxnor.data_pipeline.prepare.splits import Lists
 from jaxnor.evaluation.holdout import Holdout
+from jaxnor.jobs.recommender.validation import Validation
 from jaxnor.model.beam_search import SearchSpec
-from jaxnor.recommend.scorer import Scorer
-from jaxnor.run.validation import Validation
-from jaxnor.training import hardware, resident, rooms
-from jaxnor.training.checkpoints import Checkpoints, Progress
-from jaxnor.training.loop import Loop, Schedule
+from jaxnor.runtime import hardware
+from jaxnor.scoring.scorer import Scorer
+from jaxnor.training import resident, rooms
+from jaxnor.training.checkpoints import Checkpoints
+from jaxnor.training.loop import Loop
 from jaxnor.training.monitor import Monitor
+from jaxnor.training.schedule import Progress, Schedule
 
 CANDIDATES = 101  # A positive and the paper's hundred negatives.
 

@@ -20,7 +20,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parents[1]))  # A bare machine has no installed jaxnor.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares the GPU.
 
-from jaxnor.training import allocator
+from jaxnor.runtime import allocator
 
 Work = Callable[[], Any]  # Does one unit of work, and returns when it is complete.
 

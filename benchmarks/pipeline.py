@@ -22,17 +22,19 @@ import jax
 import numpy as np
 import workload
 
-from jaxnor.data_pipeline import dataset, tables
-from jaxnor.data_pipeline.batches import Batches, BatchSpec
-from jaxnor.data_pipeline.wardrobe import drawing
+from jaxnor.data_pipeline.demo import drawing
+from jaxnor.data_pipeline.files import tables
+from jaxnor.data_pipeline.prepare import dataset
+from jaxnor.data_pipeline.prepare.batches import Batches, BatchSpec
+from jaxnor.jobs.recommender.inputs import ItemInputs
 from jaxnor.model.interface import Batch
 from jaxnor.model.nor import Nor
-from jaxnor.run.inputs import ItemInputs
-from jaxnor.training import allocator
-from jaxnor.training.checkpoints import Checkpoints, Progress
-from jaxnor.training.hardware import default_tuning
-from jaxnor.training.loop import Loop, Schedule
+from jaxnor.runtime import allocator
+from jaxnor.runtime.hardware import default_tuning
+from jaxnor.training.checkpoints import Checkpoints
+from jaxnor.training.loop import Loop
 from jaxnor.training.monitor import Monitor
+from jaxnor.training.schedule import Progress, Schedule
 
 
 def write_catalogue(folder: Path, sizes: workload.Sizes, share: float) -> None:

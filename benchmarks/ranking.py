@@ -16,8 +16,8 @@ import workload
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items, take
 from jaxnor.model.nor import Nor
-from jaxnor.recommend import grouping
-from jaxnor.recommend.scorer import CANDIDATE_CHUNK, Scorer
+from jaxnor.scoring import grouping
+from jaxnor.scoring.scorer import CANDIDATE_CHUNK, Scorer
 
 CANDIDATES = 100
 

@@ -24,19 +24,19 @@ import numpy as np
 from tqdm import trange
 
 import jaxnor
-from jaxnor.data_pipeline.items import ItemTable
-from jaxnor.data_pipeline.wardrobe import writing
+from jaxnor.data_pipeline.catalogue.items import ItemTable
+from jaxnor.data_pipeline.demo import wardrobe
 from jaxnor.model.interface import Items
-from jaxnor.recommend import segments
 from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.index import IndexWriter
+from jaxnor.storage import segments
+from jaxnor.storage.index import IndexWriter
 
 CLIENTS = 32
 
 
 def demo_run(folder: Path) -> Path:
     """NOR+ at its own sizes, on a light backbone."""
-    writing.write(folder / "wardrobe", items=800, pairs=2400)
+    wardrobe.write(folder / "wardrobe", items=800, pairs=2400)
     light = {"data.picture_size": 98, "train.epochs": 6}
     jaxnor.train(
         "nor_plus:dinov2", data=folder / "wardrobe", workdir=folder / "run", overrides=light

@@ -22,7 +22,8 @@ from flax import traverse_util
 
 from jaxnor.model.interface import Batch
 from jaxnor.model.nor import Nor
-from jaxnor.training import allocator, rooms, step
+from jaxnor.runtime import allocator
+from jaxnor.training import rooms, step
 
 PARITY = 1e-3  # The largest relative error of the loss, or of any parameter's gradient.
 PEERS = {"torch": False, "torch_sparse": True}  # Whether each has the sparse encoder gradient.

@@ -12,9 +12,9 @@ import numpy as np
 from jaxnor.model.interface import Batch, OutfitModel
 from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
-from jaxnor.model.spec import ENCODERS, END, UNKNOWN, ModelSpec
+from jaxnor.model.spec import ENCODERS, END, UNKNOWN, ModelSpec, computed_as
+from jaxnor.runtime.hardware import default_tuning
 from jaxnor.training import devices, encoder_choice, optimiser, rooms, step
-from jaxnor.training.hardware import default_tuning
 from jaxnor.training.resident import Resident
 
 ADAM = optimiser.build(optimiser.OptimiserSpec())
@@ -37,7 +37,7 @@ class Sizes:
 
     def spec(self, platform: str | None = None) -> ModelSpec:
         """The paper's model, computed as a platform does by default."""
-        computed = default_tuning(platform).of_model()
+        computed = computed_as(default_tuning(platform))
         return ModelSpec(self.tops + self.bottoms, self.vocabulary, **computed)
 
 

@@ -2,7 +2,7 @@
 
     python -m jaxnor.main --config experiments/fashionpp.py [--data DIR]
 
-`jaxnor/editing/settings.py` holds those values and explains them. Without --data, small networks
+`jaxnor/config/editor.py` holds those values and explains them. Without --data, small networks
 train on drawn figures, with no download.
 """
 

@@ -3,7 +3,7 @@
     python -m jaxnor.main --config experiments/nor.py [--data DIR]
     python -m jaxnor.main --config experiments/nor.py:wlf           # An ablation.
 
-docs/results.md has its times and scores. `jaxnor/config.py` explains every setting.
+docs/results.md has its times and scores. `jaxnor config nor` explains every setting.
 """
 
 from ml_collections import ConfigDict

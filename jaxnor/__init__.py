@@ -15,10 +15,10 @@ _HOMES = {
     "Match": "jaxnor.model.interface",
     "OutfitModel": "jaxnor.model.interface",
     "Recommender": "jaxnor.recommend.recommender",
-    "compare": "jaxnor.baselines.comparison",
-    "evaluate": "jaxnor.run.results",
+    "compare": "jaxnor.jobs.comparing.comparison",
+    "evaluate": "jaxnor.jobs.recommender.results",
     "score_text": "jaxnor.evaluation.rouge",
-    "train": "jaxnor.run.experiment",
+    "train": "jaxnor.jobs.training",
 }
 __all__ = list(_HOMES)
 

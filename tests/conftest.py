@@ -13,7 +13,7 @@ import filelock
 import jaxtyping
 import pytest
 
-jaxtyping.install_import_hook(["jaxnor.model", "jaxnor.editing.networks"], "beartype.beartype")
+jaxtyping.install_import_hook(["jaxnor.model", "jaxnor.model.editor"], "beartype.beartype")
 
 import jaxnor  # noqa: E402
 from tests import support  # noqa: E402
@@ -46,9 +46,9 @@ def cache(once):
 
 @pytest.fixture(scope="session")
 def wardrobe(once):
-    from jaxnor.data_pipeline.wardrobe import writing
+    from jaxnor.data_pipeline.demo import wardrobe
 
-    return once("wardrobe", lambda folder: writing.write(folder, items=240, pairs=700))
+    return once("wardrobe", lambda folder: wardrobe.write(folder, items=240, pairs=700))
 
 
 @pytest.fixture(scope="session")
@@ -80,7 +80,7 @@ def plus_run(once, wardrobe, backbone):
 @pytest.fixture(scope="session")
 def editor_run(once):
     """A tiny Fashion++, beside the figures that it was trained on."""
-    from jaxnor.data_pipeline.outfits import figures
+    from jaxnor.data_pipeline.demo import figures
 
     def build(root):
         figures.write(root / "figures", 150)

@@ -11,9 +11,9 @@ import pytest
 import jaxnor
 from jaxnor import config
 from jaxnor.data_pipeline.errors import TrainingError
+from jaxnor.jobs.recommender import job, validation
 from jaxnor.pretrained import hub
-from jaxnor.run import experiment, validation
-from jaxnor.run.folder import RunFolder
+from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import checkpoints, loop, step
 from tests import support
 from tests.support import LEARNED, SMALL, cli, flags
@@ -131,10 +131,10 @@ def test_without_a_cache_training_names_the_variable_and_a_query_is_quiet(
 
 def test_a_run_from_before_the_language_rules_resumes_with_its_own_words(tmp_path):
     record, settings = tmp_path / "run.json", config.defaults()
-    assert experiment.data_spec(settings, record).language_rules
+    assert job.data_spec(settings, record).language_rules
     for fingerprints, rules in (({"items": ""}, False), ({"items": "", "words": ""}, True)):
         record.write_text(json.dumps({"fingerprints": fingerprints}))
-        assert experiment.data_spec(settings, record).language_rules == rules
+        assert job.data_spec(settings, record).language_rules == rules
 
 
 def test_a_signal_during_the_last_validation_is_not_lost(wardrobe, tmp_path, monkeypatch):

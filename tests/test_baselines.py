@@ -9,18 +9,19 @@ import pytest
 import scipy.stats
 
 import jaxnor
-from jaxnor.baselines import extractive, networks, shortcuts
-from jaxnor.data_pipeline import dataset
-from jaxnor.data_pipeline.splits import Lists
+from jaxnor.baselines import extractive, shortcuts
+from jaxnor.data_pipeline.prepare import dataset
+from jaxnor.data_pipeline.prepare.splits import Lists
+from jaxnor.model import baselines
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Batch, take
-from jaxnor.recommend.scorer import Scorer
+from jaxnor.scoring.scorer import Scorer
 from jaxnor.training import step
 from tests import support, tiny
 
 
 @pytest.mark.parametrize(
-    "kind", [networks.Nrt, networks.Dvbpr, networks.SetRnn, networks.Ibr, networks.BprDae]
+    "kind", [baselines.Nrt, baselines.Dvbpr, baselines.SetRnn, baselines.Ibr, baselines.BprDae]
 )
 def test_each_network_learns_which_styles_go_together(kind):
     """Tops 0 and 1 go with bottoms 2 and 3 in turn. Their comments are words 4 and 5."""
@@ -43,7 +44,7 @@ def test_each_network_learns_which_styles_go_together(kind):
     )
     model, adam = (
         kind(tiny.spec(vocabulary=6 * kind.writes_comments, match_width=16)),
-        optax.adam(3e-4 if kind is networks.Dvbpr else 0.02),
+        optax.adam(3e-4 if kind is baselines.Dvbpr else 0.02),
     )
 
     batch = jax.device_put(batch)
@@ -57,7 +58,7 @@ def test_each_network_learns_which_styles_go_together(kind):
 
     params = step.initial_params(model, 0, batch)
     state = adam.init(params)
-    for number in range(60 if kind is networks.Dvbpr else 300):
+    for number in range(60 if kind is baselines.Dvbpr else 300):
         params, state = update(params, state, number)
     scorer = Scorer(model, params, SearchSpec(max_words=2))
     found = scorer.embed(inputs, np.arange(4), np.arange(4) < 2)

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from jaxnor import InputError
-from jaxnor.data_pipeline import dataset, items, tables, vocabulary
-from jaxnor.data_pipeline.catalogue import read_catalogue
-from jaxnor.data_pipeline.wardrobe import writing
+from jaxnor.data_pipeline.catalogue import items
+from jaxnor.data_pipeline.catalogue.reading import read_catalogue
+from jaxnor.data_pipeline.demo import wardrobe
+from jaxnor.data_pipeline.files import tables
+from jaxnor.data_pipeline.prepare import dataset, vocabulary
 from tests.support import copy_catalogue, picture_bytes, write_catalogue
 
 PAIRS = "top,bottom\na,x\nb,y\nc,x"
@@ -207,7 +209,7 @@ def test_filters_drop_chatter_and_absent_items_from_training_only(tmp_path, cach
 
 def test_the_demo_wardrobe_depends_only_on_its_seed(tmp_path):
     def drawn(name, seed):
-        writing.write(tmp_path / name, items=8, pairs=10, seed=seed)
+        wardrobe.write(tmp_path / name, items=8, pairs=10, seed=seed)
         return [path.read_bytes() for path in sorted((tmp_path / name).rglob("*.*"))]
 
     assert drawn("a", 0) == drawn("b", 0) != drawn("c", 1)

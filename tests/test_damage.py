@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import jaxnor
-from jaxnor.editing.stored import Stored
+from jaxnor.storage.trained_editor import TrainedEditor
 from tests.support import DATA, cli, cut_in_half, warnings_logged
 
 
@@ -34,7 +34,7 @@ def test_a_damaged_file_of_a_run_is_named_with_the_remedy(stored, capsys, name, 
 
 @pytest.mark.parametrize("name", ["weights.safetensors", "test.json", "segment-*"])
 def test_only_a_damaged_model_is_discarded(stored, name):
-    from jaxnor.run import damage
+    from jaxnor.storage import damage
 
     folder = stored / "run/model-1"
     damage.discard_if_damaged(folder)
@@ -53,10 +53,10 @@ def test_a_damaged_projection_is_noticed(plus_run, tmp_path):
 
 @pytest.mark.parametrize("name", ["weights.safetensors", "inventory.safetensors"])
 def test_an_editors_damaged_arrays_are_noticed(stored, tmp_path, name):
-    Stored.load(stored / "editor/model").save(tmp_path)
+    TrainedEditor.load(stored / "editor/model").save(tmp_path)
     cut_in_half(tmp_path / name, zeroed=True)
     with pytest.raises(jaxnor.InputError, match=f"{name} is damaged"):
-        Stored.load(tmp_path)
+        TrainedEditor.load(tmp_path)
 
 
 def test_an_index_with_a_truncated_segment_is_mended_from_its_catalogue(stored, capsys):

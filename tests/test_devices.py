@@ -11,14 +11,15 @@ import jax
 import numpy as np
 import pytest
 
-from jaxnor.data_pipeline.splits import Lists
+from jaxnor.data_pipeline.prepare.splits import Lists
 from jaxnor.evaluation.holdout import Holdout, mean_of_directions
+from jaxnor.jobs.recommender import validation
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import take
 from jaxnor.model.nor import Nor
-from jaxnor.recommend.scorer import Scorer
-from jaxnor.run import validation
-from jaxnor.training import checkpoints, devices, hardware, optimiser, resident, rooms
+from jaxnor.runtime import hardware
+from jaxnor.scoring.scorer import Scorer
+from jaxnor.training import checkpoints, devices, optimiser, resident, rooms
 from jaxnor.training.resident import Resident
 from jaxnor.training.rooms import Room
 from tests import support, tiny

@@ -4,11 +4,12 @@ import jax
 import numpy as np
 import pytest
 
-from jaxnor.data_pipeline.outfits import figures
-from jaxnor.data_pipeline.outfits.labels import ATR, DRESS, PANTS, SKIRT, TOP
-from jaxnor.editing import advice, fidelity, improvement, parsing, rendering
-from jaxnor.editing.codes import Outfits
-from jaxnor.editing.networks import fashionability, lab
+from jaxnor.data_pipeline.demo import figures
+from jaxnor.data_pipeline.photos.labels import ATR, DRESS, PANTS, SKIRT, TOP
+from jaxnor.editing import advice, parsing, rendering
+from jaxnor.jobs.editor import fidelity, improvement
+from jaxnor.model.editor import fashionability, lab
+from jaxnor.model.editor.codes import Outfits
 
 
 def matching(count, seed):

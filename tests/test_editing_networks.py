@@ -7,11 +7,11 @@ import pytest
 import scipy.signal
 
 from jaxnor import config as configs
-from jaxnor.data_pipeline.outfits.labels import ATR
-from jaxnor.editing import models
-from jaxnor.editing.networks import blocks, fashionability, lab, texture
-from jaxnor.editing.networks.fashionability import EditSpec
-from jaxnor.editing.networks.shape import ShapeSpec, ShapeVae
+from jaxnor.data_pipeline.photos.labels import ATR
+from jaxnor.editing import networks
+from jaxnor.model.editor import blocks, fashionability, lab, texture
+from jaxnor.model.editor.fashionability import EditSpec
+from jaxnor.model.editor.shape import ShapeSpec, ShapeVae
 from jaxnor.training import step
 
 RNG = np.random.default_rng(0)
@@ -60,7 +60,7 @@ def test_region_pooling_and_boundaries_by_hand():
 
 
 def test_the_default_networks_have_the_papers_sizes():
-    modules = models.build(configs.load("fashionpp"), ATR)
+    modules = networks.build(configs.load("fashionpp"), ATR)
     example = {
         "labels": np.zeros((1, 256, 256), np.uint8),
         "pixels": np.zeros((1, 256, 256, 3), np.uint8),

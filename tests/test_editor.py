@@ -11,10 +11,10 @@ from PIL import Image
 
 import jaxnor
 from jaxnor import config as configs
-from jaxnor.data_pipeline.outfits import figures
-from jaxnor.editing.networks import blocks
-from jaxnor.editing.networks.texture import TextureGan, TextureSpec
-from jaxnor.editing.sight import Sight
+from jaxnor.data_pipeline.demo import figures
+from jaxnor.editing.backbone import EditorBackbone
+from jaxnor.model.editor import blocks
+from jaxnor.model.editor.texture import TextureGan, TextureSpec
 from jaxnor.training import step
 from tests import support
 from tests.support import cli
@@ -117,11 +117,11 @@ def test_a_backbone_gives_tokens_and_a_perceptual_gradient(tmp_path):
         "texture.perceptual_blocks": 2,
     }
     changes["backbone.name"] = str(support.write_backbone(tmp_path, "dinov2"))
-    sight = Sight(configs.override(configs.load("fashionpp"), changes))
+    backbone = EditorBackbone(configs.override(configs.load("fashionpp"), changes))
     pictures = support.backbone_pictures()
-    tokens = sight.cached_tokens(["a", "b"], lambda at: pictures[at])
-    np.testing.assert_array_equal(sight.cached_tokens(["b"], None), tokens[1:])
-    perceive = sight.perceive()
+    tokens = backbone.cached_tokens(["a", "b"], lambda at: pictures[at])
+    np.testing.assert_array_equal(backbone.cached_tokens(["b"], None), tokens[1:])
+    perceive = backbone.perceive()
     assert len(perceive(jax.device_put(pictures))) == 2
     gradient = jax.grad(lambda x: perceive(x)[1][..., 0].sum())
     assert np.abs(gradient(jax.device_put(pictures[:, ::2] / 1.0))).min() > 0

@@ -6,8 +6,9 @@ import jax.numpy as jnp
 import pytest
 
 from jaxnor.model import convolution, encoder
-from jaxnor.run.folder import RunFolder
-from jaxnor.training import devices, encoder_choice, hardware
+from jaxnor.runtime import hardware
+from jaxnor.storage.run_folder import RunFolder
+from jaxnor.training import devices, encoder_choice
 from tests import support, tiny
 
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import jaxnor
-from jaxnor.data_pipeline.tfds_records import Records
-from jaxnor.run.folder import RunFolder
+from jaxnor.data_pipeline.stores.example_store import ExampleStore
+from jaxnor.storage.run_folder import RunFolder
 from tests import support
 
 
@@ -39,7 +39,7 @@ def test_a_format_1_store_opens_without_being_made_again(stored):
         assert key == "2"  # Only what was refused is tried again.
         raise jaxnor.InputError("unlucky")
 
-    store = Records("312", {"pixels": (4, 4), "name": None}, make, stored / "cache", "4")
+    store = ExampleStore("312", {"pixels": (4, 4), "name": None}, make, stored / "cache", "4")
     assert store.problems == {"2": "unlucky"}
     assert store.column("name", "31") == [b"3", b"1"]
     assert [x.tolist() for x in store.column("pixels", "3")] == [[[3] * 4] * 4]

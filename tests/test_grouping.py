@@ -8,8 +8,8 @@ from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items, take
 from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
-from jaxnor.recommend import grouping, scorer
-from jaxnor.training import hardware
+from jaxnor.runtime import hardware
+from jaxnor.scoring import grouping, scorer
 from tests import tiny
 
 

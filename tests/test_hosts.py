@@ -10,8 +10,8 @@ import pytest
 from jax._src import clusters, distributed
 
 import jaxnor
-from jaxnor.data_pipeline.folders import local_path
-from jaxnor.training import hosts
+from jaxnor.data_pipeline.files.folders import local_path
+from jaxnor.runtime import hosts
 from tests import support
 
 ADDRESS = "127.0.0.1:1234"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jaxnor.data_pipeline.catalogue import read_catalogue
+from jaxnor.data_pipeline.catalogue.reading import read_catalogue
 from tests.support import cli, picture_bytes
 
 

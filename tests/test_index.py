@@ -7,7 +7,8 @@ import pyarrow.parquet
 import pytest
 
 import jaxnor
-from jaxnor.recommend import index, search, segments
+from jaxnor.recommend import search
+from jaxnor.storage import index, segments
 from tests import support
 from tests.support import cli
 

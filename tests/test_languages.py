@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import jaxnor
-from jaxnor.data_pipeline import dataset
-from jaxnor.data_pipeline.attributes import ClaimReader
-from jaxnor.data_pipeline.vocabulary import sentence, tokenise
+from jaxnor.data_pipeline.prepare import dataset
+from jaxnor.data_pipeline.prepare.attributes import ClaimReader
+from jaxnor.data_pipeline.prepare.vocabulary import sentence, tokenise
 from jaxnor.evaluation.holdout import Holdout
 from tests.support import cli, warnings_logged, write_catalogue
 

@@ -6,8 +6,8 @@ import scipy.stats
 from nltk.translate.bleu_score import corpus_bleu
 
 import jaxnor
-from jaxnor.data_pipeline import attributes, templates
-from jaxnor.data_pipeline.splits import Lists
+from jaxnor.data_pipeline.prepare import attributes, templates
+from jaxnor.data_pipeline.prepare.splits import Lists
 from jaxnor.evaluation import bleu, calibration, faithfulness, ranking, rouge, significance
 from tests.support import DATA, cli
 

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 import pytest
 
-from jaxnor.data_pipeline import vocabulary
+from jaxnor.data_pipeline.prepare import vocabulary
 from jaxnor.model import convolution, decoder, lookup, pooling, recurrence, spec, word_loss
 from jaxnor.model.nor import Nor
 from jaxnor.training import step
@@ -271,8 +271,8 @@ def test_the_accelerator_path_imports_with_only_jax_flax_and_optax():
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({blocked.split()}))\n"
         "import jaxnor.model.nor, jaxnor.model.nor_plus, jaxnor.training.devices\n"
-        "import jaxnor.recommend.scorer, jaxnor.training.encoder_choice\n"
-        "import jaxnor.editing.networks.perception, jaxnor.editing.networks.shape"
+        "import jaxnor.scoring.scorer, jaxnor.training.encoder_choice\n"
+        "import jaxnor.model.editor.perception, jaxnor.model.editor.shape"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=support.ROOT).returncode == 0
 

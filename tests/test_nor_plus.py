@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jaxnor
-from jaxnor.data_pipeline.feature_cache import FeatureCache
+from jaxnor.data_pipeline.stores.feature_cache import FeatureCache
 from jaxnor.model.backbone import Head, Trunk, TunedBlocks, pool_regions
 from jaxnor.pretrained import weights
 from jaxnor.pretrained.features import BackboneFeatures

@@ -8,11 +8,12 @@ import scipy.io
 from PIL import Image
 
 from jaxnor import InputError
-from jaxnor.data_pipeline.outfits import figures, labels, layouts, photos
-from jaxnor.data_pipeline.outfits.framing import Frame
-from jaxnor.data_pipeline.outfits.labels import ATR, CCP
+from jaxnor.data_pipeline.demo import figures
+from jaxnor.data_pipeline.photos import labels, layouts, photo_set
+from jaxnor.data_pipeline.photos.framing import Frame
+from jaxnor.data_pipeline.photos.labels import ATR, CCP
 
-SPEC = photos.PhotoSpec(height=16, width=8, parsed_size=16)
+SPEC = photo_set.PhotoSpec(height=16, width=8, parsed_size=16)
 
 
 def saved(values, kind="PNG", mode=None):
@@ -70,7 +71,7 @@ def test_ccp_is_split_by_number_and_copies_stay_together():
 def test_other_photos_are_split_by_content_whatever_their_order():
     hashes = [f"{n:02}" for n in range(40)]
     places = layouts.splits(ATR, hashes, hashes)
-    assert [places.count(split) for split in photos.SPLITS] == [32, 4, 4]
+    assert [places.count(split) for split in photo_set.SPLITS] == [32, 4, 4]
     assert layouts.splits(ATR, hashes, hashes[::-1]) == places[::-1]
 
 
@@ -83,7 +84,7 @@ def test_the_ccp_layout_is_read(tmp_path, cache):
     Image.new("L", (12, 56)).save(tmp_path / "photos/1005.jpg")  # CCP has photos without masks.
     blank = saved(0 * ccp_person(), "MAT")  # And one whose mask is blank.
     (tmp_path / "annotations/pixel-level/0746.mat").write_bytes(blank)
-    found = photos.prepare(tmp_path, SPEC, cache)
+    found = photo_set.prepare(tmp_path, SPEC, cache)
     assert [len(numbers) for numbers in found.splits.values()] == [5, 50, 4]
     assert labels.worn(found.read([0], "labels")["labels"]).tolist() == [[True, False, True, False]]
 
@@ -93,11 +94,11 @@ def test_unusable_files_are_named_together_or_skipped(tmp_path, cache):
     (tmp_path / "data/JPEGImages/figure-0003.jpg").write_bytes(b"<html>")
     Image.new("L", figures.SIZE, 255).save(tmp_path / "data/SegmentationClassAug/figure-0007.png")
     with pytest.raises(InputError, match=r"(?s)0003.*not a picture.*0007.*label 255"):
-        photos.prepare(tmp_path / "data", SPEC, cache)
-    found = photos.prepare(tmp_path / "data", photos.PhotoSpec(16, 8, 16, True), cache)
+        photo_set.prepare(tmp_path / "data", SPEC, cache)
+    found = photo_set.prepare(tmp_path / "data", photo_set.PhotoSpec(16, 8, 16, True), cache)
     assert (len(found.keys), len(found.skipped)) == (14, 2)
     with pytest.raises(InputError, match="JPEGImages/ with SegmentationClassAug/"):
-        photos.prepare(tmp_path, SPEC, cache)
+        photo_set.prepare(tmp_path, SPEC, cache)
 
 
 @pytest.mark.parametrize("seed", range(5))

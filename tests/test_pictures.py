@@ -10,8 +10,10 @@ import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
 from jaxnor import InputError
-from jaxnor.data_pipeline import colours, dataset, items, pictures
-from jaxnor.data_pipeline.tfds_records import Records
+from jaxnor.data_pipeline.catalogue import items
+from jaxnor.data_pipeline.files import pictures
+from jaxnor.data_pipeline.prepare import colours, dataset
+from jaxnor.data_pipeline.stores.example_store import ExampleStore
 from tests.support import picture_bytes, warnings_logged, write_catalogue
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -127,7 +129,7 @@ def test_a_misread_picture_is_not_served_from_an_older_store(tmp_path, was_refus
             raise InputError("not a picture")
         return {"pixels": np.zeros((8, 8, 3), np.uint8), "thumbnail": b""}
 
-    Records(plain, {"pixels": (8, 8, 3), "thumbnail": None}, misread, tmp_path, "8")
+    ExampleStore(plain, {"pixels": (8, 8, 3), "thumbnail": None}, misread, tmp_path, "8")
     found = dataset.prepare(folder, dataset.DataSpec(picture_size=8), tmp_path)
     np.testing.assert_allclose(found.store.pixels(found.hashes)[0, 0, 0], (255, 0, 0), atol=8)
     assert (found.hashes == plain) == was_refused  # These key the features and indexes too.

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import jaxnor
-from jaxnor.run.folder import RunFolder
+from jaxnor.storage.run_folder import RunFolder
 from tests import support, tiny
 from tests.test_training import weights
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxnor
-from jaxnor.recommend import scorer
+from jaxnor.scoring import scorer
 from tests import equations, support
 from tests.support import cli
 
@@ -20,7 +20,7 @@ def recommender(run):
 
 
 def test_the_score_is_the_logit_difference_of_equation_12(recommender, wardrobe):
-    from jaxnor.data_pipeline import pictures
+    from jaxnor.data_pipeline.files import pictures
 
     engine, pair = recommender._engine, ("top-0003", "bottom-0007")
     pixels = [

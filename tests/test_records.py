@@ -4,17 +4,16 @@ import shutil
 import numpy as np
 import pytest
 
-from jaxnor.data_pipeline import tfds_records
+from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.feature_cache import FeatureCache
-from jaxnor.data_pipeline.outfits import figures
-from jaxnor.data_pipeline.wardrobe import writing
+from jaxnor.data_pipeline.stores import example_store
+from jaxnor.data_pipeline.stores.feature_cache import FeatureCache
 from tests.support import cut_in_half, warnings_logged
 
 
 def test_a_store_larger_than_the_memory_of_tfds_needs_no_tensorflow(tmp_path, monkeypatch):
     monkeypatch.setattr("tensorflow_datasets.core.shuffle.MAX_MEM_BUFFER_SIZE", 100)
-    monkeypatch.setattr(tfds_records, "SHARD", 7)
+    monkeypatch.setattr(example_store, "SHARD", 7)
     keys = [str(n) for n in np.random.default_rng(0).permutation(30)]
 
     def make(key):
@@ -27,7 +26,9 @@ def test_a_store_larger_than_the_memory_of_tfds_needs_no_tensorflow(tmp_path, mo
         return make(key)
 
     for maker in (make, only_the_refused):  # The second time, it is found.
-        store = tfds_records.Records(keys, {"pixels": (4, 4), "name": None}, maker, tmp_path, "")
+        store = example_store.ExampleStore(
+            keys, {"pixels": (4, 4), "name": None}, maker, tmp_path, ""
+        )
         assert store.problems == {"13": "unlucky"}
         assert store.column("name", keys) == [k.encode() * (k != "13") for k in keys]
         assert [x[0, 0] for x in store.column("pixels", keys)] == [
@@ -40,7 +41,7 @@ def numbered(cache, keys="0123456789"):
     def make(key):
         return {"name": key.encode()}
 
-    return tfds_records.Records(keys, {"name": None}, make, cache, "")
+    return example_store.ExampleStore(keys, {"name": None}, make, cache, "")
 
 
 @pytest.mark.parametrize("name", ["*array_record*", "dataset_info.json", "meta*"])
@@ -70,7 +71,7 @@ def test_what_a_killed_build_left_is_removed(tmp_path):
 
 
 def test_reading_many_shards_keeps_few_files_open(tmp_path, monkeypatch):
-    monkeypatch.setattr(tfds_records, "SHARD", 1)
+    monkeypatch.setattr(example_store, "SHARD", 1)
     keys, before = [str(n) for n in range(200)], len(os.listdir("/dev/fd"))  # noqa: PTH208
     store = numbered(tmp_path, keys)
     assert store.column("name", keys * 2) == [key.encode() for key in keys * 2]

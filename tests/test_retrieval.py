@@ -34,7 +34,9 @@ def test_copies_of_one_vector_still_fill_the_list():
 
 def test_a_server_searches_codes_and_agrees_with_the_exact_scan(plus_run, monkeypatch):
     monkeypatch.setattr(search, "QUANTISED_FROM", 100)
-    engines = [Engine(plus_run, rerank=20, steady=steady) for steady in (True, False)]
+    engines = [
+        Engine(plus_run, rerank=20, fixed_shapes=fixed_shapes) for fixed_shapes in (True, False)
+    ]
     masks = [None, engines[0].own.matching({"pattern": "plain"}), np.zeros(240, bool)]
     served, exact = (
         engine.recommend([Query(engine.item("top-0001", True), True, 5, False, m) for m in masks])

@@ -193,7 +193,7 @@ def test_an_empty_token_or_host_is_refused(tmp_path, capsys, monkeypatch, flags,
 
 
 def test_overload_is_answered_with_429(run, monkeypatch):
-    app, release = api.create(Engine(run, steady=True), capacity=1), threading.Event()
+    app, release = api.create(Engine(run, fixed_shapes=True), capacity=1), threading.Event()
     with TestClient(app) as http, concurrent.futures.ThreadPoolExecutor(2) as pool:
         app.state.service.worker.submit(release.wait)
         asked = [

@@ -13,10 +13,12 @@ from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items, take
 from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
-from jaxnor.model.spec import DEVICES, ModelSpec
-from jaxnor.recommend.grouping import Blocks
-from jaxnor.recommend.scorer import Scorer
-from jaxnor.training import devices, hardware, optimiser, rooms, step
+from jaxnor.model.spec import ModelSpec, computed_as
+from jaxnor.runtime import hardware
+from jaxnor.runtime.placement import DEVICES
+from jaxnor.scoring.grouping import Blocks
+from jaxnor.scoring.scorer import Scorer
+from jaxnor.training import devices, optimiser, rooms, step
 from jaxnor.training.resident import Resident
 from tests import tiny
 
@@ -108,7 +110,7 @@ def test_the_optimiser_state_is_sharded_and_the_state_donated():
 
 @pytest.mark.parametrize(("platform", "target"), [("gpu", "cuda"), ("tpu", "tpu")])
 def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform, target):
-    model = Nor(ModelSpec(50_015, 92_295, **hardware.PLATFORMS[platform].of_model()))
+    model = Nor(ModelSpec(50_015, 92_295, **computed_as(hardware.PLATFORMS[platform])))
     room = rooms.Room(4, 8)
     trainer = devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0, [room])
     batch, shaped = tiny.batch(size=224), jax.ShapeDtypeStruct

@@ -9,8 +9,10 @@ import pytest
 
 import jaxnor
 from jaxnor import InputError
-from jaxnor.data_pipeline import dataset, items, splits, tables
-from jaxnor.data_pipeline.catalogue import Catalogue, read_catalogue
+from jaxnor.data_pipeline.catalogue import items
+from jaxnor.data_pipeline.catalogue.reading import Catalogue, read_catalogue
+from jaxnor.data_pipeline.files import tables
+from jaxnor.data_pipeline.prepare import dataset, splits
 from tests.support import DATA, cli, picture_bytes, warnings_logged, write_catalogue
 
 RUN = DATA / "format-1" / "run"

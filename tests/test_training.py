@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import jaxnor
 from jaxnor import config
 from jaxnor.data_pipeline.errors import TrainingError
-from jaxnor.run.folder import RunFolder
+from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import checkpoints, devices, loop
 from tests import support
 from tests.support import SMALL, cli, flags
@@ -216,7 +216,7 @@ def test_three_pairs_without_comments_train_as_nor_cg(tmp_path, capsys):
 def test_without_data_the_demo_says_so_and_saves_its_overrides(
     wardrobe, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr("jaxnor.data_pipeline.wardrobe.writing.cached", lambda _: wardrobe)
+    monkeypatch.setattr("jaxnor.data_pipeline.demo.wardrobe.cached", lambda _: wardrobe)
     monkeypatch.chdir(tmp_path)
     settings = {name: value for name, value in SMALL.items() if name != "data.picture_size"}
     status, _, err = cli(capsys, "--config", "experiments/nor.py:lf", *flags(settings))

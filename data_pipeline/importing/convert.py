@@ -6,14 +6,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from .. import tables
-from ..catalogue import MISSING
+from ..catalogue.reading import MISSING
 from ..errors import InputError, listing
-from ..folders import new_folder
-from ..spelling import on_disk
-from ..vocabulary import count_words
+from ..files import tables
+from ..files.folders import new_folder
+from ..files.spelling import on_disk
+from ..prepare.vocabulary import count_words
 from . import polyvore, tabular
-from .found import Found, Key, Options
+from .gathered import Gathered, Key, Options
 
 READERS = {
     "maryland": polyvore.maryland,
@@ -56,12 +56,12 @@ def convert(name: str, source: Path, out: Path, options: Options) -> str:
     return "\n".join(lines)
 
 
-def _keep(found: Found, pairs: set[tuple[str, str]]) -> None:
+def _keep(found: Gathered, pairs: set[tuple[str, str]]) -> None:
     found.pairs = [row for row in found.pairs if row[:2] in pairs]
     found.comments = [row for row in found.comments if row[:2] in pairs]
 
 
-def _filter(found: Found, options: Options) -> None:
+def _filter(found: Gathered, options: Options) -> None:
     """Section 4.1's filters. Dropping a rare item can make another rare, so that one repeats."""
     if options.min_words and found.comments:
         found.comments = [row for row in found.comments if count_words(row[2]) >= options.min_words]
@@ -75,7 +75,7 @@ def _filter(found: Found, options: Options) -> None:
         raise InputError("no pair is left after the filters")
 
 
-def _write(found: Found, files: dict[Key, Path], folder: Path, out: Path) -> list[str]:
+def _write(found: Gathered, files: dict[Key, Path], folder: Path, out: Path) -> list[str]:
     pairs = {row[:2] for row in found.pairs}
     lists = {
         (split, top): {

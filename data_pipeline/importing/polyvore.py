@@ -5,10 +5,10 @@ import urllib.parse
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..catalogue import SPLITS
+from ..catalogue.reading import SPLITS
 from ..errors import InputError
-from ..records import read_json
-from .found import Found, Options, one_file, required_file
+from ..files.json_files import read_json
+from .gathered import Gathered, Options, one_file, required_file
 
 _MARYLAND_KINDS = dict.fromkeys((11, 15, 17, 19, 21, 104, 252, 309, 4495, 4496), "top")
 _MARYLAND_KINDS |= dict.fromkeys(
@@ -31,9 +31,9 @@ def _laid_out_as(name: str, path: Path) -> Iterator[None]:
         raise InputError(f"{path} is not laid out as {name}: {error!r}") from error
 
 
-def maryland(source: Path, options: Options) -> Found:
+def maryland(source: Path, options: Options) -> Gathered:
     """An item recurs across outfits under the `tid` of its address, with a picture in each."""
-    found, images = Found(), options.images or source / "images"
+    found, images = Gathered(), options.images or source / "images"
     for split, path in _split_files(source, "{}_no_dup.json"):
         with _laid_out_as("Maryland Polyvore", path):
             for outfit in read_json(path):
@@ -51,9 +51,9 @@ def maryland(source: Path, options: Options) -> Found:
     return found
 
 
-def outfits(source: Path, options: Options) -> Found:
+def outfits(source: Path, options: Options) -> Gathered:
     """Either of its two variants, which split by outfit or by item."""
-    found, images = Found(), options.images or source / "images"
+    found, images = Gathered(), options.images or source / "images"
     metadata = read_json(required_file(source, "polyvore_item_metadata.json"))
     titles = (
         read_json(required_file(source, "polyvore_outfit_titles.json")) if options.titles else {}

@@ -3,12 +3,12 @@
 import collections
 from pathlib import Path, PurePosixPath
 
-from .. import tables
-from ..catalogue import SplitColumn
+from ..catalogue.items import KINDS, kind_name
+from ..catalogue.reading import SplitColumn
 from ..errors import InputError
-from ..items import KINDS, kind_name
-from ..spelling import composed
-from .found import Found, Options, one_file, required_file
+from ..files import tables
+from ..files.spelling import composed
+from .gathered import Gathered, Options, one_file, required_file
 
 _MANGO_COLUMNS = {
     "outfit": "cod_outfit",
@@ -20,10 +20,10 @@ _MANGO_COLUMNS = {
 }
 
 
-def fashionvc(source: Path, options: Options) -> Found:
+def fashionvc(source: Path, options: Options) -> Gathered:
     """FashionVC's own release (Song et al., 2017): pairs without a header, and no split."""
     found, rows = (
-        Found(),
+        Gathered(),
         tables.read_numbered(required_file(source, "gnd_top_bottom_pairs.csv"), 2),
     )
     found.pairs = [(row["1"], row["2"], "") for _, row in rows]
@@ -31,9 +31,9 @@ def fashionvc(source: Path, options: Options) -> Found:
     return found
 
 
-def geco(source: Path, options: Options) -> Found:
+def geco(source: Path, options: Options) -> Gathered:
     """FashionVC or ExpFashion as GeCo splits them, with its fixed lists of bottoms for a top."""
-    found = Found()
+    found = Gathered()
     files = {
         "train": required_file(source, "train*.csv"),
         "valid": one_file(source, "dev*.csv", "val*.csv"),
@@ -50,9 +50,9 @@ def geco(source: Path, options: Options) -> Found:
     return found
 
 
-def mango(source: Path, options: Options) -> Found:
+def mango(source: Path, options: Options) -> Gathered:
     """A table of products and a table of outfit-product rows, under MANGO's names by default."""
-    found, column = Found(), _MANGO_COLUMNS | options.named_columns(list(_MANGO_COLUMNS))
+    found, column = Gathered(), _MANGO_COLUMNS | options.named_columns(list(_MANGO_COLUMNS))
     images, kinds = options.images or source / "images", {}
     needed = [column[role] for role in ("product", "category", "image")]
     for _, row in tables.read(
@@ -83,10 +83,10 @@ def mango(source: Path, options: Options) -> Found:
     return found
 
 
-def table(source: Path, options: Options) -> Found:
+def table(source: Path, options: Options) -> Gathered:
     """Any delimited table with a row for each pair or comment. Pictures are named as the ids."""
     given = options.named_columns(("top", "bottom", "comment", "split"))
-    found, column = Found(), {"top": "top", "bottom": "bottom"} | given
+    found, column = Gathered(), {"top": "top", "bottom": "bottom"} | given
     if all(name.isdecimal() and int(name) > 0 for name in column.values()):
         column = {role: str(int(name)) for role, name in column.items()}
         rows = tables.read_numbered(source, max(map(int, column.values())))

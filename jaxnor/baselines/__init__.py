@@ -1,1 +1,1 @@
-"""The paper's comparison methods (sections 5.1 and 6.1), and the comparison itself."""
+"""Baselines that need no training loop."""

@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse
 
 from jaxnor.baselines import topics
-from jaxnor.data_pipeline.dataset import Dataset
-from jaxnor.data_pipeline.vocabulary import UNKNOWN
+from jaxnor.data_pipeline.prepare.dataset import Dataset
+from jaxnor.data_pipeline.prepare.vocabulary import UNKNOWN
 from jaxnor.evaluation.holdout import WriteComments
 
 MOST_CONSIDERED = 300  # A pair with more related comments gets an even sample of them.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxnor.data_pipeline import colours
-from jaxnor.data_pipeline.dataset import Dataset
+from jaxnor.data_pipeline.prepare import colours
+from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.evaluation.holdout import ScoreLists
 
 

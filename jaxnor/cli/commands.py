@@ -13,9 +13,9 @@ from argparse import Namespace
 from typing import Any
 
 import jaxnor
-from jaxnor.data_pipeline import tables
 from jaxnor.data_pipeline.errors import InputError, listing
-from jaxnor.training import allocator
+from jaxnor.data_pipeline.files import tables
+from jaxnor.runtime import allocator
 
 MAX_JSON_BYTES = 256 * 2**20
 
@@ -43,7 +43,7 @@ def train(args: Namespace) -> None:
     """Prepare, train or resume, evaluate, and write a report."""
     allocator.keep_freed_memory()
     if args.distributed or args.coordinator:
-        from jaxnor.training import hosts
+        from jaxnor.runtime import hosts
 
         hosts.join(args.coordinator, args.processes, args.process_id)
     options = {name: getattr(args, name) for name in ("data", "workdir", "overrides", "init_from")}
@@ -51,6 +51,16 @@ def train(args: Namespace) -> None:
         from jaxnor.cli import summary
 
         print(summary.of_metrics(metrics))
+
+
+def config(args: Namespace) -> None:
+    """Print every setting of a config, with its value and its meaning."""
+    from jaxnor.config import loading
+
+    rows = loading.explained(loading.override(loading.load(args.name), args.overrides))
+    for name, value, meaning in rows:
+        shown = "auto" if value is None else json.dumps(value)
+        print(f"{f'{name} = {shown}':40}  # {meaning}")
 
 
 def evaluate(args: Namespace) -> None:
@@ -110,14 +120,14 @@ def score_text(args: Namespace) -> None:
     """Compute ROUGE for candidates and their references."""
     if not args.file.exists() or args.file.stat().st_size > MAX_JSON_BYTES:
         raise InputError(f"{args.file} is missing, or larger than {MAX_JSON_BYTES // 2**20} MiB")
-    from jaxnor.data_pipeline.records import read_json
+    from jaxnor.data_pipeline.files.json_files import read_json
 
     _print_json(jaxnor.score_text(read_json(args.file)))
 
 
 def index(args: Namespace) -> None:
     """Build or update an index of any items for a run, without retraining."""
-    from jaxnor.recommend import indexing
+    from jaxnor.jobs import indexing
     from jaxnor.recommend.engine import Engine
 
     if not args.data and (args.prune or not args.remove):
@@ -130,7 +140,7 @@ def index(args: Namespace) -> None:
 
 def export(args: Namespace) -> None:
     """Write every item's best partners, with comments, to CSV or Parquet."""
-    from jaxnor.recommend import exporting
+    from jaxnor.jobs import exporting
     from jaxnor.recommend.engine import Engine
 
     engine = Engine(args.workdir, args.index, rerank=args.rerank)
@@ -204,8 +214,7 @@ def compare(args: Namespace) -> None:
 
 def demo(args: Namespace) -> None:
     """Write the synthetic demo wardrobe as a catalogue, or the editor's demo figures."""
-    from jaxnor.data_pipeline.outfits import figures
-    from jaxnor.data_pipeline.wardrobe import writing
+    from jaxnor.data_pipeline.demo import figures, wardrobe
 
     if args.figures is not None:
         if args.figures < 1 or args.seed < 0:
@@ -215,5 +224,5 @@ def demo(args: Namespace) -> None:
         return
     if args.items < 2 or args.pairs < 1 or args.seed < 0:
         raise InputError("the demo needs at least 2 items, 1 pair and a seed of 0 or more")
-    writing.write(args.out, args.items, args.pairs, args.seed)
+    wardrobe.write(args.out, args.items, args.pairs, args.seed)
     print(f"A synthetic catalogue is in {args.out}")

@@ -8,7 +8,7 @@ from typing import Any
 from jaxnor import __version__
 from jaxnor.cli import commands
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import local_path
+from jaxnor.data_pipeline.files.folders import local_path
 
 OVERRIDES = "Any setting can be changed with --config.NAME=VALUE, as in --config.train.epochs=3."
 IMPORT_FORMATS = ("maryland", "polyvore-outfits", "fashionvc", "geco", "mango", "table")
@@ -30,7 +30,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("give --config (for example --config nor) or a command")
     if args.run is not commands.train and rest[0].startswith("-"):
         parser.error("a command comes before its flags")
-    if overrides and args.run not in (commands.train, commands.compare):
+    if overrides and args.run not in (commands.train, commands.compare, commands.config):
         raise InputError(
             "--config.* applies to training and to compare; a finished run keeps its own"
         )
@@ -77,6 +77,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _use_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    sub = command(commands.config, of_run=False)
+    sub.epilog = OVERRIDES
+    sub.add_argument("name", help="a config file, or nor, nor_plus, fashionpp_small, ...")
+
     add = command(commands.evaluate).add_argument
     add("--strict-ties", action="store_true", default=None, help="count ties as zero in AUC")
 

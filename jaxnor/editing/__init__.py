@@ -1,1 +1,1 @@
-"""Fashion++: the smallest edit that improves an outfit photo. See docs/editing.md."""
+"""A loaded editor: parse a photo, edit its codes, render the result."""

@@ -4,9 +4,9 @@ import dataclasses
 
 import numpy as np
 
-from jaxnor.data_pipeline.outfits.labels import BACKGROUND, GARMENTS, TOP, Labels
-from jaxnor.editing.networks import lab
+from jaxnor.data_pipeline.photos.labels import BACKGROUND, GARMENTS, TOP, Labels
 from jaxnor.editing.rendering import Pixels, Rendering
+from jaxnor.model.editor import lab
 
 # The least differences that are put in words.
 LIGHTNESS, COLOURFULNESS = 4.0, 4.0  # In Lab; about 2.3 can just be seen.

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from jaxnor.data_pipeline import pictures
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import local_path, replacing
-from jaxnor.data_pipeline.outfits import labels as masks
-from jaxnor.data_pipeline.outfits.framing import Frame
-from jaxnor.data_pipeline.records import write_json
+from jaxnor.data_pipeline.files import pictures
+from jaxnor.data_pipeline.files.folders import local_path, replacing
+from jaxnor.data_pipeline.files.json_files import write_json
+from jaxnor.data_pipeline.photos import labels as masks
+from jaxnor.data_pipeline.photos.framing import Frame
 from jaxnor.editing import rendering
-from jaxnor.editing.networks.fashionability import STEPS
-from jaxnor.editing.studio import Plan, Step, Studio
+from jaxnor.editing.engine import EditEngine, Plan, Step
+from jaxnor.model.editor.fashionability import STEPS
 
 FILES = ("edited.png", "changed.png", "steps.png", "edit.json")
 _PANEL = (400, 200)  # A step's height and width in the strip.
@@ -80,7 +80,7 @@ class Editor:
     """A finished run of Fashion++, for one thread at a time."""
 
     def __init__(self, workdir: str | Path) -> None:
-        self._studio = Studio(workdir)
+        self._edit_engine = EditEngine(workdir)
 
     def edit(
         self,
@@ -102,15 +102,15 @@ class Editor:
         """
         if steps not in range(1, STEPS + 1):
             raise InputError(f"the steps must be a whole number from 1 to {STEPS}, not {steps}")
-        studio, stored = self._studio, self._studio.stored
+        edit_engine, stored = self._edit_engine, self._edit_engine.stored
         picture = _read(photo, "the photo", pictures.decode)
         labels = (
             None
             if mask is None
             else _read(mask, "the mask", lambda x: masks.read(x, stored.scheme, picture.size))
         )
-        plan = studio.plan(np.asarray(picture), labels, garment, change)
-        spectrum = {k: studio.step(plan, k) for k in range(1, STEPS + 1)}
+        plan = edit_engine.plan(np.asarray(picture), labels, garment, change)
+        spectrum = {k: edit_engine.step(plan, k) for k in range(1, STEPS + 1)}
         chosen = spectrum[steps]
         pixels, changed = rendering.enlarged(
             np.asarray(picture), plan.photo, plan.labels, chosen.rendering

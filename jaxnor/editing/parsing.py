@@ -5,10 +5,10 @@ import scipy.ndimage
 import scipy.special
 from jaxtyping import Float, UInt8
 
-from jaxnor.data_pipeline.outfits.framing import PARSED_ASPECT, Frame
-from jaxnor.data_pipeline.outfits.labels import BACKGROUND, DRESS, PANTS, SKIRT, Labels, Scheme
-from jaxnor.editing.models import Network
-from jaxnor.editing.sight import Sight
+from jaxnor.data_pipeline.photos.framing import PARSED_ASPECT, Frame
+from jaxnor.data_pipeline.photos.labels import BACKGROUND, DRESS, PANTS, SKIRT, Labels, Scheme
+from jaxnor.editing.backbone import EditorBackbone
+from jaxnor.editing.networks import Network
 
 SMALL_PERSON = 0.6  # Of the window's height. Such a person is parsed again from closer up.
 LEAST_BODY = 0.002  # The share of the window that hair and skin must cover.
@@ -55,8 +55,10 @@ def _colour_fit(
 class PhotoParser:
     """`size` is the side of the square that the parser was trained on."""
 
-    def __init__(self, network: Network, sight: Sight, scheme: Scheme, size: int) -> None:
-        self._network, self._sight, self._scheme, self._size = network, sight, scheme, size
+    def __init__(
+        self, network: Network, backbone: EditorBackbone, scheme: Scheme, size: int
+    ) -> None:
+        self._network, self._backbone, self._scheme, self._size = network, backbone, scheme, size
 
     def __call__(self, photo: UInt8[np.ndarray, "height width 3"]) -> Labels:
         """The largest person's labels. All is background if there is no person."""
@@ -71,7 +73,7 @@ class PhotoParser:
 
     def _within(self, frame: Frame, photo: np.ndarray) -> Labels:
         scene = frame.pixels(photo, (self._size, self._size))
-        logits = self._network("logits", self._sight.tokens(scene[None]))[0]
+        logits = self._network("logits", self._backbone.tokens(scene[None]))[0]
         labels = frame.restore(sharpened(logits, scene), photo.shape).argmax(axis=-1)
         return tidied(labels.astype(np.uint8))
 

@@ -12,8 +12,8 @@ import scipy.ndimage
 from jaxtyping import Bool, Float, UInt8
 from PIL import Image
 
-from jaxnor.data_pipeline.outfits.labels import BACKGROUND, Labels, Scheme
-from jaxnor.editing.networks import lab
+from jaxnor.data_pipeline.photos.labels import BACKGROUND, Labels, Scheme
+from jaxnor.model.editor import lab
 
 WORKING_SIDE = 900  # Larger photos are edited at this size, and the difference is enlarged.
 MARGIN = 2  # Pixels round the old and new regions, in which the edit fades out.

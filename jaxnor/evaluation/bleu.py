@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float, Shaped
 
-from jaxnor.data_pipeline.vocabulary import tokenise
+from jaxnor.data_pipeline.prepare.vocabulary import tokenise
 
 ORDERS = (1, 2, 3, 4)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxnor.data_pipeline.attributes import Claim, ClaimReader
-from jaxnor.data_pipeline.vocabulary import tokenise
+from jaxnor.data_pipeline.prepare.attributes import Claim, ClaimReader
+from jaxnor.data_pipeline.prepare.vocabulary import tokenise
 
 
 def _share(flags: Sequence[Any]) -> float | None:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxnor.data_pipeline.attributes import ClaimReader
-from jaxnor.data_pipeline.records import read_json
-from jaxnor.data_pipeline.splits import DIRECTIONS, Lists
+from jaxnor.data_pipeline.files.json_files import read_json
+from jaxnor.data_pipeline.prepare.attributes import ClaimReader
+from jaxnor.data_pipeline.prepare.splits import DIRECTIONS, Lists
 from jaxnor.evaluation import bleu, faithfulness, ranking, rouge
 
 # Scores every candidate of the lists; the flag says whether their queries are tops.

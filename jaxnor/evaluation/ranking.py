@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from jaxtyping import Float
 
-from jaxnor.data_pipeline.splits import Lists
+from jaxnor.data_pipeline.prepare.splits import Lists
 
 METRICS = ("map", "mrr", "auc")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.vocabulary import tokenise
+from jaxnor.data_pipeline.prepare.vocabulary import tokenise
 from jaxnor.evaluation.stemmer import stem
 
 VARIANTS = ("rouge-1", "rouge-2", "rouge-l", "rouge-su4")

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxnor.model.arrays import Array, Bool, Float, Int
-from jaxnor.model.spec import DEVICES
+from jaxnor.runtime.placement import DEVICES
 
 
 def _own_columns(pairs: int) -> Int[Array, " pair"]:

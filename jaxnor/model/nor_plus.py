@@ -18,7 +18,8 @@ from jaxnor.model.decoder import Decoder, DecoderWeights, Prompt
 from jaxnor.model.interface import Batch, Inputs, Items, Losses, Match, OutfitModel, take
 from jaxnor.model.matcher import Matcher, Side
 from jaxnor.model.precision import einsum
-from jaxnor.model.spec import DEVICES, ModelSpec
+from jaxnor.model.spec import ModelSpec
+from jaxnor.runtime.placement import DEVICES
 
 SHARPNESS = 12.0  # The retrieval score is this many times a mean cosine.
 DESCRIPTION_WIDTH = 128

@@ -1,11 +1,12 @@
 """The sizes and switches of a model. The defaults are the paper's (section 4.2)."""
 
 import dataclasses
+from typing import Any
+
+from jaxnor.runtime.hardware import Tuning
 
 # Word numbers with a fixed meaning; the vocabulary starts with the same four.
 PAD, START, END, UNKNOWN = range(4)
-# The name of the `pmap` axis, for losses that gather over devices.
-DEVICES = "devices"
 # An accelerator's products want the output layer's width to be a multiple of this.
 ALIGNMENT = 128
 # The ways of computing NOR's encoder, which `encoder.py` describes.
@@ -52,3 +53,9 @@ class ModelSpec:
     spare_words: int = 0  # Columns of zeros that align the output layer while it trains.
     unroll: bool = False  # Whether the GRU's loops are compiled as straight code.
     live_sizes: int = 6  # How many sizes beam search compiles its output layer for.
+
+
+def computed_as(tuning: Tuning) -> dict[str, Any]:
+    """The fields of a `ModelSpec` that the platform decides."""
+    shared = {field.name for field in dataclasses.fields(ModelSpec)}
+    return {name: value for name, value in vars(tuning).items() if name in shared}

@@ -9,17 +9,18 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxnor.data_pipeline import colours
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.feature_cache import Arrays, FeatureCache
+from jaxnor.data_pipeline.prepare import colours
+from jaxnor.data_pipeline.stores.feature_cache import Arrays, FeatureCache
 from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec, Head, Trunk, pool_regions
-from jaxnor.model.spec import DEVICES
+from jaxnor.model.interface import OutfitModel
 from jaxnor.pretrained import weights
-from jaxnor.recommend.scorer import padded
-from jaxnor.training.devices import local_sharding
-from jaxnor.training.hardware import default_tuning
+from jaxnor.runtime.chunks import padded
+from jaxnor.runtime.hardware import default_tuning
+from jaxnor.runtime.placement import DEVICES, local_sharding
 
 FITTED_ON = 1024  # Pictures; the projection is fitted to the first of them by hash.
+CHUNK = 256  # Items read at a time. Also the most that a killed feature computation loses.
 
 ReadPixels = Callable[[Sequence[int]], np.ndarray]  # By position in a list of hashes.
 
@@ -145,3 +146,19 @@ class BackboneFeatures:
             for name in ("regions", "summary")
         }
         return layers | {"head": jax.device_get({name: self.params[name] for name in like["head"]})}
+
+
+def picture_inputs(
+    model: OutfitModel,
+    backbone: BackboneFeatures | None,
+    hashes: Sequence[str],
+    read: ReadPixels,
+    *,
+    keep: bool = True,
+) -> Arrays:
+    """The inputs that come from pictures, for a model of any kind."""
+    if backbone:
+        return backbone(hashes, read, keep=keep)
+    if model.reads == "pictures" and model.spec.pictures:
+        return {"pictures": read(range(len(hashes)))}
+    return {}

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import local_path
-from jaxnor.data_pipeline.records import read_json
+from jaxnor.data_pipeline.files.folders import local_path
+from jaxnor.data_pipeline.files.json_files import read_json
 
 CONFIG, WEIGHTS, SHARD_LIST = "config.json", "model.safetensors", "model.safetensors.index.json"
 # The revisions that were checked against the reference implementations.

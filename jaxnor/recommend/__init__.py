@@ -1,1 +1,1 @@
-"""A finished run in use: its item index, scoring and comments."""
+"""A loaded run: search, swaps and comments."""

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnor.data_pipeline.attributes import ClaimReader
-from jaxnor.data_pipeline.vocabulary import Vocabulary, sentence
+from jaxnor.data_pipeline.prepare.attributes import ClaimReader
+from jaxnor.data_pipeline.prepare.vocabulary import Vocabulary, sentence
 from jaxnor.evaluation.calibration import Calibration
 from jaxnor.model.interface import Items
-from jaxnor.recommend.index import Index
-from jaxnor.recommend.scorer import Scorer
+from jaxnor.scoring.scorer import Scorer
+from jaxnor.storage.index import Index
 
 POOR = "Poor match"
 

@@ -8,20 +8,21 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from jaxnor.config import compute, models
+from jaxnor.data_pipeline.catalogue.items import kind_name, number_of
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.folders import local_path
-from jaxnor.data_pipeline.items import kind_name, number_of
+from jaxnor.data_pipeline.files.folders import local_path
 from jaxnor.evaluation.calibration import Calibration
 from jaxnor.model.interface import Items, OutfitModel, take
 from jaxnor.recommend.answers import Explanation, Recommendation, Swap
 from jaxnor.recommend.commentary import Commentary
-from jaxnor.recommend.index import Index, check_weights, open_stored
 from jaxnor.recommend.reader import ItemReader, Photo
-from jaxnor.recommend.scorer import Scorer
-from jaxnor.recommend.search import RERANKED, Found, Search
+from jaxnor.recommend.search import RERANKED, Ranked, Search
 from jaxnor.recommend.swapping import smallest_swap
-from jaxnor.run import damage, models, trained
-from jaxnor.run.folder import RunFolder
+from jaxnor.scoring.scorer import Scorer
+from jaxnor.storage import damage, trained
+from jaxnor.storage.index import Index, check_weights, open_stored
+from jaxnor.storage.run_folder import RunFolder
 
 
 class Query(NamedTuple):
@@ -48,14 +49,16 @@ class Engine:
         *,
         rerank: int = RERANKED,
         model: type[OutfitModel] | None = None,
-        steady: bool = False,
+        fixed_shapes: bool = False,
     ) -> None:
         self.run = RunFolder(workdir)
         self.record, self.config = self.run.record(), self.run.config()
-        models.use_compilation_cache(self.config)
+        compute.use_compilation_cache(self.config)
         self.trained = trained.load(self.run, self.config, model)
         search = models.search(self.config)
-        self.scorer = Scorer(self.trained.model, self.trained.params, search, steady=steady)
+        self.scorer = Scorer(
+            self.trained.model, self.trained.params, search, fixed_shapes=fixed_shapes
+        )
         with damage.explained(self.trained.folder):
             self.own = Index.open(self.trained.folder / "items")
         self.reader = ItemReader(self.trained, self.scorer, self.own, self.config.data.picture_size)
@@ -87,7 +90,7 @@ class Engine:
 
     def recommend(self, queries: Sequence[Query]) -> list[list[Recommendation]]:
         """Answers queries together: one retrieval for each kind, and one search for comments."""
-        found: dict[int, Found] = {}
+        found: dict[int, Ranked] = {}
         for side, search in enumerate(self._searches):
             asking = {n: query for n, query in enumerate(queries) if query.is_top == bool(side)}
             if asking and not len(search.numbers):

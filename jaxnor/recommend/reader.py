@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 from tqdm import tqdm
 
-from jaxnor.data_pipeline import pictures
+from jaxnor.data_pipeline.catalogue.items import ItemTable
 from jaxnor.data_pipeline.errors import InputError, listing
-from jaxnor.data_pipeline.items import ItemTable
+from jaxnor.data_pipeline.files import pictures
 from jaxnor.model.interface import Items
-from jaxnor.recommend import segments
-from jaxnor.recommend.index import Index
-from jaxnor.recommend.scorer import Scorer
-from jaxnor.run.inputs import CHUNK, picture_inputs
-from jaxnor.run.trained import Trained
+from jaxnor.pretrained.features import CHUNK, picture_inputs
+from jaxnor.scoring.scorer import Scorer
+from jaxnor.storage import segments
+from jaxnor.storage.index import Index
+from jaxnor.storage.trained import Trained
 
 MOST_CACHED = 20_000  # A larger set's raw backbone features, 75 kB each, stay out of the cache.
 

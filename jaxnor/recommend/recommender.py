@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from jaxnor.data_pipeline import pictures
+from jaxnor.data_pipeline.catalogue.items import number_of, read_folder
 from jaxnor.data_pipeline.errors import InputError, listing
-from jaxnor.data_pipeline.folders import local_path
-from jaxnor.data_pipeline.items import number_of, read_folder
-from jaxnor.data_pipeline.spelling import on_disk
+from jaxnor.data_pipeline.files import pictures
+from jaxnor.data_pipeline.files.folders import local_path
+from jaxnor.data_pipeline.files.spelling import on_disk
 from jaxnor.model.interface import Items, OutfitModel
 from jaxnor.recommend.answers import Explanation, Recommendation, Swap
 from jaxnor.recommend.engine import Engine, Query
-from jaxnor.recommend.index import Index
 from jaxnor.recommend.reader import Photo
 from jaxnor.recommend.search import RERANKED
+from jaxnor.storage.index import Index
 
 # An id, the path of a picture, or a picture file's content. A string is tried as an id first.
 Item = str | Path | bytes

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxnor.model.arrays import Float
-from jaxnor.recommend.scorer import padded
+from jaxnor.runtime.chunks import padded
 
 QUERIES_AT_ONCE = 8  # An exact scan is bound by reading the vectors, so several queries cost one.
 SHORTLIST = 4  # Codes choose this many times the candidates wanted; exact products then cut them.

@@ -8,16 +8,16 @@ import jax
 import numpy as np
 
 from jaxnor.model.interface import Items, take
-from jaxnor.recommend.index import Index
 from jaxnor.recommend.retrieval import ExactRetrieval, Masks, QuantisedRetrieval, best
-from jaxnor.recommend.scorer import CANDIDATE_CHUNK, Scorer
+from jaxnor.scoring.scorer import CANDIDATE_CHUNK, Scorer
+from jaxnor.storage.index import Index
 
 RERANKED = 1000
 EXACT_UP_TO = 5  # A kind with at most this many times `rerank` items is scored exactly.
 PREPARED_BYTES = 3 * 2**30  # The most that a kind's prepared candidates keep on the device.
 QUANTISED_FROM = 100_000  # Candidates. With fewer, an exact scan is a small part of a query.
 
-Found = tuple[np.ndarray, np.ndarray]  # Item numbers and scores, best first.
+Ranked = tuple[np.ndarray, np.ndarray]  # Item numbers and scores, best first.
 
 
 class Search:
@@ -41,7 +41,7 @@ class Search:
             looks = np.concatenate([_look(self._index.items(part)) for part in _cut(self.numbers)])
             return ExactRetrieval(_unit(looks - self._mean_look))
         # Codes take seconds to make, which only a server earns back.
-        quantised = self._scorer.steady and self._scorer.tuning.quantised and self.two_stage
+        quantised = self._scorer.fixed_shapes and self._scorer.tuning.quantised and self.two_stage
         kind = (
             QuantisedRetrieval
             if quantised and len(self.numbers) >= QUANTISED_FROM
@@ -75,7 +75,7 @@ class Search:
                 self._kept.append(chunk)
             yield chunk
 
-    def top(self, queries: Items, counts: Sequence[int], masks: Masks) -> list[Found]:
+    def top(self, queries: Items, counts: Sequence[int], masks: Masks) -> list[Ranked]:
         """For each query, its best candidates among those that its mask allows."""
         if self.two_stage:
             vectors = np.asarray(queries.vector[:, : self._width])

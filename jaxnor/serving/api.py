@@ -16,9 +16,9 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from jaxnor import __version__
-from jaxnor.data_pipeline import pictures
 from jaxnor.data_pipeline.errors import InputError, TooLargeError, UnknownItemError
-from jaxnor.editing.studio import Studio
+from jaxnor.data_pipeline.files import pictures
+from jaxnor.editing.engine import EditEngine
 from jaxnor.recommend.answers import Recommendation, Swap
 from jaxnor.recommend.engine import Engine, Query
 from jaxnor.recommend.reader import Photo
@@ -177,11 +177,14 @@ async def _bad_input(_: Request, error: Exception) -> JSONResponse:
 
 
 def create(
-    engine: Engine, token: str | None = None, capacity: int = 64, studio: Studio | None = None
+    engine: Engine,
+    token: str | None = None,
+    capacity: int = 64,
+    edit_engine: EditEngine | None = None,
 ) -> fastapi.FastAPI:
     """Compiles, and returns the application."""
     gate.check_token(token)
-    service, editor = Service(engine), editing.EditService(studio) if studio else None
+    service, editor = Service(engine), editing.EditService(edit_engine) if edit_engine else None
 
     @contextlib.asynccontextmanager
     async def lifespan(_: fastapi.FastAPI) -> AsyncIterator[None]:

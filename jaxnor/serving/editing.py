@@ -11,10 +11,10 @@ from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.security import HTTPBearer
 from PIL import Image
 
-from jaxnor.data_pipeline import pictures
-from jaxnor.data_pipeline.outfits.labels import GARMENTS, TOP
-from jaxnor.editing.networks.fashionability import STEPS
-from jaxnor.editing.studio import Studio
+from jaxnor.data_pipeline.files import pictures
+from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP
+from jaxnor.editing.engine import EditEngine
+from jaxnor.model.editor.fashionability import STEPS
 from jaxnor.serving import gate, schemas
 
 router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
@@ -29,20 +29,20 @@ def _jpeg(pixels: np.ndarray) -> str:
 class EditService:
     """Compiles everything that an edit needs when it is made."""
 
-    def __init__(self, studio: Studio) -> None:
-        self._studio, self._thread = studio, concurrent.futures.ThreadPoolExecutor(1)
+    def __init__(self, edit_engine: EditEngine) -> None:
+        self._edit_engine, self._thread = edit_engine, concurrent.futures.ThreadPoolExecutor(1)
         photo = np.zeros((64, 64, 3), np.uint8)
-        studio.parse(photo)
-        studio.step(
-            studio.plan(photo, np.pad(np.full((32, 32), TOP, np.uint8), 16), None, "both"), 1
+        edit_engine.parse(photo)
+        edit_engine.step(
+            edit_engine.plan(photo, np.pad(np.full((32, 32), TOP, np.uint8), 16), None, "both"), 1
         )
 
     def _edit(self, content: bytes, garment: str | None, change: str) -> schemas.EditAnswer:
-        studio, stored = self._studio, self._studio.stored
+        edit_engine, stored = self._edit_engine, self._edit_engine.stored
         with gate.as_upload():
             photo = np.asarray(pictures.decode(content))
-        plan = studio.plan(photo, None, garment, change)
-        steps = [studio.step(plan, k) for k in range(1, STEPS + 1)]
+        plan = edit_engine.plan(photo, None, garment, change)
+        steps = [edit_engine.step(plan, k) for k in range(1, STEPS + 1)]
         return schemas.EditAnswer(
             garment=GARMENTS[plan.garment],
             score_before=plan.scores[0],

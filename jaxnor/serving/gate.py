@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from jaxnor.data_pipeline import pictures
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.files import pictures
 
 PICTURE_ROUTES = ("/api/picture", "/api/recommend/picture", "/api/edit")  # The body is a file.
 MAX_JSON_BYTES = 12 * 2**20

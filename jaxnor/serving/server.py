@@ -7,7 +7,7 @@ from pathlib import Path
 import uvicorn
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.editing.studio import Studio
+from jaxnor.editing.engine import EditEngine
 from jaxnor.recommend.engine import Engine
 from jaxnor.serving import api, gate
 
@@ -41,8 +41,10 @@ def serve(
                 "There is no --token, so anyone who can reach %s can use this server.", host
             )
         log.info("Loading and compiling.")
-        engine = Engine(workdir, index, rerank=rerank, steady=True)
-        app = api.create(engine, token, capacity, Studio(edit_workdir) if edit_workdir else None)
+        engine = Engine(workdir, index, rerank=rerank, fixed_shapes=True)
+        app = api.create(
+            engine, token, capacity, EditEngine(edit_workdir) if edit_workdir else None
+        )
         listener.listen()
         shown = f"[{host}]" if family == socket.AF_INET6 else host
         print(f"Ready at http://{shown}:{listener.getsockname()[1]}/", flush=True)

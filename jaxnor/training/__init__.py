@@ -1,1 +1,1 @@
-"""The optimiser, the compiled step, device placement, checkpoints and the loop."""
+"""One `fit` for every model: the optimiser, the step, the loop and checkpoints."""

@@ -14,25 +14,13 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from jaxnor.data_pipeline.errors import TrainingError
-from jaxnor.training import allocator, hosts
+from jaxnor.runtime import allocator, hosts
+from jaxnor.training.schedule import Progress
 from jaxnor.training.step import State
 
 log = logging.getLogger("jaxnor")
 # Orbax would say this at every save, although it is told to write no OCDBT.
 logging.getLogger("absl").addFilter(lambda record: "Skipping merge of OCDBT" not in str(record.msg))
-
-
-@dataclasses.dataclass
-class Progress:
-    """What a checkpoint holds besides arrays. `step` is also the input pipeline's whole state."""
-
-    step: int = 0
-    best_step: int = 0
-    best_score: float = -1.0
-    stale_epochs: int = 0
-    seconds: float = 0.0  # Spent in steps, without validation and saving.
-    losses: list[dict[str, float]] = dataclasses.field(default_factory=list)
-    epochs: list[dict[str, float]] = dataclasses.field(default_factory=list)
 
 
 def _named(state: State) -> list[tuple[str, Any]]:

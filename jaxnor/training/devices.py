@@ -13,7 +13,8 @@ import optax
 
 from jaxnor.model.arrays import Array
 from jaxnor.model.interface import Batch, Losses, take
-from jaxnor.model.spec import ALIGNMENT, DEVICES
+from jaxnor.model.spec import ALIGNMENT
+from jaxnor.runtime.placement import DEVICES, local_sharding
 from jaxnor.training import rooms as sizing
 from jaxnor.training import step
 from jaxnor.training.optimiser import Params, averaged
@@ -144,18 +145,3 @@ def _summed(losses: list[Losses]) -> Losses:
 def weights_in_use(plain: State) -> Params:
     """The weights that evaluation and the finished run use."""
     return averaged(plain.optimiser) or plain.params
-
-
-def local_sharding(*axes: str) -> jax.sharding.NamedSharding:
-    """Over this process's devices: split along the first axis if given `DEVICES`, else copied."""
-    mesh = jax.sharding.Mesh(np.array(jax.local_devices()), (DEVICES,))
-    return jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec(*axes))
-
-
-def from_every_process(values: np.ndarray) -> np.ndarray:
-    """Each process's `values`, stacked. All processes must call this together."""
-    if jax.process_count() == 1:
-        return values[None]
-    from jax.experimental import multihost_utils
-
-    return np.asarray(multihost_utils.process_allgather(values))

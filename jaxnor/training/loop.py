@@ -14,39 +14,23 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxnor.data_pipeline.epochs import Epochs
 from jaxnor.data_pipeline.errors import TrainingError
+from jaxnor.data_pipeline.prepare.epochs import Epochs
 from jaxnor.model.interface import Batch, Losses
-from jaxnor.training import allocator, devices, hosts
-from jaxnor.training.checkpoints import Checkpoints, Progress
+from jaxnor.runtime import allocator, hosts
+from jaxnor.runtime.placement import from_every_process
+from jaxnor.training import devices
+from jaxnor.training.checkpoints import Checkpoints
 from jaxnor.training.devices import Trainer
 from jaxnor.training.monitor import Monitor
 from jaxnor.training.optimiser import Params
 from jaxnor.training.resident import Resident
+from jaxnor.training.schedule import Progress, Schedule
 from jaxnor.training.step import State
 
 QUEUED_DISPATCHES = 3  # How far the host may run ahead of the devices.
 
 log = logging.getLogger("jaxnor")
-
-
-@dataclasses.dataclass(frozen=True)
-class Schedule:
-    """From the config's `train` and `compute` sections."""
-
-    epochs: int
-    min_epochs: int
-    patience: int
-    checkpoint_minutes: float
-    steps_per_dispatch: int
-    log_every: int
-    threads: int
-
-    def is_over(self, progress: Progress, steps_per_epoch: int) -> bool:
-        """Whether the epochs or the patience are used up."""
-        return (
-            progress.step >= self.epochs * steps_per_epoch or progress.stale_epochs >= self.patience
-        )
 
 
 @dataclasses.dataclass
@@ -74,7 +58,7 @@ class Loop:
             with hosts.together():
                 pass  # No process leaves before the first has written the last checkpoint.
         # Asked again, since a signal may have come during the last validation or save.
-        if stop := devices.from_every_process(np.array([max(signals, default=0)])).max():
+        if stop := from_every_process(np.array([max(signals, default=0)])).max():
             log.info("\nSaved step %d. The same command resumes.", progress.step)
             raise SystemExit(128 + int(stop))
 
@@ -95,7 +79,7 @@ class Loop:
             self.checkpoints.check()
             # Processes must take each branch below together, whichever of them was signalled.
             due = time.monotonic() - saved_at >= 60 * self.schedule.checkpoint_minutes
-            votes = devices.from_every_process(np.array([max(signals, default=0), due]))
+            votes = from_every_process(np.array([max(signals, default=0), due]))
             stop, due = votes.max(axis=0)
             if ends_epoch or stop or due:
                 plain = self.trainer.plain(state)

@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxnor.model.arrays import Array, Int
 from jaxnor.model.interface import Inputs, take
-from jaxnor.model.spec import DEVICES
+from jaxnor.runtime.placement import DEVICES
 
 
 @jax.tree_util.register_dataclass

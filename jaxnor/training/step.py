@@ -13,7 +13,7 @@ import optax
 
 from jaxnor.model.arrays import Array, Int
 from jaxnor.model.interface import Batch, Losses, OutfitModel
-from jaxnor.model.spec import DEVICES
+from jaxnor.runtime.placement import DEVICES
 from jaxnor.training.optimiser import Params
 from jaxnor.training.resident import Resident
 

@@ -1,0 +1,1 @@
+"""Synthetic data: a drawn wardrobe and drawn figures."""

@@ -1,1 +1,0 @@
-"""Photos of people with clothing masks: the data of the Fashion++ editor."""

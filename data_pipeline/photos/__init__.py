@@ -1,0 +1,1 @@
+"""The editor's outfit photos and their masks."""

@@ -1,0 +1,1 @@
+"""From a catalogue to splits, words, negatives and batches."""

@@ -1,0 +1,209 @@
+"""Preparation: a catalogue's tables and pictures become what training and evaluation read."""
+
+import dataclasses
+import hashlib
+import logging
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Int
+from tqdm import tqdm
+
+from ..catalogue.items import ItemTable
+from ..catalogue.reading import SPLITS, Catalogue, Pair, read_catalogue
+from ..errors import InputError, listing
+from ..files.pictures import file_hash, hash_files
+from ..stores.picture_store import PictureStore
+from . import attributes, splits, templates
+from .comment_filters import CommentFilter
+from .splits import DIRECTIONS, Lists
+from .vocabulary import Vocabulary, encode_all, tokenise
+
+LANGUAGE_RULES = "words"  # The fingerprint of a dataset that `DataSpec.language_rules` changed.
+_DIGESTED_AT_ONCE = 2**16
+
+log = logging.getLogger("jaxnor")
+
+
+@dataclasses.dataclass(frozen=True)
+class DataSpec:
+    """The config's `data` section, which documents these."""
+
+    picture_size: int = 224
+    skip_bad_pictures: bool = False
+    split_seed: int = 0
+    negatives: int = 100
+    comments: bool = True
+    templates: bool = False
+    drop_chatter: bool = False
+    drop_absent: bool = False
+    vocabulary_size: int = 92_295
+    max_words: int = 30
+    max_comments: int = 8
+    # No setting. False is for runs without the fingerprint LANGUAGE_RULES: it splits words only at
+    # spaces and punctuation, and filters every comment as if it were English.
+    language_rules: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """Items with a training pair come first, so an item's number is its latent factors' row."""
+
+    items: ItemTable
+    hashes: list[str]
+    store: PictureStore
+    pairs: dict[str, Int[np.ndarray, "_ 2"]]  # By split.
+    comments: dict[str, list[list[str]]]  # By split, for each of its pairs.
+    lists: dict[str, dict[str, Lists]]  # By held-out split, then direction.
+    comment_source: str  # "catalogue", "templates" or "none".
+    vocabulary: Vocabulary  # Empty without comments.
+    words: Int[np.ndarray, "comment word"]  # The training comments, in the order of their pairs.
+    skipped: list[str]  # Why each skipped item was.
+    language_rules: bool = False  # Whether they made a difference.
+
+    @property
+    def popularity(self) -> Int[np.ndarray, " item"]:
+        """Each item's number of training pairs."""
+        return np.bincount(self.pairs["train"].ravel(), minlength=len(self.items)).astype(np.int32)
+
+    @property
+    def trained(self) -> int:
+        """How many items have a training pair."""
+        return int(self.pairs["train"].max()) + 1
+
+    def fingerprints(self) -> dict[str, str]:
+        """A digest of each part that a run depends on, so a changed one can be named."""
+        arrays = [a for s in self.lists.values() for x in s.values() for a in vars(x).values()]
+        parts = {
+            "items": (self.items.ids, self.items.is_top.tolist(), self.items.groups.tolist()),
+            "pictures": [file_hash(digest) for digest in self.hashes],
+            "pairs": [pairs.tolist() for pairs in self.pairs.values()],
+            "comments": self.comments,
+        }
+        digests = {k: hashlib.sha256(ascii(v).encode()).hexdigest() for k, v in parts.items()}
+        digests["candidates"] = _digest_of_arrays(arrays)
+        if self.language_rules:
+            digests[LANGUAGE_RULES] = hashlib.sha256(
+                ascii(self.vocabulary.words).encode()
+            ).hexdigest()
+        return {name: digest[:16] for name, digest in digests.items()}
+
+
+def _digest_of_arrays(arrays: list[np.ndarray]) -> str:
+    """The SHA-256 of `ascii([x.tolist() for x in arrays])`, without building that."""
+    digest = hashlib.sha256(b"[")
+    for number, array in enumerate(arrays):
+        digest.update(b", [" if number else b"[")
+        for start in range(0, len(array), _DIGESTED_AT_ONCE):
+            text = ascii(array[start : start + _DIGESTED_AT_ONCE].tolist())[1:-1]
+            digest.update((", " * bool(start) + text).encode())
+        digest.update(b"]")
+    digest.update(b"]")
+    return digest.hexdigest()
+
+
+def prepare(folder: Path, spec: DataSpec, cache_dir: Path) -> Dataset:
+    """Validates the catalogue, decodes its pictures unless that is done, splits and tokenises."""
+    catalogue = read_catalogue(folder)
+    hashes, store, bad = _decode_pictures(catalogue.items, spec, cache_dir)
+    if bad:
+        catalogue = read_catalogue(folder, without=bad)
+    split_of, queries = splits.assign(catalogue, spec.split_seed)
+    pairs = {split: sorted(p for p, its in split_of.items() if its == split) for split in SPLITS}
+    if not pairs["train"]:
+        raise InputError(f"{folder} has no pair in the train split")
+    lists = splits.candidate_lists(catalogue, split_of, queries, spec.negatives, spec.split_seed)
+
+    order = np.argsort(~np.isin(np.arange(len(catalogue.items)), pairs["train"]), stable=True)
+    renumber = np.argsort(order).astype(np.int32)
+    items = catalogue.items.select(order)
+    source, comments = _comments(catalogue, pairs, spec)
+    spared = source == "catalogue" and _filter(catalogue, pairs["train"], comments["train"], spec)
+    texts = [text for of_pair in comments["train"] for text in of_pair]
+    vocabulary, words = encode_all(
+        tqdm(texts, "tokenising", unit=" comments", delay=2),
+        spec.vocabulary_size,
+        spec.max_words,
+        by_character=spec.language_rules,
+    )
+    split_by_character = spec.language_rules and any(
+        tokenise(text) != tokenise(text, by_character=False) for text in texts if not text.isascii()
+    )
+
+    def lists_of(split: str, of_tops: bool) -> Lists:
+        is_top = catalogue.items.is_top
+        own = {q: x for (its, q), x in lists.items() if its == split and is_top[q] == of_tops}
+        return splits.pack(own, renumber)
+
+    return Dataset(
+        items=items,
+        hashes=[hashes[name] for name in items.ids],
+        store=store,
+        pairs={s: renumber[np.array(pairs[s], int).reshape(-1, 2)] for s in SPLITS},
+        comments=comments,
+        lists={s: {d: lists_of(s, top) for d, top in DIRECTIONS.items()} for s in SPLITS[1:]},
+        comment_source=source if texts else "none",
+        vocabulary=vocabulary if texts else Vocabulary([]),
+        words=words,
+        skipped=list(bad.values()),
+        language_rules=spared or split_by_character,
+    )
+
+
+def _decode_pictures(
+    items: ItemTable, spec: DataSpec, cache_dir: Path
+) -> tuple[dict[str, str], PictureStore, dict[str, str]]:
+    """The hashes by id, the store, and a line for each id whose picture is to be skipped."""
+    hashes, problems = hash_files(items.paths)
+    store = None
+    if hashes:
+        files = {digest: items.paths[number] for number, digest in hashes.items()}
+        store = PictureStore(files, spec.picture_size, cache_dir)
+        problems |= {n: store.problems[h] for n, h in hashes.items() if h in store.problems}
+    bad = {
+        items.ids[n]: f"{items.paths[n]} (id {items.ids[n]}): {problems[n]}"
+        for n in sorted(problems)
+    }
+    if store is None or (bad and not spec.skip_bad_pictures):
+        raise InputError(
+            f"{len(bad):,} of {len(items):,} pictures cannot be used. Mend them, or pass "
+            f"--config.data.skip_bad_pictures=true:{listing(list(bad.values()))}"
+        )
+    if bad:
+        log.warning("Skipping %d items and their pairs:%s", len(bad), listing(list(bad.values())))
+    return {items.ids[number]: digest for number, digest in hashes.items()}, store, bad
+
+
+def _comments(
+    catalogue: Catalogue, pairs: dict[str, list[Pair]], spec: DataSpec
+) -> tuple[str, dict[str, list[list[str]]]]:
+    """Where the comments come from, and each pair's."""
+    given = catalogue.comments if spec.comments else {}
+    if spec.comments and spec.templates and not given:
+        values = attributes.visible(catalogue.items.attributes)
+        if values:
+            return "templates", {
+                split: [[templates.describe(values, *pair)] for pair in pairs[split]]
+                for split in SPLITS
+            }
+    return "catalogue", {s: [sorted(given.get(pair, ())) for pair in pairs[s]] for s in SPLITS}
+
+
+def _filter(
+    catalogue: Catalogue, pairs: list[Pair], comments: list[list[str]], spec: DataSpec
+) -> bool:
+    """Drops training comments in place. Returns whether any passed for not being English."""
+    before = [text for texts in comments for text in texts]
+    if not (before and (spec.drop_chatter or spec.drop_absent)):
+        return False
+    reader = attributes.ClaimReader(catalogue.items.attributes, catalogue.items.is_top)
+    judge = CommentFilter(reader, before, any_language=not spec.language_rules)
+    for pair, texts in zip(tqdm(pairs, "filtering", delay=2), comments, strict=True):
+        texts[:] = [
+            text
+            for text in texts
+            if not (spec.drop_chatter and judge.is_chatter(text))
+            and not (spec.drop_absent and judge.names_absent_item(text, pair))
+        ]
+    log.info("The filters kept %d of %d training comments.", sum(map(len, comments)), len(before))
+    return judge.spared

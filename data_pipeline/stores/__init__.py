@@ -1,0 +1,1 @@
+"""What the cache keeps: decoded pictures and their features."""

@@ -1,0 +1,166 @@
+"""Records made once, into a TFDS data set of ArrayRecord files. No TensorFlow is used."""
+
+import concurrent.futures
+import contextlib
+import functools
+import hashlib
+import io
+import logging
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import tensorflow_datasets as tfds
+from tensorflow_datasets.core.dataset_builder import ShardBasedBuilder
+from tqdm import tqdm
+
+from ..errors import InputError
+from .shards import Shards
+
+FORMAT_VERSION = 1
+AT_ONCE = 256
+SHARD = 1024  # ExampleStore in a file. TFDS holds them in memory while it writes.
+
+Example = dict[str, Any]
+Fields = dict[str, tuple[int, ...] | None]  # The shape of an array of bytes; None for a file.
+
+log = logging.getLogger("jaxnor")
+
+
+class _Builder(ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """The usual builder gathers all records first, and past 1 GB needs TensorFlow to do so."""
+
+    name = "jaxnor_pictures"
+    VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
+
+    def __init__(
+        self, keys: list[str], fields: Fields, make: Callable[[str], Example], folder: Path
+    ) -> None:
+        self._keys, self._fields, self._make = keys, fields, make
+        super().__init__(data_dir=folder, file_format="array_record")
+
+    def _info(self) -> Any:
+        features = {
+            name: tfds.features.Tensor(shape=shape, dtype=np.uint8, encoding="bytes")
+            if shape
+            else np.object_
+            for name, shape in self._fields.items()
+        }
+        return tfds.core.DatasetInfo(
+            builder=self,
+            features=tfds.features.FeaturesDict(features),
+            metadata=tfds.core.MetadataDict(),
+            disable_shuffling=True,
+        )
+
+    def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, Any]:
+        bar = tqdm(desc="decoding", total=len(self._keys), unit=" pictures")
+        starts = range(0, len(self._keys), SHARD)
+        return {"pictures": [functools.partial(self._shard, start, bar) for start in starts]}
+
+    def _record(self, key: str) -> Example:
+        try:
+            return self._make(key)
+        except InputError as error:
+            self.info.metadata[key] = str(error)
+            return {
+                k: np.zeros(shape, np.uint8) if shape else b"" for k, shape in self._fields.items()
+            }
+
+    def _shard(self, start: int, bar: tqdm) -> Iterator[tuple[int, Example]]:
+        keys = self._keys[start : start + SHARD]
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            for example in enumerate(pool.map(self._record, keys), start):
+                bar.update()
+                yield example
+        if bar.n == bar.total:
+            bar.close()
+
+
+class ExampleStore:
+    """A record for each key, built on first use and found again by the keys and `variant`.
+
+    Where `make` raises `InputError`, the record is blank and `problems` has the reason. A store
+    is made again if it is damaged, or if such a record can now be made.
+    """
+
+    def __init__(
+        self,
+        keys: Iterable[str],
+        fields: Fields,
+        make: Callable[[str], Example],
+        cache_dir: Path,
+        variant: str,
+    ) -> None:
+        ordered = sorted(keys)
+        digest = hashlib.sha256("".join(ordered).encode()).hexdigest()[:24]
+        folder = cache_dir / "stores" / f"{digest}-{variant}"
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._places = folder, {key: place for place, key in enumerate(ordered)}
+        tfds.disable_progress_bar()
+        _remove_unfinished(folder.parent)
+        builder = functools.partial(_Builder, ordered, fields, make, folder)
+        # TFDS reports on standard output, which is for results.
+        with filelock.FileLock(folder / "lock"), contextlib.redirect_stdout(io.StringIO()):
+            if not self._reuse(builder, make):
+                shutil.rmtree(folder / _Builder.name, ignore_errors=True)
+                self._build(builder())
+
+    def _open(self, builder: _Builder) -> None:
+        split = builder.info.splits["pictures"]
+        self.problems: dict[str, str] = dict(builder.info.metadata or {})
+        self._features = builder.info.features
+        self._shards = Shards(split.filepaths, split.shard_lengths)
+        self._shards.check()
+
+    def _build(self, builder: _Builder) -> None:
+        try:
+            builder.download_and_prepare(
+                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+            )
+        except RuntimeError as error:  # How ArrayRecord reports a failed write.
+            raise OSError(f"cannot write to {self._folder}: {error}") from error
+        self._open(builder)
+
+    def _reuse(self, builder: Callable[[], _Builder], make: Callable[[str], Example]) -> bool:
+        """Opens the stored records. False if they must be made."""
+        if not (self._folder / _Builder.name / str(_Builder.VERSION)).exists():
+            return False
+        try:
+            self._open(builder())
+        except PermissionError:
+            raise
+        except Exception as error:  # TFDS's readers of JSON and protocol buffers share no base.
+            log.warning("%s is damaged (%s); making it again.", self._folder, error)
+            return False
+        for key in self.problems:  # The release that refused it may have read fewer formats.
+            try:
+                make(key)
+                return False
+            except InputError as error:
+                self.problems[key] = str(error)
+        return True
+
+    def column(self, name: str, keys: Sequence[str]) -> list[Any]:
+        """One field of these records."""
+        places = [self._places[key] for key in keys]
+        try:
+            return [
+                self._features.deserialize_example_np(record)[name]
+                for start in range(0, len(places), AT_ONCE)
+                for record in self._shards.read(places[start : start + AT_ONCE])
+            ]
+        except RuntimeError as error:
+            raise OSError(
+                f"cannot read the cache ({error}). Delete {self._folder} and run the command again"
+            ) from error
+
+
+def _remove_unfinished(stores: Path) -> None:
+    """Deletes what killed builds left, in every store that no process is building."""
+    for path in list(stores.glob(f"*/{_Builder.name}/incomplete.*")):
+        with contextlib.suppress(OSError), filelock.FileLock(path.parents[1] / "lock", timeout=0):
+            shutil.rmtree(path)

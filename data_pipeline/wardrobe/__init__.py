@@ -1,1 +1,0 @@
-"""The demo wardrobe: a synthetic catalogue, drawn by code from a seed."""

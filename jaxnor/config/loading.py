@@ -1,0 +1,98 @@
+"""Making a config: from the defaults, a file or a saved run, with checked overrides."""
+
+import dataclasses
+import difflib
+import inspect
+import runpy
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from flax import traverse_util
+from ml_collections import ConfigDict
+
+from jaxnor.config import editor, recommender
+from jaxnor.data_pipeline.errors import InputError
+
+EXPERIMENTS = Path(__file__).parents[1] / "experiments"
+SETTINGS = {"recommender": recommender.SETTINGS, "editor": editor.SETTINGS}
+
+
+def defaults(system: str = "recommender") -> ConfigDict:
+    """Every setting of the "recommender" or of the "editor". `jaxnor config NAME` explains them."""
+    values = {name: setting.default for name, setting in SETTINGS[system].items()}
+    return ConfigDict(traverse_util.unflatten_dict(values, sep=".")).lock()
+
+
+def system_of(config: Mapping[str, Any] | ConfigDict) -> str:
+    """Which of the two systems a config is for."""
+    return "editor" if "edit" in config else "recommender"
+
+
+def load(name: str | Path) -> ConfigDict:
+    """Runs `get_config` of a file or a packaged experiment. "nor:wlf" passes it "wlf"."""
+    base, _, variant = (str(name), "", "") if Path(name).is_file() else str(name).partition(":")
+    packaged = {path.stem: path for path in EXPERIMENTS.glob("[a-z]*.py")}
+    path = Path(base)
+    if not path.is_file():
+        if base not in (path.stem, f"experiments/{path.stem}.py") or path.stem not in packaged:
+            known = ", ".join(sorted(packaged))
+            raise InputError(f"the config {base} is neither a file nor one of {known}")
+        path = packaged[path.stem]
+    try:
+        get_config = runpy.run_path(str(path))["get_config"]
+        if variant and not inspect.signature(get_config).parameters:
+            raise InputError(f"the config {base} has no variants")
+        return restore((get_config(variant) if variant else get_config()).to_dict())
+    except InputError:
+        raise
+    except Exception as error:  # The file is the user's own program.
+        raise InputError(f"{path}: get_config() failed with {error!r}") from error
+
+
+def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting's dotted name and value."""
+    for name, value in tree.items():
+        if isinstance(value, Mapping | ConfigDict):
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def restore(saved: Mapping[str, Any]) -> ConfigDict:
+    """A config from its dictionary. Settings that it lacks take their defaults."""
+    return override(defaults(system_of(saved)), dict(flatten(saved)))
+
+
+def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
+    """A copy with changes by dotted name. Text, as on a command line, is parsed."""
+    result, known = ConfigDict(config.to_dict()).lock(), SETTINGS[system_of(config)]
+    for name, value in changes.items():
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            raise InputError(f"no setting is named {name}" + "".join(f"; try {c}" for c in close))
+        with result.ignore_type():
+            result.update_from_flattened_dict({name: known[name].checked(name, value)})
+    return result
+
+
+def section(kind: type, values: ConfigDict, **extra: Any) -> Any:
+    """A frozen dataclass, from those of a section's settings that it has and that are set."""
+    names = {field.name for field in dataclasses.fields(kind)}
+    return kind(**(extra | {k: v for k, v in values.items() if k in names and v is not None}))
+
+
+def resolve(
+    config: str | Path | ConfigDict, overrides: Mapping[str, Any], *, is_demo: bool
+) -> tuple[ConfigDict, dict[str, Any]]:
+    """The final config, and the demo's overrides that it took. The user's come last."""
+    base = restore(config.to_dict()) if isinstance(config, ConfigDict) else load(config)
+    demo = dict(entry.split("=", 1) for entry in base.demo) if is_demo else {}
+    settings = override(base, demo | dict(overrides))
+    return settings, {k: v for k, v in flatten(settings) if k in demo.keys() - overrides.keys()}
+
+
+def explained(config: ConfigDict) -> list[tuple[str, Any, str]]:
+    """Each setting's name, value and meaning."""
+    values, known = dict(flatten(config)), SETTINGS[system_of(config)]
+    return [(name, values[name], setting.meaning) for name, setting in known.items()]

@@ -1,0 +1,61 @@
+"""From a recommender's config to its Flax module."""
+
+from ml_collections import ConfigDict
+
+from jaxnor import config as configs
+from jaxnor.config.compute import tuning
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec
+from jaxnor.model.beam_search import SearchSpec
+from jaxnor.model.interface import OutfitModel
+from jaxnor.model.nor import Nor
+from jaxnor.model.nor_plus import NorPlus
+from jaxnor.model.registry import MODELS
+from jaxnor.model.spec import ModelSpec, computed_as
+
+
+def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[OutfitModel]:
+    """The user's own class, or the one that the config names. Checks that its settings fit it."""
+    model, name = config.model, config.model.name
+    if own is None and name not in MODELS:
+        raise InputError(
+            f"model.name is {name!r}, not one of {', '.join(MODELS)}. "
+            "A model of your own is passed to the Python API as model=YourClass"
+        )
+    kind = own or MODELS[name]
+    if kind is Nor and model.pictures and config.data.picture_size % model.pool:
+        raise InputError(f"data.picture_size must be a multiple of model.pool ({model.pool})")
+    if kind is Nor and not model.pictures and (config.data.comments or not model.latent_factors):
+        raise InputError(
+            "model.pictures=false needs model.latent_factors=true, data.comments=false"
+        )
+    if kind is NorPlus and (2 * model.channels != REGION_WIDTH or not model.pictures):
+        raise InputError(
+            f"nor_plus needs model.pictures=true and model.channels={REGION_WIDTH // 2}"
+        )
+    if config.backbone.tuned_blocks and kind is not NorPlus:
+        raise InputError("backbone.tuned_blocks applies to nor_plus alone")
+    return kind
+
+
+def build(
+    kind: type[OutfitModel],
+    config: ConfigDict,
+    items: int,
+    words: int,
+    backbone: BackboneSpec | None,
+) -> OutfitModel:
+    """The module for a catalogue with this many trained items and words."""
+    spec = configs.section(
+        ModelSpec,
+        config.model,
+        items=items,
+        vocabulary=words * kind.writes_comments,
+        **computed_as(tuning(config)),
+    )
+    return NorPlus(spec, backbone) if backbone and backbone.tuned_blocks else kind(spec)
+
+
+def search(config: ConfigDict) -> SearchSpec:
+    """The beam search's settings."""
+    return configs.section(SearchSpec, config.decode, max_words=config.data.max_words)

@@ -1,0 +1,95 @@
+"""Every setting of a recommender. The defaults are those of NOR's paper (section 4.2)."""
+
+from jaxnor.config import common
+from jaxnor.config.setting import (
+    AMOUNT,
+    AMOUNT_OR_ZERO,
+    COUNT,
+    COUNT_OR_ZERO,
+    SHARE,
+    SWITCH,
+    TEXT,
+    group,
+    one_of,
+)
+from jaxnor.model.spec import ENCODERS
+
+_DATA = group(
+    "data",
+    picture_size=(224, COUNT, "Pictures are stretched to a square with this side."),
+    split_seed=(0, COUNT_OR_ZERO, "Draws the splits and questions that the catalogue lacks."),
+    negatives=(100, COUNT, "Wrong partners in each drawn candidate list."),
+    comments=(True, SWITCH, "Learn to write comments. False is the paper's NOR-CG."),
+    templates=(False, SWITCH, "Without comments.csv, learn sentences made from attributes."),
+    drop_chatter=(False, SWITCH, 'Do not train on the likes of "thanks for your comments".'),
+    drop_absent=(False, SWITCH, "Do not train on comments about items that the pair lacks."),
+    vocabulary_size=(92_295, COUNT, "The most words that the model knows."),
+    max_words=(30, COUNT, "Longer comments are cut."),
+    max_comments=(8, COUNT, "A pair with more gives a fresh sample of this many at each visit."),
+)
+_MODEL = group(
+    "model",
+    name=("nor", TEXT, "One of the models in jaxnor/model/registry.py."),
+    pictures=(True, SWITCH, "Read pictures. False is NOR-LF."),
+    latent_factors=(True, SWITCH, "Learn a vector for each item (eq. 9). False is NOR-WLF."),
+    mutual_attention=(True, SWITCH, "Let each garment choose where to look in the other."),
+    cross_attention=(True, SWITCH, "Let each word of a comment choose where to look."),
+    channels=(32, COUNT, "Of each convolution: the paper's D1 and D2."),
+    pool=(16, COUNT, "The side of a pooled region, in pixels."),
+    item_width=(300, COUNT, "Of the visual vector and of the latent factors: half of m."),
+    match_width=(256, COUNT, "Of the matching layer: n."),
+    word_width=(300, COUNT, "Of a word's embedding: e."),
+    state_width=(512, COUNT, "Of the GRU's state: q."),
+    towers=(4, COUNT, "NOR+: small networks that train side by side, as an ensemble."),
+    tower_width=(512, COUNT, "NOR+: of a tower's hidden layer."),
+    retrieval_width=(64, COUNT, "NOR+: of the vector that each tower gives."),
+    input_dropout=(0.4, SHARE, "NOR+: the share of a tower's inputs dropped in training."),
+    hidden_dropout=(0.3, SHARE, "NOR+: the same for its hidden layer."),
+    colour_weight=(1.5, AMOUNT_OR_ZERO, "NOR+: the colour histogram's scale among the inputs."),
+    popularity_weight=(1.0, AMOUNT_OR_ZERO, "NOR+: 1 undoes how often popular items are rivals."),
+    hard_negatives=(4, COUNT_OR_ZERO, "NOR+: for mutual attention. 0 leaves only a dot product."),
+)
+_BACKBONE = group(
+    "backbone",
+    name=("google/siglip-base-patch16-224", TEXT, "A name on Hugging Face, or a folder."),
+    tuned_blocks=(0, COUNT_OR_ZERO, "How many of its last blocks to fine-tune."),
+)
+_OPTIMISER = group(
+    "optimiser",
+    learning_rate=(1e-3, AMOUNT, "Adam's."),
+    l2=(1e-4, AMOUNT_OR_ZERO, "The weight of eq. 20, against losses that are sums."),
+    clip=(5.0, AMOUNT, "Each entry of the gradient is clipped to this size."),
+    weight_decay=(0.0, AMOUNT_OR_ZERO, "Decoupled, as in AdamW."),
+    average=(0.0, SHARE, "The decay of a moving average of the weights. 0 keeps none."),
+    backbone_rate=(0.01, AMOUNT_OR_ZERO, "Tuned blocks learn at this multiple of the rate."),
+    comment_rate=(1.0, AMOUNT, "Weights that only comments use learn at this multiple."),
+)
+_TRAIN = group(
+    "train",
+    batch_size=(64, COUNT, "Examples in a step, over all devices."),
+    epochs=(30, COUNT, "The most passes over the training split."),
+    min_epochs=(1, COUNT, "Earlier epochs are never chosen as the best."),
+    patience=(3, COUNT, "Stop after this many epochs without a better validation score."),
+)
+_DECODE = group(
+    "decode",
+    beam_size=(3, COUNT, "Comments that beam search keeps at a time."),
+    no_repeat=(0, COUNT_OR_ZERO, "No run of this many words comes twice. 0 allows any."),
+    specificity=(0.0, AMOUNT_OR_ZERO, "Favours words that suit this pair over common ones."),
+    poor_below=(0.25, SHARE, "A match with a lower probability is marked as poor."),
+)
+_EVALUATION = group(
+    "evaluation", strict_ties=(False, SWITCH, "Count ties as zero in AUC, as eq. 25 does.")
+)
+_COMPUTE = group(
+    "compute",
+    tuned_for=(None, one_of("cpu", "gpu", "tpu"), "Whose defaults to take, on any hardware."),
+    encoder=(None, one_of(*ENCODERS), "How NOR's encoder is computed. An accelerator times both."),
+    sparse_gradient=(True, SWITCH, "False is another way to say compute.encoder=dense."),
+    picture_batch=(None, COUNT_OR_ZERO, "Pictures convolved at a time; 0 for all."),
+    token_chunk=(None, COUNT, "Words in the output layer at a time."),
+)
+SETTINGS = (
+    common.GENERAL | _DATA | common.BAD_PICTURES | _MODEL | _BACKBONE | _OPTIMISER | _TRAIN
+    | common.CHECKPOINTS | _DECODE | _EVALUATION | common.COMPUTE | _COMPUTE
+)  # fmt: skip

@@ -1,0 +1,1 @@
+"""What each long command does, from start to end."""

@@ -1,0 +1,1 @@
+"""Training, evaluating and reporting the Fashion++ editor."""

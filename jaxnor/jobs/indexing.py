@@ -1,0 +1,99 @@
+"""Bringing a stored index up to date with a catalogue or a folder."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jaxnor.data_pipeline.catalogue.items import ItemTable, read_folder
+from jaxnor.data_pipeline.errors import DamagedError, InputError, listing
+from jaxnor.data_pipeline.files import pictures
+from jaxnor.data_pipeline.files.folders import is_unused, sole_writer
+from jaxnor.data_pipeline.files.json_files import NotJsonError
+from jaxnor.data_pipeline.files.spelling import composed
+from jaxnor.recommend.engine import Engine
+from jaxnor.storage import segments
+from jaxnor.storage.index import Index, IndexWriter, drop_damaged, open_stored
+
+log = logging.getLogger("jaxnor")
+
+
+@dataclasses.dataclass(frozen=True)
+class Changes:
+    """The flags of `jaxnor index`."""
+
+    data: Path | None = None
+    kind: str | None = None
+    remove: Sequence[str] = ()
+    prune: bool = False
+    skip_bad_pictures: bool = False
+
+
+def update(engine: Engine, folder: Path, changes: Changes) -> str:
+    """Adds what is new or changed, then removes. Run again after a kill, it does only the rest."""
+    table = ItemTable([], np.zeros(0, bool), [], {})
+    if changes.data:
+        table = read_folder(changes.data, changes.kind == "top" if changes.kind else None)
+    before = _before(folder, engine.trained.digest, mend=bool(changes.data))
+    if unknown := [x for x in changes.remove if x not in before.numbers and x not in table.numbers]:
+        raise InputError(f"{folder} has no item with these ids:{listing(unknown)}")
+    lacking = [name for name in before.ids if name not in table.numbers] if changes.prune else []
+    removed = set(map(composed, [*changes.remove, *lacking]))
+    table = table.select(n for n, name in enumerate(table.ids) if composed(name) not in removed)
+    hashes, unreadable = pictures.hash_files(table.paths)
+    if unreadable and not changes.skip_bad_pictures:
+        problems = [f"{table.paths[n]} (id {table.ids[n]}): {why}" for n, why in unreadable.items()]
+        raise InputError(f"mend these, or pass --skip-bad-pictures:{listing(problems)}")
+    new, relabelled = _differences(table, hashes, before)
+    skipped: list[str] = []
+    with sole_writer(folder):
+        writer = IndexWriter(folder, engine.trained.digest)
+        for start in range(0, len(relabelled), segments.ROWS):
+            part = table.select(relabelled[start : start + segments.ROWS])
+            old = np.array([before.numbers[name] for name in part.ids])
+            kept = [before.hash(n) for n in old], [before.thumbnail(n) for n in old]
+            writer.add(segments.build(part, *kept, before.items(old)))
+        for segment in engine.reader.segments(table.select(new), skipped):
+            writer.add(segment)
+        writer.remove(removed)
+    if skipped and not changes.skip_bad_pictures:
+        raise InputError(f"all is indexed but these; mend them and run again:{listing(skipped)}")
+    if skipped:
+        log.warning("Skipped %d items:%s", len(skipped), listing(skipped))
+    gone = sum(name in before.numbers for name in removed)
+    return (
+        f"{folder} has {len(Index.open(folder)):,} items: {len(new) - len(skipped):,} read, "
+        f"{len(relabelled):,} with new attributes, {gone:,} removed"
+    )
+
+
+def _before(folder: Path, weights: str, *, mend: bool) -> Index:
+    """The index as it stands. With `mend`, that is without its damaged segments."""
+    try:
+        return Index([]) if is_unused(folder) else open_stored(folder)
+    except DamagedError as error:
+        if not mend or isinstance(error.__cause__, NotJsonError):
+            raise
+    with sole_writer(folder):
+        drop_damaged(folder, weights)
+    return Index.open(folder)
+
+
+def _differences(
+    table: ItemTable, hashes: dict[int, str], index: Index
+) -> tuple[list[int], list[int]]:
+    """The items whose pictures must be read, and those where only attributes changed."""
+    new, relabelled = [], []
+    for number, name in enumerate(table.ids):
+        at = index.numbers.get(name)
+        attributes = {key: x[number] for key, x in table.attributes.items() if x[number]}
+        if at is None or (index.is_top[at], index.hash(at)) != (
+            table.is_top[number],
+            hashes.get(number),
+        ):
+            new.append(number)
+        elif attributes != index.attributes_of(at):
+            relabelled.append(number)
+    return new, relabelled

@@ -1,0 +1,1 @@
+"""Training, evaluating and reporting a recommender."""

@@ -1,0 +1,173 @@
+"""A recommender's main job: prepare the data, then train or resume as far as a finished model."""
+
+import contextlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from jaxnor import config as configs
+from jaxnor.config import compute, models
+from jaxnor.data_pipeline.demo import wardrobe as wardrobe
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.files.folders import (
+    default_cache,
+    local_path,
+    sole_writer,
+    writable_cache,
+)
+from jaxnor.data_pipeline.files.json_files import read_json
+from jaxnor.data_pipeline.prepare import dataset as datasets
+from jaxnor.data_pipeline.prepare.dataset import Dataset, DataSpec
+from jaxnor.jobs.recommender import encoders, inputs
+from jaxnor.jobs.recommender.pair_fit import PairFit, schedule_of
+from jaxnor.model.interface import OutfitModel
+from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.runtime import hosts
+from jaxnor.storage import damage, trained
+from jaxnor.storage.run_folder import RunFolder
+from jaxnor.training.checkpoints import saved_steps
+from jaxnor.training.schedule import Progress
+
+log = logging.getLogger("jaxnor")
+
+Prepare = Callable[[Path, DataSpec, Path], Dataset]
+
+
+def data_spec(config: ConfigDict, record: Path) -> DataSpec:
+    """What to prepare. Work that has a record goes on with the words that it was started with."""
+    rules = not record.exists() or datasets.LANGUAGE_RULES in read_json(record)["fingerprints"]
+    return configs.section(DataSpec, config.data, language_rules=rules)
+
+
+def catalogue_folder(data: str | Path | None) -> Path:
+    """The user's catalogue, or the demo wardrobe."""
+    return wardrobe.cached(default_cache()) if data is None else local_path(data)
+
+
+def execute(
+    config: ConfigDict,
+    data: str | Path | None,
+    run: RunFolder,
+    *,
+    demo: dict[str, Any],
+    init_from: str | Path | None = None,
+    own: type[OutfitModel] | None = None,
+    prepare: Prepare = datasets.prepare,
+) -> bool:
+    """Brings a run folder as far as its finished model. False on all processes but the first."""
+    kind, leads = models.model_class(config, own), jax.process_index() == 0
+    if config.train.batch_size % jax.device_count():
+        raise InputError(f"train.batch_size must be a multiple of the {jax.device_count()} devices")
+    with hosts.together():  # All check the folder before it is written.
+        run.check_config(config)
+        earlier = _earlier_run(init_from, config, own) if init_from else None
+        cache = writable_cache()
+        compute.use_compilation_cache(config)
+        folder, backbone = catalogue_folder(data), _backbone(config, kind)
+        dataset = prepare(folder, data_spec(config, run.path / "run.json"), cache)
+        fingerprints = dataset.fingerprints() | (
+            {"backbone weights": backbone.digest} if backbone else {}
+        )
+        run.check_data(fingerprints)
+        _describe(dataset, config)
+        complete = _is_complete(run, config, dataset)
+        spec = backbone.spec if backbone else None
+        model = models.build(kind, config, dataset.trained, len(dataset.vocabulary), spec)
+        computed = {} if complete else encoders.chosen(model, config, run, cache)
+    with contextlib.ExitStack() as held:
+        with hosts.together():
+            if leads:
+                held.enter_context(sole_writer(run.path))
+                facts = {
+                    "catalogue": folder.resolve().name,
+                    "synthetic": (folder / wardrobe.SYNTHETIC_MARK).exists(),
+                    "items": len(dataset.items),
+                    "pairs": {split: len(pairs) for split, pairs in dataset.pairs.items()},
+                    "comments": dataset.comment_source if kind.writes_comments else "none",
+                    "skipped": dataset.skipped,
+                }
+                run.begin(config, demo, fingerprints, facts)
+                if computed:
+                    run.update(computed=computed)
+            if leads and backbone:
+                _project(backbone, run, dataset, earlier)
+        if complete:
+            return leads
+        with hosts.together():
+            if backbone and not leads:
+                _project(backbone, run, dataset, earlier)
+            fit = PairFit(config, dataset, encoders.as_recorded(model, run), backbone)
+            progress, params = fit.train(run, earlier)
+            if leads:
+                fit.export(run, progress, params)
+    return leads
+
+
+def _is_complete(run: RunFolder, config: ConfigDict, dataset: Dataset) -> bool:
+    """Whether the run's model is all that the config asks for. It is never trained anew."""
+    if not run.has_model():
+        return False
+    progress = Progress(**run.record()["progress"])
+    per_epoch = -(-len(dataset.pairs["train"]) // config.train.batch_size)
+    steps = saved_steps(run.checkpoints)
+    if max(steps, default=0) <= progress.step and schedule_of(config).is_over(progress, per_epoch):
+        # A damaged model is written again if its checkpoint is there, and else reported.
+        return progress.best_step not in steps or not damage.found_in(trained.finished_folder(run))
+    if max(steps, default=0) < progress.best_step:
+        raise InputError(
+            f"{run.path} has a finished model but not its checkpoints, so it cannot train on. "
+            f"Choose another --workdir, with --init-from {run.path} to start from its weights"
+        )
+    return False
+
+
+def _backbone(config: ConfigDict, kind: type[OutfitModel]) -> BackboneFeatures | None:
+    if kind.reads != "backbone":
+        return None
+    size, dtype = config.data.picture_size, compute.tuning(config).dtype
+    return BackboneFeatures.named(
+        config.backbone.name, size, dtype, config.backbone.tuned_blocks, default_cache()
+    )
+
+
+def _project(
+    backbone: BackboneFeatures, run: RunFolder, dataset: Dataset, earlier: trained.Trained | None
+) -> None:
+    """Gives the backbone the run's projection, which a new run inherits or fits."""
+
+    def make() -> dict[str, np.ndarray]:
+        if earlier and earlier.backbone:
+            return earlier.backbone.projection
+        inputs.fit_projection(backbone, dataset)
+        return backbone.projection
+
+    backbone.projection = run.kept_arrays("projection", make)
+
+
+def _earlier_run(
+    path: str | Path, config: ConfigDict, own: type[OutfitModel] | None
+) -> trained.Trained:
+    run = RunFolder(path)
+    theirs = run.config()
+    for section, name in (("model", "name"), ("backbone", "name")):
+        if theirs[section][name] != config[section][name]:
+            raise InputError(
+                f"{path} has {section}.{name}={theirs[section][name]}, unlike this run"
+            )
+    return trained.load(run, theirs, own)
+
+
+def _describe(dataset: Dataset, config: ConfigDict) -> None:
+    counts = ", ".join(f"{len(pairs):,} {split}" for split, pairs in dataset.pairs.items())
+    log.info("%s items; pairs: %s.", f"{len(dataset.items):,}", counts)
+    if dataset.comment_source == "templates":
+        log.info("No comments.csv: comments are learned from templates filled with attributes.")
+    elif dataset.comment_source == "none" and config.model.name in ("nor", "nor_plus"):
+        log.info("No comments to train on: the run ranks and writes none (NOR-CG).")
+    if not any(len(lists.queries) for lists in dataset.lists["valid"].values()):
+        log.warning("Nothing is held out for validation, so the last epoch is kept.")

@@ -1,1 +1,0 @@
-"""A run: from a config and a catalogue to a self-contained folder."""

@@ -1,0 +1,1 @@
+"""Devices, processes, choices by platform, and chunked calls."""

@@ -1,0 +1,1 @@
+"""Weights and item features in, scores and comments out, in fixed shapes."""

@@ -1,0 +1,1 @@
+"""The run and index formats. docs/formats.md describes them."""

@@ -1,0 +1,118 @@
+"""The run folder: its layout, its record, and the check that a resumed run is the same run."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+from ml_collections import ConfigDict
+
+from jaxnor import __version__
+from jaxnor import config as configs
+from jaxnor.data_pipeline.errors import InputError, listing
+from jaxnor.data_pipeline.files.folders import is_unused, local_path, replacing
+from jaxnor.data_pipeline.files.json_files import read_versioned, write_json
+
+FORMAT_VERSION = 1
+# The settings that may differ when a run resumes. The rest define it.
+_FREE = ("demo", "compute.", "decode.", "edit.", "evaluation.", "data.skip_bad_pictures")
+_SYSTEMS = {"recommender": "a recommender", "editor": "the Fashion++ editor"}
+_FREE_IN_TRAIN = ("train.epochs", "train.patience", "train.checkpoint_minutes")
+
+
+class RunFolder:
+    """docs/formats.md describes the files."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = local_path(path)
+        self.checkpoints, self.tensorboard = self.path / "checkpoints", self.path / "tensorboard"
+        self.metrics, self.report = self.path / "metrics.json", self.path / "report.html"
+        self.details = self.path / "per_query.json"
+
+    def record(self) -> dict[str, Any]:
+        """`run.json`."""
+        return read_versioned(self.path / "run.json", "a run", FORMAT_VERSION)
+
+    def system(self) -> str:
+        """Whether it holds a "recommender" or an "editor"."""
+        return configs.system_of(self.record()["config"])
+
+    def config(self, system: str = "recommender") -> ConfigDict:
+        """The config that the run was last started with, which must be for this system."""
+        if self.system() != system:
+            raise InputError(
+                f"{self.path} is a run of {_SYSTEMS[self.system()]}, not of {_SYSTEMS[system]}"
+            )
+        return configs.restore(self.record()["config"])
+
+    def update(self, **changes: Any) -> None:
+        """Writes some fields of the record."""
+        fresh = {
+            "format_version": FORMAT_VERSION,
+            "jaxnor": __version__,
+            "model": None,
+            "finished": False,
+        }
+        record = fresh if is_unused(self.path) else self.record()
+        write_json(self.path / "run.json", record | changes)
+
+    def begin(
+        self,
+        config: ConfigDict,
+        demo: dict[str, Any],
+        fingerprints: dict[str, str],
+        facts: dict[str, Any],
+    ) -> None:
+        """Records what the run is started or resumed with, and that it is not finished."""
+        self.update(
+            config=config.to_dict(),
+            demo_overrides=demo,
+            fingerprints=fingerprints,
+            data=facts,
+            finished=False,
+        )
+
+    def has_model(self) -> bool:
+        """Whether training has ended at least once, and its model is still there."""
+        name = None if is_unused(self.path) else self.record()["model"]
+        return bool(name) and (self.path / str(name)).is_dir()
+
+    def is_finished(self, config: ConfigDict) -> bool:
+        """Whether the run has been trained and evaluated with exactly this config."""
+        return not is_unused(self.path) and self.record()["finished"] and self.config() == config
+
+    def kept_arrays(self, name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """Arrays that are made when the run starts, and are the same whenever it resumes."""
+        path = self.path / f"{name}.safetensors"
+        if not path.exists():
+            content = safetensors.numpy.save(make())
+            with replacing(path) as scratch:
+                scratch.write_bytes(content)
+        return safetensors.numpy.load_file(path)
+
+    def check_config(self, config: ConfigDict) -> None:
+        """Refuses a folder that holds something else, or a run with other settings."""
+        if is_unused(self.path):
+            return
+        saved = dict(configs.flatten(self.config(configs.system_of(config))))
+        self._refuse(
+            [
+                f"{name} was {saved[name]} and is now {value}"
+                for name, value in configs.flatten(config)
+                if value != saved[name] and not name.startswith(_FREE + _FREE_IN_TRAIN)
+            ]
+        )
+
+    def check_data(self, fingerprints: dict[str, str]) -> None:
+        """Refuses a run that was started on another catalogue."""
+        if not is_unused(self.path):
+            saved = self.record()["fingerprints"]
+            changed = [name for name, digest in fingerprints.items() if saved.get(name) != digest]
+            self._refuse([f"the {name} differ from those it was started with" for name in changed])
+
+    def _refuse(self, differences: list[str]) -> None:
+        if differences:
+            raise InputError(
+                f"{self.path} holds a different run. Choose another --workdir (with --init-from "
+                f"to start from this one's weights):{listing(differences)}"
+            )
