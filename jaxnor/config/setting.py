@@ -42,7 +42,7 @@ class Setting(NamedTuple):
     def checked(self, name: str, given: Any) -> Any:
         """The value to use. Text, as on a command line, is parsed."""
         values, kind = self.values, self.values.type
-        value = _parsed(given) if isinstance(given, str) and kind is not str else given
+        value: Any = _parsed(given) if isinstance(given, str) and kind is not str else given
         if value is None and self.default is None:
             return None
         widens = (kind, type(value)) in ((float, int), (tuple, list))

@@ -32,9 +32,9 @@ def figure(plot: Figure) -> str:
 
 
 def write(path: Path, template: str, **values: Any) -> None:
-    """Fills a template, named by its path in the package."""
+    """Fills a template, named by its path in this folder."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parents[1]),
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )

@@ -12,7 +12,7 @@ from ml_collections import ConfigDict
 
 from jaxnor import config as configs
 from jaxnor.config import compute, models
-from jaxnor.data_pipeline.demo import wardrobe as wardrobe
+from jaxnor.data_pipeline.demo import wardrobe
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import (
     default_cache,
