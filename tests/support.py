@@ -1,17 +1,20 @@
 """Small settings, catalogues and backbones, and ways to call the program."""
 
 import contextlib
+import functools
 import io
 import json
 import logging
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import zlib
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import safetensors.numpy
 from PIL import Image
 
@@ -151,3 +154,34 @@ def write_backbone(folder, family):
     tensors = {name: seeded(name, shape) for name, shape in case["shapes"].items()}
     safetensors.numpy.save_file(tensors, folder / "model.safetensors")
     return folder
+
+
+def weights(run):
+    [path] = run.glob("model-*/weights.safetensors")
+    return safetensors.numpy.load_file(path)
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@functools.cache
+def large_jpeg(size=(12_000, 9_000)):
+    return picture_bytes(90, size, mode="L", kind="JPEG")
+
+
+def heic_bytes(**options):
+    """Stored 64 wide and 32 high, red on the left, by a phone that was held upright."""
+    picture, buffer, exif = Image.new("RGB", (64, 32), "blue"), io.BytesIO(), Image.Exif()
+    picture.paste("red", (0, 0, 32, 32))
+    exif[0x0112] = 6
+    pillow_heif.from_pillow(picture).save(buffer, exif=exif.tobytes(), quality=90, **options)
+    return buffer.getvalue()
+
+
+def png_claiming(width, height):
+    """A valid header with next to no data behind it."""
+    content = bytearray(picture_bytes())
+    content[16:24] = struct.pack(">II", width, height)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    return bytes(content)

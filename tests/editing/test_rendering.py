@@ -1,0 +1,75 @@
+"""Rendering and the sentence, on cases with known answers."""
+
+import numpy as np
+import pytest
+
+from jaxnor.data_pipeline.demo import figures
+from jaxnor.data_pipeline.photos.labels import ATR, SKIRT
+from jaxnor.editing import advice, rendering
+from jaxnor.model.editor import lab
+
+
+def skirted(seed):
+    rng = np.random.default_rng(seed)
+    while True:
+        photo, labels = map(np.asarray, figures.draw(rng))
+        if 2500 < (labels == SKIRT).sum() < 6000:
+            return photo, labels
+
+
+def edited(photo, labels, moved, shift, detail=True):
+    new = rendering.relabelled(labels, SKIRT, moved, labels, ATR)
+    generated = np.stack([lab.from_rgb(photo), lab.from_rgb(photo) + np.float32(shift)])
+    return rendering.painted(photo, labels, new, SKIRT, generated, ATR, detail)
+
+
+def test_no_edit_gives_the_photo_itself():
+    photo, labels = skirted(0)
+    made = edited(photo, labels, np.zeros(labels.shape), (0, 0, 0))
+    np.testing.assert_array_equal(made.pixels, photo)
+    assert advice.sentence(advice.Difference.of(photo, labels, made, SKIRT), SKIRT).startswith(
+        "Keep"
+    )
+
+
+@pytest.mark.parametrize(("shift", "end"), [(-200, 0), (200, 100)])
+def test_cloth_keeps_its_shading_however_far_it_is_darkened_or_lightened(shift, end):
+    photo, labels = skirted(0)
+    grey, within = photo[..., [1, 1, 1]], rendering.depth(labels == SKIRT) > 4
+    made = edited(grey, labels, np.zeros(labels.shape), (shift, 0, 0))
+    before, after = (lab.from_rgb(x)[within, 0] for x in (grey, made.pixels))
+    np.testing.assert_allclose(after, 0.4 * before + 0.6 * end, atol=0.5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pixels_outside_the_old_and_new_regions_and_the_head_stay(seed):
+    (photo, labels), rng = skirted(seed), np.random.default_rng(seed)
+    moved = np.linspace(rng.uniform(-8, 30), rng.uniform(-8, 8), len(labels))[:, None]
+    made = edited(photo, labels, moved, rng.normal(0, 20, 3), detail=seed % 2)
+    near = rendering.depth((labels == SKIRT) | (made.labels == SKIRT)) > -rendering.MARGIN
+    assert not (made.changed & (~near | np.isin(labels, ATR.head))).any()
+    np.testing.assert_array_equal(made.pixels[~made.changed], photo[~made.changed])
+    large = photo.repeat(3, 0).repeat(3, 1)
+    pixels, changed = rendering.enlarged(large, photo, labels, made)
+    np.testing.assert_array_equal(pixels[~changed], large[~changed])
+    assert (pixels[changed] != large[changed]).any(axis=-1).mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("hem", "shift", "said"),
+    [
+        (14, (-15, 0, 0), "Make the skirt longer and darker."),
+        (-14, (0, 0, 0), "Make the skirt shorter."),
+        (0, (12, 0, -20), "Make the skirt lighter and bluer."),
+    ],
+)
+def test_the_sentence_says_what_was_done(hem, shift, said):
+    photo, labels = skirted(0)
+    old = labels == SKIRT
+    photo = np.where(old[..., None], np.uint8(120), photo)
+    lower = np.roll(old, hem, axis=0)
+    after = old | lower if hem >= 0 else old & lower
+    made = edited(photo, labels, rendering.growth(old, after), shift)
+    difference = advice.Difference.of(photo, labels, made, SKIRT)
+    assert advice.sentence(difference, SKIRT) == said
+    assert difference.colour == pytest.approx(np.linalg.norm(shift), abs=1.5)

@@ -1,0 +1,56 @@
+import jax
+import numpy as np
+import pytest
+
+from jaxnor.data_pipeline.photos.labels import PANTS, TOP
+from jaxnor.jobs.editor import fidelity, improvement
+from jaxnor.model.editor import fashionability
+from jaxnor.model.editor.codes import Outfits
+
+
+def matching(count, seed):
+    """Outfits whose top and pants have nearly the same code."""
+    rng, worn = np.random.default_rng(seed), np.tile([True, False, True, False], (count, 1))
+    codes = rng.normal(size=(count, 1, 2)) + rng.normal(0, 0.1, (count, 4, 2))
+    return Outfits((codes * worn[..., None]).astype(np.float32), worn)
+
+
+def test_a_donor_is_among_the_farthest_tenth_that_wear_the_label():
+    outfits = matching(50, 0)
+    outfits.worn[40:, 2] = False
+    swaps = outfits.swaps(3, 0)
+    assert len(swaps) == 3 * (50 + 40)
+    for (outfit, garment, donor), spoiled in zip(swaps, outfits.spoiled(swaps).codes, strict=True):
+        wearers = outfits.codes[outfits.worn[:, garment], garment]
+        gaps = np.linalg.norm(wearers - outfits.codes[outfit, garment], axis=1)
+        assert (gaps > gaps[donor]).sum() < len(wearers) / 10
+        assert (spoiled != outfits.codes[outfit]).any(axis=1).tolist() == [
+            n == garment for n in range(4)
+        ]
+
+
+def test_ground_truth_ignores_the_swapped_garment_the_outfit_and_the_donor():
+    codes = np.zeros((5, 4, 1), np.float32)
+    codes[:, 0, 0], codes[:, 2, 0] = [0, 0, 5, 1, 3], [10, 11, 10, 99, 14]
+    held = Outfits(codes, np.ones((5, 4), bool))
+    assert improvement.ground_truth(held, (0, 2, 1)).ravel().tolist() == [99, 14, 10]
+
+
+def test_edits_repair_outfits_whose_rule_is_known():
+    train, held = matching(200, 1), matching(60, 2)
+    spec = fashionability.ClassifierSpec(epochs=60)
+    params, swaps = (
+        fashionability.fit(spec, jax.random.key(0), train.codes, train.swaps(8, 0)),
+        held.swaps(1, 0),
+    )
+    assert improvement.balanced_accuracy(params, held, swaps) > 0.95
+    found = improvement.evaluate(fashionability.EditSpec(0.3, True), params, train, held, swaps, 10)
+    assert found["fashionpp"]["improvement"] > found["random"]["improvement"] > 1
+    assert found["fashionpp"]["by_step"]["change"][0] < found["fashionpp"]["change"]
+    assert found["similarity_only"]["change"] == 0
+    assert found["similarity_only"]["improvement"] == pytest.approx(1, abs=0.2)
+
+
+def test_iou_is_pooled_over_pictures_and_leaves_out_absent_garments():
+    pairs = [([TOP, TOP, 0], [TOP, 0, 0]), ([TOP, PANTS, 0], [TOP, TOP, PANTS])]
+    assert fidelity.overlap(map(np.array, pairs)) == {"iou": 0.25, "top": 0.5, "pants": 0.0}

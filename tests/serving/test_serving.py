@@ -1,0 +1,291 @@
+"""The real server on loopback, through HTTP and through headless Chromium."""
+
+import base64
+import concurrent.futures
+import csv
+import dataclasses
+import io
+import re
+import shutil
+import threading
+import time
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+import jaxnor
+from jaxnor.recommend.engine import Engine
+from jaxnor.serving import api, gate
+from tests import support
+from tests.support import heic_bytes, large_jpeg, png_claiming
+
+MARKUP = "<img src=x onerror=document.title='owned'>"
+TOKEN = "open-sesame"
+
+
+@pytest.fixture(scope="module")
+def index(plus_run, wardrobe, tmp_path_factory):
+    root = tmp_path_factory.mktemp("served")
+    data = support.copy_catalogue(wardrobe, root / "data")
+    with (data / "items.csv").open("a", newline="") as file:
+        csv.writer(file).writerow([MARKUP, "top", "images/top-0001.jpg", MARKUP])
+    assert (
+        support.main.main(
+            ["index", "--workdir", str(plus_run), "--data", str(data), "--out", str(root / "index")]
+        )
+        == 0
+    )
+    return root / "index"
+
+
+@pytest.fixture(scope="module")
+def client(plus_run, index, editor_run):
+    log = index.parent / "server.log"
+    process = support.spawn(
+        "serve",
+        "--workdir",
+        plus_run,
+        "--index",
+        index,
+        "--rerank",
+        20,
+        "--port",
+        0,
+        "--edit-workdir",
+        editor_run,
+        "--token",
+        TOKEN,
+        log=log,
+    )
+    try:
+        while not (ready := re.search(r"Ready at (http://127\.0\.0\.1:\d+)", log.read_text())):
+            assert process.poll() is None, log.read_text()
+            time.sleep(0.1)
+        with httpx.Client(
+            base_url=ready[1],
+            headers={"Authorization": f"Bearer {TOKEN}"},
+            timeout=60,
+            trust_env=False,
+        ) as http:
+            yield http
+            assert http.get("/health").json() == {
+                "edits": True,
+                "status": "ready",
+                "items": 241,
+                "compilations": 0,
+            }
+        assert "Traceback" not in log.read_text()
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def test_answers_equal_the_python_api(client, plus_run, index, wardrobe):
+    recommender, photo = (
+        jaxnor.Recommender(plus_run, index=index, rerank=20),
+        (wardrobe / "images/bottom-0003.jpg").read_bytes(),
+    )
+    expected = [
+        pytest.approx(dataclasses.asdict(x), abs=1e-3)
+        for x in recommender.recommend(bottom=photo, k=3)
+    ]
+    encoded = {"picture": base64.b64encode(photo).decode()}
+    assert client.post("/api/recommend/picture?kind=bottom&k=3", content=photo).json() == expected
+    assert client.post("/api/recommend", json={"bottom": encoded, "k": 3}).json() == expected
+    pair = {"top": "top-0002", "bottom": "bottom-0005"}
+    explained = client.post("/api/explain", json=pair).json()
+    assert explained["score"] == pytest.approx(recommender.explain(**pair).score, abs=1e-4)
+    assert len(explained["word_attention"]) == len(explained["words"]) > 0
+    swap = dataclasses.asdict(recommender.swap(**pair, change=1))
+    assert client.post("/api/swap", json=pair | {"change": 1}).json() == pytest.approx(
+        swap, abs=1e-4
+    )
+    assert "/api/swap" in client.get("/openapi.json").json()["paths"]
+
+
+def test_concurrent_clients_get_a_single_clients_answers(client):
+    bodies = [{"top": f"top-{n:04d}", "k": 1 + n % 7} for n in range(12)]
+    bodies += [
+        {"bottom": "bottom-0001", "where": {"colour": "red"}},
+        {"top": "nothing"},
+        {"top": "top-0001", "comments": False},
+    ]
+
+    def ask(body):
+        return client.post("/api/recommend", json=body).json()
+
+    with concurrent.futures.ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(ask, bodies * 4)) == [ask(body) for body in bodies] * 4
+
+
+def test_bad_requests_are_refused_in_words(client, wardrobe):
+    def refusal(path, **options):
+        answer = client.post(f"/api/{path}", **options)
+        return answer.status_code, answer.json()["detail"]
+
+    upload, as_json = "recommend/picture?kind=top", {"Content-Type": "application/json"}
+    assert refusal(upload, content=b"<html>")[0] == 422
+    assert refusal(upload, content=png_claiming(9000, 9000)) == (
+        413,
+        "the upload is larger than the limit of 64 megapixels (200 for a JPEG photo)",
+    )
+    assert refusal(upload, content=iter([bytes(2**20)] * 129)) == (413, gate.TOO_LARGE)
+    for content in (bytes(13 * 2**20), iter([bytes(2**20)] * 13)):
+        assert refusal("explain", content=content) == (413, gate.JSON_TOO_LARGE)
+    assert refusal("recommend", json={"top": str(wardrobe / "images/top-0001.jpg")})[0] == 404
+    for body in (
+        {},
+        {"top": "bottom-0001"},
+        {"top": "top-0001", "k": 101},
+        {"top": {"picture": "a"}},
+        {"top": "top-0001", "where": {"no": "x"}},
+    ):
+        assert refusal("recommend", json=body)[0] == 422
+    for text in (
+        b"{",
+        b'{"top": "\\ud800"}',
+        b'{"top": "a", "bottom": "b", "change": NaN}',
+        b'{"\\ud800": 1}',
+    ):
+        assert refusal("swap", content=text, headers=as_json)[0] == 422
+    assert refusal("recommend", json={}, headers={"Authorization": "Bearer wrong"})[0] == 401
+    assert (
+        client.get("/api/thumbnail?id=top-0001", headers={"Authorization": ""}).status_code == 401
+    )
+
+
+@pytest.mark.parametrize(
+    ("more", "limit"),
+    [
+        ({"where": {"colour": [1] * 100_000}}, "1,000 values"),
+        ({"where": dict.fromkeys(map(str, range(50_000)), 1)}, "20 fields"),
+        (dict.fromkeys(map(str, range(50_000)), 1), "20 fields"),
+        ({"bottom": dict.fromkeys(map(str, range(50_000)), 1)}, "20 fields"),
+        ({"x" * 2000: 1}, "1,000 characters"),
+    ],
+)
+def test_lengths_are_checked_before_entries(client, more, limit):
+    answer = client.post("/api/recommend", json={"top": "top-0001"} | more)
+    assert (answer.status_code, f"limit of {limit}" in answer.text) == (422, True)
+
+
+def test_a_phones_photos_are_read(client):
+    large = large_jpeg() + bytes(20 * 2**20)
+    for content in (large, heic_bytes()):
+        assert len(client.post("/api/recommend/picture?kind=top&k=2", content=content).json()) == 2
+    small = Image.open(io.BytesIO(client.post("/api/picture", content=large).content))
+    assert (small.format, small.size) == ("JPEG", (1024, 768))
+
+
+@pytest.mark.parametrize(
+    ("flags", "variable"),
+    [(["--token", ""], None), (["--token", " "], "x"), ([], ""), (["--host", ""], None)],
+)
+def test_an_empty_token_or_host_is_refused(tmp_path, capsys, monkeypatch, flags, variable):
+    if variable is not None:
+        monkeypatch.setenv("JAXNOR_TOKEN", variable)
+    monkeypatch.setattr("socket.socket.bind", lambda *_: None)  # Whatever happens, nothing listens.
+    status, _, err = support.cli(capsys, "serve", "--workdir", tmp_path, "--port", 0, *flags)
+    assert (status, "is empty" in err) == (2, True)
+
+
+def test_overload_is_answered_with_429(run, monkeypatch):
+    app, release = api.create(Engine(run, fixed_shapes=True), capacity=1), threading.Event()
+    with TestClient(app) as http, concurrent.futures.ThreadPoolExecutor(2) as pool:
+        app.state.service.worker.submit(release.wait)
+        asked = [
+            pool.submit(http.post, "/api/recommend", json={"top": "top-0001"}) for _ in range(2)
+        ]
+        refused = next(concurrent.futures.as_completed(asked)).result()
+        assert (
+            refused.status_code,
+            refused.headers["Retry-After"],
+            http.get("/health").status_code,
+        ) == (429, "1", 200)
+        release.set()
+        assert sorted(each.result().status_code for each in asked) == [200, 429]
+        monkeypatch.setattr(gate, "MAX_HELD_BYTES", 30)
+        assert http.post("/api/picture", content=bytes(31)).status_code == 429
+        assert http.post("/api/recommend", json={"top": "top-0001"}).status_code == 200
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if not program:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-gpu", "--disable-quic"]
+        )
+
+
+def test_the_page_works_by_keyboard_at_a_phones_width(browser, client):
+    expect.set_options(timeout=30_000)
+    page, requests = browser.new_page(viewport={"width": 360, "height": 700}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(str(client.base_url))
+    expect(page.get_by_role("alert")).to_contain_text("a valid token is needed")
+    page.keyboard.type(TOKEN + "\n")
+    expect(page.locator("#place")).to_have_text("1 to 20 of 121")
+    page.locator("#search").press_sequentially("onerror")
+    expect(page.locator("#catalogue button")).to_have_text([MARKUP])
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#matches button")).to_have_count(6)
+    expect(page.locator("#advice")).not_to_be_empty()
+    expect(page.locator("#pair figcaption").first).to_have_text(MARKUP)
+
+    veil = "document.querySelector('#pair canvas').toDataURL()"
+    before = page.evaluate(veil)
+    page.locator("#words button").first.focus()
+    assert page.evaluate(veil) != before
+    with page.expect_request("**/api/swap") as asked:
+        page.locator("#dial").press("End")
+    assert asked.value.post_data_json["change"] == 1
+
+    page.set_input_files("#photo", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"<html>"})
+    expect(page.get_by_role("alert")).to_contain_text("not a picture")
+    page.set_input_files(
+        "#photo", {"name": "b.heic", "mimeType": "image/heic", "buffer": heic_bytes()}
+    )
+    expect(page.locator("#pair figcaption").first).to_have_text("Your photo")
+    expect(page.locator("#pair img").first).to_have_js_property("naturalHeight", 64)
+    assert (page.title(), page.evaluate("document.documentElement.scrollWidth")) == ("jaxnor", 360)
+    assert all(
+        url.removeprefix("blob:").startswith((str(client.base_url), "data:")) for url in requests
+    )
+
+
+def test_the_edit_view_follows_its_slider_with_no_compilation(browser, client, editor_run):
+    expect.set_options(timeout=30_000)
+    page = browser.new_page(viewport={"width": 360, "height": 700})
+    page.goto(str(client.base_url))
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    page.get_by_label("Edit an outfit").check()
+    page.set_input_files("#outfit", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"<p>"})
+    expect(page.get_by_role("alert")).to_contain_text("not a picture")
+    page.set_input_files("#outfit", editor_run.parent / "figures/JPEGImages/figure-0001.jpg")
+    expect(page.locator("#nearest img")).to_have_count(4)
+    last = page.locator("#after").get_attribute("src")
+    page.locator("#steps").press("Home")
+    expect(page.locator("#after-caption")).to_contain_text("After 1 of 10")
+    assert page.locator("#after").get_attribute("src") != last
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert client.get("/health").json()["compilations"] == 0
+
+
+def test_markup_stays_text_in_the_report(tmp_path):
+    pairs, comments = f"top,bottom\n{MARKUP},<b>", f"top,bottom,comment\n{MARKUP},<b>,<<<"
+    data = support.write_catalogue(tmp_path / "<i>", [MARKUP], ["<b>"], pairs, comments=comments)
+    jaxnor.train(data=data, workdir=tmp_path / "run", overrides=support.SMALL)
+    report = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
+    assert "&lt;img src=x" in report
+    assert "<br>&lt;" in report
+    assert not any(text in report for text in ("<img src=x", "<i>", "<b><b>", "<<"))

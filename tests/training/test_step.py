@@ -1,0 +1,132 @@
+import functools
+import os
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+from jaxnor.model.beam_search import SearchSpec
+from jaxnor.model.interface import Items, take
+from jaxnor.model.nor import Nor
+from jaxnor.model.spec import ModelSpec, computed_as
+from jaxnor.runtime import hardware
+from jaxnor.scoring.grouping import Blocks
+from jaxnor.scoring.scorer import Scorer
+from jaxnor.training import devices, optimiser, rooms, step
+from jaxnor.training.resident import Resident
+from tests import tiny
+
+MODEL = Nor(tiny.SPEC)
+GRADIENT = jax.jit(functools.partial(step.gradients, MODEL))
+
+
+def stacked(batches):
+    return jax.tree.map(lambda *xs: np.stack(xs), *batches)
+
+
+@functools.cache
+def trainer_with(**settings):
+    return devices.Trainer(MODEL, optimiser.build(optimiser.OptimiserSpec(**settings)), 0)
+
+
+def trained(batches, params, per_dispatch=1, **settings):
+    trainer = trainer_with(**settings)
+    state = trainer.place(trainer.start(params))
+    for start in range(0, len(batches), per_dispatch):
+        group = batches[start : start + per_dispatch]
+        sent = trainer.put(stacked((group * per_dispatch)[:per_dispatch]), len(group))
+        state, _ = trainer(state, sent, Resident())
+    return jax.device_get(trainer.plain(state))
+
+
+@pytest.mark.parametrize("per_dispatch", [1, 2])
+def test_two_devices_equal_adam_by_hand_on_one(per_dispatch):
+    """Eq. 20 and 21: data gradients are summed, L2 is added once, and then values are clipped."""
+    assert jax.device_count() == 2
+    batches, params = [tiny.batch(seed) for seed in range(3)], tiny.params(MODEL)
+    found = trained(batches, params, per_dispatch, l2=0.3, clip=0.5, average=0.5)
+    first = second = mean = jax.tree.map(np.zeros_like, params)
+    for t, batch in enumerate(batches, 1):
+        g = GRADIENT(params, batch, jax.random.key(0))[0]
+        g = jax.tree.map(lambda g, p: np.clip(g + 0.6 * p, -0.5, 0.5), g, params)
+        first = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, first, g)
+        second = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, second, g)
+        params = jax.tree.map(
+            lambda p, m, v, t=t: p - 1e-3 * m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8),
+            params, first, second,
+        )  # fmt: skip
+        mean = jax.tree.map(lambda a, p, t=t: p if t == 1 else (a + p) / 2, mean, params)
+    assert found.step == 3
+    tiny.assert_close(found.params, params, 2e-5)
+    tiny.assert_close(found.optimiser[2][0].mu, first)
+    tiny.assert_close(devices.weights_in_use(found), mean, 2e-5)
+
+
+def test_one_device_keeps_adams_moments_without_an_axis():
+    """In a process of its own, since this one has two devices."""
+    program = """if True:
+        import flax.linen as nn, numpy as np, optax
+        from jaxnor.training import devices
+        trainer = devices.Trainer(nn.Dense(1), optax.adam(1), 0)
+        placed = trainer.place(trainer.start({"w": np.ones((2, 3), np.float32)}))
+        print(placed.optimiser[0].mu["w"].shape, trainer.plain(placed).optimiser[0].mu["w"].shape)
+    """
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "1"}
+    shapes = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert shapes.strip() == "(2, 3) (2, 3)"
+
+
+def test_one_update_widens_the_gap_between_a_positive_and_its_negative():
+    batch = tiny.batch(pairs=2)
+    batch = batch._replace(weight=np.float32([1, 0]), words=0 * batch.words)
+
+    def gap(params):
+        scorer = Scorer(MODEL, params, SearchSpec())
+        items = scorer.embed(take(batch.inputs, 0), batch.items[0], np.array([True, False, True]))
+        positive, negative = scorer.match(
+            take(items, np.array([0, 2])), take(items, np.array([1, 1]))
+        ).score
+        return positive - negative
+
+    params = tiny.params(MODEL)
+    assert gap(trained([batch], params).params) > gap(params)
+
+
+def test_the_optimiser_state_is_sharded_and_the_state_donated():
+    trainer = trainer_with()
+    state = trainer.place(trainer.start(tiny.params(MODEL)))
+    moment = state.optimiser[2][0].mu["decoder"]["output"]
+    assert [shard.data.size for shard in moment.addressable_shards] == [59, 59]  # Of 13 x 9.
+    trainer(state, trainer.put(stacked([tiny.batch()]), 1), Resident())
+    assert moment.is_deleted()
+    assert state.params["decoder"]["output"].is_deleted()
+
+
+@pytest.mark.parametrize(("platform", "target"), [("gpu", "cuda"), ("tpu", "tpu")])
+def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform, target):
+    model = Nor(ModelSpec(50_015, 92_295, **computed_as(hardware.PLATFORMS[platform])))
+    room = rooms.Room(4, 8)
+    trainer = devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0, [room])
+    batch, shaped = tiny.batch(size=224), jax.ShapeDtypeStruct
+    plain = jax.eval_shape(lambda: trainer.start(step.initial_params(model, 0, batch)))
+    batch = batch._replace(inputs={}, lengths=np.ones((4, 2), np.int32))
+    sent = trainer.put(stacked([batch] * 2), 2)
+    state = jax.eval_shape(trainer.aligned, plain)
+    dealt = jax.eval_shape(lambda t: jax.tree.map(lambda x: step.slices(x, 2), t), state.optimiser)
+    held = Resident({"pictures": shaped((2, 25_008, 224, 224, 3), "uint8")}, 2)
+    one = jax.jit(functools.partial(trainer.compiled, room))
+    scorer, grid = Scorer(model, None, SearchSpec(no_repeat=3)), np.zeros((9, 16), np.int32)
+    items = Items(shaped((64, 196, 64), "float16"), shaped((64, 300), "float32"))
+    blocks = Blocks(grid[:, 0], grid, grid.ravel())
+    programs = [
+        one.trace(state._replace(optimiser=dealt), sent.batches, sent.cursor, held),
+        scorer.compiled["comment"].trace(plain.params, items, items),
+        scorer.compiled["lists"].trace(plain.params, items, items, grid[:, 0], grid, True),
+        scorer.compiled["grouped"].trace(plain.params, items, items, blocks, blocks),
+    ]
+    texts = [program.lower(lowering_platforms=(target,)).as_text() for program in programs]
+    assert all("bf16" in text and "callback" not in text for text in texts)
+    assert "576x92416xbf16" in texts[0]
+    assert "stablehlo.case" not in texts[0]
