@@ -49,7 +49,8 @@ class BackboneFeatures:
         self, name: str, spec: BackboneSpec, digest: str, projection: Arrays, cache_dir: Path
     ) -> None:
         self.name, self.spec, self.digest, self.projection = name, spec, digest, projection
-        self._cache_dir = cache_dir
+        self.cache_dir = cache_dir
+        self.finds_garment = False
         self._compiled = jax.jit(functools.partial(_forward, spec), static_argnums=0)
 
     @classmethod
@@ -69,7 +70,7 @@ class BackboneFeatures:
     @functools.cached_property
     def params(self) -> Any:
         """The backbone's weights, which must be the ones that the run was trained with."""
-        folder = weights.locate(self.name, self._cache_dir)
+        folder = weights.locate(self.name, self.cache_dir)
         found = weights.load(folder, self.spec.picture_size, self.spec.dtype)
         if found.digest != self.digest:
             raise InputError(f"{folder} is not the version of {self.name} that the run used")
@@ -104,7 +105,7 @@ class BackboneFeatures:
         return {
             key: x
             for part, compute in parts
-            for key, x in FeatureCache(self._cache_dir, part)
+            for key, x in FeatureCache(self.cache_dir, part)
             .fetch(hashes, compute, keep=keep)
             .items()
         }

@@ -13,6 +13,7 @@ REVISIONS = {
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
 }
+TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
 _NEEDED = f"{CONFIG} and {WEIGHTS} (or {SHARD_LIST} with the files that it lists)"
 
 
@@ -30,23 +31,64 @@ def _missing(folder: Path) -> list[str]:
     return [name for name in (CONFIG, *weight_files(folder)) if not (folder / name).is_file()]
 
 
+def _on_hub(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name))
+
+
+def _by_hand(name: str, cache_dir: Path) -> Path:
+    return cache_dir / "backbones" / (name if _on_hub(name) else Path(name).name)
+
+
+def _local(name: str, cache_dir: Path) -> Path | None:
+    """`name` itself or a copy in the cache, if it has a model's files."""
+    given, by_hand = local_path(name).expanduser(), _by_hand(name, cache_dir)
+    folders = (given,) if given.is_dir() and not _on_hub(name) else (given, by_hand)
+    return next((folder for folder in folders if not _missing(folder)), None)
+
+
 def locate(name: str, cache_dir: Path) -> Path:
     """The folder with a backbone's files: `name` itself, a copy in the cache, or a download."""
-    given, on_hub = local_path(name).expanduser(), re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)
-    by_hand = cache_dir / "backbones" / (name if on_hub else given.name)
-    for folder in (given,) if given.is_dir() and not on_hub else (given, by_hand):
-        if not _missing(folder):
-            return folder
+    if folder := _local(name, cache_dir):
+        return folder
+    given, by_hand = Path(name).expanduser(), _by_hand(name, cache_dir)
     if given.is_dir():
         raise InputError(
             f"the backbone folder {name} lacks {', '.join(_missing(given))}; it needs {_NEEDED}"
         )
-    if not on_hub:
+    if not _on_hub(name):
         raise InputError(
             f"there is no backbone folder {name}. If it has moved, link or copy it to that path "
             f"or to {by_hand}"
         )
     return _download(name, by_hand)
+
+
+def has_text(name: str, cache_dir: Path) -> bool:
+    """Whether a SigLIP has a text tower and a tokenizer. One on the hub is taken to have them."""
+    folder = _local(name, cache_dir)
+    if folder is None:
+        return _on_hub(name)
+    whole = read_json(folder / CONFIG).get("model_type") == "siglip"
+    return whole and all((folder / file).is_file() for file in TOKENIZER)
+
+
+def tokenizer_files(name: str, cache_dir: Path) -> list[Path]:
+    """The files in `TOKENIZER`. They are downloaded apart from the weights, when first needed."""
+    if folder := _local(name, cache_dir):
+        return [folder / file for file in TOKENIZER]
+    import huggingface_hub
+
+    revision = REVISIONS.get(name, "main")
+    try:
+        return [
+            Path(huggingface_hub.hf_hub_download(name, x, revision=revision)) for x in TOKENIZER
+        ]
+    except Exception as error:
+        raise InputError(
+            f"cannot fetch the tokenizer of {name} ({type(error).__name__}). Download "
+            f"{', '.join(TOKENIZER)}, {_NEEDED} from https://huggingface.co/{name}/tree/{revision} "
+            f"and put them in {_by_hand(name, cache_dir)}"
+        ) from error
 
 
 def _download(name: str, by_hand: Path) -> Path:

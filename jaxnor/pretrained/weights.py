@@ -1,4 +1,4 @@
-"""Reading Hugging Face checkpoints into the parameters of `Trunk` and `Head`."""
+"""Reading Hugging Face checkpoints into the parameters of `Trunk`, `Head` and `TextTower`."""
 
 import dataclasses
 import hashlib
@@ -12,12 +12,14 @@ import numpy as np
 import safetensors
 
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.model.backbone import BackboneSpec
 from jaxnor.pretrained.hub import CONFIG, REVISIONS, locate, weight_files
 
-__all__ = ["REVISIONS", "Pretrained", "load", "locate"]
+__all__ = ["REVISIONS", "Pretrained", "load", "load_text", "locate", "own_size"]
 
 Params = dict[str, Any]
+_ROLES = ("query", "key", "value")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,15 +35,13 @@ def load(
     folder: Path, picture_size: int, dtype: str, setting: str = "data.picture_size"
 ) -> Pretrained:
     """Reads a SigLIP or DINOv2 checkpoint for pictures of the size that `setting` gives."""
-    files, digest = [folder / name for name in weight_files(folder)], hashlib.sha256()
     try:
         config = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
         family = config["model_type"].removesuffix("_vision_model")
         if family not in ("siglip", "dinov2"):
             raise InputError(f"{folder} holds a {family} model; SigLIP and DINOv2 are supported")
-        tensors = {name: x for path in files for name, x in _tensors(path).items()}
         convert = _siglip if family == "siglip" else _dinov2
-        params = convert(tensors, picture_size)
+        params = convert(_tensors(folder, text=False), picture_size)
     except (KeyError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder} is not a whole SigLIP or DINOv2 model: {error!r}") from error
     width, hidden = params["block_0"]["mlp"]["up"]["kernel"].shape
@@ -65,20 +65,51 @@ def load(
         picture_size=picture_size,
         dtype=dtype,
     )
-    for path in files:
-        with path.open("rb") as stream:
-            hashlib.file_digest(stream, lambda: digest)
-    return Pretrained(spec, params, digest.hexdigest())
+    return Pretrained(spec, params, _digest(folder))
 
 
-def _tensors(path: Path) -> dict[str, np.ndarray]:
-    """A file's tensors, without those of a text model."""
-    with safetensors.safe_open(path, "numpy") as file:
-        names = [name for name in file.keys() if not name.startswith("text_model.")]  # noqa: SIM118
-        return {
-            name.removeprefix("vision_model."): file.get_tensor(name).astype(np.float32)
-            for name in names
+def load_text(folder: Path, like: BackboneSpec) -> Pretrained:
+    """Reads the text tower of the SigLIP whose picture tower is `like`."""
+    try:
+        heads = read_json(folder / CONFIG).get("text_config", {}).get("num_attention_heads", 12)
+        tensors = _tensors(folder, text=True)
+        (linear, norm), blocks = _layers(tensors), _siglip_blocks(tensors)
+        params = blocks | {
+            "words": {"embedding": tensors["embeddings.token_embedding.weight"]},
+            "positions": tensors["embeddings.position_embedding.weight"],
+            "norm": norm("final_layer_norm"),
+            "head": linear("head"),
         }
+        width, hidden = blocks["block_0"]["mlp"]["up"]["kernel"].shape
+    except (KeyError, safetensors.SafetensorError) as error:
+        raise InputError(f"{folder} has no whole text tower: {error!r}") from error
+    spec = dataclasses.replace(like, width=width, depth=len(blocks), heads=heads, hidden=hidden)
+    return Pretrained(spec, params, _digest(folder))
+
+
+def own_size(folder: Path) -> int:
+    """The side of the pictures that a SigLIP was trained on."""
+    config = read_json(folder / CONFIG)
+    return config.get("vision_config", config).get("image_size", 224)
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for name in weight_files(folder):
+        with (folder / name).open("rb") as stream:
+            hashlib.file_digest(stream, lambda: digest)
+    return digest.hexdigest()
+
+
+def _tensors(folder: Path, *, text: bool) -> dict[str, np.ndarray]:
+    """The tensors of the text model, or all the others."""
+    tensors, prefix = {}, "text_model." if text else "vision_model."
+    for part in weight_files(folder):
+        with safetensors.safe_open(folder / part, "numpy") as file:
+            for name in file.keys():  # noqa: SIM118
+                if name.startswith("text_model.") == text:
+                    tensors[name.removeprefix(prefix)] = file.get_tensor(name).astype(np.float32)
+    return tensors
 
 
 def _layers(tensors: dict[str, np.ndarray]) -> tuple[Callable[..., Params], Callable[..., Params]]:
@@ -95,34 +126,38 @@ def _layers(tensors: dict[str, np.ndarray]) -> tuple[Callable[..., Params], Call
     return linear, norm
 
 
+def _siglip_mlp(tensors: dict[str, np.ndarray], at: str, norm_name: str) -> Params:
+    linear, norm = _layers(tensors)
+    up, down = linear(f"{at}.mlp.fc1"), linear(f"{at}.mlp.fc2")
+    return {"norm": norm(f"{at}.{norm_name}"), "up": up, "down": down}
+
+
+def _siglip_blocks(tensors: dict[str, np.ndarray]) -> Params:
+    (linear, norm), blocks = _layers(tensors), {}
+    for depth in range(sum(name.endswith("layer_norm1.bias") for name in tensors)):
+        at = f"encoder.layers.{depth}"
+        attention = {role: linear(f"{at}.self_attn.{role[0]}_proj") for role in _ROLES}
+        blocks[f"block_{depth}"] = {
+            "norm": norm(f"{at}.layer_norm1"),
+            "attention": attention | {"out": linear(f"{at}.self_attn.out_proj")},
+            "mlp": _siglip_mlp(tensors, at, "layer_norm2"),
+        }
+    return blocks
+
+
 def _siglip(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
     linear, norm = _layers(tensors)
-
-    def mlp(at: str, norm_name: str) -> Params:
-        up, down = linear(f"{at}.mlp.fc1"), linear(f"{at}.mlp.fc2")
-        return {"norm": norm(f"{at}.{norm_name}"), "up": up, "down": down}
-
-    roles = ("query", "key", "value")
     weights = np.split(tensors["head.attention.in_proj_weight"], 3)
     biases = np.split(tensors["head.attention.in_proj_bias"], 3)
-    pool = {r: {"kernel": w.T, "bias": b} for r, w, b in zip(roles, weights, biases, strict=True)}
-    params = {
+    pool = {r: {"kernel": w.T, "bias": b} for r, w, b in zip(_ROLES, weights, biases, strict=True)}
+    return _siglip_blocks(tensors) | {
         "patches": linear("embeddings.patch_embedding"),
         "positions": tensors["embeddings.position_embedding.weight"],
         "probe": tensors["head.probe"].ravel(),
         "norm": norm("post_layernorm"),
         "pool": pool | {"out": linear("head.attention.out_proj")},
-        "pool_mlp": mlp("head", "layernorm"),
+        "pool_mlp": _siglip_mlp(tensors, "head", "layernorm"),
     }
-    for depth in range(sum(name.endswith("layer_norm1.bias") for name in tensors)):
-        at = f"encoder.layers.{depth}"
-        attention = {role: linear(f"{at}.self_attn.{role[0]}_proj") for role in roles}
-        params[f"block_{depth}"] = {
-            "norm": norm(f"{at}.layer_norm1"),
-            "attention": attention | {"out": linear(f"{at}.self_attn.out_proj")},
-            "mlp": mlp(at, "layer_norm2"),
-        }
-    return params
 
 
 def _dinov2(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
@@ -141,7 +176,7 @@ def _dinov2(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
     }
     for depth in range(sum(name.endswith("norm1.bias") for name in tensors)):
         at = f"encoder.layer.{depth}"
-        attention = {r: linear(f"{at}.attention.attention.{r}") for r in ("query", "key", "value")}
+        attention = {r: linear(f"{at}.attention.attention.{r}") for r in _ROLES}
         out = linear(f"{at}.attention.output.dense", tensors[f"{at}.layer_scale1.lambda1"])
         down = linear(f"{at}.mlp.fc2", tensors[f"{at}.layer_scale2.lambda1"])
         params[f"block_{depth}"] = {

@@ -12,7 +12,7 @@ import safetensors.numpy
 import torch
 import transformers
 
-from tests import support
+from tests import support, toy_text
 
 SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "patch_size": 4}
 CASES = {
@@ -36,4 +36,19 @@ for family, (name, sizes, mean, deviation) in CASES.items():
         "summary": output.pooler_output.double().detach().numpy().round(6).tolist(),
         "last_token": output.last_hidden_state[:, -1].double().detach().numpy().round(6).tolist(),
     }
+
+with tempfile.TemporaryDirectory() as folder:
+    config = transformers.SiglipConfig(**toy_text.config())
+    state = transformers.SiglipModel(config).state_dict()
+    shapes = {key: list(x.shape) for key, x in state.items() if key.startswith("text_model.")}
+    toy_text.write(Path(folder), shapes)
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+    tokens = tokenizer(toy_text.TEXTS, padding="max_length", truncation=True, max_length=64)
+    output = transformers.SiglipModel.from_pretrained(folder).text_model(
+        torch.tensor(tokens["input_ids"])
+    )
+recorded["siglip_text"] = {
+    "shapes": shapes,
+    "vectors": output.pooler_output.double().detach().numpy().round(6).tolist(),
+}
 (support.DATA / "backbones.json").write_text(json.dumps(recorded) + "\n")

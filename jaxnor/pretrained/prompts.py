@@ -1,0 +1,129 @@
+"""The phrases that pictures are compared with. A label's own name is always among its phrases."""
+
+# By kind, each type and other phrases for it, between commas.
+TYPES = {
+    "top": {
+        "t-shirt": "long-sleeved t-shirt, graphic tee",
+        "shirt": "button-up shirt",
+        "blouse": "",
+        "polo shirt": "",
+        "top": "tank top, crop top, camisole, sports bra, bikini top",
+        "bodysuit": "",
+        "sweater": "knit jumper, turtleneck sweater, sweater vest",
+        "cardigan": "",
+        "sweatshirt": "hoodie",
+    },
+    "bottom": {
+        "trousers": "pants, wide-leg trousers, sweatpants",
+        "jeans": "",
+        "leggings": "",
+        "shorts": "bermuda shorts, denim shorts",
+        "skirt": "mini skirt, midi skirt, long skirt",
+    },
+    "dress": {
+        "dress": "short dress, long dress, shirt dress, knit dress",
+        "jumpsuit": "playsuit, dungarees",
+    },
+    "outerwear": {
+        "jacket": "leather jacket, denim jacket, bomber jacket, rain jacket, tweed jacket",
+        "blazer": "suit jacket",
+        "coat": "trench coat, parka, puffer coat",
+        "waistcoat": "quilted gilet",
+        "poncho": "",
+    },
+    "shoes": {
+        "shoes": "high heels, loafers, flat shoes",
+        "trainers": "sneakers",
+        "boots": "ankle boots",
+        "sandals": "heeled sandals",
+    },
+    "bag": {
+        "handbag": "shoulder bag, crossbody bag, tote bag, clutch bag",
+        "backpack": "",
+        "duffel bag": "",
+    },
+    "jewellery": {
+        "earrings": "hoop earrings",
+        "necklace": "",
+        "bracelet": "",
+        "ring": "",
+        "hair clip": "",
+    },
+    "accessory": {
+        "hat": "baseball cap, beanie",
+        "scarf": "printed neckerchief",
+        "belt": "",
+        "glasses": "sunglasses",
+        "gloves": "",
+        "wallet": "cosmetic bag",
+        "tie": "",
+        "socks": "",
+        "watch": "",
+        "headband": "",
+    },
+}
+TYPE_TEMPLATES = ("a photo of {}.", "{}", "a product photo of {}, for sale")
+
+# What a picture with no garment may show.
+OTHER_THINGS = """
+a dog, a cat, an animal, a bird, a flower, a plant, food, a drink, a landscape, a building,
+a street, the sky, a room, a bedroom, a bed, a sofa, furniture, a kitchen, a wooden floor, a carpet,
+a wall, a car, a motorbike, a bicycle, a screenshot, a document, a chart, a logo, an icon,
+a drawing, a blank image, a plain colour, random noise, an abstract pattern, a blurry image,
+a face, a portrait of a person, a crowd, a toy, a book, a phone, a computer, a camera, a tool,
+a mug, a bottle, a candle, cosmetics, a cushion, a ball, gym equipment, a yoga mat, a gift card
+"""
+
+# Each colour, its shades, and roughly how each looks in a photo.
+COLOURS = {
+    "black": {"black": "#1c1c1e"},
+    "white": {"white": "#f2f2f2", "off-white": "#ece9e2", "ecru": "#e6e0d2"},
+    "grey": {"grey": "#8c8c8e", "light grey": "#c4c4c4", "charcoal grey": "#48484a"},
+    "beige": {"beige": "#d2c2a8", "sand": "#c8b496", "taupe": "#a89a88"},
+    "brown": {"brown": "#75503a", "camel": "#b08458", "chocolate brown": "#46302a"},
+    "red": {"red": "#c02028", "burgundy": "#642030"},
+    "orange": {"orange": "#e87830", "rust orange": "#b4552d"},
+    "yellow": {"yellow": "#ecd24a", "pale yellow": "#eee4a8", "mustard yellow": "#c89c30"},
+    "green": {
+        "green": "#309058",
+        "khaki green": "#6a6a48",
+        "dark green": "#25402f",
+        "mint green": "#b0d4bc",
+        "lime green": "#bcd260",
+    },
+    "blue": {
+        "blue": "#2c5cb8",
+        "navy blue": "#22283e",
+        "light blue": "#aec4dc",
+        "denim blue": "#58728f",
+        "turquoise": "#38a8b8",
+    },
+    "purple": {"purple": "#683c8c", "lilac": "#bca8d4"},
+    "pink": {"pink": "#ec90ac", "pale pink": "#e8c8c4", "fuchsia": "#d42c7c"},
+}
+COLOUR_TEMPLATES = ("a photo of a {} garment.", "{} clothing", "colour: {}")
+
+PATTERNS = {
+    "plain": "solid colour",
+    "striped": "",
+    "checked": "plaid",
+    "floral": "",
+    "dotted": "polka dot",
+    "animal print": "",
+    "printed": "geometric print",
+    "graphic": "logo print",
+}
+PATTERN_TEMPLATES = ("a photo of a {} garment.", "{} clothing")
+
+# What the items of an outfit tend to agree in.
+STYLES = """
+summer, winter, spring, autumn, beach, formal, casual, office, evening party, sporty, streetwear,
+bohemian, romantic, minimalist, classic, elegant, rock, loungewear, linen, wool, knitted, satin,
+leather, denim, sequin, tailored, floral, striped, checked, colourful
+"""
+STYLE_TEMPLATES = ("{} clothing",)
+
+
+def listed(phrases: str) -> list[str]:
+    """The phrases between commas."""
+    return [phrase.strip() for phrase in phrases.split(",") if phrase.strip()]
