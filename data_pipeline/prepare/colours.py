@@ -1,11 +1,12 @@
 """Colour statistics of a garment photographed on a plain backdrop."""
 
 import numpy as np
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Bool, Float, Shaped, UInt8
 
 LEVELS = 6  # For each of red, green and blue.
 SIDE = 56  # Pictures are sampled down to about this many pixels a side.
 BACKDROP_DISTANCE = 14
+_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 
 
 def backdrop(pixels: UInt8[np.ndarray, "size size 3"]) -> Float[np.ndarray, "3"]:
@@ -23,14 +24,39 @@ def garment_mask(pixels: UInt8[np.ndarray, "size size 3"]) -> Bool[np.ndarray, "
     return mask
 
 
+def sampled(pixels: UInt8[np.ndarray, "size size 3"]) -> UInt8[np.ndarray, "side side 3"]:
+    """The picture at about `SIDE` pixels a side."""
+    stride = max(1, len(pixels) // SIDE)
+    return pixels[::stride, ::stride]
+
+
 def histogram(pixels: UInt8[np.ndarray, "size size 3"]) -> Float[np.ndarray, " bin"]:
-    """Square roots of the garment's share in each RGB cell: a unit vector.
+    """The `tally` of a garment on a plain backdrop."""
+    pixels = sampled(pixels)
+    return tally(pixels[garment_mask(pixels)])
+
+
+def tally(pixels: UInt8[np.ndarray, "pixel 3"]) -> Float[np.ndarray, " bin"]:
+    """Square roots of the pixels' share in each RGB cell: a unit vector.
 
     A pixel is split between its eight nearest cells, so close shades get close vectors.
     """
-    stride = max(1, len(pixels) // SIDE)
-    pixels = pixels[::stride, ::stride]
-    levels = pixels[garment_mask(pixels)].T.astype(np.float32) * (LEVELS - 1) / 255
+    levels = pixels.T.astype(np.float32) * (LEVELS - 1) / 255
     red, green, blue = np.maximum(0, 1 - np.abs(levels[..., None] - np.arange(LEVELS)))
     counts = (red[:, :, None] * green[:, None, :]).reshape(len(red), -1).T @ blue
     return np.sqrt(counts.ravel() / len(red)).astype(np.float32)
+
+
+def mean_colour(histograms: Float[np.ndarray, "*item bin"]) -> Float[np.ndarray, "*item 3"]:
+    """The mean of the pixels that were tallied. Splitting them between cells keeps it exactly."""
+    cells = np.indices((LEVELS,) * 3).reshape(3, -1).T * 255 / (LEVELS - 1)
+    return histograms**2 @ cells
+
+
+def lab(rgb: Shaped[np.ndarray, "*pixel 3"]) -> Float[np.ndarray, "*pixel 3"]:
+    """CIELAB, in which distances are roughly as they are seen, from sRGB of 0 to 255."""
+    x = rgb / 255
+    linear = np.where(x > 0.04045, ((x + 0.055) / 1.055) ** 2.4, x / 12.92)
+    xyz = linear @ (_TO_XYZ / _TO_XYZ.sum(axis=1, keepdims=True)).T
+    f = np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz / (3 * (6 / 29) ** 2) + 4 / 29)
+    return f @ np.array([[0, 500, 0], [116, -500, 200], [0, 0, -200]]) - [16, 0, 0]

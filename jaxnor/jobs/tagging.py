@@ -73,8 +73,9 @@ def _tagged(paths: Sequence[Path], kinds: Sequence[str | None], name: str) -> li
     if not paths:
         return []
     size = weights.own_size(weights.locate(name, default_cache()))
-    backbone = BackboneFeatures.named(name, size, default_tuning().dtype, 0, default_cache())
-    backbone.finds_garment = True
+    backbone = BackboneFeatures.named(
+        name, size, default_tuning().dtype, 0, default_cache(), finds_garment=True
+    )
     if (text := TextFeatures.of(backbone)) is None:
         raise InputError(f"tagging needs a SigLIP with its text tower and tokenizer, unlike {name}")
     tagger, found = Tagger(text), {}

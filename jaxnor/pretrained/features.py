@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.prepare import colours
+from jaxnor.data_pipeline.prepare import colours, garments
 from jaxnor.data_pipeline.stores.feature_cache import Arrays, FeatureCache
 from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec, Head, Trunk, pool_regions
 from jaxnor.model.interface import OutfitModel
@@ -42,20 +42,34 @@ def _forward(spec: BackboneSpec, whole: bool, params: Any, pictures: jax.Array) 
 class BackboneFeatures:
     """Turns pictures into a model's inputs. The weights are read only when a picture needs them.
 
-    `projection` maps each raw feature to its input by `x @ kernel + bias`; see `fit`.
+    `projection` maps each raw feature to its input by `x @ kernel + bias`; see `fit`. With
+    `finds_garment`, the colours are the garment's alone, without a floor or a person's skin.
     """
 
     def __init__(
-        self, name: str, spec: BackboneSpec, digest: str, projection: Arrays, cache_dir: Path
+        self,
+        name: str,
+        spec: BackboneSpec,
+        digest: str,
+        projection: Arrays,
+        cache_dir: Path,
+        *,
+        finds_garment: bool = False,
     ) -> None:
         self.name, self.spec, self.digest, self.projection = name, spec, digest, projection
-        self.cache_dir = cache_dir
-        self.finds_garment = False
+        self.cache_dir, self.finds_garment = cache_dir, finds_garment
         self._compiled = jax.jit(functools.partial(_forward, spec), static_argnums=0)
 
     @classmethod
     def named(
-        cls, name: str, size: int, dtype: str, tuned_blocks: int, cache_dir: Path
+        cls,
+        name: str,
+        size: int,
+        dtype: str,
+        tuned_blocks: int,
+        cache_dir: Path,
+        *,
+        finds_garment: bool = False,
     ) -> "BackboneFeatures":
         """Finds or downloads a backbone. It has no projection yet."""
         found = weights.load(weights.locate(name, cache_dir), size, dtype)
@@ -63,7 +77,7 @@ class BackboneFeatures:
             raise InputError(f"backbone.tuned_blocks is more than {name}'s {found.spec.depth}")
         spec = dataclasses.replace(found.spec, tuned_blocks=tuned_blocks)
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
-        features = cls(name, spec, found.digest, {}, cache_dir)
+        features = cls(name, spec, found.digest, {}, cache_dir, finds_garment=finds_garment)
         features.params = jax.device_put(found.params, local_sharding())
         return features
 
@@ -77,8 +91,9 @@ class BackboneFeatures:
         return jax.device_put(found.params, local_sharding())
 
     def _raw(self, hashes: Sequence[str], read: ReadPixels, whole: bool, keep: bool) -> Arrays:
-        spec = self.spec
-
+        spec, histogram, counted = self.spec, colours.histogram, "colours"
+        if self.finds_garment:
+            histogram, counted = garments.histogram, f"garment-colours-v{garments.VERSION}"
         tallied: dict[int, np.ndarray] = {}
 
         def network(positions: list[int]) -> Arrays:
@@ -90,18 +105,18 @@ class BackboneFeatures:
                 sent = jax.device_put(padded(pixels, size), sharding)
                 parts.append(self._compiled(whole, self.params, sent))
                 # While the devices work, the host counts colours and reads the next pictures.
-                tallied.update(zip(some, map(colours.histogram, pixels), strict=True))
+                tallied.update(zip(some, map(histogram, pixels), strict=True))
                 parts[-2:-1] = jax.device_get(parts[-2:-1])
             return jax.tree.map(lambda *each: np.concatenate(each)[: len(positions)], *parts)
 
         def histograms(positions: list[int]) -> Arrays:
             if rest := [at for at in positions if at not in tallied]:
-                tallied.update(zip(rest, map(colours.histogram, read(rest)), strict=True))
+                tallied.update(zip(rest, map(histogram, read(rest)), strict=True))
             return {"colours": np.stack([tallied[at] for at in positions])}
 
         name = f"{self.digest[:16]}-{spec.picture_size}-{spec.dtype}"
         name += "" if whole else f"-before-last-{spec.tuned_blocks}"
-        parts = ((name, network), (f"colours-{spec.picture_size}", histograms))
+        parts = ((name, network), (f"{counted}-{spec.picture_size}", histograms))
         return {
             key: x
             for part, compute in parts
