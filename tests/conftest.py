@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
@@ -42,6 +43,12 @@ def cache(once):
     folder = once("cache", lambda _: None)
     os.environ["JAXNOR_CACHE"] = str(folder)
     return folder
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A copy of what release 0.1.0 stored."""
+    return shutil.copytree(support.DATA / "format-1", tmp_path / "format-1")
 
 
 @pytest.fixture(scope="session")

@@ -1,19 +1,12 @@
 """What a release stored must open in every later one. Never regenerate a format's folder."""
 
 import json
-import shutil
 
 import pytest
 
 import jaxnor
 from jaxnor.data_pipeline.stores.example_store import ExampleStore
 from jaxnor.storage.run_folder import RunFolder
-from tests import support
-
-
-@pytest.fixture
-def stored(tmp_path):
-    return shutil.copytree(support.DATA / "format-1", tmp_path / "format-1")
 
 
 def test_a_format_1_run_and_index_give_their_recorded_answers(stored):

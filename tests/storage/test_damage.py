@@ -7,12 +7,7 @@ import pytest
 
 import jaxnor
 from jaxnor.storage.trained_editor import TrainedEditor
-from tests.support import DATA, cli, cut_in_half, warnings_logged
-
-
-@pytest.fixture
-def stored(tmp_path):
-    return shutil.copytree(DATA / "format-1", tmp_path / "format-1")
+from tests.support import cli, cut_in_half, warnings_logged
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,58 @@
+"""A program that was written for release 0.1.0 still gets the answers that it got then."""
+
+import json
+
+import pytest
+
+from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.training.loop import Loop
+from tests import support
+from tests.release import program
+
+ANSWERS = json.loads((support.DATA / "format-1/answers.json").read_text())
+TRAINS = ("own_model", "stopped_run", "longer_nor_plus")
+
+
+def differences(found, expected, place=""):
+    """Where an answer departs from the release's. An object may have gained fields."""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        for name, x in expected.items():
+            yield from differences(found.get(name, "missing"), x, f"{place}/{name}")
+    elif isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
+        for at, (one, other) in enumerate(zip(found, expected, strict=True)):
+            yield from differences(one, other, f"{place}/{at}")
+    elif found != (nearly(expected, place) if isinstance(expected, float) else expected):
+        yield f"{place} is {found!r}, and was {expected!r}"
+
+
+def nearly(number, place):
+    """The editor's figures pass through rounded pixels; the rest through float16 at worst."""
+    tolerance = 0.02 if "edit" in place else 0.002
+    return pytest.approx(number, rel=tolerance, abs=tolerance)
+
+
+@pytest.fixture(autouse=True)
+def in_the_stored_folder(stored, monkeypatch):
+    monkeypatch.chdir(stored)
+    monkeypatch.setenv("JAXNOR_CACHE", str(stored / "cache"))
+
+
+@pytest.mark.parametrize("part", program.PARTS)
+def test_the_releases_answers_are_given(part, monkeypatch):
+    if part not in TRAINS:
+        monkeypatch.setattr(Loop, "run", lambda *_: pytest.fail("it trained again"))
+    found = program.plain(program.PARTS[part]())
+    assert not list(differences(found, ANSWERS[part], part))
+
+
+def test_the_releases_feature_cache_spares_the_backbone(monkeypatch):
+    monkeypatch.delattr(BackboneFeatures, "params")
+    program.output("index --workdir plus --data catalogue --out again")
+
+
+def test_only_new_fields_and_rounding_are_let_through():
+    expected = {"a": [1.0, "x"], "b": None}
+    assert not list(differences({"a": [1.001, "x"], "b": None, "c": 1}, expected))
+    for wrong in ({"a": [1.01, "x"]}, {"a": [1.0, "y"]}, {"a": [1.0]}, {"a": None}, {"b": 0}):
+        assert len(list(differences(expected | wrong, expected))) == 1
+    assert list(differences({"a": [1.0, "x"]}, expected))
