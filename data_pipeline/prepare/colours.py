@@ -47,12 +47,6 @@ def tally(pixels: UInt8[np.ndarray, "pixel 3"]) -> Float[np.ndarray, " bin"]:
     return np.sqrt(counts.ravel() / len(red)).astype(np.float32)
 
 
-def mean_colour(histograms: Float[np.ndarray, "*item bin"]) -> Float[np.ndarray, "*item 3"]:
-    """The mean of the pixels that were tallied. Splitting them between cells keeps it exactly."""
-    cells = np.indices((LEVELS,) * 3).reshape(3, -1).T * 255 / (LEVELS - 1)
-    return histograms**2 @ cells
-
-
 def lab(rgb: Shaped[np.ndarray, "*pixel 3"]) -> Float[np.ndarray, "*pixel 3"]:
     """CIELAB, in which distances are roughly as they are seen, from sRGB of 0 to 255."""
     x = rgb / 255

@@ -66,8 +66,9 @@ def _contrast(pixels: Picture) -> Map:
 def _like_border(lab: Float[np.ndarray, "side side 3"]) -> Mask:
     """The pixels of a colour that fills a good part of the border. Small things leave many."""
     border = np.concatenate([lab[0], lab[-1], lab[:, 0], lab[:, -1]])[::4]
-    near = spatial.distance.cdist(lab.reshape(-1, 3) / CELL, border / CELL) < 1
-    return near.mean(axis=-1).reshape(lab.shape[:2]) > 0.4
+    reach = np.multiply(CELL, (2, 1, 1))
+    near = spatial.distance.cdist(lab.reshape(-1, 3) / reach, border / reach) < 1
+    return near.mean(axis=-1).reshape(lab.shape[:2]) > 0.3
 
 
 def _is_person(figure: Mask, skin: Mask) -> bool:

@@ -4,28 +4,30 @@
 TYPES = {
     "top": {
         "t-shirt": "long-sleeved t-shirt, graphic tee",
-        "shirt": "button-up shirt",
+        "shirt": "button-up shirt, flannel shirt, denim shirt",
         "blouse": "",
         "polo shirt": "",
-        "top": "tank top, crop top, camisole, sports bra, bikini top",
+        "top": "long-sleeved top, tank top, crop top, camisole, sports bra, bikini top",
         "bodysuit": "",
         "sweater": "knit jumper, turtleneck sweater, sweater vest",
         "cardigan": "",
-        "sweatshirt": "hoodie",
+        "sweatshirt": "hoodie, zip-up hoodie",
     },
     "bottom": {
-        "trousers": "pants, wide-leg trousers, sweatpants",
-        "jeans": "",
+        "trousers": "pants, wide-leg trousers, sweatpants, cropped trousers, culottes",
+        "jeans": "wide-leg jeans, cropped jeans",
         "leggings": "",
         "shorts": "bermuda shorts, denim shorts",
-        "skirt": "mini skirt, midi skirt, long skirt",
+        "skirt": "mini skirt, midi skirt, long skirt, wrap skirt",
     },
     "dress": {
-        "dress": "short dress, long dress, shirt dress, knit dress",
+        "dress": "short dress, long dress, shirt dress, knit dress, sleeveless dress, mini dress, "
+        "tunic dress, summer dress, girl's dress",
         "jumpsuit": "playsuit, dungarees",
     },
     "outerwear": {
-        "jacket": "leather jacket, denim jacket, bomber jacket, rain jacket, tweed jacket",
+        "jacket": "leather jacket, denim jacket, bomber jacket, rain jacket, tweed jacket, "
+        "winter jacket",
         "blazer": "suit jacket",
         "coat": "trench coat, parka, puffer coat",
         "waistcoat": "quilted gilet",
@@ -62,8 +64,13 @@ TYPES = {
         "headband": "",
     },
 }
-TYPE_TEMPLATES = ("a photo of {}.", "{}", "a product photo of {}, for sale")
+TYPE_TEMPLATES = ("a photo of {}.", "a second-hand {} laid flat")
 
+# These say that there is a garment, and not which.
+WORN = """
+a model wearing a top, a model wearing a jacket, a model wearing trousers, a model wearing a dress,
+a model wearing shorts, an outfit
+"""
 # What a picture with no garment may show.
 OTHER_THINGS = """
 a dog, a cat, an animal, a bird, a flower, a plant, food, a drink, a landscape, a building,
@@ -71,13 +78,14 @@ a street, the sky, a room, a bedroom, a bed, a sofa, furniture, a kitchen, a woo
 a wall, a car, a motorbike, a bicycle, a screenshot, a document, a chart, a logo, an icon,
 a drawing, a blank image, a plain colour, random noise, an abstract pattern, a blurry image,
 a face, a portrait of a person, a crowd, a toy, a book, a phone, a computer, a camera, a tool,
-a mug, a bottle, a candle, cosmetics, a cushion, a ball, gym equipment, a yoga mat, a gift card
+a mug, a bottle, a candle, cosmetics, a cushion, a ball, gym equipment, a yoga mat, a gift card,
+an empty floor, floor tiles, a bed sheet, a texture
 """
 
 # Each colour, its shades, and roughly how each looks in a photo.
 COLOURS = {
     "black": {"black": "#1c1c1e"},
-    "white": {"white": "#f2f2f2", "off-white": "#ece9e2", "ecru": "#e6e0d2"},
+    "white": {"white": "#f2f2f2", "off-white": "#ece9e2"},
     "grey": {"grey": "#8c8c8e", "light grey": "#c4c4c4", "charcoal grey": "#48484a"},
     "beige": {"beige": "#d2c2a8", "sand": "#c8b496", "taupe": "#a89a88"},
     "brown": {"brown": "#75503a", "camel": "#b08458", "chocolate brown": "#46302a"},
@@ -101,7 +109,7 @@ COLOURS = {
     "purple": {"purple": "#683c8c", "lilac": "#bca8d4"},
     "pink": {"pink": "#ec90ac", "pale pink": "#e8c8c4", "fuchsia": "#d42c7c"},
 }
-COLOUR_TEMPLATES = ("a photo of a {} garment.", "{} clothing", "colour: {}")
+COLOUR_TEMPLATES = ("{} top", "{} dress", "{} jacket", "{} trousers")
 
 PATTERNS = {
     "plain": "solid colour",

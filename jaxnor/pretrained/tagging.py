@@ -1,20 +1,24 @@
 """A picture's kind, type, colour and pattern, from how well phrases describe it. Untrained."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import softmax
+from PIL import ImageColor
+from scipy.special import expit, softmax
 
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.prepare import colours
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.pretrained import prompts
 from jaxnor.pretrained.text import TextFeatures, unit
 
 KINDS = tuple(prompts.TYPES)
-SURE = 0.7  # Colours and types with this confidence are right nine times in ten.
+SURE = 0.8  # Of colours and types with at least this confidence, over nine in ten are right.
 SCALE = 117.0  # SigLIP's own factor from a cosine to a logit.
+SOFTER = 1.7
+DOUBT = 0.005  # A picture is refused only if another thing's cosine is higher by this much.
 
 
 class Tags(NamedTuple):
@@ -33,58 +37,53 @@ class Tags(NamedTuple):
     pattern_confidence: float = 0.0
 
 
-class _Choice:
-    """Labels with several phrases each."""
-
-    def __init__(
-        self, text: TextFeatures, phrases: Mapping[str, Sequence[str]], templates: Sequence[str]
-    ) -> None:
-        self.labels = list(phrases)
-        self._vectors = text.ensemble([x for some in phrases.values() for x in some], templates)
-        self._starts = np.cumsum([0, *map(len, phrases.values())])[:-1]
-
-    def cosines(self, summary: Float[np.ndarray, "n width"]) -> Float[np.ndarray, "n phrase"]:
-        return summary @ self._vectors.T
-
-    def pooled(self, logits: Float[np.ndarray, "n phrase"]) -> Float[np.ndarray, "n label"]:
-        return np.logaddexp.reduceat(logits, self._starts, axis=1)
+def _by_phrase(others: Mapping[str, str]) -> dict[str, str]:
+    """Each phrase's label, from each label's other phrases."""
+    return {x: label for label, some in others.items() for x in (label, *prompts.listed(some))}
 
 
-def _with_names(phrases: Mapping[str, str]) -> dict[str, list[str]]:
-    return {name: [name, *prompts.listed(others)] for name, others in phrases.items()}
+_KIND_OF = {name: kind for kind, types in prompts.TYPES.items() for name in types}
+_TYPE_OF = _by_phrase({name: x for types in prompts.TYPES.values() for name, x in types.items()})
+_PATTERN_OF = _by_phrase(prompts.PATTERNS)
+_COLOUR_OF = {shade: colour for colour, shades in prompts.COLOURS.items() for shade in shades}
 
 
 class Tagger:
     """Tags pictures from their raw features. Making one embeds the phrases, or reads the cache."""
 
     def __init__(self, text: TextFeatures) -> None:
-        types = {name: x for some in prompts.TYPES.values() for name, x in some.items()}
-        self._types = _Choice(text, _with_names(types), prompts.TYPE_TEMPLATES)
-        self._kind_of = np.array([kind for kind, some in prompts.TYPES.items() for _ in some])
-        self._others = text.ensemble(prompts.listed(prompts.OTHER_THINGS), ["a photo of {}."])
-        shades = {colour: list(some) for colour, some in prompts.COLOURS.items()}
-        self._colours = _Choice(text, shades, prompts.COLOUR_TEMPLATES)
-        self._patterns = _Choice(text, _with_names(prompts.PATTERNS), prompts.PATTERN_TEMPLATES)
+        self._types, self._worn, self._others, self._shades, self._patterns = text.ensembles(
+            (list(_TYPE_OF), prompts.TYPE_TEMPLATES),
+            (prompts.listed(prompts.WORN), prompts.TYPE_TEMPLATES[:1]),
+            (prompts.listed(prompts.OTHER_THINGS), prompts.TYPE_TEMPLATES[:1]),
+            (list(_COLOUR_OF), prompts.COLOUR_TEMPLATES),
+            (list(_PATTERN_OF), prompts.PATTERN_TEMPLATES),
+        )
+        swatches = (x for shades in prompts.COLOURS.values() for x in shades.values())
+        self._swatches = np.stack([_in_folds(swatch) for swatch in swatches])
 
     def __call__(self, raw: Arrays, among: Collection[str] = KINDS) -> list[Tags]:
         """Each picture's tags. Its kind is one of `among`, or None if it shows no garment."""
-        if not (allowed := np.isin(self._kind_of, list(among))).any():
+        kinds = np.array([_KIND_OF[name] for name in _TYPE_OF.values()])
+        if not (allowed := np.isin(kinds, list(among))).any():
             raise InputError(f"a picture's kind can be told only among {', '.join(KINDS)}")
         summary = unit(raw["summary"])
-        logits = self._types.pooled(SCALE * self._types.cosines(summary))
-        others = SCALE * summary @ self._others.T
-        no_garment = softmax(np.c_[others.max(axis=1), logits.max(axis=1)], axis=1)[:, 0]
-        types = softmax(np.where(allowed, logits, -np.inf), axis=1)
-        kinds = types @ (self._kind_of[:, None] == np.array(KINDS))
-        types *= self._kind_of == np.array(KINDS)[kinds.argmax(axis=1), None]
-        colours = softmax(self._colours.pooled(SCALE * self._colours.cosines(summary)), axis=1)
-        patterns = softmax(self._patterns.pooled(SCALE * self._patterns.cosines(summary)), axis=1)
+        types = summary @ self._types.T
+        garment = np.hstack([types, summary @ self._worn.T]).max(axis=1)
+        no_garment = expit(SCALE * ((summary @ self._others.T).max(axis=1) - garment - DOUBT))
+        logits = np.where(allowed, SCALE * types, -np.inf)
+        # Softened, so that a kind with several likely phrases beats one with a single best.
+        kind = _best(kinds, softmax(logits / SOFTER, axis=1), power=SOFTER)
+        own = kinds == np.array([name for name, _ in kind])[:, None]
+        type_ = _best(_TYPE_OF.values(), softmax(np.where(own, logits, -np.inf), axis=1))
+        overlap = np.log(raw["colours"] @ self._swatches.T + 0.1)
+        shades = softmax(SCALE * summary @ self._shades.T + overlap, axis=1)
         columns = zip(
             no_garment.tolist(),
-            _best(KINDS, kinds),
-            _best(self._colours.labels, colours),
-            _best(self._types.labels, types),
-            _best(self._patterns.labels, patterns),
+            kind,
+            _best(_COLOUR_OF.values(), shades),
+            [(name, chance * sure) for (name, chance), (_, sure) in zip(type_, kind, strict=True)],
+            _best(_PATTERN_OF.values(), softmax(SCALE * summary @ self._patterns.T, axis=1)),
             strict=True,
         )
         return [
@@ -93,5 +92,16 @@ class Tagger:
         ]
 
 
-def _best(labels: Sequence[str], chances: Float[np.ndarray, "n label"]) -> list[tuple[str, float]]:
-    return [(labels[row.argmax()], min(1.0, float(row.max()))) for row in chances]
+def _in_folds(swatch: str) -> Float[np.ndarray, " bin"]:
+    """The histogram of a cloth of one colour, with the light and shade of its folds."""
+    shaded = np.linspace(0.85, 1.075, 9)[:, None] * ImageColor.getrgb(swatch)
+    return colours.tally(shaded.clip(0, 255).astype(np.uint8))
+
+
+def _best(
+    labels: Iterable[str], chances: Float[np.ndarray, "n phrase"], power: float = 1.0
+) -> list[tuple[str, float]]:
+    """Each picture's likeliest label and its chance: the sum over its phrases, to a power."""
+    names, numbers = np.unique(list(labels), return_inverse=True)
+    summed = (chances @ np.eye(len(names))[numbers]) ** power
+    return [(str(names[row.argmax()]), float(row.max() / row.sum())) for row in summed]

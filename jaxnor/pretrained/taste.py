@@ -37,7 +37,7 @@ class Taste:
             if part == "style":
                 if text is None:
                     continue
-                styles = text.ensemble(prompts.listed(prompts.STYLES), prompts.STYLE_TEMPLATES)
+                [styles] = text.ensembles((prompts.listed(prompts.STYLES), prompts.STYLE_TEMPLATES))
                 basis = (styles - styles.mean(axis=0)).T
             else:
                 basis = np.eye(x.shape[1], dtype=np.float32)

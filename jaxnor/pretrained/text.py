@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 from collections.abc import Callable, Sequence
 
 import jax
@@ -61,12 +62,17 @@ class TextFeatures:
         hashes = [hashlib.sha256(text).hexdigest()[:32] for text in encoded]
         return cache.fetch(hashes, compute, keep=keep)["vector"]
 
-    def ensemble(
-        self, phrases: Sequence[str], templates: Sequence[str]
-    ) -> Float[np.ndarray, "phrase width"]:
-        """Each phrase's mean direction over the templates, which have `{}` in its place."""
-        vectors = self([template.format(phrase) for phrase in phrases for template in templates])
-        return unit(vectors.reshape(len(phrases), len(templates), -1).mean(axis=1))
+    def ensembles(self, *sets: tuple[Sequence[str], Sequence[str]]) -> list[np.ndarray]:
+        """For each set of phrases and templates, every phrase's mean direction over the templates.
+
+        A template has `{}` where the phrase goes.
+        """
+        texts = [[form.format(x) for x in phrases for form in forms] for phrases, forms in sets]
+        parts = np.split(self(list(itertools.chain(*texts))), np.cumsum([*map(len, texts)])[:-1])
+        return [
+            unit(part.reshape(len(phrases), len(forms), -1).mean(axis=1))
+            for part, (phrases, forms) in zip(parts, sets, strict=True)
+        ]
 
     @functools.cached_property
     def _embed(self) -> Callable[[list[str], int], np.ndarray]:
