@@ -3,7 +3,7 @@
 import csv
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..errors import InputError
@@ -53,9 +53,24 @@ def unused(folder: Path, names: Sequence[str]) -> list[str]:
     )
 
 
-def read(path: Path, required: Sequence[str], *, may_be_empty: Sequence[str] = ()) -> Iterator[Row]:
-    """The rows under the first line that names the required columns. Blank rows are skipped."""
-    start, separator, names = _header(path, required)
+def headers(path: Path) -> Iterator[list[str]]:
+    """The column names, in lower case, of every line that `read` could take for the header."""
+    return ([cell.lower() for cell in cells] for *_, cells in _head(path, SEPARATORS))
+
+
+def read(
+    path: Path,
+    required: Sequence[str],
+    *,
+    may_be_empty: Sequence[str] = (),
+    may_repeat: Collection[str] = (),
+) -> Iterator[Row]:
+    """The rows under the first line that names the required columns. Blank rows are skipped.
+
+    The cells of columns that share a name in `may_repeat` are joined with commas.
+    """
+    start, separator, names = _header(path, required, may_repeat)
+    repeated = {name for name in may_repeat if name and names.count(name) > 1}
     filled = [name for name in required if name not in may_be_empty]
     named = max(at for at, name in enumerate(names, 1) if name)
     unnamed = 0  # The first line that has text past the last named column.
@@ -71,6 +86,8 @@ def read(path: Path, required: Sequence[str], *, may_be_empty: Sequence[str] = (
             unnamed = unnamed or line
         padded = itertools.chain(cells, itertools.repeat(""))
         row = {name: cell for name, cell in zip(names, padded, strict=False) if name}
+        for name in repeated:
+            row[name] = ", ".join(x for n, x in zip(names, cells, strict=False) if n == name and x)
         for name in filled:
             if not row[name]:
                 raise InputError(f"{path}, line {line}: the cell under '{name}' is empty")
@@ -136,12 +153,14 @@ def _head(path: Path, separators: str) -> Iterator[tuple[int, str, list[str]]]:
             yield number, separator, delimited.cells(line, separator)
 
 
-def _header(path: Path, required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _header(
+    path: Path, required: Sequence[str], may_repeat: Collection[str]
+) -> tuple[int, str, list[str]]:
     nearest: list[str] = []
     for number, separator, cells in _head(path, SEPARATORS):
         names = [cell.lower() for cell in cells]
         if set(required) <= set(names):
-            if twice := [name for name in names if name and names.count(name) > 1]:
+            if twice := [n for n in names if n and names.count(n) > 1 and n not in may_repeat]:
                 raise InputError(f"{path}, line {number}: two columns are named '{twice[0]}'")
             return number, separator, names
         nearest = max(nearest, names, key=lambda n: (len(set(n) & set(required)), len(n)))

@@ -1,0 +1,86 @@
+"""Giving each colourway a picture and a kind, or the reason why it is left out."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import pictures
+from .colourways import Colourway
+from .folder import PICTURES, Memory
+from .locating import Located, locate
+from .products import NOT_CLOTHING
+from .words import OTHER
+
+NO_PICTURE = "no picture"
+NO_KIND = "of unknown kind"
+REMOVED = "removed by hand"
+
+See = Callable[[Sequence[Path]], Sequence[str | None]]  # Each picture's kind, or None for none.
+
+
+def complete(
+    colourways: Sequence[Colourway], out: Path, images: Path | None, memory: Memory, see: See | None
+) -> tuple[Located, int]:
+    """Fills in each one. Returns its pictures' sources, and how many kinds came from pictures."""
+    removed = set(memory.removed)
+
+    def corrected(item: Colourway, column: str) -> bool:
+        return column in memory.corrections.get(item.id, ())
+
+    for item in colourways:
+        if item.id in removed:
+            item.left_out = REMOVED
+        elif item.left_out in ("", NOT_CLOTHING) and corrected(item, "kind"):
+            item.left_out = ""
+        elif list(item.kinds) == [OTHER]:
+            item.left_out = item.left_out or NOT_CLOTHING
+    wanted = [item for item in colourways if not item.left_out]
+    located = locate({item.picture for item in wanted} - {""}, images, out / PICTURES)
+    home = out.resolve()
+    for item in wanted:
+        if file := located.files.get(item.picture):
+            item.cells["image"] = Path(os.path.relpath(file.resolve(), home)).as_posix()
+        elif not corrected(item, "image"):
+            problem = located.problems.get(item.picture, "the export names none")
+            item.left_out = f"{NO_PICTURE}: {problem}"
+    unsettled = [x for x in wanted if len(x.kinds) != 1 and "image" in x.cells]
+    votes = _votes([x for x in unsettled if not corrected(x, "kind")], located, memory, see)
+    for item in wanted:
+        kind = _kind(item, votes.get(item.product.name, []))
+        if kind not in ("", OTHER):
+            item.cells |= {"kind": kind, "type": item.kinds.get(kind, "")}
+        elif not corrected(item, "kind"):
+            item.left_out = item.left_out or (NOT_CLOTHING if kind else NO_KIND)
+    return located, sum(item.product.name in votes and not item.left_out for item in unsettled)
+
+
+def _votes(
+    unsettled: Sequence[Colourway], located: Located, memory: Memory, see: See | None
+) -> dict[str, list[str]]:
+    """By product, the kind that each colourway's picture shows. A picture is looked at once."""
+    digests, new = {}, {}
+    for item in unsettled:
+        try:
+            content = pictures.read_bytes(file := located.files[item.picture])
+            if (digest := pictures.content_hash(content)) not in memory.seen and see:
+                pictures.upright(content)
+                new[digest] = file
+            digests[item.id] = digest
+        except InputError as error:
+            item.left_out = f"{NO_PICTURE}: {error}"
+    if see and new:
+        kinds = see(list(new.values()))
+        memory.seen |= {digest: kind or OTHER for digest, kind in zip(new, kinds, strict=True)}
+    votes: dict[str, list[str]] = {}
+    for item in unsettled:
+        if seen := memory.seen.get(digests.get(item.id, "")):
+            votes.setdefault(item.product.name, []).append(seen)
+    return votes
+
+
+def _kind(item: Colourway, votes: Sequence[str]) -> str:
+    """A model wears several garments, so a picture only chooses among what the words allow."""
+    allowed = Counter(kind for kind in votes if kind in item.kinds or not item.kinds)
+    return max(allowed, key=lambda x: (allowed[x], x != OTHER), default=next(iter(item.kinds), ""))

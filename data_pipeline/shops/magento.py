@@ -1,0 +1,154 @@
+"""Magento's product export. A configurable product lists the simple ones that are its variants."""
+
+import dataclasses
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import rows
+from .products import NOT_CLOTHING, NOT_ON_SALE, Product, Variant, useful
+from .rows import Row
+
+SIGNATURE = ("sku", "name", "base_image|image|small_image")
+OF_VERSION_1 = ("sku", "attribute_set")
+_PICTURES = ("base_image", "image", "small_image", "thumbnail_image", "thumbnail")
+_LINKS = ("related_skus", "crosssell_skus", "links_related_sku", "links_crosssell_sku")
+_NOT_GARMENTS = ("virtual", "downloadable", "giftcard", "bundle", "grouped")
+_NOT_OPTIONS = ("sku", "price", "display", "image", "default")
+
+
+def read(path: Path) -> Iterator[Product]:
+    """Takes Magento 2's columns, and Magento 1's, where rows without a SKU continue a product."""
+    is_old = bool(rows.header(path, OF_VERSION_1))
+    by_sku: dict[str, list[Row]] = {}
+    sku = ""
+    for row in rows.read(path, SIGNATURE):
+        sku = row.get("sku", sku) if is_old and sku else row.needed("sku")
+        by_sku.setdefault(sku, []).append(row)
+    wholes = {sku: _default_view(sku, its) for sku, its in by_sku.items()}
+    counts_stock = any((row.quantity("qty") or 0) > 0 for row in wholes.values())
+    children = {sku: _children(its) for sku, its in by_sku.items()}
+    owned = {child for its in children.values() for child in its}
+    for sku in by_sku.keys() - owned:
+        whole = wholes[sku]
+        variants = [
+            _child(_variant(wholes[child], counts_stock), options, whole, is_old)
+            for child, options in children[sku].items()
+            if child in wholes
+        ]
+        yield _product(by_sku[sku], whole, variants or [_variant(whole, counts_stock)])
+
+
+def _default_view(sku: str, its: list[Row]) -> Row:
+    """The product as the default store view shows it, with its additional attributes as cells."""
+    default = [row for row in its if row.cell("store_view_code", "store") in ("", "admin")]
+    whole = rows.merged(default or its[:1], sku, ("name", "price", "base_image"))
+    for name, value in _pairs(whole.cell("additional_attributes")).items():
+        whole.setdefault(name, value)
+    return whole
+
+
+def _pairs(text: str) -> dict[str, str]:
+    """`size=S,color=Red`. A value may hold commas, and may be in quotes."""
+    split = (part.partition("=") for part in rows.parts(text, r",(?=\s*\w+=)"))
+    return {
+        rows.key(name): value.replace('"|"', "|").strip().strip('"')
+        for name, _, value in split
+        if value
+    }
+
+
+def _children(its: list[Row]) -> dict[str, dict[str, str]]:
+    """Each variant's SKU and options."""
+    found: dict[str, dict[str, str]] = {}
+    for row in its:
+        for pairs in map(_pairs, rows.parts(row.cell("configurable_variations"), r"\|")):
+            found[pairs.get("sku", "")] = {n: x for n, x in pairs.items() if n not in _NOT_OPTIONS}
+        if child := row.cell("super_products_sku"):
+            option = {row.cell("super_attribute_code"): row.cell("super_attribute_option")}
+            found.setdefault(child, {}).update(option)
+    return found
+
+
+def _pictures(row: Row) -> list[str]:
+    return [row[name] for name in _PICTURES if row.get(name, "no_selection") != "no_selection"]
+
+
+def _is_enabled(row: Row) -> bool:
+    return row.flag("product_online", "status") is not False
+
+
+def _categories(row: Row) -> Iterator[list[str]]:
+    yield from filter(None, [rows.parts(rows.unescaped(row.cell("category")), "/")])
+    for path in rows.parts(rows.unescaped(row.cell("categories")), r",(?! )|, (?=[^,]*/)"):
+        names = [name.replace("\\/", "/") for name in rows.parts(path, r"(?<!\\)/")]
+        if names := names[len(names) > 1 or names == ["Default Category"] :]:  # Less the root.
+            yield names
+
+
+def _product(its: list[Row], whole: Row, variants: list[Variant]) -> Product:
+    # Without a URL key of its own, Magento makes one from the name.
+    url_key = whole.cell("url_key") or re.sub(r"[\W_]+", "-", whole.cell("name").lower()).strip("-")
+    gallery = [
+        picture
+        for row in its
+        for picture in rows.parts(row.cell("additional_images", "media_image"), ",")
+    ]
+    is_hidden = whole.word("visibility") == "not_visible_individually"
+    is_hidden |= whole.quantity("visibility") == 1
+    is_single = whole.word("product_type", "type") not in _NOT_GARMENTS
+    attribute_set = whole.cell("attribute_set_code", "attribute_set")
+    return Product(
+        whole["sku"],
+        useful(whole.items(), r"\|")
+        | {"title": rows.unescaped(whole.cell("name")), "link": f"/{url_key}.html"},
+        variants,
+        categories=[path for row in its for path in _categories(row)]
+        or [[attribute_set]] * (attribute_set.lower() not in ("", "default")),
+        pictures=dict.fromkeys(_pictures(whole) + gallery, ""),
+        links=[sku for row in its for name in _LINKS for sku in rows.parts(row.cell(name), "[,|]")],
+        left_out=NOT_CLOTHING * (not is_single)
+        or NOT_ON_SALE * (is_hidden or not _is_enabled(whole)),
+    )
+
+
+def _variant(row: Row, counts_stock: bool) -> Variant:
+    return Variant(
+        row.where,
+        sku=row["sku"],
+        attributes=useful(row.items(), r"\|"),
+        picture=next(iter(_pictures(row)), ""),
+        price=row.cell("price"),
+        sale_price=row.cell("special_price"),
+        sale_dates=(
+            row.cell("special_price_from_date", "special_from_date"),
+            row.cell("special_price_to_date", "special_to_date"),
+        ),
+        stock=_stock(row, counts_stock),
+        on_sale=_is_enabled(row),
+    )
+
+
+def _child(variant: Variant, options: dict[str, str], parent: Row, is_old: bool) -> Variant:
+    """Magento 1 charges the configurable product's price, and Magento 2 the variant's."""
+    if parent.cell("price") and (is_old or not variant.price):
+        its = _variant(parent, False)
+        variant = dataclasses.replace(
+            variant, price=its.price, sale_price=its.sale_price, sale_dates=its.sale_dates
+        )
+    stock = False if parent.flag("is_in_stock") is False else variant.stock
+    return dataclasses.replace(variant, options=options, stock=stock)
+
+
+def _stock(row: Row, counts_stock: bool) -> int | bool | None:
+    """A quantity of 0 means nothing in a shop that counts no stock, or for an unmanaged product."""
+    in_stock, quantity = row.flag("is_in_stock"), row.quantity("qty")
+    if in_stock is False or quantity is None:
+        return in_stock
+    if quantity > 0:
+        return quantity
+    is_unmanaged = row.flag("manage_stock") is False and not row.flag("use_config_manage_stock")
+    is_parent = row.word("product_type", "type") == "configurable"
+    if is_unmanaged or is_parent or not counts_stock:
+        return in_stock
+    return bool(row.quantity("allow_backorders", "backorders"))

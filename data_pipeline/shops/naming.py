@@ -1,0 +1,142 @@
+"""What a product's categories and title say of its kind, its type and its gender."""
+
+import functools
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..files.spelling import folded
+from .rows import parts
+from .words import (
+    ALSO,
+    BROAD,
+    CHILDREN,
+    DEPARTMENT,
+    GENDER_LABELS,
+    GENDERS,
+    NOT_NAMES,
+    OTHER,
+    TYPES,
+)
+
+_LONGEST_TITLE = 300
+_AND = r"[&,/+]|\band\b"
+_ASIDE = r"[(|:,]| [-\u2013\u2014] |\b(?:with|in|for|by)\b"  # "Dress with belt" is a dress.
+
+
+class Name(NamedTuple):
+    """A word for a garment: each kind that it may be, with its type as that kind."""
+
+    types: dict[str, str]
+    is_last: bool  # In "dress form" the word is not, and the thing is no dress.
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", re.sub("['\u2019]", "", folded(text))))
+
+
+@functools.cache
+def _phrases() -> dict[tuple[str, ...], dict[str, str]]:
+    found: dict[tuple[str, ...], dict[str, str]] = {_words(x): {} for x in parts(NOT_NAMES, ",")}
+    for kind, types in TYPES.items():
+        for names in (parts(names, ",") for names in parts(types, ";")):
+            for name in names:
+                found.setdefault(_words(name), {})[kind] = names[0]
+    for name, kind in ALSO.items():
+        found[name,] = {OTHER: name, kind: "leggings" if kind == "bottom" else name}
+    plurals = {(*x[:-1], x[-1] + end): types for x, types in found.items() for end in ("s", "es")}
+    return plurals | found
+
+
+def _last_name(text: str) -> Name | None:
+    """English puts the noun last: a shirt dress is a dress, and a dress shirt a shirt."""
+    words, phrases = _words(text), _phrases()
+    end = len(words)
+    while end:
+        starts = range(max(0, end - 2), end)
+        start = next((start for start in starts if words[start:end] in phrases), end - 1)
+        if types := phrases.get(words[start:end]):
+            return Name(types, end == len(words))
+        end = start
+    return None
+
+
+def _of_title(title: str) -> Name | None:
+    for clause in parts(folded(title[:_LONGEST_TITLE]), _ASIDE):
+        if names := [name for part in parts(clause, _AND) if (name := _last_name(part))]:
+            types = {kind: x for name in reversed(names) for kind, x in name.types.items()}
+            return Name(types, names[-1].is_last)
+    return None
+
+
+@functools.lru_cache(4096)
+def _of_level(level: str) -> tuple[dict[str, str], bool]:
+    """What one name in a category's path lists, and whether that is all that it lists."""
+    listed = parts(re.split(r"\(|\bfor\b", folded(level[:_LONGEST_TITLE]))[0], _AND)
+    if {"apparel", "clothing", "fashion"} & set(listed):
+        return {}, False
+    names = [name for part in listed if (name := _last_name(part)) and name.is_last]
+    types: dict[str, str] = {}
+    for kind, x in (entry for name in names for entry in name.types.items()):
+        types[kind] = x if types.get(kind, x) == x else ""  # "Bras & Tanks" gives no one type.
+    return types, len(names) == len(listed)
+
+
+def _of_path(path: Sequence[str]) -> dict[str, str]:
+    """The deepest name decides, and those above narrow it. Swimwear's "Tops" are swimwear."""
+    found: dict[str, str] = {}
+    for types, is_whole in map(_of_level, reversed(path)):
+        if is_whole and list(types) == [OTHER]:
+            return types
+        found = {kind: x for kind, x in found.items() if kind in types} or found or types
+    return found
+
+
+def _of_categories(categories: Sequence[Sequence[str]]) -> dict[str, str]:
+    said = [types for path in sorted(map(tuple, categories)) if (types := _of_path(path))]
+    said = [types for types in said if not _is_broad(types)] or said
+    every = {kind: max(x.get(kind, "") for x in said) for types in said for kind in types}
+    return {kind: x for kind, x in every.items() if all(kind in types for types in said)} or every
+
+
+def _is_broad(types: dict[str, str]) -> bool:
+    return len(types) == 1 and all(kind in BROAD and kind == x for kind, x in types.items())
+
+
+def possible_kinds(categories: Sequence[Sequence[str]], title: str) -> dict[str, str]:
+    """The kinds that the words allow, likeliest first, each with its type. One settles it."""
+    filed, name = _of_categories(categories), _of_title(title)
+    is_other = name and list(name.types) == [OTHER]
+    if name and is_other and (not name.is_last or name.types[OTHER] == DEPARTMENT):
+        name = None
+    if name is None:
+        is_any_accessory = filed == {"accessory": "accessory"}
+        return dict.fromkeys(BROAD["accessory"], "") if is_any_accessory else filed
+    if both := {kind: x for kind, x in name.types.items() if kind in filed}:
+        return {kind: (filed[kind] or x) if x == kind else x for kind, x in both.items()}
+    if _is_broad(filed) and name.types.keys() <= set(BROAD[min(filed)]) and name.is_last:
+        return name.types
+    # Between a top and outerwear, and on what is underwear, the shop's word stands.
+    if {*filed, *name.types} == {"top", "outerwear"} or list(filed) == [OTHER]:
+        return filed or name.types
+    if name.is_last:
+        return name.types | filed if _is_broad(filed) else filed | name.types
+    return filed if len(filed) == 1 else filed | name.types | {OTHER: ""}
+
+
+def gender(stated: str, age: str, labels: Iterable[str], title: str) -> str:
+    """From an attribute, or else the categories and tags, or else the title. Both make unisex."""
+    labelled = {word for label in labels for word in _words(label) if len(word) > 1}
+    titled = set(_words(title))
+    found = (
+        _genders(set(_words(stated)), GENDERS, GENDER_LABELS)
+        or _genders(labelled, GENDERS, GENDER_LABELS)
+        or _genders(titled, GENDERS)
+    )
+    if CHILDREN & (set(_words(age)) or labelled - {"baby"}):  # A "baby tee" is an adult's.
+        found = {{"women": "girls", "men": "boys"}.get(name, name) for name in found}
+    return "unisex" if len(found) > 1 else "".join(found)
+
+
+def _genders(words: set[str], *lists: dict[str, str]) -> set[str]:
+    return {name for names in lists for name, its in names.items() if words & set(its.split())}

@@ -1,0 +1,63 @@
+"""What was bought together, from an export of order lines. Nothing about a buyer is read."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import InputError
+from . import rows
+from .rows import Row
+
+_ORDER = "order order_id order_number order_no increment_id order_increment_id".split()
+_SKU = "sku lineitem_sku item_sku product_sku variant_sku".split()
+_PLAIN = ("|".join(_ORDER), "|".join([*_SKU, "item", "line_items", "line_item_1"]))
+_SHOPIFY = ("name", "lineitem_sku|lineitem_name")
+_STATUS = ("status", "order_status", "financial_status", "state", "post_status")
+_UNDONE = frozenset(
+    "cancelled canceled refunded returned voided failed fraud expired trash".split()
+)
+_QUANTITY = ("qty_ordered", "quantity", "qty", "lineitem_quantity", "item_quantity")
+
+Line = tuple[str, ...]  # The names that an order gives one thing, the most exact first.
+
+
+def read(path: Path, platform: str) -> tuple[list[list[Line]], int]:
+    """The lines of each order, and the number of orders that were cancelled or refunded."""
+    signature = next((x for x in (_SHOPIFY, _PLAIN) if rows.header(path, x)), None)
+    if signature is None:
+        raise InputError(
+            f"{path} needs a row for each item of an order, with the columns order and sku; "
+            f"{rows.described(path)}"
+        )
+    columns = ["name"] if signature is _SHOPIFY else _ORDER
+    undone_words = _UNDONE | ({"closed"} if platform.startswith("magento") else set())
+    orders: dict[str, list[Line]] = {}
+    undone, order = set(), ""
+    for row in rows.read(path, signature):
+        cell = unicodedata.normalize("NFKC", row.cell(*columns))
+        order = cell or order or row.needed(*columns)  # A blank one continues.
+        orders.setdefault(order, []).extend(_lines(row))
+        statuses = {row.word(name).removeprefix("wc_") for name in _STATUS}
+        if statuses & undone_words or row.cell("cancelled_at", "canceled_at"):
+            undone.add(order)
+    return [lines for order, lines in orders.items() if order not in undone], len(undone)
+
+
+def _lines(row: Row) -> Iterator[Line]:
+    """WooCommerce's exporters pack a line into a cell, as `name:Cap|sku:C1|quantity:2`."""
+    packed = [cell for name, cell in row.items() if re.fullmatch(r"line_item(s|_\d+)", name)]
+    for text in (text for cell in packed for text in rows.parts(cell, r";(?=\s*\w+:)")):
+        fields = (field.partition(":") for field in text.split("|"))
+        yield from _line(Row(((name, x.strip()) for name, _, x in fields), row.where))
+    if not packed:
+        yield from _line(row)
+
+
+def _line(row: Row) -> Iterator[Line]:
+    ordered = row.quantity(*_QUANTITY)
+    back = sum(row.quantity(name) or 0 for name in ("qty_refunded", "qty_canceled"))
+    by_id = [f"id:{row[name]}" for name in ("variation_id", "product_id") if name in row]
+    names = (row.cell(*_SKU, "item").removeprefix("'"), row.cell("lineitem_name"), *by_id)
+    if any(names) and (ordered is None or ordered > back):
+        yield tuple(filter(None, names))

@@ -1,0 +1,116 @@
+"""Outfits from what a shop's customers bought together, and from the products that it links."""
+
+import hashlib
+import itertools
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from ..files.spelling import folded
+from .colourways import Colourway
+
+ORDER, LINK = "order-", "link-"  # How the outfits' names begin.
+LARGEST_BASKET = 8  # Different items. More are a restocking, or a family's.
+MOST_FROM_A_BASKET = 6
+MOST_FROM_A_LINK = 16
+_SEPARATES = {"top", "bottom"}
+
+Items = Mapping[str, Mapping[str, str]]  # The catalogue's rows by id.
+Outfits = dict[str, tuple[str, ...]]
+
+
+class Finder:
+    """The colourways that an order or a link means by a SKU, a handle, an id or a line's name."""
+
+    def __init__(self, colourways: Sequence[Colourway]) -> None:
+        self._exact: dict[str, list[str]] = {}
+        self._loose: dict[str, list[str]] = {}
+        for item in colourways:
+            names = {item.id, item.product.name, *(variant.sku for variant in item.variants)}
+            aliases = {*item.product.aliases, *(name for x in item.variants for name in x.aliases)}
+            for name in names - {""}:
+                self._exact.setdefault(name, []).append(item.id)
+            for name in {_loosely(name) for name in names | aliases if name}:
+                self._loose.setdefault(name, []).append(item.id)
+
+    def every(self, name: str) -> list[str]:
+        """A product's name means all its colourways."""
+        return self._exact.get(name) or self._loose.get(_loosely(name), [])
+
+    def one(self, names: Sequence[str]) -> str | None:
+        """The colourway of the first name that means only one."""
+        return next((found[0] for found in map(self.every, names) if len(found) == 1), None)
+
+
+def _loosely(name: str) -> str:
+    """In any letter case, and without the zeros that a spreadsheet takes off "007"."""
+    plain = folded(unicodedata.normalize("NFKC", name))
+    return plain.lstrip("0") if plain.isdigit() else plain
+
+
+def _digest(names: Iterable[str]) -> str:
+    """Names an outfit by what it holds, so that it keeps its name from day to day."""
+    return hashlib.sha256("\n".join(sorted(names)).encode()).hexdigest()[:12]
+
+
+def _wearable(basket: Iterable[str], items: Items) -> Iterator[list[list[str]]]:
+    """The parts of a basket that one person could wear at once, each as its items by kind."""
+    genders = {name: items[name].get("gender", "").lower() for name in sorted(basket)}
+    for wearer in sorted(set(genders.values()) - {"", "unisex"}) or [""]:
+        by_kind: dict[str, list[str]] = {}
+        for name, gender in genders.items():
+            if gender in (wearer, "", "unisex"):
+                by_kind.setdefault(items[name]["kind"], []).append(name)
+        clashes = "dress" in by_kind and _SEPARATES & by_kind.keys()
+        for without in ({"dress"}, _SEPARATES) if clashes else (set(),):
+            choices = [names for kind, names in by_kind.items() if kind not in without]
+            if len(choices) > 1:
+                yield choices
+
+
+def from_baskets(baskets: Iterable[Sequence[str]], items: Items) -> tuple[Outfits, Counter[str]]:
+    """One item of each kind, in every way that a basket allows. Counts those that gave none."""
+    found: dict[tuple[str, ...], str] = {}
+    skipped: Counter[str] = Counter()
+    for basket in sorted(sorted(set(basket)) for basket in baskets):
+        parts = list(_wearable((name for name in basket if name in items), items))
+        ways = sum(math.prod(map(len, choices)) for choices in parts)
+        if len(basket) > LARGEST_BASKET or ways > MOST_FROM_A_BASKET:
+            skipped["too large"] += 1
+            continue
+        every = {tuple(sorted(x)) for choices in parts for x in itertools.product(*choices)}
+        new = sorted(outfit for outfit in every if outfit not in found)
+        found |= {outfit: f"{ORDER}{_digest(basket)}#{n}" for n, outfit in enumerate(new)}
+        if not new:
+            skipped["repeated" if every else "with nothing to wear together"] += 1
+    return {name: outfit for outfit, name in found.items()}, skipped
+
+
+def from_links(
+    links: Iterable[Sequence[str]], finder: Finder, items: Items, bought: set[tuple[str, ...]]
+) -> tuple[Outfits, Counter[str]]:
+    """A link between products says nothing of colour, so it pairs all their colourways.
+
+    A pair that was `bought` is an outfit already, and must not stand in two splits.
+    """
+    pairs: dict[frozenset[str], set[tuple[str, ...]]] = {}
+    skipped: Counter[str] = Counter()
+    for link in {tuple(sorted(link)) for link in links}:
+        first, second = ([name for name in finder.every(end) if name in items] for end in link)
+        worn = [x for x in itertools.product(first, second) if any(_wearable(x, items))]
+        for pair in worn:
+            products = frozenset(items[name].get("product", name) for name in pair)
+            pairs.setdefault(products, set()).add(tuple(sorted(pair)))
+        if not worn:
+            skipped["not worn together" if first and second else "not in the catalogue"] += 1
+    return {
+        f"{LINK}{_digest(products)}#{number}": pair
+        for products, its in pairs.items()
+        for number, pair in enumerate(sorted(its - bought, key=_digest)[:MOST_FROM_A_LINK])
+    }, skipped
+
+
+def independent(outfits: Iterable[str]) -> int:
+    """How many orders, links and other outfits these names stand for."""
+    return len({name.partition("#")[0] for name in outfits})

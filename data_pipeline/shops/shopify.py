@@ -1,0 +1,84 @@
+"""Shopify's product export: a row for each variant or picture, joined by the product's handle."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import rows, taxonomy
+from .products import NOT_CLOTHING, NOT_ON_SALE, Product, Variant, useful
+from .rows import Row
+
+SIGNATURE = (
+    "handle|url_handle",
+    "title",
+    "image_src|product_image_url|variant_image|variant_image_url",
+)
+_TRACKER = ("variant_inventory_tracker", "inventory_tracker")
+_METAFIELD = re.compile(r"product_metafields_(?:shopify|custom)_(\w+)")
+_LINKS = re.compile(r"recommendation_(?:complementary|related)_products$")
+
+
+def read(path: Path) -> Iterator[Product]:
+    """Takes the present column names and those of older exports."""
+    says_if_tracked = bool(rows.header(path, (*SIGNATURE, "|".join(_TRACKER))))
+    by_handle: dict[str, list[Row]] = {}
+    for row in rows.read(path, SIGNATURE):
+        by_handle.setdefault(row.needed("handle", "url_handle"), []).append(row)
+    for handle, its in by_handle.items():
+        yield _product(handle, its, says_if_tracked)
+
+
+def _product(handle: str, its: list[Row], says_if_tracked: bool) -> Product:
+    whole = rows.merged(its, handle, ["title"])
+    sold = [row for row in its if row.cell("option1_value", "variant_price", "price")] or [whole]
+    pictured = sorted(its, key=lambda row: row.quantity("image_position") or 0)
+    metafields = [(m[1], cell) for name, cell in whole.items() if (m := _METAFIELD.search(name))]
+    of_google = [(name.removeprefix("google_shopping_"), cell) for name, cell in whole.items()]
+    is_listed = whole.flag("published", "published_on_online_store") is not False
+    is_active = whole.is_live("status", "active", "draft archived unlisted")
+    return Product(
+        handle,
+        useful(metafields + of_google, ";")
+        | {
+            "title": whole.cell(
+                "title"
+            ),  # As it is, since the related-products file writes it back.
+            "link": f"/products/{handle}",
+            "tags": "|".join(rows.parts(whole.cell("tags"), ",")),
+        },
+        [_variant(row, whole, says_if_tracked) for row in sold],
+        aliases=(whole.cell("title"),),
+        categories=taxonomy.paths(
+            whole.cell("type", "custom_product_type"),
+            whole.cell("product_category", "standardized_product_type", "standard_product_type"),
+            whole.cell("google_shopping_google_product_category"),
+        ),
+        pictures={
+            picture: row.cell("image_alt_text")
+            for row in pictured
+            if (picture := row.cell("image_src", "product_image_url"))
+        },
+        links=[x for name in whole if _LINKS.search(name) for x in rows.parts(whole[name], "[;,]")],
+        left_out=NOT_CLOTHING * bool(whole.flag("gift_card"))
+        or NOT_ON_SALE * (not (is_listed and is_active)),
+    )
+
+
+def _variant(row: Row, whole: Row, says_if_tracked: bool) -> Variant:
+    options = {
+        whole.cell(f"option{n}_name") or str(n): value
+        for n in (1, 2, 3)
+        if (value := row.cell(f"option{n}_value")) and value.lower() != "default title"
+    }
+    quantity = row.quantity("variant_inventory_qty", "inventory_quantity")
+    policy = row.word("variant_inventory_policy", "continue_selling_when_out_of_stock")
+    never_runs_out = policy in ("continue", "true") or (says_if_tracked and not row.cell(*_TRACKER))
+    return Variant(
+        row.where,
+        sku=row.cell("variant_sku", "sku").removeprefix("'"),  # Shopify guards digits with one.
+        aliases=(f"{whole.cell('title')} - {' / '.join(options.values())}",),  # As in an order.
+        options=options,
+        picture=row.cell("variant_image", "variant_image_url"),
+        price=row.cell("variant_price", "price"),  # The "compare at" price is the former one.
+        stock=True if never_runs_out and (quantity or 0) <= 0 else quantity,
+    )
