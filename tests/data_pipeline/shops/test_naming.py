@@ -27,7 +27,7 @@ from jaxnor.data_pipeline.shops.naming import gender, possible_kinds
         ("Swimwear>Tops", "Halter Top", "other"),
         ("Pet Supplies>Coats", "Rain Coat", "other"),
         ("Dresses & Skirts", "Pleated Skirt", "bottom"),
-        ("Dresses & Skirts", "Ava", "bottom dress"),
+        ("Dresses & Skirts", "Ava", "dress bottom"),
         ("Accessories", "Canvas Tote", "bag"),
         ("Accessories", "Water Bottle", "other"),
         ("Accessories", "Ava", "accessory bag jewellery shoes other"),
