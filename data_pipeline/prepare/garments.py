@@ -34,8 +34,9 @@ def mask(pixels: Picture) -> Mask:
         inside = ndimage.binary_erosion(contrast > 3)
         prior = np.where(inside, 1.5 - 4 * rows**2 - 4.0 * skin, -np.inf)
     else:
-        prior = 1.5 - 5 * (rows**3 + columns**3) - 2.0 * _like_border(lab)
-        if skin[np.maximum(rows, columns) < 0.4].mean() < 0.4:
+        prior = 1.5 - 5 * (rows**3 + columns**3) - 3.0 * _like_border(lab)
+        figure = np.maximum(rows, columns) <= max(0.4, rows.min())  # If nothing stands out.
+        if skin[figure].mean() < 0.4:  # Otherwise the garment itself is tan or brown.
             prior -= 2.0 * skin
     found = _segment(lab, prior)
     return found if found.mean() > 0.02 else figure
@@ -64,11 +65,13 @@ def _contrast(pixels: Picture) -> Map:
 
 
 def _like_border(lab: Float[np.ndarray, "side side 3"]) -> Mask:
-    """The pixels of a colour that fills a good part of the border. Small things leave many."""
-    border = np.concatenate([lab[0], lab[-1], lab[:, 0], lab[:, -1]])[::4]
-    reach = np.multiply(CELL, (2, 1, 1))
-    near = spatial.distance.cdist(lab.reshape(-1, 3) / reach, border / reach) < 1
-    return near.mean(axis=-1).reshape(lab.shape[:2]) > 0.3
+    """The pixels of a colour that fills much of the border, or crosses the picture like a plank."""
+    x = lab / CELL / (2, 1, 1)
+    border = np.concatenate([x[0], x[-1], x[:, 0], x[:, -1]])[::4]
+    common = (spatial.distance.cdist(x.reshape(-1, 3), border) < 1).mean(axis=-1) > 0.3
+    ends = x[:1], x[-1:], x[:, :1], x[:, -1:]
+    top, bottom, left, right = (np.linalg.norm(x - end, axis=-1) < 0.5 for end in ends)
+    return common.reshape(x.shape[:2]) | top & bottom | left & right
 
 
 def _is_person(figure: Mask, skin: Mask) -> bool:
