@@ -18,6 +18,7 @@ _HOMES = {
     "compare": "jaxnor.jobs.comparing.comparison",
     "evaluate": "jaxnor.jobs.recommender.results",
     "score_text": "jaxnor.evaluation.rouge",
+    "shop": "jaxnor.jobs.shop",
     "train": "jaxnor.jobs.training",
 }
 __all__ = list(_HOMES)

@@ -94,3 +94,19 @@ def editor_run(once):
         support.train_editor(root / "figures", root / "run")
 
     return once("editor", build) / "run"
+
+
+@pytest.fixture(scope="session")
+def looks_wardrobe(once):
+    """Whole outfits of six kinds, with a shop's attributes."""
+    return once("looks", support.write_shop)
+
+
+@pytest.fixture(scope="session")
+def outfits_run(once, looks_wardrobe, backbone):
+    """A small set model, trained until it has learned something."""
+    settings = support.small_outfits(backbone)
+    return once(
+        "outfits",
+        lambda to: jaxnor.train("outfits", data=looks_wardrobe, workdir=to, overrides=settings),
+    )

@@ -57,6 +57,36 @@ def small_plus(backbone):
     }
 
 
+def small_outfits(backbone):
+    return {
+        "backbone.name": str(backbone),
+        "data.picture_size": 28,
+        "model.towers": 2,
+        "model.tower_width": 64,
+        "model.retrieval_width": 16,
+        "model.input_dropout": 0.05,
+        "optimiser.learning_rate": 0.01,
+        "optimiser.average": 0.8,
+        "train.batch_size": 32,
+        "train.epochs": 4,
+    }
+
+
+def write_shop(folder):
+    """Each two items of a kind are one product. Bags are for anyone, and a tenth is sold out."""
+    from jaxnor.data_pipeline.demo import looks
+    from jaxnor.data_pipeline.files import tables
+
+    looks.write(folder, items=180, outfits=900)
+    rows = [row for _, row in tables.read(folder / "items.csv", ["id"])]
+    for row in rows:
+        number = int(row["id"][-4:])
+        row["product"] = f"{row['kind']}-{number // 2}"
+        row["gender"] = "" if row["kind"] == "bag" else "Men" if number // 2 % 3 == 0 else "women"
+        row |= {"stock": "0" if number % 10 == 7 else "5", "skus": f"{row['id']}-S|{row['id']}-M"}
+    tables.write(folder / "items.csv", list(rows[0]), [list(row.values()) for row in rows])
+
+
 def train_editor(data, workdir, more=None):
     """The demo's networks, smaller still."""
     settings = dict(entry.split("=") for entry in configs.load("fashionpp").demo)

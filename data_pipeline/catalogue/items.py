@@ -1,23 +1,20 @@
 """A catalogue's `items.csv`, or a plain folder of pictures."""
 
+import collections
 import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Int
 
 from ..errors import InputError, UnknownItemError, listing
 from ..files import scanning, tables
 from ..files.spelling import Numbers, composed, folded, on_disk
+from .kinds import PAIR, Kinds, kind_named, with_article
 
-KINDS = {"top": True, "tops": True, "bottom": False, "bottoms": False}
-
-
-def kind_name(is_top: bool | np.bool_) -> str:
-    """ "top" or "bottom"."""
-    return "top" if is_top else "bottom"
+MOST_KINDS = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +22,7 @@ class ItemTable:
     """Items by number. `attributes` has every other column, `group` included."""
 
     ids: list[str]
-    is_top: Bool[np.ndarray, " item"]
+    kinds: Kinds
     paths: list[Path]
     attributes: dict[str, list[str]]
 
@@ -38,6 +35,11 @@ class ItemTable:
         return Numbers(self.ids)
 
     @functools.cached_property
+    def named(self) -> Mapping[str, int]:
+        """See `with_skus`."""
+        return with_skus(self.numbers, self.attributes.get("skus", ()))
+
+    @functools.cached_property
     def groups(self) -> Int[np.ndarray, " item"]:
         """Each item's group as a number. Without the column, all are in one."""
         names = self.attributes.get("group", [""] * len(self))
@@ -47,24 +49,44 @@ class ItemTable:
         number = {name: numbers.setdefault(folded(name), len(numbers)) for name in spellings}
         return np.array([number[name] for name in names], int)
 
+    @property
+    def pools(self) -> Int[np.ndarray, " item"]:
+        """A number that items share if they have one kind and group, and so can be negatives."""
+        return self.kinds.numbers * (self.groups.max(initial=0) + 1) + self.groups
+
+    def attributes_of(self, number: int) -> dict[str, str]:
+        """An item's attributes that are not empty."""
+        return {name: cells[number] for name, cells in self.attributes.items() if cells[number]}
+
     def select(self, numbers: Iterable[int]) -> "ItemTable":
         """These items, in this order."""
         at = list(numbers)
         return ItemTable(
             [self.ids[n] for n in at],
-            self.is_top[at],
+            self.kinds.select(at),
             [self.paths[n] for n in at],
             {name: [values[n] for n in at] for name, values in self.attributes.items()},
         )
 
 
-def number_of(numbers: Mapping[str, int], is_top: np.ndarray, name: str, top: bool) -> int:
-    """The number of an item that must exist and be of the given kind."""
+def values_in(cell: str) -> list[str]:
+    """The values of an attribute's cell, which has a bar between any two."""
+    return [value for value in map(str.strip, cell.split("|")) if value]
+
+
+def with_skus(numbers: Numbers, skus: Iterable[str]) -> Mapping[str, int]:
+    """Items' numbers by id, or by any SKU in their cells of the attribute `skus`."""
+    by_sku = {sku: number for number, cell in enumerate(skus) for sku in values_in(cell)}
+    return collections.ChainMap(numbers, by_sku) if by_sku else numbers  # type: ignore[arg-type]
+
+
+def number_of(numbers: Mapping[str, int], kinds: Kinds, name: str, kind: str | None = None) -> int:
+    """The number of an item that must exist and, if a kind is given, be of it."""
     number = numbers.get(name)
     if number is None:
         raise UnknownItemError(f"no item has the id {name!r}")
-    if is_top[number] != top:
-        raise InputError(f"{name!r} is a {kind_name(not top)}, not a {kind_name(top)}")
+    if kind and kinds[number] != kind:
+        raise InputError(f"{name!r} is {with_article(kinds[number])}, not {with_article(kind)}")
     return number
 
 
@@ -78,10 +100,7 @@ def read_items(folder: Path) -> ItemTable:
     rows: dict[str, tuple[int, dict[str, str]]] = {}
     problems = []
     for line, row in tables.read(path, ("id", "kind", "image")):
-        if row["kind"].lower() not in KINDS:
-            problems.append(f"line {line}: the kind {row['kind']!r} is neither top nor bottom")
-            continue
-        row |= {"kind": kind_name(KINDS[row["kind"].lower()])}
+        row |= {"kind": kind_named(row["kind"])}
         row |= {"image": Path(row["image"].replace("\\", "/")).as_posix()}
         key = composed(row["id"])
         first_line, first = rows.setdefault(key, (line, row))
@@ -93,12 +112,14 @@ def read_items(folder: Path) -> ItemTable:
                 f"line {line}: the id {row['id']!r} is on line {first_line} "
                 f"with another {differing[0]}"
             )
+    if len(kinds := {row["kind"] for _, row in rows.values()}) > MOST_KINDS:
+        problems.append(f"it has {len(kinds):,} kinds, and the limit is {MOST_KINDS}")
     if problems or not rows:
         raise InputError(f"{path}:{listing(problems or ['it lists no items'])}")
     ordered = sorted((row for _, row in rows.values()), key=lambda row: row["id"])
     return ItemTable(
         [row["id"] for row in ordered],
-        np.array([row["kind"] == "top" for row in ordered]),
+        Kinds.of(row["kind"] for row in ordered),
         [on_disk(folder / row["image"]) for row in ordered],
         {
             name: [row[name] for row in ordered]
@@ -107,28 +128,27 @@ def read_items(folder: Path) -> ItemTable:
     )
 
 
-def read_folder(folder: Path, is_top: bool | None) -> ItemTable:
+def read_folder(folder: Path, kind: str | None, known: Sequence[str] = PAIR) -> ItemTable:
     """A catalogue's items or, failing an `items.csv`, the pictures under the folder.
 
-    A picture's id is its path without the suffix. Its kind is the name of a folder above it
-    (`tops/`, `bottoms/`), or else `is_top`.
+    A picture's id is its path without the suffix. Its kind is the name of a folder above it, if
+    that is one of the `known` kinds, or else `kind`.
     """
     if not folder.is_dir() or tables.find(folder, "items"):
         return read_items(folder)
     files = [path.relative_to(folder) for path in scanning.pictures_in(folder)]
     if not files:
         raise InputError(f"{folder} has neither an items.csv nor any pictures")
-    kinds = [_kind_of(file.parts[:-1], is_top) for file in files]
-    if None in kinds:
+    kinds = [
+        next((name for name in map(kind_named, file.parts[:-1]) if name in known), kind or "")
+        for file in files
+    ]
+    if "" in kinds:
         raise InputError(
-            f"is {folder / files[kinds.index(None)]} a top or a bottom? "
-            "Sort the pictures into tops/ and bottoms/, or give the kind"
+            f"what kind of item is {folder / files[kinds.index('')]}? Sort the pictures into "
+            f"folders named {', '.join(known)}, or give the kind"
         )
     ids = [file.with_suffix("").as_posix() for file in files]
     if len(set(map(composed, ids))) < len(ids):
         ids = [file.as_posix() for file in files]
-    return ItemTable(ids, np.array(kinds), [folder / file for file in files], {})
-
-
-def _kind_of(folders: Sequence[str], default: bool | None) -> bool | None:
-    return next((KINDS[name.lower()] for name in folders if name.lower() in KINDS), default)
+    return ItemTable(ids, Kinds.of(kinds), [folder / file for file in files], {})

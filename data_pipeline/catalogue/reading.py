@@ -1,25 +1,23 @@
 """Reading and validating a catalogue's tables. The format is in docs/catalogue.md."""
 
 import dataclasses
+import itertools
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
+
+import numpy as np
 
 from ..errors import InputError, listing
 from ..files import tables
 from ..files.spelling import Numbers
-from .items import KINDS, ItemTable, number_of, read_items
+from .items import ItemTable, number_of, read_items
+from .kinds import BOTTOM, PAIR, TOP, kind_named, other_side
+from .outfits import Blank, Members, Outfit, read_blanks, read_fakes, read_feedback, read_outfits
+from .rows import SPLITS, Cells, Rows, SplitColumn, split_named
 
-TABLES = ("items", "pairs", "comments", "candidates")
-MISSING = "missing-pictures.csv"  # An import's list of what it left out.
-SPLITS = ("train", "valid", "test")
-_SPLIT_NAMES = {name: name for name in SPLITS} | {
-    "training": "train",
-    "val": "valid",
-    "validation": "valid",
-    "dev": "valid",
-    "testing": "test",
-}
+TABLES = ("items", "pairs", "outfits", "comments", "candidates", "blanks", "fakes", "feedback")
+MISSING, LEFT_OUT = "missing-pictures.csv", "left-out.csv"  # Imports list there what they left out.
 _LABELS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 Pair = tuple[int, int]  # The numbers of a top and a bottom.
@@ -30,93 +28,134 @@ log = logging.getLogger("jaxnor")
 
 @dataclasses.dataclass(frozen=True)
 class Catalogue:
-    """A pair's split is None where `pairs.csv` has no such column, or a blank one."""
+    """A pair's split is None where its table has no such column, or a blank one."""
 
     items: ItemTable
-    pairs: dict[Pair, str | None]
-    comments: dict[Pair, list[str]]
-    candidates: dict[Query, dict[int, bool]]
+    pairs: dict[Pair, str | None] = dataclasses.field(default_factory=dict)
+    comments: dict[Pair, list[str]] = dataclasses.field(default_factory=dict)
+    candidates: dict[Query, dict[int, bool]] = dataclasses.field(default_factory=dict)
+    outfits: dict[str, Outfit] = dataclasses.field(default_factory=dict)
+    blanks: list[Blank] = dataclasses.field(default_factory=list)
+    fakes: list[Outfit] = dataclasses.field(default_factory=list)
+    feedback: dict[Members, bool] = dataclasses.field(default_factory=dict)  # Whether it was kept.
+
+    def add_pair(self, pair: Pair, split: str | None) -> None:
+        """A pair in two splits goes to the later, so a held-out one is never trained on."""
+        if split and (earlier := self.pairs.get(pair)):
+            split = max(split, earlier, key=SPLITS.index)
+        self.pairs[pair] = split
+
+    def pairs_in(self, outfit: Members) -> Iterator[Pair]:
+        """Each of an outfit's tops with each of its bottoms."""
+        sides = ([n for n in outfit if self.items.kinds[n] == kind] for kind in (TOP, BOTTOM))
+        return itertools.product(*sides)  # type: ignore[return-value]
 
 
-def read_catalogue(folder: Path, without: Collection[str] = ()) -> Catalogue:
-    """Reads every table, leaving out the items in `without` and the rows that name them."""
-    if not without and (unused := [x for x in tables.unused(folder, TABLES) if x != MISSING]):
+def read_catalogue(
+    folder: Path, without: Collection[str] = (), *, whole_outfits: bool = False
+) -> Catalogue:
+    """Reads the tables, leaving out the items in `without` and the rows that name them.
+
+    Unless `whole_outfits` is set, it reads only tops and bottoms. Their pairs are those of
+    `pairs.csv` or, without that table, those inside the outfits.
+    """
+    if not without and (
+        unused := [x for x in tables.unused(folder, TABLES) if x not in (MISSING, LEFT_OUT)]
+    ):
         log.warning(
             "These tables in %s are not used. A catalogue's are named %s:%s",
             folder,
             ", ".join(f"{name}.csv" for name in TABLES),
             listing(unused),
         )
-    items, left_out = read_items(folder), Numbers(list(without))
-    items = items.select(n for n, name in enumerate(items.ids) if name not in without)
-    catalogue, splits = Catalogue(items, {}, {}, {}), SplitColumn()
+    every, rows = read_items(folder), Rows(folder, Numbers(list(without)))
+    every = every.select(n for n, name in enumerate(every.ids) if name not in without)
+    catalogue = Catalogue(every)
+    _read_pairs(rows, catalogue)
+    if whole_outfits:
+        catalogue.outfits.update(read_outfits(rows, every))
+        catalogue.blanks.extend(read_blanks(rows, every, catalogue.outfits))
+        catalogue.fakes.extend(read_fakes(rows, every))
+        catalogue.feedback.update(read_feedback(rows, every))
+    elif not catalogue.pairs:
+        for outfit in read_outfits(rows, every).values():
+            for pair in catalogue.pairs_in(outfit.items):
+                catalogue.add_pair(pair, outfit.split)
+    if not (whole_outfits or catalogue.pairs):
+        raise InputError(
+            f"{folder} needs a pairs.csv or an outfits.csv with at least one usable pair of a top "
+            "and a bottom. `--config outfits` works without any"
+        )
+    if not whole_outfits:
+        _read_comments(rows, catalogue)
+    _read_candidates(rows, catalogue)
+    return catalogue if whole_outfits else _tops_and_bottoms(catalogue, quiet=bool(without))
 
-    def number(name: str, is_top: bool) -> int:
-        return number_of(items.numbers, items.is_top, name, is_top)
 
-    def add_pair(row: dict[str, str]) -> None:
-        pair = number(row["top"], True), number(row["bottom"], False)
-        split = splits.named(row.get("split", ""))
-        if split and (earlier := catalogue.pairs.get(pair)):
-            split = max(split, earlier, key=SPLITS.index)  # Never train on a held-out pair.
-        catalogue.pairs[pair] = split
+def _pair(items: ItemTable, row: Cells) -> Pair:
+    top, bottom = (number_of(items.numbers, items.kinds, row[x], x) for x in (TOP, BOTTOM))
+    return top, bottom
 
-    def add_comment(row: dict[str, str]) -> None:
-        pair = number(row["top"], True), number(row["bottom"], False)
-        if pair not in catalogue.pairs:
+
+def _read_pairs(rows: Rows, catalogue: Catalogue) -> None:
+    column = SplitColumn()
+
+    def add(row: Cells) -> None:
+        catalogue.add_pair(_pair(catalogue.items, row), column.named(row.get("split", "")))
+
+    rows.each("pairs", (TOP, BOTTOM), add)
+
+
+def _read_comments(rows: Rows, catalogue: Catalogue) -> None:
+    def add(row: Cells) -> None:
+        if (pair := _pair(catalogue.items, row)) not in catalogue.pairs:
             raise InputError(f"{row['top']!r} with {row['bottom']!r} is not in pairs.csv")
         if row["comment"]:
             catalogue.comments.setdefault(pair, []).append(row["comment"])
 
-    def add_candidate(row: dict[str, str]) -> None:
-        split, is_top = split_named(row["split"]), KINDS.get(row["query_kind"].lower())
+    rows.each("comments", (TOP, BOTTOM, "comment"), add)
+
+
+def _read_candidates(rows: Rows, catalogue: Catalogue) -> None:
+    numbers, kinds = catalogue.items.numbers, catalogue.items.kinds
+
+    def add(row: Cells) -> None:
+        split, kind = split_named(row["split"]), kind_named(row["query_kind"])
         label = _LABELS.get(row["label"].lower())
-        if split == "train" or is_top is None or label is None:
+        if split == "train" or kind not in PAIR or label is None:
             given = ", ".join(repr(row[name]) for name in ("split", "query_kind", "label"))
             raise InputError(
                 f"needs a split of valid or test, a kind of top or bottom, and 0 or 1, not {given}"
             )
-        labels = catalogue.candidates.setdefault((split, number(row["query"], is_top)), {})
-        if labels.setdefault(number(row["candidate"], not is_top), label) != label:
+        query = number_of(numbers, kinds, row["query"], kind)
+        candidate = number_of(numbers, kinds, row["candidate"], other_side(kind))
+        if (
+            catalogue.candidates.setdefault((split, query), {}).setdefault(candidate, label)
+            != label
+        ):
             raise InputError(f"{row['candidate']!r} has both labels for {row['query']!r}")
 
-    def each_row(name: str, columns: Sequence[str], add: Callable[[dict[str, str]], None]) -> None:
-        path, problems = tables.find(folder, name), []
-        id_columns = [c for c in columns if c in ("top", "bottom", "query", "candidate")]
-        for line, row in tables.read(path, columns, may_be_empty=["comment"]) if path else ():
-            try:
-                if not (without and any(row[column] in left_out for column in id_columns)):
-                    add(row)
-            except InputError as error:
-                problems.append(f"line {line}: {error}")
-        if problems:
-            raise InputError(f"{path}:{listing(problems)}")
-
-    each_row("pairs", ("top", "bottom"), add_pair)
-    if not catalogue.pairs:
-        raise InputError(f"{folder} needs a pairs.csv with at least one usable pair")
-    each_row("comments", ("top", "bottom", "comment"), add_comment)
-    each_row("candidates", ("split", "query_kind", "query", "candidate", "label"), add_candidate)
-    return catalogue
+    rows.each("candidates", ("split", "query_kind", "query", "candidate", "label"), add)
 
 
-class SplitColumn:
-    """Reads the cells of a `split` column, which must be all filled or all blank."""
-
-    def __init__(self) -> None:
-        self._filled: bool | None = None
-
-    def named(self, cell: str) -> str | None:
-        """The next row's split."""
-        if self._filled is None:
-            self._filled = bool(cell)
-        if self._filled != bool(cell):
-            raise InputError("the split is blank on some rows only; fill in all of them, or none")
-        return split_named(cell) if cell else None
-
-
-def split_named(name: str) -> str:
-    """ "train", "valid" or "test", from any of their usual names."""
-    if name.lower() not in _SPLIT_NAMES:
-        raise InputError(f"the split {name!r} is not train, valid or test")
-    return _SPLIT_NAMES[name.lower()]
+def _tops_and_bottoms(catalogue: Catalogue, *, quiet: bool) -> Catalogue:
+    kept = catalogue.items.kinds.are(*PAIR)
+    if kept.all():
+        return catalogue
+    if not quiet:
+        others = ", ".join(name for name in catalogue.items.kinds.names if name not in PAIR)
+        log.warning(
+            "This model pairs tops with bottoms, so %d items are left out: %s. "
+            "`--config outfits` uses every kind.",
+            *((~kept).sum(), others),
+        )
+    new = (np.cumsum(kept) - 1).tolist()
+    return Catalogue(
+        catalogue.items.select(np.flatnonzero(kept)),
+        {(new[top], new[bottom]): x for (top, bottom), x in catalogue.pairs.items()},
+        {(new[top], new[bottom]): x for (top, bottom), x in catalogue.comments.items()},
+        {
+            (split, new[query]): {new[item]: label for item, label in labels.items()}
+            for (split, query), labels in catalogue.candidates.items()
+        },
+    )

@@ -3,8 +3,8 @@
 import collections
 from pathlib import Path, PurePosixPath
 
-from ..catalogue.items import KINDS, kind_name
-from ..catalogue.reading import SplitColumn
+from ..catalogue.kinds import PAIR, kind_named
+from ..catalogue.rows import SplitColumn
 from ..errors import InputError
 from ..files import tables
 from ..files.spelling import composed
@@ -60,8 +60,8 @@ def mango(source: Path, options: Options) -> Gathered:
     ):
         name, category, image = (row[each] for each in needed)
         name = composed(name)
-        if category.lower() in KINDS:
-            kinds[name] = kind = kind_name(KINDS[category.lower()])
+        if kind_named(category) in PAIR:
+            kinds[name] = kind = kind_named(category)
             file = PurePosixPath(image.replace("\\", "/"))
             found.pictures[kind, name] = [images / file.name, source / file]
             # MANGO's file names start with the season, whose backdrop is a shortcut.

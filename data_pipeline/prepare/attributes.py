@@ -3,8 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
+from ..catalogue.kinds import TOP, Kinds
 from .vocabulary import tokenise
 
 # For each attribute, the columns that may hold it, the first present winning.
@@ -46,7 +45,7 @@ class ClaimReader:
     point to a side and claim nothing, unless the catalogue has them as types.
     """
 
-    def __init__(self, attributes: Mapping[str, Sequence[str]], is_top: np.ndarray) -> None:
+    def __init__(self, attributes: Mapping[str, Sequence[str]], kinds: Kinds) -> None:
         self.values = visible(attributes)
         self._phrases: dict[tuple[str, ...], Claim] = {
             (word,): Claim("", word, frozenset([side]))
@@ -54,7 +53,7 @@ class ClaimReader:
         }
         for attribute, values in self.values.items():
             sides: dict[str, set[int]] = {}
-            for value, top in set(zip(values, is_top.tolist(), strict=True)):
+            for value, top in set(zip(values, kinds.are(TOP).tolist(), strict=True)):
                 sides.setdefault(value, set()).add(0 if top else 1)
             for value in filter(None, sides):
                 own = sides[value] if attribute == "type" else {0, 1}

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from ..catalogue.items import ItemTable
+from ..catalogue.kinds import TOP
 from ..catalogue.reading import Catalogue, Pair, Query
 
 PAPER_QUERIES = {"valid": 1000, "test": 2000}
@@ -60,7 +61,7 @@ def assign(catalogue: Catalogue, seed: int) -> tuple[dict[Pair, str], set[Query]
     # What fixed lists ask about must not be trained on, wherever the draw put it.
     for (split, query), labels in sorted(catalogue.candidates.items(), reverse=True):
         for other in (item for item, label in labels.items() if label):
-            pair = (query, other) if catalogue.items.is_top[query] else (other, query)
+            pair = (query, other) if catalogue.items.kinds[query] == TOP else (other, query)
             if pair in splits:
                 splits[pair] = split
     return splits, {(split, item) for item, split in held_out.items()}
@@ -102,7 +103,7 @@ def _drawn(
         for query, other in (pair, pair[::-1]):
             if query in partners:
                 partners[query][other] = split
-    keys = items.is_top * len(items) + items.groups
+    keys = items.pools
     order = np.argsort(keys, stable=True).astype(np.int32)
     names, starts = np.unique(keys[order], return_index=True)
     pools, key_of = (

@@ -23,12 +23,22 @@ def popular(popularity: np.ndarray) -> ScoreLists:
 
 def colour_histogram(dataset: Dataset) -> ScoreLists:
     """The cosine of the two garments' colour histograms."""
-    return _by_distance(np.stack([colours.histogram(x) for x in _pictures(dataset)]))
+    return _by_distance(histograms(dataset))
 
 
 def backdrop(dataset: Dataset) -> ScoreLists:
     """How alike the two pictures' corners are. It sees no garment."""
-    return _by_distance(np.stack([colours.backdrop(x) for x in _pictures(dataset)]))
+    return _by_distance(backdrops(dataset))
+
+
+def histograms(dataset: Dataset) -> np.ndarray:
+    """Each item's colours."""
+    return np.stack([colours.histogram(x) for x in _pictures(dataset)])
+
+
+def backdrops(dataset: Dataset) -> np.ndarray:
+    """The colour of each picture's corners."""
+    return np.stack([colours.backdrop(x) for x in _pictures(dataset)])
 
 
 def _pictures(dataset: Dataset) -> Iterator[np.ndarray]:

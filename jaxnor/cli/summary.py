@@ -21,10 +21,24 @@ def _of_editor(test: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def _of_outfits(metrics: dict[str, Any]) -> str:
+    if not any(summary["outfits"] for summary in metrics.values()):
+        return "No outfits were held out, so there is nothing to measure."
+    lines = [f"{'':6}{'AUC':>8}{'FITB':>8}{'Recall at 10':>14}"]
+    for split, summary in metrics.items():
+        auc, fitb, recall = (
+            _percent((summary["outfits"] or {}).get(x)) for x in ("auc", "fitb", "recall_at_10")
+        )
+        lines.append(f"{split:6}{auc:>8}{fitb:>8}{recall:>14}")
+    return "\n".join(lines)
+
+
 def of_metrics(metrics: dict[str, Any]) -> str:
     """A table of the ranking metrics, and the gist of the test comments."""
     if "edits" in metrics["test"]:
         return _of_editor(metrics["test"])
+    if "outfits" in metrics["test"]:
+        return _of_outfits(metrics)
     lines = [f"{'':24}{'MAP':>7}{'MRR':>7}{'AUC':>7}"]
     for split, summary in metrics.items():
         for direction, name in (("bottoms", "bottoms for a top"), ("tops", "tops for a bottom")):

@@ -35,6 +35,10 @@ def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[Outfi
         )
     if config.backbone.tuned_blocks and kind is not NorPlus:
         raise InputError("backbone.tuned_blocks applies to nor_plus alone")
+    if model.text and not kind.whole_outfits:
+        raise InputError("model.text applies to `--config outfits` alone")
+    if kind.whole_outfits and config.data.max_items < 2:
+        raise InputError("data.max_items must be at least 2")
     return kind
 
 
@@ -44,12 +48,14 @@ def build(
     items: int,
     words: int,
     backbone: BackboneSpec | None,
+    kinds: int = 2,
 ) -> OutfitModel:
-    """The module for a catalogue with this many trained items and words."""
+    """The module for a catalogue with this many trained items, words and kinds."""
     spec = configs.section(
         ModelSpec,
         config.model,
         items=items,
+        kinds=kinds,
         vocabulary=words * kind.writes_comments,
         **computed_as(tuning(config)),
     )

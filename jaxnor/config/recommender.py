@@ -26,6 +26,7 @@ _DATA = group(
     vocabulary_size=(92_295, COUNT, "The most words that the model knows."),
     max_words=(30, COUNT, "Longer comments are cut."),
     max_comments=(8, COUNT, "A pair with more gives a fresh sample of this many at each visit."),
+    max_items=(8, COUNT, "Outfits: a longer one gives a fresh sample of this many at each visit."),
 )
 _MODEL = group(
     "model",
@@ -40,14 +41,16 @@ _MODEL = group(
     match_width=(256, COUNT, "Of the matching layer: n."),
     word_width=(300, COUNT, "Of a word's embedding: e."),
     state_width=(512, COUNT, "Of the GRU's state: q."),
-    towers=(4, COUNT, "NOR+: small networks that train side by side, as an ensemble."),
-    tower_width=(512, COUNT, "NOR+: of a tower's hidden layer."),
-    retrieval_width=(64, COUNT, "NOR+: of the vector that each tower gives."),
-    input_dropout=(0.4, SHARE, "NOR+: the share of a tower's inputs dropped in training."),
-    hidden_dropout=(0.3, SHARE, "NOR+: the same for its hidden layer."),
-    colour_weight=(1.5, AMOUNT_OR_ZERO, "NOR+: the colour histogram's scale among the inputs."),
+    towers=(4, COUNT, "NOR+, outfits: small networks that train side by side, as an ensemble."),
+    tower_width=(512, COUNT, "NOR+, outfits: of a tower's hidden layer."),
+    retrieval_width=(64, COUNT, "NOR+, outfits: of the vector that each tower gives."),
+    input_dropout=(0.4, SHARE, "NOR+, outfits: the share of inputs dropped in training."),
+    hidden_dropout=(0.3, SHARE, "NOR+, outfits: the same for its hidden layer."),
+    colour_weight=(1.5, AMOUNT_OR_ZERO, "NOR+, outfits: the colour histogram's scale."),
     popularity_weight=(1.0, AMOUNT_OR_ZERO, "NOR+: 1 undoes how often popular items are rivals."),
     hard_negatives=(4, COUNT_OR_ZERO, "NOR+: for mutual attention. 0 leaves only a dot product."),
+    by_kind=(True, SWITCH, "Outfits: let each two kinds weigh a vector's entries their own way."),
+    text=(False, SWITCH, "Outfits: read each item's title and attributes, besides its picture."),
 )
 _BACKBONE = group(
     "backbone",
@@ -78,6 +81,12 @@ _DECODE = group(
     specificity=(0.0, AMOUNT_OR_ZERO, "Favours words that suit this pair over common ones."),
     poor_below=(0.25, SHARE, "A match with a lower probability is marked as poor."),
 )
+_RULES = group(
+    "rules",
+    in_stock=(True, SWITCH, "Recommend nothing whose `stock` is 0 or says that it is out."),
+    same_gender=(True, SWITCH, "Keep to the `gender` of the given items."),
+    one_per_product=(True, SWITCH, "List one colourway of each `product`."),
+)
 _EVALUATION = group(
     "evaluation", strict_ties=(False, SWITCH, "Count ties as zero in AUC, as eq. 25 does.")
 )
@@ -91,5 +100,5 @@ _COMPUTE = group(
 )
 SETTINGS = (
     common.GENERAL | _DATA | common.BAD_PICTURES | _MODEL | _BACKBONE | _OPTIMISER | _TRAIN
-    | common.CHECKPOINTS | _DECODE | _EVALUATION | common.COMPUTE | _COMPUTE
+    | common.CHECKPOINTS | _DECODE | _RULES | _EVALUATION | common.COMPUTE | _COMPUTE
 )  # fmt: skip

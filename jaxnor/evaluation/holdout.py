@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.prepare.attributes import ClaimReader
+from jaxnor.data_pipeline.prepare.questions import Questions, packed
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS, Lists
-from jaxnor.evaluation import bleu, faithfulness, ranking, rouge
+from jaxnor.evaluation import bleu, faithfulness, outfits, ranking, rouge
 
 # Scores every candidate of the lists; the flag says whether their queries are tops.
 ScoreLists = Callable[[Lists, bool], np.ndarray]
@@ -40,12 +42,13 @@ class Outcome:
 
 @dataclasses.dataclass(frozen=True)
 class Holdout:
-    """One split's lists, and those of its pairs that have reference comments."""
+    """One split's lists, its pairs that have reference comments, and any questions on outfits."""
 
     lists: dict[str, Lists]
     pairs: np.ndarray
     references: list[list[str]]
     popularity: np.ndarray
+    questions: Questions | None = None
 
     @classmethod
     def of(cls, dataset: Any, split: str) -> "Holdout":
@@ -53,7 +56,8 @@ class Holdout:
         commented = np.array([bool(texts) for texts in dataset.comments[split]], bool)
         references = list(filter(None, dataset.comments[split]))
         pairs = dataset.pairs[split][commented]
-        return cls(dataset.lists[split], pairs, references, dataset.popularity)
+        questions = dataset.questions.get(split)
+        return cls(dataset.lists[split], pairs, references, dataset.popularity, questions)
 
     def save(self, path: Path) -> None:
         """Writes it as JSON."""
@@ -70,7 +74,21 @@ class Holdout:
             for direction, own in saved["lists"].items()
         }
         pairs = np.array(saved["pairs"], int).reshape(-1, 2)
-        return cls(lists, pairs, saved["references"], np.array(saved["popularity"]))
+        asked = saved.get("questions")
+        questions = Questions(**{name: packed(x) for name, x in asked.items()}) if asked else None
+        return cls(lists, pairs, saved["references"], np.array(saved["popularity"]), questions)
+
+    def ask(self, judge: outfits.Judge, kinds: Kinds, *, strict_ties: bool = False) -> Outcome:
+        """The measures of whole outfits, and those of the tops and bottoms inside them."""
+        assert self.questions
+        parts = outfits.per_question(self.questions, judge, self.popularity, kinds)
+        ranked = self.rank(
+            lambda lists, _: judge.rate(np.column_stack([lists.candidates, lists.query_of_each()])),
+            strict_ties=strict_ties,
+        )
+        details = {part: {k: x.tolist() for k, x in rows.items()} for part, rows in parts.items()}
+        summary = {"outfits": outfits.summary(parts), **ranked.summary, "text": None}
+        return Outcome(summary, details | ranked.details)
 
     def rank(self, score: ScoreLists | None, *, strict_ties: bool = False) -> Outcome:
         """Both directions' metrics; None for a direction without queries."""

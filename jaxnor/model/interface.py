@@ -35,7 +35,7 @@ class Match(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """One device's share of a step. See `data_pipeline.batches`."""
+    """One device's share of a step. See `data_pipeline.prepare.batches`."""
 
     items: Int[Array, "pair 3"]  # The top, the bottom and the negative.
     negative_is_top: Bool[Array, " pair"]
@@ -68,6 +68,7 @@ class OutfitModel(nn.Module):
     reads: ClassVar[str] = "pictures"
     writes_comments: ClassVar[bool] = False
     uses_rivals: ClassVar[bool] = False
+    whole_outfits: ClassVar[bool] = False  # See `SetModel`.
 
     def embed(
         self, inputs: Inputs, rows: Int[Array, " item"], is_top: Bool[Array, " item"]

@@ -18,7 +18,7 @@ from jaxnor.model.decoder import Decoder, DecoderWeights, Prompt
 from jaxnor.model.interface import Batch, Inputs, Items, Losses, Match, OutfitModel, take
 from jaxnor.model.matcher import Matcher, Side
 from jaxnor.model.precision import einsum
-from jaxnor.model.spec import ModelSpec
+from jaxnor.model.towers import Towers
 from jaxnor.runtime.placement import DEVICES
 
 SHARPNESS = 12.0  # The retrieval score is this many times a mean cosine.
@@ -31,27 +31,6 @@ class Prepared(NamedTuple):
     retrieval: Float[Array, "*item retrieval"]
     description: Float[Array, "*item description"]
     side: Side
-
-
-class Towers(nn.Module):
-    """Small independent networks, side by side, each with its own hidden bias for each kind."""
-
-    spec: ModelSpec
-    count: int
-    width: int
-
-    @nn.compact
-    def __call__(
-        self, x: Float[Array, "item inputs"], is_top: Bool[Array, " item"]
-    ) -> Float[Array, "item tower width"]:
-        spec, in_use = self.spec, not self.has_rng("dropout")
-        units = self.count * spec.tower_width
-        x = Linear(units, spec.dtype, name="hidden")(nn.Dropout(spec.input_dropout)(x, in_use))
-        x += self.param("kind", nn.initializers.zeros, (2, units))[is_top.astype(int)]
-        x = nn.Dropout(spec.hidden_dropout)(jax.nn.gelu(x), in_use)
-        shape = (self.count, spec.tower_width, self.width)
-        kernel = self.param("out", nn.initializers.lecun_normal(batch_axis=0), shape)
-        return einsum("ith,thw->itw", x.reshape(len(x), self.count, -1), kernel, spec.dtype)
 
 
 class Memory(nn.Module):

@@ -20,6 +20,8 @@ class ModelSpec:
     items: int  # Items with a training pair: the rows of the latent factors.
     vocabulary: int  # |V|; 0 leaves out the comment decoder (NOR-CG).
 
+    kinds: int = 2  # A pair model's are bottom and top.
+
     pictures: bool = True  # False is NOR-LF.
     latent_factors: bool = True  # False is NOR-WLF.
     mutual_attention: bool = True
@@ -32,7 +34,7 @@ class ModelSpec:
     word_width: int = 300  # e.
     state_width: int = 512  # q.
 
-    # Used by NOR+ alone.
+    # Used by NOR+ and the set model.
     towers: int = 4  # An ensemble, trained side by side.
     tower_width: int = 512
     retrieval_width: int = 64  # For each tower.
@@ -41,6 +43,10 @@ class ModelSpec:
     colour_weight: float = 1.5  # The colour histogram's scale beside the backbone's summary.
     popularity_weight: float = 1.0  # 1 undoes how often popular items are in-batch negatives.
     hard_negatives: int = 4  # For mutual attention; 0 leaves the dot product alone.
+
+    # Used by the set model alone.
+    by_kind: bool = True  # Whether each two kinds weigh the entries of a vector in their own way.
+    text: bool = False  # Whether an item's title and attributes are inputs.
 
     # How to compute. These leave the stored parameters' shapes alone.
     dtype: str = "float32"

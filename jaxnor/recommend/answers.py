@@ -29,7 +29,7 @@ class Explanation:
 
 @dataclasses.dataclass(frozen=True)
 class Swap:
-    """Which item of a pair to replace ("top" or "bottom"), and with which."""
+    """Which item to replace, by its kind, and with which."""
 
     replace: str
     id: str
@@ -37,3 +37,93 @@ class Swap:
     score_after: float
     likeness_rank: int  # 1 is the item most like the one that it replaces.
     comment: str | None
+
+
+@dataclasses.dataclass(frozen=True)
+class OutfitSwap(Swap):
+    """The same for a whole outfit, which may hold two items of a kind."""
+
+    replaced: str  # The id of the item that goes.
+    probability_before: float | None
+    probability_after: float | None
+
+    def of_pair(self) -> Swap:
+        """Without what a pair does not need."""
+        return Swap(*(getattr(self, field.name) for field in dataclasses.fields(Swap)))
+
+
+@dataclasses.dataclass(frozen=True)
+class Completion:
+    """An item that completes an outfit."""
+
+    id: str
+    kind: str
+    score: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Worn:
+    """An item of a look."""
+
+    id: str
+    kind: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Rating:
+    """`probability` is that of a real outfit against a random one; None if uncalibrated."""
+
+    score: float
+    probability: float | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Look:
+    """A whole outfit, with the given items among its own."""
+
+    items: list[Worn]
+    score: float
+    probability: float | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Contribution:
+    """How much higher an outfit scores with this item than with a random one of its kind."""
+
+    id: str
+    kind: str
+    contribution: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Replacement:
+    """An item to take another's place, and the outfit's score and probability with it."""
+
+    id: str
+    score: float
+    probability: float | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Precedent:
+    """A training outfit. `likeness` is at most 1."""
+
+    items: list[Worn]
+    likeness: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Reasons:
+    """Why an outfit scores as it does."""
+
+    score: float
+    probability: float | None
+    verdict: str  # The probability in words.
+    items: list[Contribution]
+    weakest: str
+    replacement: Replacement | None  # For the weakest item, if any item would do better.
+    aspect: str  # "colour", "cut", "pattern" or "style",
+    effect: str  # which "carries" the outfit or "spoils" it.
+    precedents: list[Precedent]
+    sentence: str
+    comment: str | None  # The decoder's, where it learned from people's comments.

@@ -39,7 +39,7 @@ class Commentary:
     @functools.cached_property
     def claims(self) -> ClaimReader:
         """Knows the colours and garment types of the run's catalogue."""
-        return ClaimReader(self._own.attributes(), self._own.is_top)
+        return ClaimReader(self._own.attributes(), self._own.kinds)
 
     def write(self, tops: Items, bottoms: Items) -> list[Written]:
         """The decoder's own words; none from a run without one."""

@@ -1,41 +1,43 @@
 """The Python API of a finished run."""
 
-import copy
-import os
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from jaxnor.data_pipeline.catalogue.items import number_of, read_folder
-from jaxnor.data_pipeline.errors import InputError, listing
-from jaxnor.data_pipeline.files import pictures
+from jaxnor.data_pipeline.catalogue.items import read_folder
+from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP, known_kind, other_side
+from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import local_path
-from jaxnor.data_pipeline.files.spelling import on_disk
-from jaxnor.model.interface import Items, OutfitModel
-from jaxnor.recommend.answers import Explanation, Recommendation, Swap
-from jaxnor.recommend.engine import Engine, Query
-from jaxnor.recommend.reader import Photo
+from jaxnor.data_pipeline.prepare.questions import NONE
+from jaxnor.model.interface import OutfitModel, take
+from jaxnor.recommend import batch_scoring, exporting, indexing
+from jaxnor.recommend.answers import (
+    Completion,
+    Explanation,
+    Look,
+    OutfitSwap,
+    Rating,
+    Reasons,
+    Recommendation,
+    Swap,
+)
+from jaxnor.recommend.engine import Engine
+from jaxnor.recommend.filters import Where
+from jaxnor.recommend.pieces import piece_of
+from jaxnor.recommend.reasons import Explainer
+from jaxnor.recommend.resolving import Item, Items, resolved, resolved_all
 from jaxnor.recommend.search import RERANKED
 from jaxnor.storage.index import Index
 
-# An id, the path of a picture, or a picture file's content. A string is tried as an id first.
-Item = str | Path | bytes
 Pairs = Sequence[tuple[str, str]]
-_PAIRS_AT_ONCE = 1024
-
-
-class UnknownPairsError(InputError):
-    """`problems` has the reason for each pair that cannot be scored, by its position."""
-
-    def __init__(self, problems: dict[int, str]) -> None:
-        super().__init__(listing([f"pair {at + 1}: {why}" for at, why in problems.items()]).strip())
-        self.problems = problems
+Outfits = Sequence[Sequence[str]]
 
 
 class Recommender:
-    """Ranks, scores and explains with a finished run. Use it from one thread at a time.
+    """Completes, scores and explains outfits with a finished run. For one thread at a time.
 
     Args:
         workdir: The run folder.
@@ -59,6 +61,62 @@ class Recommender:
         """What the comments were learned from: "catalogue", "templates" or "none"."""
         return self._engine.record["data"]["comments"]
 
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of item that the run knows."""
+        return list(self._engine.kinds)
+
+    # Whole outfits.
+
+    def complete(
+        self,
+        items: Items,
+        *,
+        kind: str | None = None,
+        k: int = 10,
+        where: Where | None = None,
+        text: str | None = None,
+    ) -> list[Completion] | list[Look]:
+        """The `k` best items of a kind for the given ones or, without a kind, whole looks.
+
+        `where` filters what is added, and `text` tilts it: "for a summer wedding".
+        """
+        engine, given = self._engine, resolved_all(self._engine, items)
+        if kind is None:
+            return engine.looks(given, k, where=where, text=text)
+        query = engine.completing(engine.query(given, kind, k, where=where, text=text))
+        return [Completion(x.id, query.kind, x.score) for x in engine.recommend([query])[0]]
+
+    def score_outfits(self, outfits: Outfits, *, data: str | Path | None = None) -> list[Rating]:
+        """The score and probability of each list of ids. `data` is another catalogue to look in."""
+        found = batch_scoring.looked_up(self._engine, outfits, data, pairs=False)
+        return [self._engine.rating(score) for score in self._scores(*found).tolist()]
+
+    def explain_outfit(self, items: Items, *, data: str | Path | None = None) -> Reasons:
+        """Why an outfit scores as it does. `data` is another catalogue to look ids up in."""
+        return self._explainer(self._engine, resolved_all(self._engine, items, data))
+
+    def explain_outfits(self, outfits: Outfits, *, data: str | Path | None = None) -> list[Reasons]:
+        """The same for each list of ids."""
+        index, rows = batch_scoring.looked_up(self._engine, outfits, data, pairs=False)
+        return [
+            self._explainer(self._engine, [piece_of(index, n) for n in row[row != NONE]])
+            for row in tqdm(rows, "explaining", unit=" outfits", delay=3)
+        ]
+
+    def swap_outfit(
+        self, items: Items, *, change: float = 0.3, keep: Items = (), where: Where | None = None
+    ) -> OutfitSwap | None:
+        """What to replace, from barely different (0) to best match (1). None if nothing helps.
+
+        The items in `keep` belong to the outfit too, and are never replaced.
+        """
+        kept = resolved_all(self._engine, keep) if keep else []
+        pieces = [*resolved_all(self._engine, items, first=len(kept)), *kept]
+        return self._engine.swap(pieces, change, keep=[x.id for x in kept], where=where)
+
+    # Tops and bottoms.
+
     def recommend(
         self,
         *,
@@ -66,89 +124,110 @@ class Recommender:
         bottom: Item | None = None,
         k: int = 10,
         among: str | Path | None = None,
-        where: Mapping[str, str | Sequence[str]] | None = None,
+        where: Where | None = None,
         comments: bool = True,
+        text: str | None = None,
     ) -> list[Recommendation]:
         """The `k` best bottoms for a top, or tops for a bottom.
 
-        `among` is a catalogue or a folder of pictures to choose from. `where` keeps the items
-        that have, for each attribute, one of the given values.
+        `among` is a catalogue or a folder of pictures to choose from.
         """
-        given, is_top, engine = bottom if top is None else top, top is not None, self._engine
-        if given is None or (is_top and bottom is not None):
+        given, kind, engine = (
+            bottom if top is None else top,
+            BOTTOM if top is None else TOP,
+            self._engine,
+        )
+        if given is None or (top is not None and bottom is not None):
             raise InputError("give either a top or a bottom")
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}")
+        wanted = known_kind(other_side(kind), engine.kinds)
         if among is not None:
-            table, engine = read_folder(local_path(among), not is_top), copy.copy(engine)
-            asked = table.numbers.get(given) if isinstance(given, str) else None
-            wanted = [n for n in range(len(table)) if table.is_top[n] != is_top or n == asked]
-            engine.use(Index(list(engine.reader.segments(table.select(wanted)))))
-        asker = engine if given in engine.index.numbers else self._engine
-        item = asker.item(self._resolved(given, asker), is_top)
-        mask = engine.index.matching(where) if where else None
-        return engine.recommend([Query(item, is_top, k, comments, mask)])[0]
+            table = read_folder(local_path(among), wanted, engine.kinds)
+            asked = table.named.get(given) if isinstance(given, str) else None
+            kept = [n for n in range(len(table)) if table.kinds[n] == wanted or n == asked]
+            engine = engine.using(Index(list(engine.reader.segments(table.select(kept)))))
+        asker = engine if given in engine.index.named else self._engine
+        query = engine.query([resolved(asker, given, kind)], wanted, k, where=where, text=text)
+        return engine.recommend([query._replace(comments=comments)])[0]
 
     def score(self, pairs: Pairs, *, data: str | Path | None = None) -> np.ndarray:
         """The float32 score of each (top id, bottom id). `data` is another catalogue to look in."""
-        chunks = self._chunks(pairs, data)
-        scores = [np.asarray(self._engine.scorer.match(*chunk).score) for chunk in chunks]
-        return np.concatenate([np.zeros(0, np.float32), *scores])
+        return self._scores(*batch_scoring.looked_up(self._engine, pairs, data, pairs=True))
 
     def comment(
         self, pairs: Pairs, *, data: str | Path | None = None
     ) -> list[tuple[float, str | None]]:
         """The score and the comment of each (top id, bottom id)."""
-        commentary, results = self._engine.commentary, []
-        for chunk in self._chunks(pairs, data):
-            scores = self._engine.scorer.match(*chunk).score.tolist()
-            written = zip(commentary.write(*chunk), scores, strict=True)
-            results += [(score, commentary.shown(each.words, score)) for each, score in written]
-        return results
+        return list(self._comments(*batch_scoring.looked_up(self._engine, pairs, data, pairs=True)))
 
     def explain(self, top: Item, bottom: Item) -> Explanation:
         """One pair's score, comment and attention maps."""
         engine = self._engine
         return engine.explain(
-            engine.item(self._resolved(top, engine), True),
-            engine.item(self._resolved(bottom, engine), False),
+            resolved(engine, top, TOP).features, resolved(engine, bottom, BOTTOM).features
         )
 
-    def swap(self, top: Item, bottom: Item, *, change: float = 0.3) -> Swap | None:
-        """What to replace, from barely different (0) to best match (1). None if nothing helps."""
+    def swap(
+        self, top: Item, bottom: Item, *, change: float = 0.3, where: Where | None = None
+    ) -> Swap | None:
+        """`swap_outfit`, for a top and a bottom."""
         engine = self._engine
-        return engine.swap(self._resolved(top, engine), self._resolved(bottom, engine), change)
+        found = engine.swap(
+            [resolved(engine, top, TOP), resolved(engine, bottom, BOTTOM)], change, where=where
+        )
+        return found and found.of_pair()
 
-    def _resolved(self, given: Item, engine: Engine) -> str | Photo:
-        if isinstance(given, str) and (
-            given in engine.index.numbers or given in engine.own.numbers
-        ):
-            return given
-        if isinstance(given, bytes):
-            return engine.reader.decode(given)
-        if not os.path.isfile(on_disk(Path(given))):  # noqa: PTH113 (`Path` raises on long names)
-            raise InputError(f"{str(given)!r} is neither an item's id nor a picture file")
-        try:
-            return engine.reader.decode(pictures.read_bytes(Path(given)))
-        except InputError as error:
-            raise InputError(f"{given}: {error}") from error
+    # The index. Changes are stored: in the index given at the start, or else in the run's live one.
 
-    def _chunks(self, pairs: Pairs, data: str | Path | None) -> Iterator[tuple[Items, Items]]:
-        index = self._engine.index
-        table = index if data is None else read_folder(local_path(data), None)
-        numbers, problems = np.zeros((len(pairs), 2), int), {}
-        for at, (top, bottom) in enumerate(pairs):
-            try:
-                numbers[at, 0] = number_of(table.numbers, table.is_top, top, True)
-                numbers[at, 1] = number_of(table.numbers, table.is_top, bottom, False)
-            except InputError as error:
-                problems[at] = str(error)
-        if problems:
-            raise UnknownPairsError(problems)
-        if not isinstance(table, Index):
-            used, places = np.unique(numbers, return_inverse=True)
-            index = Index(list(self._engine.reader.segments(table.select(used))))
-            numbers = places.reshape(numbers.shape)
-        for start in tqdm(range(0, len(pairs), _PAIRS_AT_ONCE), "scoring", delay=3):
-            tops, bottoms = numbers[start : start + _PAIRS_AT_ONCE].T
-            yield index.items(tops), index.items(bottoms)
+    def add(self, data: str | Path, *, kind: str | None = None, prune: bool = False) -> str:
+        """Adds or updates the items of a catalogue or a folder; `prune` removes all others."""
+        return self._changed(indexing.Changes(local_path(data), kind, prune=prune))
+
+    def remove(self, ids: Sequence[str]) -> str:
+        """Removes items."""
+        return self._changed(indexing.Changes(remove=[ids] if isinstance(ids, str) else ids))
+
+    def update(self, attributes: Mapping[str, Mapping[str, object]]) -> str:
+        """Sets attributes by id or SKU, as in `{"MH01": {"price": 39}}`, and keeps the others."""
+        return self._reopened(
+            indexing.set_attributes(self._engine, self._engine.index_folder, attributes)
+        )
+
+    def export(
+        self,
+        path: str | Path,
+        *,
+        k: int = 10,
+        comments: bool = True,
+        where: Where | None = None,
+        text: str | None = None,
+        platform: str | None = None,
+    ) -> int:
+        """Writes every item's best partners, and returns their number."""
+        options = {"where": where, "text": text, "platform": platform}
+        return exporting.write(self._engine, local_path(path), k, comments=comments, **options)  # type: ignore[arg-type]
+
+    @functools.cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._engine)
+
+    def _scores(self, index: Index, outfits: np.ndarray) -> np.ndarray:
+        scores = [
+            self._engine.scorer.rate(*chunk) for chunk in batch_scoring.chunks(index, outfits)
+        ]
+        return np.concatenate([np.zeros(0, np.float32), *scores])
+
+    def _comments(self, index: Index, pairs: np.ndarray) -> Iterator[tuple[float, str | None]]:
+        commentary = self._engine.commentary
+        for items, rows in batch_scoring.chunks(index, pairs):
+            written = commentary.write(*(take(items, side) for side in rows.T))
+            for each, score in zip(
+                written, self._engine.scorer.rate(items, rows).tolist(), strict=True
+            ):
+                yield score, commentary.shown(each.words, score)
+
+    def _changed(self, changes: indexing.Changes) -> str:
+        return self._reopened(indexing.update(self._engine, self._engine.index_folder, changes))
+
+    def _reopened(self, summary: str) -> str:
+        self._engine = self._engine.using(self._engine.stored_index())
+        return summary

@@ -1,5 +1,6 @@
 """The first stage of a search: the candidates whose vectors have the highest dot products."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 import jax
@@ -32,6 +33,11 @@ class ExactRetrieval:
 
     def __init__(self, vectors: Float[np.ndarray, "candidate width"]) -> None:
         self._vectors = jax.device_put(vectors)
+
+    @functools.cached_property
+    def vectors(self) -> Float[np.ndarray, "candidate width"]:
+        """On the host. On a CPU that is no copy."""
+        return np.asarray(self._vectors)
 
     def products(self, queries: Queries) -> Iterator[Float[np.ndarray, " candidate"]]:
         """Each query's dot products with all candidates."""
@@ -71,7 +77,7 @@ class QuantisedRetrieval(ExactRetrieval):
         found = []
         for query, count, mask in zip(queries, counts, masks, strict=True):
             places = self._shortlist(query, SHORTLIST * count, mask)
-            products = np.einsum("cw,w->c", np.asarray(self._vectors)[places], query)
+            products = np.einsum("cw,w->c", self.vectors[places], query)
             found.append(places[best(products, count)])
         return found
 

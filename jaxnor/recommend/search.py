@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxnor.data_pipeline.catalogue.kinds import TOP
 from jaxnor.model.interface import Items, take
 from jaxnor.recommend.retrieval import ExactRetrieval, Masks, QuantisedRetrieval, best
 from jaxnor.scoring.scorer import CANDIDATE_CHUNK, Scorer
@@ -21,12 +22,12 @@ Ranked = tuple[np.ndarray, np.ndarray]  # Item numbers and scores, best first.
 
 
 class Search:
-    """Search among an index's tops, or among its bottoms. Masks are over `numbers`."""
+    """Search among an index's items of one kind. Masks are over `numbers`."""
 
-    def __init__(self, scorer: Scorer, index: Index, is_top: bool, rerank: int = RERANKED) -> None:
-        self._scorer, self._index, self._is_top, self._rerank = scorer, index, is_top, rerank
+    def __init__(self, scorer: Scorer, index: Index, kind: str, rerank: int = RERANKED) -> None:
+        self._scorer, self._index, self._is_top, self._rerank = scorer, index, kind == TOP, rerank
         self._width = scorer.model.retrieval_width()
-        self.numbers = np.flatnonzero(index.is_top == is_top)
+        self.numbers = np.flatnonzero(index.kinds.are(kind))
         self._kept: list[Any] = []
 
     @property
@@ -38,7 +39,9 @@ class Search:
     def _retrieval(self) -> ExactRetrieval:
         """Of retrieval vectors or, for a model without them, unit vectors of how items look."""
         if not self._width:
-            looks = np.concatenate([_look(self._index.items(part)) for part in _cut(self.numbers)])
+            looks = np.concatenate(
+                [look_of(self._index.items(part)) for part in _cut(self.numbers)]
+            )
             return ExactRetrieval(_unit(looks - self._mean_look))
         # Codes take seconds to make, which only a server earns back.
         quantised = self._scorer.fixed_shapes and self._scorer.tuning.quantised and self.two_stage
@@ -51,11 +54,13 @@ class Search:
 
     @functools.cached_property
     def _mean_look(self) -> np.ndarray:
-        return _look(self._index.items(self.numbers[:CANDIDATE_CHUNK])).mean(axis=0)
+        return look_of(self._index.items(self.numbers[:CANDIDATE_CHUNK])).mean(axis=0)
 
     def likeness(self, item: Items) -> np.ndarray:
         """How like one item of this kind each candidate is, on no fixed scale."""
-        own = item.vector[:, : self._width] if self._width else _unit(_look(item) - self._mean_look)
+        own = (
+            item.vector[:, : self._width] if self._width else _unit(look_of(item) - self._mean_look)
+        )
         return np.ascontiguousarray(next(self._retrieval.products(np.asarray(own))))
 
     def scores(self, query: Items, places: np.ndarray) -> np.ndarray:
@@ -75,8 +80,23 @@ class Search:
                 self._kept.append(chunk)
             yield chunk
 
+    def nearest(self, queries: np.ndarray, counts: Sequence[int], masks: Masks) -> list[Ranked]:
+        """For each query vector, the allowed candidates with the highest dot products."""
+        found = []
+        for query, places in zip(
+            queries, self._retrieval.nearest(queries, counts, masks), strict=True
+        ):
+            products = np.einsum("cw,w->c", self.vectors(self.numbers[places]), query)
+            order = best(products, len(places))
+            found.append((self.numbers[places[order]], products[order]))
+        return found
+
+    def vectors(self, numbers: np.ndarray) -> np.ndarray:
+        """The retrieval vectors of some of its items."""
+        return self._retrieval.vectors[np.searchsorted(self.numbers, numbers)]
+
     def top(self, queries: Items, counts: Sequence[int], masks: Masks) -> list[Ranked]:
-        """For each query, its best candidates among those that its mask allows."""
+        """For each query item, its best partners among those that its mask allows."""
         if self.two_stage:
             vectors = np.asarray(queries.vector[:, : self._width])
             wanted = [max(count, self._rerank) for count in counts]
@@ -101,7 +121,7 @@ def _cut(numbers: np.ndarray) -> list[np.ndarray]:
     return [numbers[at : at + CANDIDATE_CHUNK] for at in range(0, len(numbers), CANDIDATE_CHUNK)]
 
 
-def _look(items: Items) -> np.ndarray:
+def look_of(items: Items) -> np.ndarray:
     """Eq. 3's global features, or the vector of a model that has no regions."""
     regions = np.asarray(items.regions)
     return regions.mean(axis=1, dtype=np.float32) if regions.size else np.asarray(items.vector)

@@ -11,6 +11,7 @@ import numpy as np
 from jaxnor.model.arrays import Array, Float, Int
 from jaxnor.model.beam_search import Comments, SearchSpec, beam_search
 from jaxnor.model.interface import Items, Match, OutfitModel, take
+from jaxnor.model.set_model import SetModel
 from jaxnor.runtime.chunks import in_chunks, padded
 from jaxnor.runtime.hardware import Tuning, default_tuning
 from jaxnor.scoring import grouping
@@ -18,11 +19,13 @@ from jaxnor.scoring import grouping
 CANDIDATE_CHUNK = 1024  # Candidates are prepared, and scored against a query, this many at a time.
 MOST_LISTED = 32_768  # The most candidates whose features `lists` holds at once,
 MOST_PAIRS = 2**20  # and the most pairs, each of which needs about 0.6 kB.
-_FEW = {"embed": 1, "match": 16, "comment": 16}  # Rows at a time, when there are only a few.
+SLOTS = (4, 12, 32)  # Outfits are padded to the first of these lengths that holds them.
+# Rows at a time, when there are only a few.
+_FEW = {"embed": 1, "match": 16, "comment": 16, "rate": 64, "query": 16}
 
 
-def _embed(model: OutfitModel, inputs: Any, rows: Array, is_top: Array) -> Items:
-    items = model.embed(inputs, rows, is_top)
+def _embed(model: OutfitModel, inputs: Any, rows: Array, kinds: Array) -> Items:
+    items = model.embed(inputs, rows, kinds if model.whole_outfits else kinds.astype(bool))
     return items._replace(regions=items.regions.astype("float16"))  # As an index stores them.
 
 
@@ -34,6 +37,16 @@ def _match(model: OutfitModel, tops: Items, bottoms: Items) -> Match:
 def _comment(search: SearchSpec, model: OutfitModel, tops: Items, bottoms: Items) -> Comments:
     prompts = model.each_pair("prompt", model.prepare(tops, True), model.prepare(bottoms, False))
     return take(beam_search(model.spec, search, model.decoder_weights(), prompts), np.s_[:, 0])
+
+
+def _rate(model: SetModel, vectors: Array, outfits: Array) -> Array:
+    return model.rate(vectors[outfits], outfits >= 0)
+
+
+def _query(
+    model: SetModel, vectors: Array, outfits: Array, kinds: Array, popularity: Array
+) -> Array:
+    return model.query(vectors[outfits], outfits >= 0, kinds, popularity)
 
 
 class Scorer:
@@ -57,11 +70,15 @@ class Scorer:
             "embed": tuning.embedded,
             "match": tuning.matched,
             "comment": tuning.commented,
+            "rate": tuning.matched,
+            "query": tuning.matched,
         }
         methods: dict[str, Callable[..., Any]] = {
             "embed": _embed,
             "match": _match,
             "comment": functools.partial(_comment, search),
+            "rate": _rate,
+            "query": _query,
         }
         self.compiled: dict[str, Any] = {
             name: jax.jit(functools.partial(self._apply, method))
@@ -72,9 +89,27 @@ class Scorer:
         self.compiled["lists"] = jax.jit(self._lists, static_argnums=5)
         self.compiled["grouped"] = jax.jit(self._grouped)
 
-    def embed(self, inputs: dict[str, np.ndarray], rows: np.ndarray, is_top: np.ndarray) -> Items:
-        """Reads items, each once."""
-        return self._rows("embed", inputs, rows.astype(np.int32), is_top)
+    def embed(self, inputs: dict[str, np.ndarray], rows: np.ndarray, kinds: np.ndarray) -> Items:
+        """Reads items, each once. `kinds` has their numbers in the model's list of kinds."""
+        return self._rows("embed", inputs, rows.astype(np.int32), kinds.astype(np.int32))
+
+    def rate(self, items: Items, outfits: Int[np.ndarray, "outfit slot"]) -> np.ndarray:
+        """The score of outfits, each some rows of `items` and -1 for an empty slot.
+
+        For a pair model, an outfit is a top and then a bottom.
+        """
+        if not len(outfits):
+            return np.zeros(0, np.float32)
+        if not self.model.whole_outfits:
+            return np.asarray(self.match(*(take(items, side) for side in outfits.T)).score)
+        return self._outfits("rate", items, outfits)
+
+    def queries(
+        self, items: Items, outfits: Int[np.ndarray, "outfit slot"], kind: int, popularity: float
+    ) -> Float[np.ndarray, "outfit retrieval"]:
+        """For each outfit, the vector whose dot product ranks the items of a kind as its next."""
+        each = np.full(len(outfits), kind, np.int32), np.full(len(outfits), popularity, np.float32)
+        return self._outfits("query", items, outfits, *each)
 
     def match(self, tops: Items, bottoms: Items) -> Match:
         """The score and the mutual attention of each top with the bottom in the same row."""
@@ -148,10 +183,26 @@ class Scorer:
         scores = self._lists(params, items, items, owners, partners, True)
         return scores.ravel()[by_top.slots]
 
+    def _are_few(self, name: str, rows: int) -> bool:
+        return self.fixed_shapes or rows <= 4 * _FEW[name]
+
     def _rows(self, name: str, *trees: Any) -> Any:
-        few = self.fixed_shapes or len(jax.tree.leaves(trees)[0]) <= 4 * _FEW[name]
-        size = _FEW[name] if few else self._many[name]
+        size = (_FEW if self._are_few(name, len(jax.tree.leaves(trees)[0])) else self._many)[name]
         return in_chunks(functools.partial(self.compiled[name], self.params), size, *trees)
+
+    def _outfits(self, name: str, items: Items, outfits: np.ndarray, *more: np.ndarray) -> Any:
+        slots, call = next(n for n in SLOTS if n >= outfits.shape[1]), self.compiled[name]
+        outfits = np.pad(outfits, ((0, 0), (0, slots - outfits.shape[1])), constant_values=-1)
+        outfits, vectors = outfits.astype(np.int32), np.asarray(items.vector)
+        if not self._are_few(name, len(outfits)):
+            whole = functools.partial(call, self.params, jax.device_put(vectors))
+            return in_chunks(whole, self._many[name], outfits, *more)
+
+        def with_own_table(some: np.ndarray, *rest: np.ndarray) -> Any:
+            places = np.arange(some.size, dtype=np.int32).reshape(some.shape)
+            return call(self.params, vectors[some.ravel()], np.where(some < 0, some, places), *rest)
+
+        return in_chunks(with_own_table, _FEW[name], outfits, *more)
 
     def _apply(self, method: Callable[..., Any], params: Any, *args: Any) -> Any:
         return self.model.apply({"params": params}, *args, method=method)

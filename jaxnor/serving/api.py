@@ -16,12 +16,14 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from jaxnor import __version__
+from jaxnor.data_pipeline.catalogue.kinds import other_side
 from jaxnor.data_pipeline.errors import InputError, TooLargeError, UnknownItemError
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.editing.engine import EditEngine
 from jaxnor.recommend.answers import Recommendation, Swap
-from jaxnor.recommend.engine import Engine, Query
+from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.reader import Photo
+from jaxnor.recommend.shelf import Query
 from jaxnor.serving import editing, gate, schemas
 from jaxnor.serving.worker import Worker
 
@@ -66,14 +68,14 @@ class Service:
         return await asyncio.wrap_future(self.worker.submit(work))
 
     async def recommend(
-        self, given: str | Photo, is_top: bool, k: int, comments: bool, where: dict
+        self, given: str | Photo, kind: str, k: int, comments: bool, where: dict
     ) -> Any:
         """Joins the next batch."""
         engine = self.engine
 
         def query() -> Query:
-            mask = engine.index.matching(where) if where else None
-            return Query(engine.item(given, is_top), is_top, k, comments, mask)
+            asked = engine.query([engine.piece(given, kind)], other_side(kind), k, where=where)
+            return asked._replace(comments=comments)
 
         return await self.run(query)
 
@@ -94,7 +96,9 @@ async def recommend(service: Shared, body: schemas.RecommendRequest) -> list[Rec
     if len(given) != 1:
         raise InputError("give either a top or a bottom")
     item = await service.resolve(given[0])
-    return await service.recommend(item, body.top is not None, body.k, body.comments, body.where)
+    return await service.recommend(
+        item, "bottom" if body.top is None else "top", body.k, body.comments, body.where
+    )
 
 
 @router.post("/recommend/picture", openapi_extra={"requestBody": schemas.RAW_PICTURE})
@@ -103,7 +107,7 @@ async def recommend_for_picture(
 ) -> list[Recommendation]:
     """The same, for a picture file sent as the body. `kind` says what it shows."""
     photo = await service.decode(await request.body())
-    return await service.recommend(photo, kind == "top", k, comments, {})
+    return await service.recommend(photo, kind, k, comments, {})
 
 
 @router.post(
@@ -123,7 +127,9 @@ async def explain(service: Shared, body: schemas.PairRequest) -> schemas.Explain
         await service.resolve(body.bottom),
     )
     found = await service.run(
-        lambda: engine.explain(engine.item(top, True), engine.item(bottom, False))
+        lambda: engine.explain(
+            engine.piece(top, "top").features, engine.piece(bottom, "bottom").features
+        )
     )
     fields = {k: x.tolist() if isinstance(x, np.ndarray) else x for k, x in vars(found).items()}
     return schemas.ExplainAnswer.model_validate(fields)
@@ -133,7 +139,11 @@ async def explain(service: Shared, body: schemas.PairRequest) -> schemas.Explain
 async def swap(service: Shared, body: schemas.SwapRequest) -> Swap | None:
     """Which item to replace, and with which similar one; null if nothing improves the pair."""
     top, bottom = await service.resolve(body.top), await service.resolve(body.bottom)
-    return await service.run(lambda: service.engine.swap(top, bottom, body.change))
+    engine = service.engine
+    found = await service.run(
+        lambda: engine.swap([engine.piece(top, "top"), engine.piece(bottom, "bottom")], body.change)
+    )
+    return found and found.of_pair()
 
 
 @router.get("/items")
@@ -146,7 +156,7 @@ def items(
 ) -> schemas.Listing:
     """A page of the index. Every word of `contains` must be in the id or an attribute."""
     index = service.engine.index
-    numbers = np.flatnonzero((index.is_top == (kind == "top")) & index.containing(contains.split()))
+    numbers = np.flatnonzero(index.kinds.are(kind) & index.containing(contains.split()))
     page = [
         schemas.Listed(id=index.ids[n], attributes=index.attributes_of(n))
         for n in numbers[offset:][:limit]

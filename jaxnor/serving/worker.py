@@ -12,8 +12,9 @@ import jax
 from PIL import Image
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.recommend.engine import Engine, Query
+from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.retrieval import QUERIES_AT_ONCE
+from jaxnor.recommend.shelf import Query
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,10 +36,11 @@ class Worker:
         engine, blank = self.engine, io.BytesIO()
         Image.new("RGB", (64, 64), "grey").save(blank, "PNG")
         photo = engine.reader.decode(blank.getvalue())
-        for is_top in {not kind for kind in set(engine.index.is_top.tolist())}:
-            engine.recommend([Query(engine.item(photo, is_top), is_top, 1, True)])
-        engine.explain(engine.item(photo, True), engine.item(photo, False))
-        engine.swap(photo, photo, 1.0)
+        top, bottom = (engine.piece(photo, kind) for kind in ("top", "bottom"))
+        for kind in engine.index.kinds.names:
+            engine.recommend([Query([bottom if kind == "top" else top], kind, 1, True)])
+        engine.explain(top.features, bottom.features)
+        engine.swap([top, bottom], 1.0)
         engine.index.preload()
         _ = engine.index.numbers, engine.own.numbers, engine.commentary.claims
         jax.monitoring.register_event_duration_secs_listener(self._count)

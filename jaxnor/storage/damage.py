@@ -49,10 +49,12 @@ def explained(folder: Path) -> Iterator[None]:
 def found_in(folder: Path) -> str:
     """What is wrong with a recommender's model folder, if anything."""
     try:
-        checked_description(folder)
+        described = checked_description(folder)
         Index.open(folder / "items")
         for split in ("valid", "test"):
             read_json(folder / f"{split}.json")
+        if "kinds" in described or (folder / "train.json").exists():
+            read_json(folder / "train.json")
     except (DamagedError, NotJsonError, FileNotFoundError) as error:
         return str(error)
     return ""

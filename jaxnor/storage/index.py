@@ -18,6 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tqdm import tqdm
 
+from jaxnor.data_pipeline.catalogue.items import with_skus
+from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.errors import DamagedError, InputError
 from jaxnor.data_pipeline.files.folders import is_unused
 from jaxnor.data_pipeline.files.json_files import NotJsonError, read_versioned, write_json
@@ -25,7 +27,7 @@ from jaxnor.data_pipeline.files.spelling import Numbers, composed, folded
 from jaxnor.model.interface import Items
 from jaxnor.storage import segments
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # An index has version 1 until it gets an item that is no top or bottom.
 MANIFEST = "index.json"
 PRELOADED = 0.75  # The largest share of the machine's memory that `preload` fills.
 
@@ -46,7 +48,9 @@ class Index:
             alive[start + np.array(rows, int)] = False
         self._rows = np.flatnonzero(alive)
         self.ids: list[str] = self._column("id", pa.string()).to_pylist()
-        self.is_top: np.ndarray = self._column("is_top", pa.bool_()).to_numpy()
+        kinds = pa.chunked_array(map(segments.kinds, parts), pa.string()).take(self._rows)
+        coded = kinds.combine_chunks().dictionary_encode()
+        self.kinds = Kinds.of(coded.dictionary.to_pylist()).select(coded.indices.to_numpy())
         names = {name for part in parts for name in part.column_names}
         self._attributes = {
             name.removeprefix(segments.ATTRIBUTE): self._column(name, pa.string())
@@ -86,6 +90,12 @@ class Index:
         """Each id's number."""
         return Numbers(self.ids)
 
+    @functools.cached_property
+    def named(self) -> Mapping[str, int]:
+        """The same, where any SKU in the attribute `skus` also finds its item."""
+        cells = self._attributes["skus"].to_pylist() if "skus" in self._attributes else []
+        return with_skus(self.numbers, cells)
+
     def hash(self, number: int) -> str:
         """The hash of an item's picture file."""
         return self._cell("hash", number)
@@ -111,17 +121,14 @@ class Index:
             self._folded[column] = values, coded.indices.to_numpy()
         return self._folded[column]
 
-    def matching(self, where: Mapping[str, str | Sequence[str]]) -> np.ndarray:
-        """Which items have, for every attribute, one of the given values, in any letter case."""
-        mask, names = np.ones(len(self), bool), {folded(name): name for name in self._attributes}
-        for name, wanted in where.items():
-            if (key := folded(name.strip())) not in names:
-                known = ", ".join(self._attributes) or "none"
-                raise InputError(f"the items have no attribute {name!r}; they have {known}")
-            listed = [folded(x.strip()) for x in ([wanted] if isinstance(wanted, str) else wanted)]
-            values, places = self._caseless(segments.ATTRIBUTE + names[key])
-            mask &= np.asarray(pc.is_in(values, pa.array(listed, pa.string())))[places]
-        return mask
+    @property
+    def attribute_names(self) -> list[str]:
+        """The columns that any item has."""
+        return list(self._attributes)
+
+    def coded(self, attribute: str) -> tuple[pa.Array, np.ndarray]:
+        """An attribute's different values, folded, and each item's place among them."""
+        return self._caseless(segments.ATTRIBUTE + attribute)
 
     def containing(self, words: Sequence[str]) -> np.ndarray:
         """Which items have each word somewhere in their id or attributes, in any letter case."""
@@ -165,7 +172,7 @@ class IndexWriter:
     def __init__(self, folder: Path, weights: str) -> None:
         self._folder = folder
         if is_unused(folder):
-            empty = {"format_version": FORMAT_VERSION, "weights": weights, "segments": []}
+            empty = {"format_version": 1, "weights": weights, "segments": []}
             write_json(folder / MANIFEST, empty)
         self._manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
         check_weights(folder, self._manifest["weights"], weights)
@@ -188,6 +195,8 @@ class IndexWriter:
         segments.save(segment, self._folder / str(entry["file"]))
         self._drop(segment["id"].to_pylist())
         self._manifest["segments"].append(entry)
+        versions = self._manifest["format_version"], segments.format_version(segment)
+        self._manifest["format_version"] = max(versions)
         self._note(entry, segment)
         self._commit()
 

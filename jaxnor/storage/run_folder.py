@@ -15,7 +15,7 @@ from jaxnor.data_pipeline.files.json_files import read_versioned, write_json
 
 FORMAT_VERSION = 1
 # The settings that may differ when a run resumes. The rest define it.
-_FREE = ("demo", "compute.", "decode.", "edit.", "evaluation.", "data.skip_bad_pictures")
+_FREE = ("demo", "compute.", "decode.", "edit.", "evaluation.", "rules.", "data.skip_bad_pictures")
 _SYSTEMS = {"recommender": "a recommender", "editor": "the Fashion++ editor"}
 _FREE_IN_TRAIN = ("train.epochs", "train.patience", "train.checkpoint_minutes")
 
@@ -27,6 +27,7 @@ class RunFolder:
         self.path = local_path(path)
         self.checkpoints, self.tensorboard = self.path / "checkpoints", self.path / "tensorboard"
         self.metrics, self.report = self.path / "metrics.json", self.path / "report.html"
+        self.live_index = self.path / "live-index"  # Searched in place of the run's own items.
         self.details = self.path / "per_query.json"
 
     def record(self) -> dict[str, Any]:
@@ -52,6 +53,7 @@ class RunFolder:
             "jaxnor": __version__,
             "model": None,
             "finished": False,
+            "heeds_rules": True,  # Runs from before the `rules` settings keep their answers.
         }
         record = fresh if is_unused(self.path) else self.record()
         write_json(self.path / "run.json", record | changes)

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jaxnor.data_pipeline.catalogue.items import ItemTable
+from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, PAIR, TOP
 from jaxnor.data_pipeline.errors import DamagedError
 from jaxnor.data_pipeline.files.folders import replacing
 from jaxnor.model.interface import Items
@@ -20,10 +22,15 @@ ATTRIBUTE = "attribute:"  # Starts the name of a column from the catalogue.
 def build(
     table: ItemTable, hashes: Sequence[str], thumbnails: Sequence[bytes], items: Items
 ) -> pa.Table:
-    """A segment in memory."""
+    """A segment in memory. One of tops and bottoms alone is as format 1 has it."""
+    kinds = (
+        {"is_top": pa.array(table.kinds.are(TOP))}
+        if table.kinds.are(*PAIR).all()
+        else {"kind": pa.array(table.kinds.words(), pa.string())}
+    )
     columns = {
         "id": pa.array(table.ids, pa.string()),
-        "is_top": pa.array(table.is_top, pa.bool_()),
+        **kinds,
         "hash": pa.array(hashes, pa.string()),
         "thumbnail": pa.array(thumbnails, pa.binary()),
     }
@@ -33,6 +40,18 @@ def build(
         columns[name] = pa.LargeListArray.from_arrays(starts, pa.array(np.ravel(x)))
     shapes = {name: x.shape[1:] for name, x in items._asdict().items()}
     return pa.table(columns, metadata={"shapes": json.dumps(shapes)})
+
+
+def format_version(segment: pa.Table) -> int:
+    """The first version of the index's format that can hold it."""
+    return 2 if "kind" in segment.column_names else 1
+
+
+def kinds(segment: pa.Table) -> pa.Array:
+    """Each item's kind, in either format."""
+    if format_version(segment) == 1:
+        return pc.if_else(segment["is_top"].chunk(0), TOP, BOTTOM)
+    return segment["kind"].chunk(0)
 
 
 def features(segment: pa.Table) -> Items:

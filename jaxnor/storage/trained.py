@@ -1,7 +1,10 @@
 """The finished model inside a run: all that its use needs, with no checkpoint or catalogue."""
 
 import dataclasses
+import functools
 import hashlib
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +13,24 @@ from flax import traverse_util
 from ml_collections import ConfigDict
 
 from jaxnor.config import compute, models
+from jaxnor.data_pipeline.catalogue.kinds import PAIR
 from jaxnor.data_pipeline.errors import DamagedError, InputError
 from jaxnor.data_pipeline.files.folders import default_cache
-from jaxnor.data_pipeline.files.json_files import write_json
+from jaxnor.data_pipeline.files.json_files import read_json, write_json
+from jaxnor.data_pipeline.prepare.questions import Outfits
+from jaxnor.data_pipeline.prepare.questions import packed as packed_outfits
 from jaxnor.data_pipeline.prepare.vocabulary import Vocabulary
 from jaxnor.model.backbone import BackboneSpec
 from jaxnor.model.interface import OutfitModel
+from jaxnor.model.set_model import Mix, SetModel
 from jaxnor.pretrained import weights
 from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.storage import damage
 from jaxnor.storage.run_folder import RunFolder
 
-RESIZE_RULE = "stretch-bicubic"  # `data_pipeline.pictures.to_pixels`
+RESIZE_RULE = "stretch-bicubic"  # `data_pipeline.files.pictures.to_pixels`
+OUTFITS = "train.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +43,21 @@ class Trained:
     vocabulary: Vocabulary
     backbone: BackboneFeatures | None
     digest: str
+    kinds: tuple[str, ...] = PAIR  # By the model's numbers.
+
+    @functools.cached_property
+    def features(self) -> ItemFeatures:
+        """What makes the model's inputs."""
+        return ItemFeatures(self.model, self.backbone)
+
+    @functools.cached_property
+    def outfits(self) -> Outfits:
+        """The training outfits, as numbers of the run's own items. Early runs kept none."""
+        path = self.folder / OUTFITS
+        with damage.explained(self.folder):
+            return packed_outfits(
+                read_json(path) if path.exists() or self.model.whole_outfits else []
+            )
 
 
 def save(
@@ -42,8 +66,11 @@ def save(
     params: Any,
     vocabulary: Vocabulary,
     backbone: BackboneFeatures | None,
+    kinds: Sequence[str],
+    outfits: Outfits,
 ) -> str:
-    """Writes the weights and what they need. Returns their digest."""
+    """Writes the weights and what they need. Returns the digest for an index to name."""
+    (folder / OUTFITS).write_text(json.dumps(outfits.tolist()))
     content = packed(params)
     (folder / "weights.safetensors").write_bytes(content)
     described: dict[str, Any] = {
@@ -61,8 +88,17 @@ def save(
             "sha256": backbone.digest,
             "spec": dataclasses.asdict(backbone.spec),
         }
-    write_json(folder / "model.json", described | {"sha256": damage.digests(folder)})
-    return described["digest"]
+    described["sha256"] = damage.digests(folder)
+    if isinstance(model, SetModel):
+        # Its projection counts too: two runs that did not train have the same weights.
+        whole = hashlib.sha256(ascii((described["sha256"], kinds)).encode()).hexdigest()
+        described |= {"kinds": list(kinds), "mix": model.mix._asdict(), "features_digest": whole}
+    write_json(folder / "model.json", described)
+    return _features_digest(described)
+
+
+def _features_digest(described: dict[str, Any]) -> str:
+    return described.get("features_digest", described["digest"])
 
 
 def packed(params: Any) -> bytes:
@@ -96,13 +132,23 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
         projection = unpacked(folder / "projection.safetensors") if described["backbone"] else {}
     if used := described["backbone"]:
         spec = BackboneSpec(**used["spec"] | {"dtype": compute.tuning(config).dtype})
-        backbone = BackboneFeatures(used["name"], spec, used["sha256"], projection, default_cache())
-    vocabulary = Vocabulary(described["vocabulary"])
+        backbone = BackboneFeatures(
+            used["name"],
+            spec,
+            used["sha256"],
+            projection,
+            default_cache(),
+            finds_garment="kinds" in described,
+        )
+    vocabulary, kinds = Vocabulary(described["vocabulary"]), tuple(described.get("kinds", PAIR))
     model = models.build(
         models.model_class(config, own),
         config,
         described["trained_items"],
         len(vocabulary),
         backbone.spec if backbone else None,
+        len(kinds),
     )
-    return Trained(folder, model, params, vocabulary, backbone, described["digest"])
+    if mix := described.get("mix"):
+        model = model.clone(mix=Mix(**mix | {"lines": tuple(map(tuple, mix["lines"]))}))
+    return Trained(folder, model, params, vocabulary, backbone, _features_digest(described), kinds)

@@ -50,7 +50,7 @@ def test_recommend_ranks_as_score_does_in_a_moved_run(recommender, run, tmp_path
 def test_ten_lists_in_small_pieces_are_each_scored_once(recommender, monkeypatch, limit, most):
     monkeypatch.setattr(scorer, limit, most)
     engine, rng = recommender._engine, np.random.default_rng(0)
-    tops, bottoms = (np.flatnonzero(engine.own.is_top == kind) for kind in (True, False))
+    tops, bottoms = (np.flatnonzero(engine.own.kinds.are(kind)) for kind in ("top", "bottom"))
     lengths = rng.integers(1, 60, size=10)
     starts, listed = np.cumsum([0, *lengths]), rng.choice(tops, lengths.sum())
     found = engine.scorer.lists(engine.own.items, bottoms[:10], starts, listed, False)
@@ -89,7 +89,10 @@ def test_a_new_photo_against_a_folder_of_three_bottoms(run, wardrobe, tmp_path, 
 
 def test_latent_factors_need_the_same_id_and_picture(recommender, wardrobe, tmp_path):
     own = recommender._engine.own
-    top, bottom = own.ids[int(np.argmax(own.is_top))], own.ids[0]  # Both have training pairs.
+    top, bottom = (
+        own.ids[int(np.argmax(own.kinds.are("top")))],
+        own.ids[0],
+    )  # Both have training pairs.
     content = (wardrobe / f"images/{top}.jpg").read_bytes()
     as_photo, trained = (
         recommender.explain(content, bottom).score,
@@ -139,7 +142,7 @@ def test_filters_keep_only_matching_items(recommender):
     wanted = {
         name
         for n, name in enumerate(index.ids)
-        if index.is_top[n]
+        if index.kinds[n] == "top"
         and index.attributes_of(n)["colour"] in ("red", "blue")
         and index.attributes_of(n)["pattern"] == "plain"
     }

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from jaxnor.recommend import retrieval, search
-from jaxnor.recommend.engine import Engine, Query
+from jaxnor.recommend.engine import Engine
+from jaxnor.recommend.shelf import Query
 
 
 def test_best_by_hand():
@@ -37,11 +38,11 @@ def test_a_server_searches_codes_and_agrees_with_the_exact_scan(plus_run, monkey
     engines = [
         Engine(plus_run, rerank=20, fixed_shapes=fixed_shapes) for fixed_shapes in (True, False)
     ]
-    masks = [None, engines[0].own.matching({"pattern": "plain"}), np.zeros(240, bool)]
+    masks = [None, engines[0].mask({"pattern": "plain"}), np.zeros(240, bool)]
     served, exact = (
-        engine.recommend([Query(engine.item("top-0001", True), True, 5, False, m) for m in masks])
+        engine.recommend([Query([engine.piece("top-0001")], "bottom", 5, False, m) for m in masks])
         for engine in engines
     )
     assert (served, list(map(len, served))) == (exact, [5, 5, 0])
-    kinds = [type(engine._searches[1]._retrieval) for engine in engines]
+    kinds = [type(engine.shelf.search("bottom")._retrieval) for engine in engines]
     assert kinds == [retrieval.QuantisedRetrieval, retrieval.ExactRetrieval]

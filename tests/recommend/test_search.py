@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import jaxnor
-from jaxnor.recommend import search
+from jaxnor.recommend import filters, search
 
 
 def ranked(run, folder=None, **options):
@@ -16,7 +16,10 @@ def ranked(run, folder=None, **options):
 def test_two_stages_rerank_the_best_dot_products_among_allowed_items(plus_run, where):
     staged = jaxnor.Recommender(plus_run, rerank=20)
     own, width = staged._engine.own, staged._engine.trained.model.retrieval_width()
-    vectors, allowed = own.vectors(np.arange(len(own)), width), ~own.is_top & own.matching(where)
+    vectors, allowed = (
+        own.vectors(np.arange(len(own)), width),
+        own.kinds.are("bottom") & filters.matching(own, where),
+    )
     for top in ("top-0001", "top-0002", "top-0003"):
         products = np.where(allowed, vectors @ vectors[own.numbers[top]], -np.inf)
         retrieved = [own.ids[n] for n in np.argsort(-products)[:20]]
@@ -34,4 +37,4 @@ def test_a_catalogue_too_large_to_keep_prepared_is_still_exact(run, monkeypatch)
     for _ in range(2):
         found = recommender.recommend(top="top-0001", k=500, comments=False)
         assert {each.id: each.score for each in found} == pytest.approx(expected, abs=1e-4)
-    assert 0 < len(recommender._engine._searches[1]._kept) < 4
+    assert 0 < len(recommender._engine.shelf.search("bottom")._kept) < 4

@@ -14,17 +14,19 @@ from jaxnor.config import models
 from jaxnor.config.loading import resolve
 from jaxnor.data_pipeline.demo.wardrobe import SYNTHETIC_MARK
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.files.folders import is_unused, local_path, sole_writer, writable_cache
 from jaxnor.data_pipeline.files.json_files import read_json, read_versioned, write_json
 from jaxnor.data_pipeline.prepare import dataset as datasets
 from jaxnor.data_pipeline.prepare.attributes import ClaimReader
 from jaxnor.data_pipeline.prepare.dataset import Dataset
-from jaxnor.evaluation.holdout import Holdout
+from jaxnor.evaluation.holdout import Holdout, Outcome
 from jaxnor.jobs.comparing import presentation, statistics
-from jaxnor.jobs.comparing.methods import METHODS, Direct, Trained
+from jaxnor.jobs.comparing.methods import METHODS, OUTFIT_METHODS, Direct, Trained
 from jaxnor.jobs.comparing.statistics import Result
-from jaxnor.jobs.recommender import job, results
+from jaxnor.jobs.recommender import inputs, job, results
 from jaxnor.model.interface import OutfitModel
+from jaxnor.model.set_model import SetModel
 from jaxnor.storage.run_folder import RunFolder
 
 FORMAT_VERSION = 1
@@ -49,15 +51,20 @@ def compare(
     Args:
         workdir: The folder for all runs and results.
         data: A catalogue folder. Without one, the synthetic demo wardrobe is used.
-        methods: Names from docs/comparison.md; by default all.
+        methods: Names from docs/comparison.md; by default all. Whole outfits are compared if
+            "outfits" is among them, or if the catalogue has an outfits.csv and no pairs.csv.
         seeds: How many times each method that has any randomness is run.
         reference: What the others are tested against; by default "nor", or else the last.
         overrides: Settings by dotted name; "ibr:train.epochs" applies to one method.
         own: Your own models by name. They train with NOR's config.
     """
-    known = METHODS | {name: Trained("nor", model) for name, model in (own or {}).items()}
     named = [n.lower().replace("-", "_") for each in methods or () for n in each.split(",") if n]
-    chosen = list(dict.fromkeys([*(METHODS if methods is None else named), *(own or ())]))
+    whole = _is_of_whole_outfits(data, [*named, *(own or ())])
+    usual = OUTFIT_METHODS if whole else METHODS
+    known = usual | {
+        name: Trained("nor", model) for name, model in (own or {}).items() if not whole
+    }
+    chosen = list(dict.fromkeys([*(usual if methods is None else named), *(own or ())]))
     overrides = dict(overrides or {})
     targets = {key.partition(":")[0] for key in overrides if ":" in key}
     if unknown := sorted({*chosen, *targets} - known.keys()):
@@ -66,7 +73,7 @@ def compare(
         raise InputError(
             "compare needs a seed, a method, and a reference that is among the methods"
         )
-    study = _Study(local_path(workdir), data and local_path(data), overrides)
+    study = _Study(local_path(workdir), data and local_path(data), overrides, whole)
     settings = {n: study.config(n, m) for n in chosen if isinstance(m := known[n], Trained)}
     with sole_writer(study.folder):
         study.begin()
@@ -93,14 +100,28 @@ def compare(
         )
 
 
+def _is_of_whole_outfits(data: str | Path | None, named: Sequence[str]) -> bool:
+    if set(named) - (METHODS.keys() & OUTFIT_METHODS.keys()):
+        return bool(set(named) & (OUTFIT_METHODS.keys() - METHODS.keys()))
+    folder = local_path(data or "")
+    return bool(
+        data
+        and folder.is_dir()
+        and tables.find(folder, "outfits")
+        and not tables.find(folder, "pairs")
+    )
+
+
 class _Study:
     """One comparison's folder and data."""
 
-    def __init__(self, folder: Path, data: str | Path | None, overrides: dict[str, Any]) -> None:
-        self.folder, self._data, self._overrides = folder, data, overrides
+    def __init__(
+        self, folder: Path, data: str | Path | None, overrides: dict[str, Any], whole: bool
+    ) -> None:
+        self.folder, self._data, self._overrides, self._whole = folder, data, overrides, whole
         if not is_unused(folder):
             read_versioned(folder / "comparison.json", "a comparison", FORMAT_VERSION)
-        self._base = self.config("", Trained("nor"))[0]
+        self._base = self.config("", Trained("outfits" if whole else "nor"))[0]
         self._prepare = functools.lru_cache(2)(datasets.prepare)
 
     def config(self, name: str, method: Trained) -> tuple[ConfigDict, dict[str, Any]]:
@@ -113,23 +134,25 @@ class _Study:
         }
         if fixed := own.keys() & set(_SHARED):
             raise InputError(f"{fixed.pop()} must be the same for all methods")
-        if models.model_class(configs.load(method.experiment), method.model).reads == "backbone":
+        reads = models.model_class(configs.load(method.experiment), method.model).reads
+        if reads == "backbone" and not self._whole:
             shared.pop("data.picture_size", None)  # A backbone has its own.
         own |= {"model.name": method.model.__name__} if method.model else {}
         return resolve(method.experiment, shared | own, is_demo=self._data is None)
 
     def _dataset_for(self, config: ConfigDict) -> Dataset:
         spec, cache = (
-            job.data_spec(config, self.folder / "comparison.json"),
+            job.data_spec(config, self.folder / "comparison.json", self._whole),
             writable_cache(),
         )
-        return self._prepare(job.catalogue_folder(self._data), spec, cache)
+        return self._prepare(job.catalogue_folder(self._data, self._whole), spec, cache)
 
     def begin(self) -> None:
         """Prepares the data, and refuses a folder that compared methods on other data."""
         self._dataset = self._dataset_for(self._base)
         self.has_comments = self._dataset.comment_source == "catalogue"
-        if not any(len(lists.queries) for lists in self._dataset.lists["test"].values()):
+        asked = [lists.queries for lists in self._dataset.lists["test"].values()]
+        if not any(map(len, [self._dataset.outfits["test"]] if self._whole else asked)):
             raise InputError("the catalogue has no test queries to compare on")
         record = {"format_version": FORMAT_VERSION, "fingerprints": self._dataset.fingerprints()}
         path = self.folder / "comparison.json"
@@ -161,13 +184,13 @@ class _Study:
         if not path.exists() or read_json(path)["settings"] != settings:
             log.info("== %s, seed %d", name, seed)
             start = time.monotonic()
-            built, seconds = method.build(dataset, seed), time.monotonic() - start
-            outcome = Holdout.of(dataset, "test").evaluate(
-                None if method.writes else built,
-                built if method.writes else None,
-                ClaimReader(dataset.items.attributes, dataset.items.is_top),
-                strict_ties=self._base.evaluation.strict_ties,
+            more = (
+                [inputs.summaries(job.backbone_of(self._base, SetModel), dataset)]
+                if method.reads_backbone
+                else []
             )
+            built, seconds = method.build(dataset, seed, *more), time.monotonic() - start
+            outcome = self._outcome(built, writes=method.writes)
             write_json(
                 path,
                 {
@@ -179,9 +202,19 @@ class _Study:
         saved = read_json(path)
         return Result(saved["test"], saved["seconds"])
 
+    def _outcome(self, built: Any, *, writes: bool) -> Outcome:
+        items, test = self._dataset.items, Holdout.of(self._dataset, "test")
+        strict_ties = self._base.evaluation.strict_ties
+        if self._whole:
+            return test.ask(built, items.kinds, strict_ties=strict_ties)
+        ranker, writer = (None, built) if writes else (built, None)
+        return test.evaluate(
+            ranker, writer, ClaimReader(items.attributes, items.kinds), strict_ties=strict_ties
+        )
+
     def caption(self, seeds: int, reference: str) -> str:
         """What the tables show."""
-        folder = job.catalogue_folder(self._data)
+        folder = job.catalogue_folder(self._data, self._whole)
         synthetic = " (synthetic)" * (folder / SYNTHETIC_MARK).exists()
         return (
             f"Test split of {folder.resolve().name}{synthetic}, in percent, over {seeds} seed(s), "

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from jaxnor.baselines import extractive, shortcuts
+from jaxnor.baselines import extractive, pairwise, shortcuts
+from jaxnor.data_pipeline.prepare import attributes
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.model.interface import OutfitModel
 
@@ -13,9 +14,10 @@ from jaxnor.model.interface import OutfitModel
 class Direct:
     """A method with no training loop. `build` gives a ranker or, if it `writes`, a writer."""
 
-    build: Callable[[Dataset, int], Any]
+    build: Callable[..., Any]  # From the dataset, a seed and any backbone's summaries.
     writes: bool = False
     seeded: bool = False
+    reads_backbone: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,4 +45,23 @@ METHODS: dict[str, Direct | Trained] = {
     },
     "nor": Trained("nor"),
     "nor_plus": Trained("nor_plus"),
+}
+
+
+def _by_type(data: Dataset, _: int) -> pairwise.Pairwise:
+    types = attributes.visible(data.items.attributes).get("type", [""] * len(data.items))
+    return pairwise.by_type(types, data.items.kinds, data.outfits["train"])
+
+
+# For a catalogue of whole outfits. `build` gives a judge of outfits.
+OUTFIT_METHODS: dict[str, Direct | Trained] = {
+    "random": Direct(lambda data, seed: pairwise.random(len(data.items), seed), seeded=True),
+    "backdrop": Direct(lambda data, _: pairwise.near(shortcuts.backdrops(data))),
+    "colour": Direct(lambda data, _: pairwise.near(shortcuts.histograms(data))),
+    "pop": Direct(lambda data, _: pairwise.popular(data.popularity)),
+    "types": Direct(_by_type),
+    "features": Direct(
+        lambda data, _, summaries: pairwise.alike(summaries, data.items.kinds), reads_backbone=True
+    ),
+    "outfits": Trained("outfits"),
 }

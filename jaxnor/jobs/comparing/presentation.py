@@ -9,12 +9,14 @@ import matplotlib.figure
 
 from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
-from jaxnor.evaluation import bleu, ranking
+from jaxnor.evaluation import bleu, outfits, ranking
 from jaxnor.jobs.comparing.statistics import TEXT_METRICS, Figure
 
 Column = tuple[str, str, str]  # A task, a subset and a metric.
 _TIME = ("training", "all", "seconds")
 _RANKING = [(direction, "all", metric) for direction in DIRECTIONS for metric in ranking.METRICS]
+_OUTFITS = [("outfits", "all", metric) for metric in outfits.METRICS]
+_OUTFITS += [("outfits", "unseen", metric) for metric in ("fitb", "recall_at_10")]
 _TEXT = [("text", "all", m) for m in (*TEXT_METRICS, *(f"bleu-{n}" for n in bleu.ORDERS))]
 _SUBSETS = [
     (d, subset, m) for d in DIRECTIONS for subset in ("seen", "unseen") for m in ("map", "auc")
@@ -40,9 +42,10 @@ def _heading(column: Column) -> str:
     task, subset, metric = column
     if column == _TIME:
         return "Training (s)"
-    return " ".join(
-        [task.capitalize()] * (task != "text") + [subset] * (subset != "all") + [metric.upper()]
-    )
+    name = "Recall at 10" if metric == "recall_at_10" else metric.upper()
+    if task == "outfits":
+        return name + ", unseen item" * (subset == "unseen")
+    return " ".join([task.capitalize()] * (task != "text") + [subset] * (subset != "all") + [name])
 
 
 def _cell(figure: Figure | None) -> str:
@@ -61,6 +64,7 @@ def _tables(figures: Sequence[Figure], ablations: Collection[str]) -> list[Table
     variants = [name for name in methods if ablations and (name in ablations or name == "nor")]
     made = []
     for title, names, columns in (
+        ("Whole outfits", methods, [*_OUTFITS, _TIME]),
         ("Ranking (the paper's tables 2 and 3)", main, [*_RANKING, _TIME]),
         ("Comments (table 4)", main, _TEXT),
         ("Ablations: ranking (tables 5, 7 and 8)", variants, [*_RANKING, _TIME]),
@@ -98,11 +102,10 @@ def _latex(table: Table, caption: str) -> str:
 
 def _plot(figures: Sequence[Figure], path: Path) -> None:
     titles = {"auc": "AUC, both ways", "map": "MAP, both ways", "rouge-l-f": "ROUGE-L F"}
-    shown = [
-        f
-        for f in figures
-        if f.task in ("both", "text") and f.subset == "all" and f.metric in titles
-    ]
+    tasks: tuple[str, ...] = ("both", "text")
+    if any(figure.task == "outfits" for figure in figures):
+        titles, tasks = {"auc": "AUC", "fitb": "FITB", "recall_at_10": "Recall at 10"}, ("outfits",)
+    shown = [f for f in figures if f.task in tasks and f.subset == "all" and f.metric in titles]
     methods = list(dict.fromkeys(figure.method for figure in shown))
     metrics = [metric for metric in titles if any(figure.metric == metric for figure in shown)]
     picture = matplotlib.figure.Figure(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
-from jaxnor.evaluation import bleu, ranking, rouge, significance
+from jaxnor.evaluation import bleu, outfits, ranking, rouge, significance
 
 TEXT_METRICS = [f"{variant}-{part}" for variant in rouge.VARIANTS for part in "prf"]
 
@@ -20,7 +20,7 @@ class Result(NamedTuple):
 
 
 class Figure(NamedTuple):
-    """One number. `task` is a direction, "both" for their mean, "text" or "training"."""
+    """One number. `task` is a direction, "both" for their mean, "outfits", "text" or "training"."""
 
     method: str
     task: str
@@ -74,6 +74,16 @@ def _ranking(name: str, own: list[Result], reference: list[Result]) -> Iterator[
                 yield Figure(name, task, subset, metric, p_value=p_value, **_estimate(samples))
 
 
+def _outfits(name: str, own: list[Result], reference: list[Result]) -> Iterator[Figure]:
+    for metric, part in outfits.METRICS.items():
+        for subset in ("all", "unseen") if part in own[0].details else ():
+            ours, theirs = (_by_seed(x, part, metric, subset) for x in (own, reference))
+            if ours.size:
+                both = ours.mean(axis=0), theirs.mean(axis=0)
+                p_value = None if own is reference else significance.paired_p_value(*both)
+                yield Figure(name, "outfits", subset, metric, p_value=p_value, **_estimate([ours]))
+
+
 def _text(name: str, own: list[Result]) -> Iterator[Figure]:
     def bleu_of(order: int, counts: np.ndarray) -> float:
         return float(bleu.bleu(counts)[order - 1])
@@ -93,6 +103,7 @@ def summarise(results: dict[str, list[Result]], reference: str, *, with_text: bo
     """Every figure of a comparison."""
     figures: list[Figure] = []
     for name, own in results.items():
+        figures += _outfits(name, own, results[reference])
         figures += _ranking(name, own, results[reference])
         if with_text and "text" in own[0].details:
             figures += _text(name, own)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jaxnor.data_pipeline.catalogue.kinds import PAIR
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.jobs.loading import chunks, gathered, held
@@ -13,12 +14,17 @@ from jaxnor.pretrained.features import (
     FITTED_ON,
     BackboneFeatures,
     ReadPixels,
-    picture_inputs,
     pictures_at_once,
 )
+from jaxnor.pretrained.item_features import ItemFeatures, description
 from jaxnor.runtime.chunks import padded
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.training.resident import Resident
+
+
+def kinds_of(model: OutfitModel | type[OutfitModel], dataset: Dataset) -> tuple[str, ...]:
+    """The kinds that a model numbers."""
+    return dataset.items.kinds.names if model.whole_outfits else PAIR
 
 
 def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixels]:
@@ -26,11 +32,33 @@ def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixel
     return hashes, lambda positions: dataset.store.pixels([hashes[at] for at in positions])
 
 
-def fit_projection(backbone: BackboneFeatures, dataset: Dataset) -> None:
-    """Fits the backbone's projection to a sample of the items that have a training pair."""
+def _descriptions(dataset: Dataset, numbers: np.ndarray) -> list[str]:
+    return [description(dataset.items.attributes_of(number)) for number in numbers]
+
+
+def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Dataset) -> None:
+    """Fits the backbone's projection to a sample of the items that are in a training outfit.
+
+    If those are few, a set model's sample is filled up, first with items that are in no outfit.
+    """
     sample = np.argsort(dataset.hashes[: dataset.trained])[:FITTED_ON]
+    if model.whole_outfits and len(sample) < FITTED_ON:
+        worn = np.concatenate([outfits.ravel() for outfits in dataset.outfits.values()])
+        others = np.argsort(dataset.hashes)
+        others = others[np.argsort(np.isin(others, worn), stable=True)]
+        others = others[others >= dataset.trained][: FITTED_ON - len(sample)]
+        sample = np.concatenate([sample, others]).astype(int)
     parts = (backbone.raw(*_reader(dataset, x)) for x in chunks(sample, "features", slow=True))
-    backbone.fit(gathered(parts, len(sample)))
+    backbone.fit(raw := gathered(parts, len(sample)))
+    if model.whole_outfits:
+        kinds = dataset.items.kinds.numbers[sample]
+        ItemFeatures(model, backbone).fit(raw, kinds, _descriptions(dataset, sample))
+
+
+def summaries(backbone: BackboneFeatures, dataset: Dataset) -> np.ndarray:
+    """The backbone's own vector for every item."""
+    parts = chunks(np.arange(len(dataset.items)), "features", slow=True)
+    return np.concatenate([backbone.raw(*_reader(dataset, x))["summary"] for x in parts])
 
 
 class ItemInputs:
@@ -39,12 +67,15 @@ class ItemInputs:
     def __init__(
         self, model: OutfitModel, backbone: BackboneFeatures | None, dataset: Dataset
     ) -> None:
-        self._model, self._backbone, self._dataset = model, backbone, dataset
-        self._popularity = dataset.popularity
+        self._backbone, self._dataset = backbone, dataset
+        self._features, self._popularity = ItemFeatures(model, backbone), dataset.popularity
+        self.kinds = dataset.items.kinds.among(kinds_of(model, dataset))
 
     def __call__(self, numbers: np.ndarray) -> Arrays:
         """A row for each number."""
-        inputs = picture_inputs(self._model, self._backbone, *_reader(self._dataset, numbers))
+        seen = self._features.of_pictures(*_reader(self._dataset, numbers))
+        texts = _descriptions(self._dataset, numbers) if self._features.model.spec.text else []
+        inputs = self._features.completed(seen, self.kinds[numbers], texts)
         return inputs | {"popularity": self._popularity[numbers]}
 
     def _chunks(self, numbers: np.ndarray, doing: str) -> Iterator[np.ndarray]:
@@ -67,7 +98,7 @@ class ItemInputs:
         """These items as the scorer's weights read them."""
 
         def part(chunk: np.ndarray) -> Arrays:
-            rows = self(chunk), chunk, self._dataset.items.is_top[chunk]
+            rows = self(chunk), chunk, self.kinds[chunk]
             return scorer.embed(*padded(rows, -(-len(chunk) // 64) * 64))._asdict()
 
         whole = gathered(map(part, self._chunks(numbers, "encoding")), len(numbers))

@@ -12,7 +12,7 @@ from ml_collections import ConfigDict
 
 from jaxnor import config as configs
 from jaxnor.config import compute, models
-from jaxnor.data_pipeline.demo import wardrobe
+from jaxnor.data_pipeline.demo import looks, wardrobe
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import (
     default_cache,
@@ -24,7 +24,9 @@ from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.prepare import dataset as datasets
 from jaxnor.data_pipeline.prepare.dataset import Dataset, DataSpec
 from jaxnor.jobs.recommender import encoders, inputs
-from jaxnor.jobs.recommender.pair_fit import PairFit, schedule_of
+from jaxnor.jobs.recommender.model_fit import ModelFit, schedule_of
+from jaxnor.jobs.recommender.pair_fit import PairFit
+from jaxnor.jobs.recommender.set_fit import FEWEST_OUTFITS, SetFit
 from jaxnor.model.interface import OutfitModel
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.runtime import hosts
@@ -38,15 +40,16 @@ log = logging.getLogger("jaxnor")
 Prepare = Callable[[Path, DataSpec, Path], Dataset]
 
 
-def data_spec(config: ConfigDict, record: Path) -> DataSpec:
+def data_spec(config: ConfigDict, record: Path, whole_outfits: bool) -> DataSpec:
     """What to prepare. Work that has a record goes on with the words that it was started with."""
     rules = not record.exists() or datasets.LANGUAGE_RULES in read_json(record)["fingerprints"]
-    return configs.section(DataSpec, config.data, language_rules=rules)
+    return configs.section(DataSpec, config.data, language_rules=rules, whole_outfits=whole_outfits)
 
 
-def catalogue_folder(data: str | Path | None) -> Path:
-    """The user's catalogue, or the demo wardrobe."""
-    return wardrobe.cached(default_cache()) if data is None else local_path(data)
+def catalogue_folder(data: str | Path | None, whole_outfits: bool) -> Path:
+    """The user's catalogue, or a demo wardrobe."""
+    demo = looks if whole_outfits else wardrobe
+    return demo.cached(default_cache()) if data is None else local_path(data)
 
 
 def execute(
@@ -68,16 +71,27 @@ def execute(
         earlier = _earlier_run(init_from, config, own) if init_from else None
         cache = writable_cache()
         compute.use_compilation_cache(config)
-        folder, backbone = catalogue_folder(data), _backbone(config, kind)
-        dataset = prepare(folder, data_spec(config, run.path / "run.json"), cache)
+        folder, backbone = (
+            catalogue_folder(data, kind.whole_outfits),
+            backbone_of(config, kind) if kind.reads == "backbone" else None,
+        )
+        dataset = prepare(
+            folder, data_spec(config, run.path / "run.json", kind.whole_outfits), cache
+        )
         fingerprints = dataset.fingerprints() | (
             {"backbone weights": backbone.digest} if backbone else {}
         )
         run.check_data(fingerprints)
         _describe(dataset, config)
-        complete = _is_complete(run, config, dataset)
+        fitting: type[ModelFit] = SetFit if kind.whole_outfits else PairFit
+        complete = _is_complete(run, config, fitting.steps_per_epoch(config, dataset))
+        kinds = inputs.kinds_of(kind, dataset)
+        if earlier and earlier.kinds != kinds:
+            raise InputError(f"{init_from} has other kinds of item: {', '.join(earlier.kinds)}")
         spec = backbone.spec if backbone else None
-        model = models.build(kind, config, dataset.trained, len(dataset.vocabulary), spec)
+        model = models.build(
+            kind, config, dataset.trained, len(dataset.vocabulary), spec, len(kinds)
+        )
         computed = {} if complete else encoders.chosen(model, config, run, cache)
     with contextlib.ExitStack() as held:
         with hosts.together():
@@ -91,29 +105,30 @@ def execute(
                     "comments": dataset.comment_source if kind.writes_comments else "none",
                     "skipped": dataset.skipped,
                 }
+                if kind.whole_outfits:
+                    facts["outfits"] = {split: len(x) for split, x in dataset.outfits.items()}
                 run.begin(config, demo, fingerprints, facts)
                 if computed:
                     run.update(computed=computed)
             if leads and backbone:
-                _project(backbone, run, dataset, earlier)
+                _project(model, backbone, run, dataset, earlier)
         if complete:
             return leads
         with hosts.together():
             if backbone and not leads:
-                _project(backbone, run, dataset, earlier)
-            fit = PairFit(config, dataset, encoders.as_recorded(model, run), backbone)
+                _project(model, backbone, run, dataset, earlier)
+            fit = fitting(config, dataset, encoders.as_recorded(model, run), backbone)
             progress, params = fit.train(run, earlier)
             if leads:
                 fit.export(run, progress, params)
     return leads
 
 
-def _is_complete(run: RunFolder, config: ConfigDict, dataset: Dataset) -> bool:
+def _is_complete(run: RunFolder, config: ConfigDict, per_epoch: int) -> bool:
     """Whether the run's model is all that the config asks for. It is never trained anew."""
     if not run.has_model():
         return False
     progress = Progress(**run.record()["progress"])
-    per_epoch = -(-len(dataset.pairs["train"]) // config.train.batch_size)
     steps = saved_steps(run.checkpoints)
     if max(steps, default=0) <= progress.step and schedule_of(config).is_over(progress, per_epoch):
         # A damaged model is written again if its checkpoint is there, and else reported.
@@ -126,24 +141,32 @@ def _is_complete(run: RunFolder, config: ConfigDict, dataset: Dataset) -> bool:
     return False
 
 
-def _backbone(config: ConfigDict, kind: type[OutfitModel]) -> BackboneFeatures | None:
-    if kind.reads != "backbone":
-        return None
+def backbone_of(config: ConfigDict, kind: type[OutfitModel]) -> BackboneFeatures:
+    """The config's backbone, as a model of this class reads it."""
     size, dtype = config.data.picture_size, compute.tuning(config).dtype
     return BackboneFeatures.named(
-        config.backbone.name, size, dtype, config.backbone.tuned_blocks, default_cache()
+        config.backbone.name,
+        size,
+        dtype,
+        config.backbone.tuned_blocks,
+        default_cache(),
+        finds_garment=kind.whole_outfits,
     )
 
 
 def _project(
-    backbone: BackboneFeatures, run: RunFolder, dataset: Dataset, earlier: trained.Trained | None
+    model: OutfitModel,
+    backbone: BackboneFeatures,
+    run: RunFolder,
+    dataset: Dataset,
+    earlier: trained.Trained | None,
 ) -> None:
     """Gives the backbone the run's projection, which a new run inherits or fits."""
 
     def make() -> dict[str, np.ndarray]:
         if earlier and earlier.backbone:
             return earlier.backbone.projection
-        inputs.fit_projection(backbone, dataset)
+        inputs.fit_projection(model, backbone, dataset)
         return backbone.projection
 
     backbone.projection = run.kept_arrays("projection", make)
@@ -154,7 +177,7 @@ def _earlier_run(
 ) -> trained.Trained:
     run = RunFolder(path)
     theirs = run.config()
-    for section, name in (("model", "name"), ("backbone", "name")):
+    for section, name in (("model", "name"), ("backbone", "name"), ("model", "text")):
         if theirs[section][name] != config[section][name]:
             raise InputError(
                 f"{path} has {section}.{name}={theirs[section][name]}, unlike this run"
@@ -163,7 +186,13 @@ def _earlier_run(
 
 
 def _describe(dataset: Dataset, config: ConfigDict) -> None:
-    counts = ", ".join(f"{len(pairs):,} {split}" for split, pairs in dataset.pairs.items())
+    counts = ", ".join(f"{len(each):,} {split}" for split, each in dataset.outfits.items())
+    if dataset.questions:
+        kinds = ", ".join(dataset.items.kinds.names)
+        log.info("%s items (%s); outfits: %s.", f"{len(dataset.items):,}", kinds, counts)
+        if len(dataset.outfits["train"]) < FEWEST_OUTFITS:
+            log.info("Training needs %d outfits, so this run does without.", FEWEST_OUTFITS)
+        return
     log.info("%s items; pairs: %s.", f"{len(dataset.items):,}", counts)
     if dataset.comment_source == "templates":
         log.info("No comments.csv: comments are learned from templates filled with attributes.")

@@ -11,7 +11,8 @@ from jaxnor.data_pipeline.prepare.splits import DIRECTIONS, Lists
 from jaxnor.data_pipeline.prepare.vocabulary import sentence
 from jaxnor.evaluation import calibration
 from jaxnor.evaluation.holdout import Holdout, Outcome
-from jaxnor.jobs.recommender import report
+from jaxnor.jobs.recommender import outfit_report, report
+from jaxnor.jobs.recommender.mixing import FEWEST_VALID
 from jaxnor.model.interface import OutfitModel
 from jaxnor.recommend.engine import Engine
 from jaxnor.storage import damage
@@ -32,7 +33,7 @@ def evaluate(
     if (run := RunFolder(workdir)).system() == "editor":
         finished_folder(run)
         return read_json(run.metrics)
-    engine = Engine(workdir, model=model)
+    engine = Engine(workdir, model=model, own_items=True)
     strict = engine.config.evaluation.strict_ties if strict_ties is None else strict_ties
     return {split: _measure(engine, split, strict)[0].summary for split in HELD_OUT}
 
@@ -46,8 +47,15 @@ def holdout(engine: Engine, split: str) -> Holdout:
 def _measure(
     engine: Engine, split: str, strict_ties: bool
 ) -> tuple[Outcome, dict[str, np.ndarray]]:
-    """The split's outcome, and the scores of each direction's candidates."""
+    """The split's outcome, and the scores of real and of random outfits with their labels."""
     held, own = holdout(engine, split), engine.own
+    if held.questions:
+        judge = outfit_report.judge_of(engine)
+        real, fakes = judge.rate(held.questions.real), judge.rate(held.questions.fakes)
+        kept = slice(None if min(len(real), len(fakes)) >= FEWEST_VALID else 0)
+        both, labels = np.concatenate([real, fakes]), np.arange(len(real) + len(fakes)) < len(real)
+        outcome = held.ask(judge, own.kinds, strict_ties=strict_ties)
+        return outcome, {"scores": both[kept], "labels": labels[kept]}
     scores = {
         of_tops: engine.scorer.lists(own.items, x.queries, x.starts, x.candidates, of_tops)
         for x, of_tops in ((held.lists[d], of_tops) for d, of_tops in DIRECTIONS.items())
@@ -71,7 +79,7 @@ def _measure(
 
 def finish(run: RunFolder, model: type[OutfitModel] | None, *, with_report: bool) -> dict[str, Any]:
     """Writes a run's metrics, its calibration from `valid`, and its report."""
-    engine = Engine(run.path, model=model)
+    engine = Engine(run.path, model=model, own_items=True)
     measured = {s: _measure(engine, s, engine.config.evaluation.strict_ties) for s in HELD_OUT}
     valid = measured["valid"][1]
     engine.commentary.calibration = calibration.fit(**valid) if len(valid["labels"]) else None
@@ -82,5 +90,6 @@ def finish(run: RunFolder, model: type[OutfitModel] | None, *, with_report: bool
     write_json(run.metrics, metrics)
     run.update(finished=True)
     if with_report:
-        report.write(engine, {split: holdout(engine, split) for split in HELD_OUT}, metrics)
+        write = outfit_report.write if engine.whole_outfits else report.write
+        write(engine, {split: holdout(engine, split) for split in HELD_OUT}, metrics)
     return metrics

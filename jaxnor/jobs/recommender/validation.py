@@ -4,7 +4,6 @@ Every device reads its share of the items, from the resident inputs if there are
 are gathered on all of them, and each scores its share of the pairs. Only scores reach the host.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -13,6 +12,7 @@ import numpy as np
 
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
 from jaxnor.evaluation.holdout import Holdout, mean_of_directions
+from jaxnor.jobs.recommender.inputs import ItemInputs
 from jaxnor.model.arrays import Array
 from jaxnor.model.interface import Inputs, Items, take
 from jaxnor.runtime.hardware import default_tuning
@@ -41,27 +41,57 @@ def _local(dealt: np.ndarray) -> np.ndarray:
     return np.split(dealt, jax.process_count())[jax.process_index()].swapaxes(0, 1)
 
 
-class Validation:
-    """Called with weights, by all processes together, it gives each of them the same metrics.
+class Embedding:
+    """Called with weights, it gives every device the features of some items, in order.
 
-    `held` lists the items in `resident`, in order. If that is empty, `read` gives their inputs.
+    `held` lists the items in `resident`, in order. If that is empty, `inputs` reads them.
     """
 
     def __init__(
         self,
         scorer: Scorer,
-        holdout: Holdout,
-        is_top: np.ndarray,
+        items: np.ndarray,
         resident: Resident,
         held: np.ndarray,
-        read: Callable[[np.ndarray], dict[str, np.ndarray]],
+        inputs: ItemInputs,
     ) -> None:
-        self._scorer, self._holdout, self._is_top = scorer, holdout, is_top
-        self._resident, self._held, self._read = resident, held, read
+        self.scorer, self.items = scorer, items
+        self._resident, self._held, self._inputs = resident, held, inputs
         self._embed = jax.pmap(self._features, DEVICES, in_axes=(None, 0, 0, 0, 0, 0))
         self._gather = jax.pmap(_table, DEVICES, out_axes=None)
+
+    def __call__(self, params: Any) -> Items:
+        """A row for each item, and then some that fill up."""
+        parts: list[Items] = []
+        for numbers in _local(_dealt(self.items, default_tuning().embedded)):
+            streamed = {} if self._resident.inputs else self._inputs(numbers.ravel())
+            streamed = {k: x.reshape(*numbers.shape, *x.shape[1:]) for k, x in streamed.items()}
+            rows = np.searchsorted(self._held, numbers).astype(np.int32)
+            given = numbers, self._inputs.kinds[numbers], rows, streamed, self._resident
+            parts.append(self._embed(params, *given))
+            jax.block_until_ready(parts[-3:-2])  # Streamed inputs must not pile up.
+        return self._gather(parts)
+
+    def _features(
+        self,
+        params: Any,
+        numbers: Array,
+        kinds: Array,
+        rows: Array,
+        streamed: Inputs,
+        resident: Resident,
+    ) -> Items:
+        inputs = streamed | resident.rows(rows)
+        return self.scorer.compiled["embed"](params, inputs, numbers, kinds)
+
+
+class Validation:
+    """Called with weights, by all processes together, it gives each of them the same metrics."""
+
+    def __init__(self, holdout: Holdout, embedding: Embedding) -> None:
+        self._holdout, self._embedding = holdout, embedding
+        self._scorer, self._items = embedding.scorer, embedding.items
         self._score = jax.pmap(self._scores, DEVICES, in_axes=(None, None, 0), out_axes=None)
-        self._items = items_of(holdout)
         if len(self._items):
             self._plan()
 
@@ -86,33 +116,13 @@ class Validation:
         """MAP, MRR and AUC, as the mean of both directions."""
         if not len(self._items):
             return {}
-        parts: list[Items] = []
-        for numbers in _local(_dealt(self._items, default_tuning().embedded)):
-            streamed = {} if self._resident.inputs else self._read(numbers.ravel())
-            streamed = {k: x.reshape(*numbers.shape, *x.shape[1:]) for k, x in streamed.items()}
-            rows = np.searchsorted(self._held, numbers).astype(np.int32)
-            given = numbers, self._is_top[numbers], rows, streamed, self._resident
-            parts.append(self._embed(params, *given))
-            jax.block_until_ready(parts[-3:-2])  # Streamed inputs must not pile up.
-        table = self._gather(parts)
+        table = self._embedding(params)
         found = np.stack([self._score(params, table, turn) for turn in self._turns], axis=1)
         scores = np.empty(len(self._order), np.float32)
         scores[self._order] = found.ravel()[: len(scores)]
         cut = len(self._holdout.lists[next(iter(DIRECTIONS))].candidates)
         by_query = dict(zip(DIRECTIONS.values(), np.split(scores, [cut]), strict=True))
         return mean_of_directions(self._holdout.rank(lambda _, tops: by_query[tops]).summary)
-
-    def _features(
-        self,
-        params: Any,
-        numbers: Array,
-        is_top: Array,
-        rows: Array,
-        streamed: Inputs,
-        resident: Resident,
-    ) -> Items:
-        inputs = streamed | resident.rows(rows)
-        return self._scorer.compiled["embed"](params, inputs, numbers, is_top)
 
     def _scores(self, params: Any, table: Items, blocks: tuple) -> Array:
         return jax.lax.all_gather(self._scorer.within(params, table, *blocks), DEVICES)

@@ -36,7 +36,7 @@ def test_a_spreadsheets_table_equals_the_clean_one(tmp_path, separator, above):
     text = "\ufeff" + above + "\r\n".join(separator.join(row) for row in rows)
     (tmp_path / "Items.CSV").write_text(text, encoding="utf-8", newline="")
     found = items.read_items(tmp_path)
-    assert (found.ids, found.is_top.tolist()) == (["a", "b"], [True, False])
+    assert (found.ids, found.kinds.words()) == (["a", "b"], ["top", "bottom"])
     assert found.paths == [tmp_path / "img" / "a.png", tmp_path / "img" / "b.png"]
     assert found.attributes == {"colour": ["", "red, dark"]}
 
@@ -56,7 +56,7 @@ def test_a_spreadsheets_table_equals_the_clean_one(tmp_path, separator, above):
             "id,kind,image\na,top,0.png\na,top,1.png",
             r"items.csv:\n  line 3: the id 'a' is on line 2 with another image",
         ),
-        ("items", "id,kind,image\na,hat,0.png", "line 2: the kind 'hat'"),
+        ("items", "id,kind,image\na,hat,0.png", "line 2: 'a' is a hat, not a top"),
         ("comments", "top,bottom,comment\na,x,nice, really", "line 2: 4 cells under 3 columns"),
         (
             "comments",

@@ -72,7 +72,7 @@ def test_drawn_splits_hold_out_unseen_queries_with_true_negatives(wardrobe, cach
                 lists.query_of_each(), lists.candidates, lists.labels, strict=True
             ):
                 assert split_of.get(frozenset((query, candidate))) == (split if label else None)
-                assert found.items.is_top[query] != found.items.is_top[candidate]
+                assert found.items.kinds[query] != found.items.kinds[candidate]
 
 
 def test_given_splits_groups_and_lists_are_kept(tmp_path, cache):

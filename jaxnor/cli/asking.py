@@ -1,0 +1,245 @@
+"""The commands that ask a finished run about clothes."""
+
+import contextlib
+import csv
+import dataclasses
+import sys
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import jaxnor
+from jaxnor.cli.common import Command, add_filters, log, print_json, recommender, show
+from jaxnor.data_pipeline.errors import InputError, listing
+from jaxnor.data_pipeline.files import tables
+from jaxnor.data_pipeline.files.spelling import composed
+
+_ITEM = "an id or a picture"
+_ITEMS = "an id, a picture or KIND=PICTURE; repeat it for each item"
+_OUTFITS = "a table with the columns outfit and item"
+
+
+def add_commands(command: Command) -> None:
+    """Their flags."""
+    sub = command(complete, searches=True)
+    add = sub.add_argument
+    add("--item", action="append", required=True, metavar="X", help=_ITEMS)
+    add("--kind", help="what to add, such as shoes (default: whole looks)")
+    add("--k", type=int, default=10, help="how many (default: 10)")
+    add_filters(sub)
+    add(
+        "--json",
+        action="store_true",
+        help="print {id, kind, score}, or {items, score, probability}",
+    )
+
+    sub = command(recommend, searches=True)
+    query, add = sub.add_mutually_exclusive_group(required=True), sub.add_argument
+    query.add_argument("--top", help=_ITEM)
+    query.add_argument("--bottom", help=_ITEM)
+    add("--among", type=Path, metavar="DIR", help="choose from a catalogue or a folder of pictures")
+    add("--k", type=int, default=10, help="how many (default: 10)")
+    add_filters(sub)
+    add("--json", action="store_true", help="print a list of {id, score, comment}")
+
+    sub = command(explain, searches=True)
+    given, add = sub.add_mutually_exclusive_group(required=True), sub.add_argument
+    given.add_argument("--item", action="append", metavar="X", help=_ITEMS)
+    given.add_argument("--outfits", type=Path, metavar="FILE", help=_OUTFITS)
+    add("--data", type=Path, help="another catalogue to look the ids up in")
+    add("--json", action="store_true", help="print every finding")
+
+    sub = command(score)
+    given, add = sub.add_mutually_exclusive_group(required=True), sub.add_argument
+    given.add_argument("--outfits", type=Path, metavar="FILE", help=_OUTFITS)
+    given.add_argument("--pairs", type=Path, metavar="FILE", help="one with top and bottom")
+    add("--data", type=Path, help="another catalogue to look the ids up in")
+    add("--comments", action="store_true", help="add a comment column to pairs")
+    add("--spreadsheet", action="store_true", help="keep cells from being run as formulas")
+
+    sub = command(swap, searches=True)
+    add = sub.add_argument
+    add("--item", action="append", default=[], metavar="X", help=_ITEMS)
+    add("--keep", action="append", default=[], metavar="X", help="an item that must stay")
+    add("--top", help=f"for a pair: {_ITEM}")
+    add("--bottom", help=f"for a pair: {_ITEM}")
+    add("--change", type=float, default=0.3, help="0, barely different, to 1, best match")
+    add_filters(sub, text=False)
+    add("--json", action="store_true", help="print the swap as JSON, or null")
+
+    add = command(edit).add_argument
+    add("--photo", type=Path, required=True, metavar="FILE", help="one person, head to foot")
+    add("--mask", type=Path, metavar="FILE", help="its labels, as in the run's data set")
+    add("--out", type=Path, required=True, metavar="DIR", help="for edited.png, edit.json, ...")
+    add("--garment", choices=("top", "skirt", "pants", "dress"), help="default: chosen for you")
+    add("--change", choices=("both", "shape", "texture"), default="both", help="default: both")
+    add("--steps", type=int, default=10, metavar="K", help="how far to go, 1 to 10 (default: 10)")
+
+
+def complete(args: Namespace) -> None:
+    """Complete a look around some items, or find one kind of item for them."""
+    found = recommender(args).complete(
+        args.item, kind=args.kind, k=args.k, where=args.where, text=args.text
+    )
+    if args.json or args.kind is not None:
+        return _print_ranked(found, as_json=args.json)
+    if not found:
+        log.warning("No item passes the filters.")
+    for rank, look in enumerate(found, 1):
+        names = "  ".join(item.id for item in look.items)
+        show(f"{rank:3}  {_rated(look.score, look.probability):>6}  {names}")
+
+
+def recommend(args: Namespace) -> None:
+    """Rank bottoms for a top, or tops for a bottom, with comments."""
+    options = {
+        name: getattr(args, name) for name in ("top", "bottom", "k", "among", "where", "text")
+    }
+    _print_ranked(recommender(args, comments=True).recommend(**options), as_json=args.json)
+
+
+def _print_ranked(found: Sequence[Any], *, as_json: bool) -> None:
+    if not found:
+        log.warning("No item passes the filters.")
+    if as_json:
+        return print_json(found)
+    width = max((len(each.id) for each in found), default=0)
+    for rank, each in enumerate(found, 1):
+        show(
+            f"{rank:3}  {each.id:{width}}  {each.score:7.3f}  {getattr(each, 'comment', '') or ''}"
+        )
+
+
+def _rated(score: float, probability: float | None) -> str:
+    return f"{score:.2f}" if probability is None else f"{probability:.0%}"
+
+
+def explain(args: Namespace) -> None:
+    """Say why an outfit works or fails, and which item is its weakest."""
+    if args.item:
+        found = recommender(args).explain_outfit(args.item, data=args.data)
+        return print_json(found) if args.json else _print_reasons(found)
+    outfits, places = _read_outfits(args.outfits)
+    with _located(args.outfits, places):
+        every = recommender(args).explain_outfits(list(outfits.values()), data=args.data)
+    named = list(zip(outfits, every, strict=True))
+    if args.json:
+        return print_json([{"outfit": name, **dataclasses.asdict(each)} for name, each in named])
+    for name, each in named:
+        show(f"{name}  {_rated(each.score, each.probability)}  {each.sentence}")
+
+
+def _print_reasons(found: Any) -> None:
+    show(f"{_rated(found.score, found.probability)}: {found.verdict}. {found.sentence}")
+    width = max(len(item.id) for item in found.items)
+    for item in found.items:
+        show(
+            f"  {item.id:{width}}  {item.contribution:+6.2f}"
+            + "  weakest" * (item.id == found.weakest)
+        )
+    if better := found.replacement:
+        show(f"With {better.id} for {found.weakest}: {_rated(better.score, better.probability)}.")
+    for precedent in found.precedents[:1]:
+        show(f"The most alike training outfit: {' '.join(item.id for item in precedent.items)}")
+    if found.comment:
+        show(f"Comment: {found.comment}")
+
+
+def score(args: Namespace) -> None:
+    """Score a table of outfits or of pairs, and print CSV in the same order."""
+    import numpy as np
+
+    if args.outfits and args.comments:
+        raise InputError("--comments goes with --pairs; `jaxnor explain --outfits` gives reasons")
+    columns, rows = _scored_outfits(args) if args.outfits else _scored_pairs(args)
+    text, writer = (
+        tables.inert if args.spreadsheet else str,
+        csv.writer(sys.stdout, lineterminator="\n"),
+    )
+    writer.writerow(columns)
+    for row in rows:
+        writer.writerow(str(np.float32(x)) if isinstance(x, float) else text(x or "") for x in row)
+
+
+def _scored_outfits(args: Namespace) -> tuple[list[str], list[tuple]]:
+    outfits, places = _read_outfits(args.outfits)
+    with _located(args.outfits, places):
+        found = recommender(args).score_outfits(list(outfits.values()), data=args.data)
+    rows = [(name, x.score, x.probability) for name, x in zip(outfits, found, strict=True)]
+    return ["outfit", "score", "probability"], rows
+
+
+def _scored_pairs(args: Namespace) -> tuple[list[str], list[tuple]]:
+    rows = list(tables.read(args.pairs, ("top", "bottom")))
+    pairs, loaded = (
+        [(row["top"], row["bottom"]) for _, row in rows],
+        recommender(args, args.comments),
+    )
+    with _located(args.pairs, [f"line {line}" for line, _ in rows]):
+        if args.comments:
+            results = loaded.comment(pairs, data=args.data)
+        else:
+            results = [(value,) for value in loaded.score(pairs, data=args.data).tolist()]
+    columns = ["top", "bottom", "score", *["comment"] * args.comments]
+    return columns, [(*pair, *result) for pair, result in zip(pairs, results, strict=True)]
+
+
+def _read_outfits(path: Path) -> tuple[dict[str, list[str]], list[str]]:
+    """The outfits in the order of their first rows, and how a message points to each."""
+    outfits: dict[str, list[str]] = {}
+    firsts: dict[str, tuple[int, str]] = {}
+    for line, row in tables.read(path, ("outfit", "item")):
+        name = firsts.setdefault(composed(row["outfit"]), (line, row["outfit"]))[1]
+        outfits.setdefault(name, []).append(row["item"])
+    return outfits, [f"the outfit {name!r}, from line {line}" for line, name in firsts.values()]
+
+
+@contextlib.contextmanager
+def _located(path: Path, places: Sequence[str]) -> Iterator[None]:
+    from jaxnor.recommend.batch_scoring import UnusableRowsError
+
+    try:
+        yield
+    except UnusableRowsError as error:
+        problems = [f"{places[at]}: {why}" for at, why in error.problems.items()]
+        raise InputError(f"{path}:{listing(problems)}") from error
+
+
+def swap(args: Namespace) -> None:
+    """Say which item of an outfit to replace, and with which similar one."""
+    pair, options = (args.top, args.bottom), {"change": args.change, "where": args.where}
+    if args.item and pair == (None, None):
+        found = recommender(args).swap_outfit(args.item, keep=args.keep, **options)
+    elif None in pair or args.item or args.keep:
+        raise InputError("give an outfit with --item and --keep, or a pair with --top and --bottom")
+    else:
+        found = recommender(args, comments=True).swap(*pair, **options)
+    if args.json:
+        print_json(found)
+    elif found is None:
+        print(f"No swap improves this {'outfit' if args.item else 'pair'}.")
+    else:
+        ends = [
+            _rated(getattr(found, f"score_{x}"), getattr(found, f"probability_{x}", None))
+            for x in ("before", "after")
+        ]
+        old = found.replaced if args.item else f"the {found.replace}"
+        likeness = f"number {found.likeness_rank} by likeness"
+        show(f"Replace {old} with {found.id} ({likeness}): {' to '.join(ends)}.")
+        show(found.comment or "")
+
+
+def edit(args: Namespace) -> None:
+    """Show the smallest edit that improves an outfit photo."""
+    from jaxnor.editing.editor import FILES
+
+    written = {(args.out / name).resolve() for name in FILES}
+    for given in filter(None, (args.photo, args.mask)):
+        if given.resolve() in written:
+            raise InputError(f"the edit would overwrite {given}; choose another --out")
+    options = {name: getattr(args, name) for name in ("mask", "garment", "change", "steps")}
+    found = jaxnor.Editor(args.workdir).edit(args.photo, **options)
+    found.save(args.out)
+    print(f"{found.sentence} Score: {found.score_before:.2f} to {found.score_after:.2f}.")
+    log.info("The pictures are in %s", args.out)

@@ -1,0 +1,33 @@
+"""The command that starts the server."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from jaxnor.cli.common import Command
+from jaxnor.data_pipeline.errors import InputError
+
+
+def add_commands(command: Command) -> None:
+    """Its flags."""
+    add = command(serve, searches=True).add_argument
+    add("--edit-workdir", type=Path, metavar="RUN", help="a Fashion++ run, for the edit view")
+    add("--host", default="127.0.0.1", help="default: this machine only")
+    add("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
+    add("--token", help="require this bearer token (or set JAXNOR_TOKEN)")
+    add("--queue", type=int, default=64, help="requests in progress before others get 429")
+
+
+def serve(args: Namespace) -> None:
+    """Serve the HTTP API and the page."""
+    try:
+        from jaxnor.serving import server
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"serve needs {error.name}: pip install '.[serve]' in jaxnor's checkout"
+        ) from error
+    token = os.environ.get("JAXNOR_TOKEN") if args.token is None else args.token
+    address = args.host, args.port
+    server.serve(
+        args.workdir, args.index, args.rerank, address, token, args.queue, args.edit_workdir
+    )

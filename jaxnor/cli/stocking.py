@@ -1,0 +1,128 @@
+"""The commands that bring items in, keep them up to date, and hand answers to a shop."""
+
+import dataclasses
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+import jaxnor
+from jaxnor.cli import summary
+from jaxnor.cli.common import OVERRIDES, Command, add_filters, log, recommender
+from jaxnor.data_pipeline.errors import InputError
+
+PLATFORMS = ("shopify", "woocommerce", "magento", "google")
+DATA_SETS = ("maryland", "polyvore-outfits", "fashionvc", "geco", "mango", "table")
+_ORDERS = "a table of order lines, to learn outfits from"
+_IMAGES = "where the pictures are, if elsewhere"
+
+
+def add_commands(command: Command) -> None:
+    """Their flags."""
+    sub = command(shop, of_run=False)
+    sub.epilog, add = OVERRIDES, sub.add_argument
+    add("source", type=Path, help="a product export, a folder of photos, or a catalogue")
+    add("--workdir", type=Path, required=True, help="the run folder")
+    add("--orders", type=Path, metavar="FILE", help=_ORDERS)
+    add("--images", type=Path, metavar="DIR", help=_IMAGES)
+
+    add = command(import_, of_run=False).add_argument
+    add("format", choices=(*PLATFORMS, "photos", *DATA_SETS))
+    add("source", type=Path, help="the export or the table; otherwise a folder")
+    add("--out", type=Path, required=True, metavar="DIR", help="the catalogue folder")
+    add("--images", type=Path, metavar="DIR", help=_IMAGES)
+    add("--orders", type=Path, metavar="FILE", help=f"shops: {_ORDERS}")
+    add("--related", type=Path, metavar="FILE", help="shops: a table of related products")
+    add("--whole-outfits", action="store_true", help="data sets: keep every kind of item")
+    add("--columns", metavar="top=A,bottom=B[,comment=C,split=D]", help="table: names or numbers")
+    variants = ("disjoint", "nondisjoint")
+    add("--variant", choices=variants, default="nondisjoint", help="polyvore-outfits")
+    add("--titles", action="store_true", help="Polyvore: use outfit titles as comments")
+    add("--min-words", type=int, default=0, help="keep pairs with comments this long (paper: 4)")
+    add("--min-occurrences", type=int, default=0, help="keep items in this many pairs (paper: 3)")
+    add("--paper-filters", action="store_true", help="both of the paper's filters")
+
+    add = command(index).add_argument
+    add("--out", type=Path, metavar="INDEX", help="default: the run's live index")
+    add("--data", type=Path, help="a catalogue, a folder of pictures, or a shop's export")
+    add("--update", type=Path, metavar="FILE", help="a table of id and attributes, such as price")
+    add("--kind", help="of pictures outside folders named for their kind")
+    add("--remove", nargs="+", default=[], metavar="ID", help="items to remove")
+    add("--prune", action="store_true", help="also remove the items that --data lacks")
+    add("--skip-bad-pictures", action="store_true", help="report them and go on")
+
+    sub = command(export, searches=True)
+    add = sub.add_argument
+    add("--out", type=Path, required=True, metavar="FILE", help="ending in .csv or .parquet")
+    add("--k", type=int, default=10, help="partners for each item (default: 10)")
+    add("--platform", choices=(*PLATFORMS, "magento1"), help="write its related-products file")
+    add("--no-comments", action="store_true", help="leave the comment column empty")
+    add_filters(sub)
+
+
+def shop(args: Namespace) -> None:
+    """Go from a shop's export, or a folder of photos, to a run that can be served."""
+    options = {name: getattr(args, name) for name in ("workdir", "orders", "images", "overrides")}
+    print(summary.of_metrics(jaxnor.shop(args.source, **options)))
+    log.info("To see its looks: jaxnor serve --workdir %s", args.workdir)
+
+
+def import_(args: Namespace) -> None:
+    """Turn a shop's export, a folder of photos or a public data set into a catalogue."""
+    if args.format in PLATFORMS:
+        from jaxnor.data_pipeline.shops import convert as shops
+
+        files = {name: getattr(args, name) for name in ("images", "orders", "related")}
+        print(shops.convert(args.format, args.source, args.out, see=_kinds_seen, **files))
+    elif args.orders or args.related:
+        raise InputError(f"--orders and --related go with a shop's export: {', '.join(PLATFORMS)}")
+    elif args.format == "photos":
+        from jaxnor.jobs import tagging
+
+        print(tagging.import_photos(args.source, args.out))
+    else:
+        from jaxnor.data_pipeline.importing import convert
+
+        if args.paper_filters:
+            args.min_words, args.min_occurrences = args.min_words or 4, args.min_occurrences or 3
+        options = {x.name: getattr(args, x.name) for x in dataclasses.fields(convert.Options)}
+        print(convert.convert(args.format, args.source, args.out, convert.Options(**options)))
+
+
+def _kinds_seen(paths: Sequence[Path]) -> Sequence[str | None]:
+    """Loads JAX and the backbone only for an export that needs them."""
+    from jaxnor.jobs import tagging
+
+    return tagging.kinds_of(paths)
+
+
+def index(args: Namespace) -> None:
+    """Add, change or remove the items that a run searches, without retraining."""
+    from jaxnor.recommend import indexing
+    from jaxnor.recommend.engine import Engine
+
+    if not args.data and (args.prune or not (args.remove or args.update)):
+        raise InputError("give --data to add items, --update, or --remove")
+    engine = Engine(args.workdir, own_items=True)
+    folder, cells = (
+        args.out or engine.run.live_index,
+        args.update and indexing.read_attributes(args.update),
+    )
+    if args.data and args.data.is_file():
+        from jaxnor.jobs.shop import imported
+
+        # An export is the whole shop, so what it lacks is gone.
+        args.data, args.prune = imported(args.data, engine.run, engine.config.backbone.name), True
+    if args.data or args.remove:
+        changes = indexing.Changes(
+            args.data, args.kind, args.remove, args.prune, args.skip_bad_pictures
+        )
+        print(indexing.update(engine, folder, changes))
+    if args.update:
+        print(indexing.set_attributes(engine, folder, cells))
+
+
+def export(args: Namespace) -> None:
+    """Write every item's best partners to CSV or Parquet, or for a shop's platform."""
+    options = {name: getattr(args, name) for name in ("k", "where", "text", "platform")}
+    rows = recommender(args).export(args.out, comments=not args.no_comments, **options)
+    print(f"{rows:,} {'links' if args.platform else 'rows'} written to {args.out}")

@@ -1,0 +1,101 @@
+"""All that a model reads of an item: its picture's features and, for a set model, a few more."""
+
+import dataclasses
+import functools
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.stores.feature_cache import Arrays
+from jaxnor.model.interface import Items, OutfitModel
+from jaxnor.model.set_model import TASTE_WIDTH
+from jaxnor.pretrained.features import BackboneFeatures, ReadPixels, picture_inputs
+from jaxnor.pretrained.tagging import KINDS, Tagger
+from jaxnor.pretrained.taste import Taste
+from jaxnor.pretrained.text import TextFeatures
+
+DESCRIBED = ("title", "gender", "colour", "color", "pattern", "material", "type", "category")
+_TASTE = "taste."  # Starts the names of these arrays in the backbone's projection,
+_TEXT_MEAN = "text.mean"  # and this is there too.
+_SEEN = ("summary", "colours")
+
+
+def description(attributes: Mapping[str, str]) -> str:
+    """The text that a model with `model.text` reads of an item."""
+    return ", ".join(filter(None, (attributes.get(name) for name in DESCRIBED)))
+
+
+@dataclasses.dataclass(frozen=True)
+class ItemFeatures:
+    """Inputs are made in two steps, as a photo's kind may have to be told from the first."""
+
+    model: OutfitModel
+    backbone: BackboneFeatures | None
+
+    @functools.cached_property
+    def text(self) -> TextFeatures | None:
+        """The backbone's text tower, if it has one and the model keeps what it compares with."""
+        return (
+            TextFeatures.of(self.backbone) if self.backbone and self.model.whole_outfits else None
+        )
+
+    @functools.cached_property
+    def _tagger(self) -> Tagger | None:
+        return Tagger(self.text) if self.text else None
+
+    def tagger_of(self, kinds: Collection[str]) -> Tagger | None:
+        """What names a picture's kind, type, colour and pattern, if it knows these kinds."""
+        return self._tagger if set(kinds) <= set(KINDS) else None
+
+    def of_pictures(self, hashes: Sequence[str], read: ReadPixels, *, keep: bool = True) -> Arrays:
+        """The first step. With `keep`, new features go into the cache."""
+        inputs = picture_inputs(self.model, self.backbone, hashes, read, keep=keep)
+        return {name: inputs[name] for name in _SEEN} if self.model.whole_outfits else inputs
+
+    def completed(self, inputs: Arrays, kinds: np.ndarray, descriptions: Sequence[str]) -> Arrays:
+        """The second step. `kinds` is by the model's numbers."""
+        if not (self.model.whole_outfits and self.backbone):
+            return inputs
+        fitted = self.backbone.projection
+        taste = Taste(
+            {k.removeprefix(_TASTE): x for k, x in fitted.items() if k.startswith(_TASTE)}
+        )
+        vectors = taste(self.raw(inputs), kinds)
+        more = {"taste": np.pad(vectors, ((0, 0), (0, TASTE_WIDTH - vectors.shape[1])))}
+        if self.model.spec.text:
+            mean, has_text = fitted[_TEXT_MEAN], np.array([bool(text) for text in descriptions])
+            more["text"] = np.zeros((len(kinds), len(mean)), np.float32)
+            texts = self._embedded(list(filter(None, descriptions)))
+            more["text"][has_text] = (texts - mean) * len(mean) ** 0.5
+        return inputs | {name: x.astype(np.float16) for name, x in more.items()}
+
+    def fit(self, sample: Arrays, kinds: np.ndarray, descriptions: Sequence[str]) -> None:
+        """Adds what the second step needs to the backbone's projection. `sample` is raw."""
+        assert self.backbone
+        arrays = Taste.fit(sample, kinds, self.text).arrays
+        self.backbone.projection |= {_TASTE + name: x for name, x in arrays.items()}
+        if self.model.spec.text:
+            if not any(descriptions):
+                raise InputError(f"model.text needs one of the attributes {', '.join(DESCRIBED)}")
+            texts = self._embedded(list(filter(None, descriptions)))
+            self.backbone.projection[_TEXT_MEAN] = texts.mean(axis=0)
+
+    def _embedded(self, texts: Sequence[str]) -> np.ndarray:
+        if self.text is None:
+            raise InputError("model.text needs a backbone with a text tower, such as SigLIP")
+        return self.text(texts)
+
+    def raw(self, features: Arrays | Items) -> Arrays:
+        """A set model's inputs, or its stored items, as the backbone gave them."""
+        assert self.backbone
+        fitted = self.backbone.projection
+        if isinstance(features, Items):
+            parts = np.split(
+                np.asarray(features.regions)[:, 0], [len(fitted["summary.bias"])], axis=1
+            )
+            features = dict(zip(_SEEN, parts, strict=True))
+        return {
+            name: (features[name] - fitted[f"{name}.bias"]) / np.diag(fitted[f"{name}.kernel"])
+            for name in _SEEN
+        }

@@ -1,0 +1,160 @@
+"""Why an outfit scores as it does, found by changing it and asking the model that ranked it."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxnor.data_pipeline.prepare.questions import NONE
+from jaxnor.recommend import sentences
+from jaxnor.recommend.answers import Contribution, Precedent, Reasons, Replacement
+from jaxnor.recommend.aspects import STYLE, Aspects
+from jaxnor.recommend.engine import Engine
+from jaxnor.recommend.pieces import Piece, features_of, in_order, piece_of, stacked, worn
+from jaxnor.recommend.retrieval import best
+from jaxnor.recommend.search import look_of
+from jaxnor.recommend.shelf import Query
+from jaxnor.recommend.swapping import LEAST_GAIN
+
+PRECEDENTS = 3
+# A piece spoils even a good outfit if it gives less than this share of the mean contribution,
+# and a change of one aspect would gain more.
+SPOILS_FROM = 0.5
+# Style is what the labels leave unexplained, so it is named only when it outweighs them this much.
+STYLE_OVER = 4.0
+
+
+class _Probed(NamedTuple):
+    """One piece, in the outfit's score. `worth` and `gain` are by aspect."""
+
+    contribution: float
+    worth: dict[str, float]  # What its own value adds, over the catalogue's usual ones.
+    gain: dict[str, float]  # What the best other value would add.
+
+
+class Explainer:
+    """What it learns of a run's own items it keeps, whichever index an engine then searches."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._own, self._trained = engine.own, engine.trained
+        features = engine.trained.features
+        self.aspects = functools.cache(lambda kind: Aspects(engine.own, kind, features))
+
+    def __call__(
+        self, engine: Engine, pieces: Sequence[Piece], mask: np.ndarray | None = None
+    ) -> Reasons:
+        """`mask` says which items of the engine's index may replace the weakest."""
+        outfit = engine.outfit(pieces)
+        rating = engine.rate(outfit)
+        probed = [self._probe(engine, outfit, slot, rating.score) for slot in range(len(outfit))]
+        weakest = int(np.argmin([each.contribution for each in probed]))
+        effect, aspect, slot = _deciding(probed, weakest, rating.probability)
+        better, replacement = _replacement(engine, outfit, weakest, rating.score, mask)
+        finding = sentences.Finding(
+            outfit, rating.probability, effect, aspect, slot, weakest, better
+        )
+        return Reasons(
+            **vars(rating),
+            verdict=sentences.verdict(rating.probability),
+            items=[
+                Contribution(x.id, x.kind, its.contribution)
+                for x, its in zip(outfit, probed, strict=True)
+            ],
+            weakest=outfit[weakest].id,
+            replacement=replacement,
+            aspect=aspect,
+            effect=effect,
+            precedents=self._precedents(outfit),
+            sentence=sentences.write(finding),
+            comment=_comment(engine, outfit, rating.score),
+        )
+
+    def _probe(self, engine: Engine, outfit: Sequence[Piece], slot: int, score: float) -> _Probed:
+        aspects = self.aspects(outfit[slot].kind)
+        variants = aspects.variants(outfit[slot])
+        parts = [aspects.stand_ins(outfit[slot]), *(each.features for each in variants.values())]
+        ends = np.cumsum([len(part.vector) for part in parts])
+        changed = np.tile(np.arange(len(outfit)), (ends[-1], 1))
+        changed[:, slot] = len(outfit) + np.arange(ends[-1])
+        scores = engine.scorer.rate(stacked([features_of(outfit), *parts]), changed) - score
+        random, *changes = np.split(scores, ends[:-1])
+        by_aspect = dict(zip(variants, changes, strict=True))
+        return _Probed(
+            -float(random.mean()),
+            {aspect: -float(x @ variants[aspect].shares) for aspect, x in by_aspect.items()},
+            {aspect: float(x.max()) for aspect, x in by_aspect.items()},
+        )
+
+    @functools.cached_property
+    def _looks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Unit vectors of how the trained items look, less their kind's mean; and those means."""
+        own, count = self._own, self._trained.model.spec.items
+        parts = np.array_split(np.arange(count), 1 + count // 1024)
+        looks, kinds = (
+            np.concatenate([look_of(own.items(x)) for x in parts]),
+            own.kinds.numbers[:count],
+        )
+        means = np.zeros((len(own.kinds.names), looks.shape[1]), np.float32)
+        for kind in np.unique(kinds):
+            means[kind] = looks[kinds == kind].mean(axis=0)
+        looks -= means[kinds]
+        return looks / (np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9), means
+
+    def _precedents(self, outfit: Sequence[Piece]) -> list[Precedent]:
+        """By the mean, over the pieces, of the cosine with the most alike item of that kind."""
+        outfits, kinds = self._trained.outfits, self._own.kinds
+        if not len(outfits):
+            return []
+        (looks, means), likeness = self._looks, np.zeros(len(outfits))
+        for piece in outfit:
+            kind = kinds.names.index(piece.kind)
+            look = look_of(piece.features)[0] - means[kind]
+            cosines = (
+                looks @ look / (np.linalg.norm(look) + 1e-9) * (kinds.numbers[: len(looks)] == kind)
+            )
+            likeness += (cosines[outfits] * (outfits != NONE)).max(axis=1) / len(outfit)
+        return [
+            Precedent(in_order(worn(self._own, outfits[n][outfits[n] != NONE])), float(likeness[n]))
+            for n in best(likeness, PRECEDENTS)
+        ]
+
+
+def _deciding(
+    probed: Sequence[_Probed], weakest: int, probability: float | None
+) -> tuple[str, str, int]:
+    """Whether an aspect carries the outfit or spoils it, which aspect, and in which piece most."""
+    usual = float(np.mean([each.contribution for each in probed]))
+    gains = probed[weakest].gain
+    is_poor = usual < 0 if probability is None else probability < sentences.PRAISED_FROM
+    if is_poor or (probed[weakest].contribution < SPOILS_FROM * usual < max(gains.values())):
+        return "spoils", _strongest(gains), weakest
+    aspects = dict.fromkeys(aspect for each in probed for aspect in each.worth)
+    worth = {aspect: [each.worth.get(aspect, 0.0) for each in probed] for aspect in aspects}
+    aspect = _strongest({aspect: sum(its) for aspect, its in worth.items()})
+    return "carries", aspect, int(np.argmax(worth[aspect]))
+
+
+def _strongest(effects: dict[str, float]) -> str:
+    return max(effects, key=lambda aspect: effects[aspect] / (STYLE_OVER if aspect == STYLE else 1))
+
+
+def _replacement(
+    engine: Engine, outfit: Sequence[Piece], slot: int, score: float, mask: np.ndarray | None
+) -> tuple[Piece | None, Replacement | None]:
+    rest, kind = [*outfit[:slot], *outfit[slot + 1 :]], outfit[slot].kind
+    if len(engine.shelf.search(kind).numbers):
+        for number, better in zip(
+            *engine.shelf.best([Query(rest, kind, 1, mask=mask)])[0], strict=True
+        ):
+            if better > score + LEAST_GAIN:
+                piece = piece_of(engine.index, number)
+                return piece, Replacement(piece.id, **vars(engine.rating(float(better))))
+    return None, None
+
+
+def _comment(engine: Engine, outfit: Sequence[Piece], score: float) -> str | None:
+    if engine.record["data"]["comments"] != "catalogue" or engine.commentary.is_poor(score):
+        return None
+    [written] = engine.commentary.write(*(piece.features for piece in outfit))
+    return engine.commentary.shown(written.words, score)

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from jaxnor.baselines import pairwise
+from jaxnor.data_pipeline.catalogue.kinds import Kinds
+from jaxnor.data_pipeline.prepare.questions import Questions, packed
+from jaxnor.evaluation import outfits
+
+KINDS = Kinds.of(["top"] * 2 + ["shoes"] * 20)
+ASKED = Questions(
+    real=packed([(0, 21), (1, 5, 2)]),
+    fakes=packed([(0, 3), (1, 21), (0, 9)]),
+    rest=packed([(0,), (1, 21)]),
+    answers=packed([(21, 3, 4, 5), (11, 12)]),
+)
+
+
+def measured(values):
+    parts = outfits.per_question(ASKED, pairwise.popular(values), np.arange(22) != 11, KINDS)
+    return outfits.summary(parts)
+
+
+def test_by_hand_where_an_item_scores_its_number():
+    # The real outfits score 10.5 and 2.67; the fakes 1.5, 11 and 4.5. Item 11 is the tenth of the
+    # shoes once 21, which its outfit has, is left out.
+    found = measured(np.arange(22))
+    assert (found["auc"], found["fitb"], found["recall_at_10"]) == pytest.approx((0.5, 0.5, 1))
+    assert found["unseen"] == {"auc": None, "fitb": 0, "recall_at_10": 1}
+
+
+def test_ties_do_not_favour_the_right_answer_for_coming_first():
+    found = measured(np.ones(22))
+    expected = 0.5, (1 / 4 + 1 / 2) / 2, (10 / 20 + 10 / 19) / 2
+    assert (found["auc"], found["fitb"], found["recall_at_10"]) == pytest.approx(expected)
+
+
+def test_baselines_by_hand():
+    near = pairwise.near(np.array([[0.0], [3.0], [1.0]]))
+    assert near.rate(packed([(0, 1), (0, 1, 2)])).tolist() == pytest.approx([-9, -(9 + 1 + 4) / 3])
+    assert near.complete(packed([(0, 1)]), np.array([2])).tolist() == [[-5]]
+    kinds, train = Kinds.of(["top", "top", "shoes", "shoes"]), packed([(0, 2), (0, 2), (1, 3)])
+    lift = pairwise.by_type(["tee", "shirt", "trainers", "loafers"], kinds, train)
+    expected = np.log([(2 + 1) / (2 * 2 / 6 + 1), 1 / (2 * 1 / 6 + 1)])
+    assert lift.rate(packed([(0, 2), (0, 3)])) == pytest.approx(expected)

@@ -1,0 +1,83 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import jaxnor
+from jaxnor.storage import trained
+from jaxnor.storage.run_folder import RunFolder
+from tests import support, toy_text
+
+
+def described(run):
+    return json.loads((trained.finished_folder(RunFolder(run)) / "model.json").read_text())
+
+
+def test_it_learns_and_reports_what_it_measured(outfits_run):
+    metrics = json.loads((outfits_run / "metrics.json").read_text())
+    test = metrics["test"]["outfits"]
+    assert (test["auc"] > 0.85, test["fitb"] > 0.5) == (True, True)
+    assert jaxnor.evaluate(outfits_run) == metrics
+    assert described(outfits_run)["mix"]["learned"] > 0.5
+    report = (outfits_run / "report.html").read_text()
+    assert all(
+        x in report
+        for x in (f"It worked: its test AUC is {100 * test['auc']:.1f}", "Counts by type", "Chosen")
+    )
+
+
+def test_a_resumed_run_with_streamed_inputs_equals_an_unbroken_one(
+    outfits_run, looks_wardrobe, backbone, tmp_path
+):
+    settings = support.small_outfits(backbone)
+    for more in ({"train.epochs": 2}, {"compute.resident_bytes": 0}):
+        jaxnor.train("outfits", data=looks_wardrobe, workdir=tmp_path, overrides=settings | more)
+    ours, theirs = (
+        RunFolder(run).record()["progress"]["epochs"] for run in (tmp_path, outfits_run)
+    )
+    assert ours == [pytest.approx(epoch, abs=0.005) for epoch in theirs]
+
+
+def test_compare_puts_baselines_beside_it(outfits_run, looks_wardrobe, backbone, tmp_path):
+    settings = support.small_outfits(backbone)
+    jaxnor.compare(tmp_path, data=looks_wardrobe, methods=["pop"], seeds=1, overrides=settings)
+    shutil.copytree(outfits_run, tmp_path / "runs" / "outfits" / "seed-0")
+    table = jaxnor.compare(tmp_path, data=looks_wardrobe, seeds=1, overrides=settings).split("##")[
+        1
+    ]
+    cells = {row.split("|")[1].strip(): row.split("|")[2] for row in table.splitlines()[4:] if row}
+    assert list(cells) == ["random", "backdrop", "colour", "pop", "types", "features", "outfits"]
+    auc = json.loads((outfits_run / "metrics.json").read_text())["test"]["outfits"]["auc"]
+    assert cells["outfits"].startswith(f" {100 * auc:.1f} ±")
+    assert "*" in cells["random"]
+
+
+def test_without_outfits_it_answers_untrained_and_reads_words(looks_wardrobe, tmp_path):
+    data = support.copy_catalogue(looks_wardrobe, tmp_path / "data", without="outfits.csv")
+    settings = support.small_outfits(toy_text.write(tmp_path / "siglip")) | {"model.text": True}
+    metrics = jaxnor.shop(data, workdir=tmp_path / "run", overrides=settings)
+    assert (metrics["test"]["outfits"], described(tmp_path / "run")["mix"]["learned"]) == (None, 0)
+    shop = jaxnor.Recommender(tmp_path / "run")
+    [look] = shop.complete("top-0002", k=1)
+    assert ({"top", "bottom", "shoes"} <= {x.kind for x in look.items}, look.probability) == (
+        True,
+        None,
+    )
+    engine = shop._engine
+    wish = engine.query([engine.piece("top-0002")], "bag", 1, text="a red bag").wish
+    bags = np.flatnonzero(engine.own.kinds.are("bag"))
+    closeness = dict(
+        zip(np.array(engine.own.ids)[bags], wish.closeness(engine.own, bags), strict=True)
+    )
+    plain, tilted = (
+        np.mean([closeness[x.id] for x in shop.complete("top-0002", kind="bag", k=3, text=text)])
+        for text in (None, "a red bag")
+    )
+    assert tilted > plain
+    table = (data / "items.csv").read_text().splitlines()
+    (data / "items.csv").write_text(
+        "\n".join(row for row in table if not row.startswith("bag-0001,"))
+    )
+    jaxnor.shop(data, workdir=tmp_path / "run")
+    assert len(jaxnor.Recommender(tmp_path / "run")._engine.index) == len(engine.own) - 1

@@ -1,0 +1,205 @@
+import collections
+import csv
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import jaxnor
+from jaxnor.data_pipeline.catalogue.kinds import Kinds
+from jaxnor.data_pipeline.prepare.questions import packed
+from jaxnor.recommend.combinations import Combinations
+from tests.support import cli
+
+
+@pytest.fixture(scope="module")
+def shop(outfits_run):
+    return jaxnor.Recommender(outfits_run)
+
+
+@pytest.fixture(scope="module")
+def rows(looks_wardrobe):
+    with (looks_wardrobe / "items.csv").open() as file:
+        return {row["id"]: row for row in csv.DictReader(file)}
+
+
+def obeys_the_rules(given, added, rows):
+    every = [rows[name] for name in (*given, *added)]
+    return (
+        len({row["gender"] for row in every} - {""}) <= 1
+        and len({row["product"] for row in every}) == len(every)
+        and all(rows[name]["stock"] != "0" for name in added)
+    )
+
+
+def test_plans_by_hand():
+    kinds = Kinds.of(["top", "bottom", "dress", "shoes", "bag", "shoes"])
+    outfits = [(0, 1, 3)] * 60 + [(2, 3, 4)] * 40 + [(0, 1, 3, 4)] * 20 + [(2, 1, 3, 5)]
+    plans = Combinations(packed(outfits), kinds).plans
+    assert plans(["shoes"], kinds.names) == [
+        ["top", "bottom"],
+        ["dress", "bag"],
+        ["top", "bottom", "bag"],
+    ]
+    assert plans(["dress"], kinds.names) == [["shoes", "bag"]]
+    assert plans(["dress"], ["bag"]) == [["bag"]]
+    assert plans(["dress", "shoes", "bag"], kinds.names) == []
+    assert Combinations(packed([]), kinds).plans(["top"], ["bottom", "dress"]) == [["bottom"]]
+
+
+@pytest.mark.parametrize("given", [["top-0001"], ["bag-0002"], ["dress-0003", "shoes-0002"]])
+def test_looks_hold_the_given_items_differ_and_score_as_outfits_do(shop, rows, given):
+    looks = shop.complete(given, k=4)
+    outfits = [[item.id for item in look.items] for look in looks]
+    added = [[name for name in outfit if name not in given] for outfit in outfits]
+    assert (len(looks), all(added), all(set(given) <= set(x) for x in outfits)) == (4, True, True)
+    assert len({frozenset(x) for x in added}) == 4
+    assert not set(added[0]) & set(added[1])
+    assert all(obeys_the_rules(given, x, rows) for x in added)
+    seen = shop._engine.combinations.counts
+    assert all(seen[tuple(sorted(item.kind for item in look.items))] for look in looks)
+    rated = shop.score_outfits([outfit[::-1] for outfit in outfits])
+    assert [vars(x) for x in rated] == [
+        pytest.approx({"score": x.score, "probability": x.probability}, abs=1e-4) for x in looks
+    ]
+    assert looks == sorted(looks, key=lambda look: -look.score)
+
+
+def test_completing_a_kind_ranks_as_the_evaluator_does_under_the_rules(shop, rows):
+    from jaxnor.jobs.recommender.outfit_report import judge_of
+
+    given, own = ["top-0002", "bottom-0003"], shop._engine.own
+    shoes = np.flatnonzero(own.kinds.are("shoes"))
+    [scores] = judge_of(shop._engine).complete(packed([[own.numbers[x] for x in given]]), shoes)
+    expected = {}
+    for at in np.argsort(-scores):
+        name = own.ids[shoes[at]]
+        if obeys_the_rules(given, [*expected, name], rows) and float(rows[name]["price"]) < 70:
+            expected[name] = scores[at]
+    found = shop.complete([*given, "top-0002-M"], kind="Shoes", k=99, where="price<70")
+    assert [(x.id, x.kind) for x in found] == [(name, "shoes") for name in expected] != []
+    assert [x.score for x in found] == pytest.approx(list(expected.values()), abs=1e-4)
+
+
+def test_a_top_gets_its_best_bottoms_by_the_score_of_the_pair(shop, rows):
+    found = shop.recommend(top="top-0002", k=3)
+    allowed = [
+        x
+        for x, row in rows.items()
+        if row["kind"] == "bottom" and obeys_the_rules(["top-0002"], [x], rows)
+    ]
+    scores = dict(zip(allowed, shop.score([("top-0002", x) for x in allowed]), strict=True))
+    assert found[0].id == max(scores, key=scores.get)
+    assert [x.score for x in found] == pytest.approx([scores[x.id] for x in found], abs=1e-4)
+    assert shop.explain("top-0002", found[0].id).score == pytest.approx(found[0].score, abs=1e-4)
+
+
+def test_a_photo_is_taken_for_its_kind_and_scores_as_its_item(shop, looks_wardrobe):
+    photo = looks_wardrobe / "images" / "bag-0002.jpg"
+    by_id = shop.explain_outfit(["top-0002", "bag-0002"])
+    for given in (photo, photo.read_bytes(), f"bag={photo}", ("bags", photo)):
+        found = shop.explain_outfit(["top-0002", given])
+        assert (found.items[1].kind, found.score) == ("bag", pytest.approx(by_id.score, abs=0.02))
+
+
+def test_a_swap_improves_the_outfit_and_spares_what_is_kept(shop, rows):
+    outfit = ["top-0002", "bottom-0009", "shoes-0015"]
+    found = shop.swap_outfit(outfit[:1], keep=outfit[1:], change=1)
+    tops = [
+        x
+        for x, row in rows.items()
+        if row["kind"] == "top" and obeys_the_rules(outfit[1:], [x], rows)
+    ]
+    best = max(
+        x.score
+        for x in shop.score_outfits([[top, *outfit[1:]] for top in tops if top != outfit[0]])
+    )
+    assert (found.replaced, found.score_after) == (outfit[0], pytest.approx(best, abs=1e-4))
+    assert found.probability_after > found.probability_before
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda shop: shop.complete("top-0001", kind="hat"), "no kind 'hat'; its kinds are bag, "),
+        (lambda shop: shop.complete([]), "at least one item"),
+        (lambda shop: shop.complete([f"x{n}" for n in range(33)]), "at most 32 items"),
+        (lambda shop: shop.complete("top-0001", k=101), "from 1 to 100"),
+        (lambda shop: shop.complete("top-0001", text="red"), "cannot read words"),
+        (lambda shop: shop.score_outfits([["top-0001", "top-0001"]]), "two different items"),
+        (lambda shop: shop.recommend(top="shoes-0001"), "is shoes, not a top"),
+    ],
+)
+def test_a_request_that_cannot_be_answered_says_why(shop, call, message):
+    with pytest.raises(jaxnor.InputError, match=message):
+        call(shop)
+
+
+def test_the_commands_print_what_python_returns(
+    shop, outfits_run, looks_wardrobe, tmp_path, capsys
+):
+    def printed(command, *flags):
+        status, out, err = cli(capsys, command, "--workdir", outfits_run, *flags)
+        assert status == 0, err
+        return out
+
+    [look] = json.loads(printed("complete", "--item", "top-0001", "--k", 1, "--json"))
+    assert look["items"] == [vars(item) for item in shop.complete("top-0001", k=1)[0].items]
+    assert list(look) == ["items", "score", "probability"]
+    other = shutil.copytree(looks_wardrobe, tmp_path / "other")
+    with (other / "items.csv").open("a") as file:
+        file.write("new,bag,images/bag-0002.jpg\n")
+    table = tmp_path / "asked.csv"
+    table.write_text("Item;Outfit\ntop-0002;b\nnew;a\nbag-0002;b\ntop-0002;a\n")
+    scored = list(
+        csv.DictReader(io.StringIO(printed("score", "--outfits", table, "--data", other)))
+    )
+    [expected] = shop.score_outfits([["top-0002", "bag-0002"]])
+    assert [row.pop("outfit") for row in scored] == ["b", "a"]
+    assert [{k: float(x) for k, x in row.items()} for row in scored] == [
+        pytest.approx(vars(expected), abs=0.02)
+    ] * 2
+    status, _, err = cli(capsys, "score", "--workdir", outfits_run, "--outfits", table)
+    assert (status, "the outfit 'a', from line 3: no item has the id 'new'" in err) == (2, True)
+    first, _ = json.loads(printed("explain", "--outfits", table, "--data", other, "--json"))
+    assert (first["outfit"], first["weakest"]) == (
+        "b",
+        shop.explain_outfit(["top-0002", "bag-0002"]).weakest,
+    )
+
+
+def test_no_exported_list_breaks_a_rule(shop, rows, tmp_path):
+    shop.export(tmp_path / "all.csv", k=6)
+    lists = collections.defaultdict(list)
+    with (tmp_path / "all.csv").open() as file:
+        for row in csv.DictReader(file):
+            lists[row["query"]].append(row["id"])
+    assert (lists.keys(), set(map(len, lists.values()))) == (rows.keys(), {6})
+    assert all(obeys_the_rules([query], found, rows) for query, found in lists.items())
+    assert not {rows[name]["kind"] for name in lists["dress-0001"]} & {"top", "bottom", "dress"}
+
+
+def test_the_live_index_takes_changes_and_keeps_other_attributes(
+    outfits_run, looks_wardrobe, tmp_path
+):
+    run = shutil.copytree(outfits_run, tmp_path / "run")
+    shop, given = jaxnor.Recommender(run), "top-0002"
+    first, second, third = (x.id for x in shop.complete(given, kind="bag", k=3))
+    before = shop._engine.piece(third)
+    shop.remove([first])
+    assert "2 with new attributes" in shop.update(
+        {second: {"Stock": 0}, f"{third}-S": {"price": 1}}
+    )
+    (tmp_path / "new" / "Bags").mkdir(parents=True)
+    shutil.copy(looks_wardrobe / "images" / f"{first}.jpg", tmp_path / "new" / "Bags" / "twin.jpg")
+    assert "1 read" in shop.add(tmp_path / "new")
+    again = jaxnor.Recommender(run)
+    found = {x.id for x in again.complete(given, kind="bag", k=99)}
+    assert ("Bags/twin" in found, found & {first, second}) == (True, set())
+    assert [x.id for x in again.complete(given, kind="bag", where="price<2")] == [third]
+    assert again._engine.piece(third).attributes == before.attributes | {"price": "1"}
+    assert json.loads((run / "live-index" / "index.json").read_text())["format_version"] == 2
+    with pytest.raises(jaxnor.InputError, match="differ in stock"):
+        shop.update({f"{third}-S": {"stock": 0}, f"{third}-M": {"stock": 4}})
