@@ -4,12 +4,31 @@ import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from ..catalogue.kinds import kind_named
 from ..errors import InputError
 from ..files import pictures
 from ..files.spelling import composed
 
-Key = tuple[str, str]  # A kind and the data set's own id, which both kinds may use.
+Key = tuple[str, str]  # A kind and the data set's own id, which a pair's two kinds may share.
+OWN_SPLIT = "The source has no training split, so jaxnor will draw its own."
+
+
+class Outfit(NamedTuple):
+    """A whole outfit, true or false. Its split is "" if the source gives none."""
+
+    split: str
+    items: frozenset[Key]
+
+
+class Blank(NamedTuple):
+    """A fill-in-the-blank question. `missing` is None if no one answer completes the outfit."""
+
+    split: str
+    outfit: str
+    missing: Key | None
+    wrong: frozenset[Key]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +41,7 @@ class Options:
     titles: bool = False
     min_words: int = 0
     min_occurrences: int = 0
+    whole_outfits: bool = False
 
     def named_columns(self, allowed: Sequence[str]) -> dict[str, str]:
         """`--columns top=A,bottom=B` as a dictionary, in lower case."""
@@ -34,7 +54,7 @@ class Options:
 
 @dataclasses.dataclass
 class Gathered:
-    """Rows by the data set's own ids. An item's picture may be in any of several places."""
+    """Pairs or whole outfits, by the data set's own ids. A picture may be in several places."""
 
     pictures: dict[Key, list[Path]] = dataclasses.field(default_factory=dict)
     attributes: dict[Key, dict[str, str]] = dataclasses.field(default_factory=dict)
@@ -42,6 +62,14 @@ class Gathered:
     comments: list[tuple[str, str, str]] = dataclasses.field(default_factory=list)
     # By split and top, each listed bottom's label.
     candidates: dict[tuple[str, str], dict[str, bool]] = dataclasses.field(default_factory=dict)
+    outfits: dict[str, Outfit] = dataclasses.field(default_factory=dict)
+    fakes: dict[str, Outfit] = dataclasses.field(default_factory=dict)
+    blanks: list[Blank] = dataclasses.field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)  # What the user is told at the end.
+
+    def add_whole(self, name: str, items: Iterable[Key], split: str = "") -> None:
+        """Keeps an outfit whole. An item counts once."""
+        self.outfits[name] = Outfit(split, frozenset(items))
 
     def add_outfit(self, items: Iterable[Key], split: str = "", comment: str = "") -> None:
         """Pairs each of an outfit's tops with each of its bottoms."""
@@ -52,9 +80,11 @@ class Gathered:
             if comment.strip():
                 self.comments.append((top, bottom, comment.strip()))
 
-    def keys(self) -> set[Key]:
-        """Every item that a pair or a list names."""
+    def item_keys(self) -> set[Key]:
+        """Every item that a pair, a list, an outfit or a question names."""
         listed = {("bottom", name) for labels in self.candidates.values() for name in labels}
+        listed.update(*(x.items for x in (*self.outfits.values(), *self.fakes.values())))
+        listed.update(*(blank.wrong for blank in self.blanks))
         return listed | {key for t, b, _ in self.pairs for key in (("top", t), ("bottom", b))}
 
     def find_by_name(self, folder: Path) -> None:
@@ -64,9 +94,9 @@ class Gathered:
             if path.suffix.lower() in pictures.SUFFIXES:
                 for name in (path.stem, path.name):
                     files.setdefault(composed(name), []).append(path)
-        for kind, name in self.keys():
+        for kind, name in self.item_keys():
             places = files.get(composed(name)) or [folder / f"{name}.jpg"]
-            own = [path for path in places if path.parent.name.lower().rstrip("s") == kind]
+            own = [path for path in places if kind_named(path.parent.name) == kind]
             self.pictures[kind, name] = own or places
 
 

@@ -1,19 +1,22 @@
 """The data sets that come as tables."""
 
 import collections
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from ..catalogue.kinds import PAIR, kind_named
+from ..catalogue.kinds import PAIR, kind_named, with_article
 from ..catalogue.rows import SplitColumn
 from ..errors import InputError
 from ..files import tables
 from ..files.spelling import composed
-from .gathered import Gathered, Options, one_file, required_file
+from . import categories
+from .gathered import Gathered, Key, Options, one_file, required_file
 
 _MANGO_COLUMNS = {
     "outfit": "cod_outfit",
     "product": "cod_modelo_color",
     "category": "des_product_category",
+    "family": "des_product_family",
     "image": "des_filename",
     "type": "des_product_type",
     "colour": "des_agrup_color_eng",
@@ -59,10 +62,9 @@ def mango(source: Path, options: Options) -> Gathered:
         required_file(source, "product*.csv"), needed, may_be_empty=needed[1:]
     ):
         name, category, image = (row[each] for each in needed)
-        name = composed(name)
-        if kind_named(category) in PAIR:
-            kinds[name] = kind = kind_named(category)
-            file = PurePosixPath(image.replace("\\", "/"))
+        name, family = composed(name), row.get(column["family"], "") * options.whole_outfits
+        if (kind := categories.mango(category, family)) in PAIR or options.whole_outfits:
+            kinds[name], file = kind, PurePosixPath(image.replace("\\", "/"))
             found.pictures[kind, name] = [images / file.name, source / file]
             # MANGO's file names start with the season, whose backdrop is a shortcut.
             season = file.name.partition("_")[0]
@@ -77,34 +79,74 @@ def mango(source: Path, options: Options) -> Gathered:
         required_file(source, "outfit*.csv"), (column["outfit"], column["product"])
     ):
         name = composed(row[column["product"]])
-        outfits[row[column["outfit"]]].append((kinds.get(name, ""), name))
-    for items in outfits.values():
-        found.add_outfit(items)
+        key = kinds.get(name, categories.OTHER), name
+        found.pictures.setdefault(key, [images / f"{name}.jpg"])  # If no product row has it.
+        outfits[composed(row[column["outfit"]])].append(key)
+    for name, items in outfits.items():
+        if options.whole_outfits:
+            found.add_whole(name, items)
+        else:
+            found.add_outfit(items)
     return found
 
 
 def table(source: Path, options: Options) -> Gathered:
-    """Any delimited table with a row for each pair or comment. Pictures are named as the ids."""
-    given = options.named_columns(("top", "bottom", "comment", "split"))
-    found, column = Gathered(), {"top": "top", "bottom": "bottom"} | given
+    """Any table of pairs and comments, or of outfits' items. Pictures are named as the ids."""
+    found = (_outfits_in if options.whole_outfits else _pairs_in)(source, options)
+    found.find_by_name(options.images or source.parent)
+    return found
+
+
+def _pairs_in(source: Path, options: Options) -> Gathered:
+    found = Gathered()
+    for _, cells in _rows(source, options, ("top", "bottom"), ("comment", "split")):
+        items = [(kind, composed(cells[kind])) for kind in ("top", "bottom")]
+        found.add_outfit(items, cells["split"], cells.get("comment", ""))
+    return found
+
+
+def _outfits_in(source: Path, options: Options) -> Gathered:
+    found, needed = Gathered(), ("outfit", "item", "kind")
+    kinds: dict[str, str] = {}
+    outfits: dict[str, tuple[str, list[Key]]] = {}
+    for line, cells in _rows(source, options, needed, ("title", "split")):
+        place = f"{source}, line {line}"
+        if empty := [role for role in needed if not cells[role]]:
+            raise InputError(f"{place}: the {empty[0]} is empty")
+        outfit, item = composed(cells["outfit"]), composed(cells["item"])
+        kind = kind_named(cells["kind"])
+        split, items = outfits.setdefault(outfit, (cells["split"], []))
+        if kinds.setdefault(item, kind) != kind:
+            both = f"{with_article(kinds[item])} and {with_article(kind)}"
+            raise InputError(f"{place}: {item!r} is both {both}")
+        if split != cells["split"]:
+            both = f"{split} and {cells['split']}"
+            raise InputError(f"{place}: the outfit {outfit!r} is in both {both}")
+        items.append((kind, item))
+        if cells.get("title"):
+            found.attributes.setdefault((kind, item), {"title": cells["title"]})
+    for outfit, (split, items) in outfits.items():
+        found.add_whole(outfit, items, split)
+    return found
+
+
+def _rows(
+    source: Path, options: Options, needed: Sequence[str], optional: Sequence[str]
+) -> Iterator[tables.Row]:
+    """Cells by role, from columns that are named or numbered. Every row has a `split`, or ""."""
+    column = {role: role for role in needed} | options.named_columns((*needed, *optional))
     if all(name.isdecimal() and int(name) > 0 for name in column.values()):
         column = {role: str(int(name)) for role, name in column.items()}
         rows = tables.read_numbered(source, max(map(int, column.values())))
     else:
-        optional = [column.get(role, "") for role in ("comment", "split")]
-        rows = tables.read(source, list(column.values()), may_be_empty=optional)
-        column = {"comment": "comment", "split": "split"} | column
+        may_be_empty = [column.get(role, "") for role in optional]
+        rows = tables.read(source, list(column.values()), may_be_empty=may_be_empty)
+        column = {role: role for role in optional} | column
     splits = SplitColumn()
     for line, row in rows:
         cells = {role: row[name] for role, name in column.items() if name in row}
         try:
-            split = splits.named(cells.get("split", "")) or ""
+            cells["split"] = splits.named(cells.get("split", "")) or ""
         except InputError as error:
             raise InputError(f"{source}, line {line}: {error}") from error
-        found.add_outfit(
-            [(kind, composed(cells[kind])) for kind in ("top", "bottom")],
-            split,
-            cells.get("comment", ""),
-        )
-    found.find_by_name(options.images or source.parent)
-    return found
+        yield line, cells
