@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from tqdm import tqdm
 
+from ..errors import InputError
 from ..files import tables
 from ..files.folders import new_folder
 from . import drawn, painting
@@ -45,7 +46,7 @@ def write(folder: Path, items: int = ITEMS, outfits: int = OUTFITS, seed: int = 
     Every piece is in an outfit, given at least as many outfits as pieces.
     """
     if items < _SMALLEST_STYLE:
-        raise ValueError(f"a wardrobe of whole outfits needs at least {_SMALLEST_STYLE} items")
+        raise InputError(f"a wardrobe of whole outfits needs at least {_SMALLEST_STYLE} items")
     rng = np.random.default_rng(seed)
     every = _items(items, rng)
     worn = _outfits(every, outfits, rng)
@@ -67,7 +68,7 @@ def write(folder: Path, items: int = ITEMS, outfits: int = OUTFITS, seed: int = 
 
 
 def _pick(options: Sequence[T], rng: np.random.Generator) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _row(item: _Item, rng: np.random.Generator) -> tuple[str, ...]:
