@@ -50,7 +50,7 @@ def test_a_run_learns_and_leaves_everything(run):
         [e["auc"] for e in progress["epochs"]]
     )
     report = (run / "report.html").read_text(encoding="utf-8")
-    assert all(text in report for text in ("synthetic", "POP", "Random", "mutual attention"))
+    assert all(text in report for text in ("synthetic", "POP", "Random", "No map is shown"))
     assert "http" not in report.replace("base64", "\0").split("\0")[0]
 
 

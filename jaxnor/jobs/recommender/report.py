@@ -1,4 +1,4 @@
-"""`report.html`: curves, metrics beside chance, samples and attention maps, in one file."""
+"""`report.html`: curves, metrics beside chance, samples and trusted maps, in one file."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
 from jaxnor.evaluation.holdout import Holdout, mean_of_directions
 from jaxnor.jobs import html
+from jaxnor.jobs.recommender.attention import telling
 from jaxnor.jobs.recommender.report_parts import card, conclusion, curves
 from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.pieces import piece_of
@@ -32,6 +33,9 @@ def write(engine: Engine, held: dict[str, Holdout], metrics: dict[str, Any]) -> 
     means = {name: mean_of_directions(summary) for name, summary in ranking["test"].items()}
     aucs = {name: each["auc"] for name, each in means.items() if each}
     samples = [s for direction in DIRECTIONS for s in _samples(engine, held["test"], direction)]
+    verdicts = {k: x for k, x in engine.run.record().get("attention", {}).items() if x}
+    passed = [name for name, verdict in verdicts.items() if verdict["passes"]]
+    explained = samples[::2][:PAIRS_EXPLAINED] if passed else []
     html.write(
         engine.run.report,
         "recommender/report.html.jinja",
@@ -43,9 +47,8 @@ def write(engine: Engine, held: dict[str, Holdout], metrics: dict[str, Any]) -> 
         ranking=ranking,
         text=metrics["test"]["text"],
         samples=samples,
-        explained=[
-            _explained(engine, *sample["pair"]) for sample in samples[::2][:PAIRS_EXPLAINED]
-        ],
+        verdicts=verdicts,
+        explained=[_explained(engine, passed, *sample["pair"]) for sample in explained],
     )
 
 
@@ -77,15 +80,17 @@ def _heat(maps: np.ndarray) -> list[str]:
     return addresses
 
 
-def _explained(engine: Engine, top: int, bottom: int) -> dict[str, Any]:
-    """The paper's figures 4 and 5 for one pair."""
+def _explained(engine: Engine, passed: list[str], top: int, bottom: int) -> dict[str, Any]:
+    """The paper's figures 4 and 5 for one pair, as far as they `passed` the deletion test."""
     found = engine.explain(*(engine.own.items(np.array([number])) for number in (top, bottom)))
     columns = []
-    if found.mutual_attention is not None:
+    if "mutual" in passed and found.mutual_attention is not None:
         columns.append(("mutual attention", _heat(found.mutual_attention)))
-    if found.word_attention is not None:
-        words = zip(found.words[:WORDS_EXPLAINED], found.word_attention, strict=False)
-        columns += [(f"\u201c{word}\u201d", _heat(maps)) for word, maps in words]
+    if "words" in passed and found.word_attention is not None:
+        columns += [
+            (f"\u201c{found.words[at]}\u201d", _heat(found.word_attention[at]))
+            for at in telling(found.words, engine.commentary.claims)[:WORDS_EXPLAINED]
+        ]
     return {
         "items": [card(engine, top), card(engine, bottom)],
         "columns": columns,

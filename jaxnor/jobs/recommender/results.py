@@ -11,7 +11,7 @@ from jaxnor.data_pipeline.prepare.splits import DIRECTIONS, Lists
 from jaxnor.data_pipeline.prepare.vocabulary import sentence
 from jaxnor.evaluation import calibration
 from jaxnor.evaluation.holdout import Holdout, Outcome
-from jaxnor.jobs.recommender import outfit_report, report
+from jaxnor.jobs.recommender import attention, outfit_report, report
 from jaxnor.jobs.recommender.mixing import FEWEST_VALID
 from jaxnor.model.interface import OutfitModel
 from jaxnor.recommend.engine import Engine
@@ -78,7 +78,7 @@ def _measure(
 
 
 def finish(run: RunFolder, model: type[OutfitModel] | None, *, with_report: bool) -> dict[str, Any]:
-    """Writes a run's metrics, its calibration from `valid`, and its report."""
+    """Writes a run's metrics, its calibration from `valid`, and its report with the maps' test."""
     engine = Engine(run.path, model=model, own_items=True)
     measured = {s: _measure(engine, s, engine.config.evaluation.strict_ties) for s in HELD_OUT}
     valid = measured["valid"][1]
@@ -90,6 +90,8 @@ def finish(run: RunFolder, model: type[OutfitModel] | None, *, with_report: bool
     write_json(run.metrics, metrics)
     run.update(finished=True)
     if with_report:
+        held = {split: holdout(engine, split) for split in HELD_OUT}
+        run.update(attention=attention.tested(engine, held["test"]))
         write = outfit_report.write if engine.whole_outfits else report.write
-        write(engine, {split: holdout(engine, split) for split in HELD_OUT}, metrics)
+        write(engine, held, metrics)
     return metrics
