@@ -2,29 +2,33 @@
 
 python benchmarks/serving.py [--workdir RUN] [--json]
 
-Without a run, a NOR+ is first trained on a small demo wardrobe. The index takes 8 GB of
-temporary disk. Clients and server share the machine, over loopback.
+With a NOR+ run, the items are half tops and half bottoms. With a run on whole outfits, the million
+are shoes, and every other kind has a twentieth as many. Without a run, a NOR+ is first trained on a
+small demo wardrobe. The index takes 8 GB of temporary disk. Clients and server share the machine,
+over loopback.
 """
 
 import collections
 import concurrent.futures
 import contextlib
+import functools
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import harness
 import httpx
 import numpy as np
-from tqdm import trange
+from tqdm import tqdm
 
 import jaxnor
 from jaxnor.data_pipeline.catalogue.items import ItemTable
+from jaxnor.data_pipeline.catalogue.kinds import PAIR, Kinds
 from jaxnor.data_pipeline.demo import wardrobe
 from jaxnor.model.interface import Items
 from jaxnor.recommend.engine import Engine
@@ -44,74 +48,72 @@ def demo_run(folder: Path) -> Path:
     return folder / "run"
 
 
-def generate_index(engine: Engine, folder: Path, count: int) -> None:
+def generate_index(engine: Engine, folder: Path, counts: dict[str, int]) -> None:
     """Each item blends two real ones of its kind, with noise, so scores cluster as real ones do."""
-    rng, own, writer = (
-        np.random.default_rng(0),
-        engine.own,
-        IndexWriter(folder, engine.trained.digest),
-    )
-    real, width = own.items(np.arange(len(own))), engine.trained.model.retrieval_width()
-    for start in trange(0, count, segments.ROWS, desc="generating"):
-        numbers = np.arange(start, min(start + segments.ROWS, count))
-        is_top = numbers % 2 == 0
-        pools = [
-            rng.choice(np.flatnonzero(own.is_top == kind), (2, len(numbers)))
-            for kind in (True, False)
-        ]
-        first, second = np.where(is_top, *pools)
-        vector = 0.7 * real.vector[first] + 0.3 * real.vector[second]
-        vector *= 1 + 0.2 * rng.standard_normal(vector.shape, np.float32)
-        if width:
-            lengths = [
-                np.linalg.norm(x[:, :width], axis=1, keepdims=True)
-                for x in (real.vector[first], vector)
-            ]
-            vector[:, :width] *= lengths[0] / lengths[1]
-        table = ItemTable(
-            [f"item-{n}" for n in numbers], is_top, [], {"size": [str(n % 7) for n in numbers]}
-        )
-        writer.add(
-            segments.build(
-                table, [""] * len(numbers), [b""] * len(numbers), Items(real.regions[first], vector)
-            )
-        )
+    rng, own = np.random.default_rng(0), engine.own
+    writer, real = IndexWriter(folder, engine.trained.digest), own.items(np.arange(len(own)))
+    # A set model's vector ends with a popularity and a kind, which stay as they are.
+    width = engine.trained.model.retrieval_width() - 2 * engine.whole_outfits
+    parts = [(kind, at) for kind, count in counts.items() for at in range(0, count, segments.ROWS)]
+    for kind, start in tqdm(parts, "generating"):
+        numbers = range(start, min(start + segments.ROWS, counts[kind]))
+        first, second = rng.choice(np.flatnonzero(own.kinds.are(kind)), (2, len(numbers)))
+        vector = real.vector[first]
+        blend = 0.7 * vector[:, :width] + 0.3 * real.vector[second, :width]
+        blend *= 1 + 0.2 * rng.standard_normal(blend.shape, np.float32)
+        lengths = [np.linalg.norm(x[:, :width], axis=1, keepdims=True) for x in (vector, blend)]
+        vector[:, :width] = blend * lengths[0] / lengths[1]
+        ids, sizes = [f"{kind}-{n}" for n in numbers], [str(n % 7) for n in numbers]
+        table = ItemTable(ids, Kinds.of([kind] * len(ids)), [], {"size": sizes})
+        features = Items(real.regions[first], vector)
+        writer.add(segments.build(table, [""] * len(ids), [b""] * len(ids), features))
 
 
 def two_stage_overlap(workdir: Path, engine: Engine) -> dict[str, float]:
     """On the run's own items: the exact top 10's share that re-ranking a tenth of them finds."""
     own, exact, shares = engine.own, jaxnor.Recommender(workdir, rerank=0), {}
-    for kind, is_top in (("top", True), ("bottom", False)):
-        staged = jaxnor.Recommender(workdir, rerank=int((own.is_top != is_top).sum()) // 10)
+    for kind in PAIR:
+        staged = jaxnor.Recommender(workdir, rerank=int((~own.kinds.are(kind)).sum()) // 10)
+        asked = np.random.default_rng(0).permutation(np.flatnonzero(own.kinds.are(kind)))[:200]
         found = [
             [
                 {x.id for x in r.recommend(**{kind: own.ids[n]}, comments=False)}
                 for r in (exact, staged)
             ]
-            for n in np.random.default_rng(0).permutation(np.flatnonzero(own.is_top == is_top))[
-                :200
-            ]
+            for n in asked
         ]
         shares[f"for_a_{kind}"] = float(np.mean([len(a & b) / len(a) for a, b in found]))
     return shares
 
 
-def served_overlap(workdir: Path, index: Path, http: httpx.Client, bodies: list[dict]) -> float:
+def served_overlap(
+    workdir: Path, index: Path, http: httpx.Client, route: str, bodies: list[dict]
+) -> float:
     """The share of the top 10 after an exact first stage that the server's quantised one finds."""
-    exact, shares = jaxnor.Recommender(workdir, index=index), []
+    exact, shares = getattr(jaxnor.Recommender(workdir, index=index), route), []
     for body in bodies:
-        served = {each["id"] for each in http.post("api/recommend", json=body).json()}
-        shares.append(np.mean([each.id in served for each in exact.recommend(**body)]))
+        served = {each["id"] for each in http.post(f"api/{route}", json=body).json()}
+        shares.append(np.mean([each.id in served for each in exact(**body)]))
     return float(np.mean(shares))
 
 
-def latency(http: httpx.Client, bodies: list[dict]) -> dict[str, float]:
+def latency(ask: Callable[[dict], Any], bodies: list[dict]) -> dict[str, float]:
     """One client's queries, each asked for the first time."""
-    times = [
-        1000 * harness.seconds(lambda b=body: http.post("api/recommend", json=b).raise_for_status())
-        for body in bodies
-    ]
+    times = [1000 * harness.seconds(functools.partial(ask, body)) for body in bodies]
     return {"p50_ms": float(np.median(times)), "p95_ms": float(np.percentile(times, 95))}
+
+
+def look_latency(post: Callable[[str, dict], Any], seeds: list[str]) -> dict[str, Any]:
+    """Ten whole looks for one item; and those followed by the reasons for the first."""
+
+    def with_reasons(body: dict) -> None:
+        post("explain", {"items": [item["id"] for item in post("complete", body)[0]["items"]]})
+
+    bodies, half = [{"items": [seed]} for seed in seeds], len(seeds) // 2
+    return {
+        "looks": latency(functools.partial(post, "complete"), bodies[:half]),
+        "looks_with_reasons": latency(with_reasons, bodies[half:]),
+    }
 
 
 @contextlib.contextmanager
@@ -142,15 +144,22 @@ def server(workdir: Path, index: Path) -> Iterator[tuple[str, int]]:
 
 def mixed_requests(engine: Engine) -> list[tuple[str, dict[str, Any]]]:
     """Mostly queries by id; also photos, explanations, swaps, and broken and oversized uploads."""
-    photo, upload = engine.own.thumbnail(0), "api/recommend/picture?kind=top&k=3"
-    pair = {"top": "item-0", "bottom": "item-1"}
-    by_id = [{"bottom" if n % 2 else "top": f"item-{n}", "comments": n % 3 == 0} for n in range(40)]
-    bodies = [*by_id, {"top": "item-2", "where": {"size": "3"}}, {"top": "no such item"}]
+    photo, upload = (
+        engine.own.thumbnail(int(engine.own.kinds.are("top").argmax())),
+        "api/recommend/picture?kind=top&k=3",
+    )
+    pair = {"top": "top-0", "bottom": "bottom-1"}
+    by_id = [{PAIR[n % 2]: f"{PAIR[n % 2]}-{n}", "comments": n % 3 == 0} for n in range(40)]
+    bodies = [*by_id, {"top": "top-2", "where": {"size": "3"}}, {"top": "no such item"}]
     uploads = [photo, photo[: len(photo) // 2], b"<html>", b"", bytes(9 * 2**20), bytes(13 * 2**20)]
     return [
         *(("api/recommend", {"json": body}) for body in bodies),
         *((upload, {"content": content}) for content in uploads),
         *((f"api/{route}", {"json": pair}) for route in ("explain", "swap")),
+        *(
+            ("api/complete", {"json": {"items": [f"top-{n}"]}})
+            for n in range(4 * engine.whole_outfits)
+        ),
     ]
 
 
@@ -189,11 +198,16 @@ def load(http: httpx.Client, requests: list, process: int, seconds: float) -> di
 def run(workdir: Path, scratch: Path, items: int, seconds: float) -> dict[str, Any]:
     """Memory is the server's anonymous memory: all but the mapped files."""
     engine = Engine(workdir)
-    results: dict[str, Any] = {
-        "items": items,
-        "two_stage_top_10": two_stage_overlap(workdir, engine),
-    }
-    generate_index(engine, scratch / "index", items)
+    results: dict[str, Any] = {"items": items}
+    drawn = np.random.default_rng(1).integers(items // 20, size=400)
+    if engine.whole_outfits:
+        counts, route = dict.fromkeys(engine.kinds, items // 20) | {"shoes": items}, "complete"
+        bodies = [{"items": [f"top-{n}", f"bottom-{n}"], "kind": "shoes"} for n in drawn]
+    else:
+        counts, route = dict.fromkeys(PAIR, items // 2), "recommend"
+        bodies = [{PAIR[n % 2]: f"{PAIR[n % 2]}-{n}", "comments": False} for n in drawn]
+        results["two_stage_top_10"] = two_stage_overlap(workdir, engine)
+    generate_index(engine, scratch / "index", counts)
     start = time.monotonic()
     limits = httpx.Limits(max_keepalive_connections=CLIENTS, keepalive_expiry=2)
     with (
@@ -201,20 +215,26 @@ def run(workdir: Path, scratch: Path, items: int, seconds: float) -> dict[str, A
         httpx.Client(base_url=address, timeout=120, trust_env=False, limits=limits) as http,
     ):
         results["seconds_until_ready"] = time.monotonic() - start
-        bodies = [
-            {"bottom" if n % 2 else "top": f"item-{n}", "comments": False}
-            for n in np.random.default_rng(1).integers(items, size=400)
-        ]
-        results |= latency(http, bodies[:300])
-        results["filtered"] = latency(http, [b | {"where": {"size": "3"}} for b in bodies[300:]])
+
+        def post(to: str, body: dict) -> Any:
+            return http.post(f"api/{to}", json=body).raise_for_status().json()
+
+        ask = functools.partial(post, route)
+        results |= latency(ask, bodies[:300])
+        results["filtered"] = latency(ask, [b | {"where": {"size": "3"}} for b in bodies[300:]])
+        if engine.whole_outfits:
+            kinds = [kind for kind in engine.kinds if kind != "shoes"]
+            results |= look_latency(post, [f"{kinds[n % len(kinds)]}-{n}" for n in drawn[:200]])
         results |= load(http, mixed_requests(engine), process, seconds)
-        results["served_top_10"] = served_overlap(workdir, scratch / "index", http, bodies[:100])
+        results["served_top_10"] = served_overlap(
+            workdir, scratch / "index", http, route, bodies[:100]
+        )
         return results | {"compilations": http.get("health").json()["compilations"]}
 
 
 if __name__ == "__main__":
     flags = harness.parser(__doc__)
-    flags.add_argument("--workdir", type=Path, help="a finished NOR+ run")
+    flags.add_argument("--workdir", type=Path, help="a finished run of NOR+ or of outfits")
     args = flags.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         trained = (args.workdir or demo_run(Path(temporary))).resolve()

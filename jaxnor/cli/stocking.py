@@ -13,6 +13,7 @@ from jaxnor.data_pipeline.errors import InputError
 PLATFORMS = ("shopify", "woocommerce", "magento", "google")
 DATA_SETS = ("maryland", "polyvore-outfits", "fashionvc", "geco", "mango", "table")
 _ORDERS = "a table of order lines, to learn outfits from"
+_COLUMNS = "table: top,bottom[,comment,split], or for whole outfits outfit,item,kind[,title,split]"
 _IMAGES = "where the pictures are, if elsewhere"
 
 
@@ -33,7 +34,7 @@ def add_commands(command: Command) -> None:
     add("--orders", type=Path, metavar="FILE", help=f"shops: {_ORDERS}")
     add("--related", type=Path, metavar="FILE", help="shops: a table of related products")
     add("--whole-outfits", action="store_true", help="data sets: keep every kind of item")
-    add("--columns", metavar="top=A,bottom=B[,comment=C,split=D]", help="table: names or numbers")
+    add("--columns", metavar="ROLE=COLUMN,...", help=_COLUMNS)
     variants = ("disjoint", "nondisjoint")
     add("--variant", choices=variants, default="nondisjoint", help="polyvore-outfits")
     add("--titles", action="store_true", help="Polyvore: use outfit titles as comments")

@@ -98,10 +98,11 @@ def demo(args: Namespace) -> None:
         print(f"Synthetic figures and their masks are in {args.out}")
         return
     whole = args.outfits is not None
-    drawn, count, least = (looks, args.outfits, 12) if whole else (wardrobe, args.pairs, 2)
+    drawn, count = (looks, args.outfits) if whole else (wardrobe, args.pairs)
     items = drawn.ITEMS if args.items is None else args.items
-    if items < least or count < 1 or args.seed < 0:
-        what = "outfit" if whole else "pair"
-        raise InputError(f"the demo needs at least {least} items, 1 {what} and a seed of 0 or more")
+    if items < 2 or count < 1 or args.seed < 0:
+        raise InputError(
+            "the demo needs at least 2 items, 1 pair or outfit and a seed of 0 or more"
+        )
     drawn.write(args.out, items, count, args.seed)
     print(f"A synthetic catalogue is in {args.out}")

@@ -51,7 +51,7 @@ class Setting(NamedTuple):
         if type(value) is not kind or (values.choices and value not in values.choices):
             wanted = " or ".join(values.choices) or _TYPE_NAMES.get(kind, "text")
             raise InputError(f"{name} must be {wanted}, not {given!r}")
-        if kind in (int, float):
+        if kind in (int, float) and isinstance(value, int | float):
             if not math.isfinite(value) or value < 0 or (value == 0 and not values.may_be_zero):
                 least = "0 or above 0" if values.may_be_zero else "above 0"
                 raise InputError(f"{name} must be {least}, not {given}")

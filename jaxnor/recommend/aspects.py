@@ -5,7 +5,7 @@ plus what is left over, which is its style. The effects are fitted to the run's 
 regression. To make a red shirt blue is then to take off red's effect and put on blue's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import jax
@@ -56,7 +56,7 @@ class Aspects:
         self._means = jax.tree.map(lambda x: x.mean(axis=0, dtype=np.float32), self._items)
         self._effects = jax.tree.map(lambda x: _combined(solver, x), self._items)
 
-    def _labels(self, rows: list[Mapping[str, str]], items: Items) -> list[dict[str, str]]:
+    def _labels(self, rows: Sequence[Mapping[str, str]], items: Items) -> list[dict[str, str]]:
         names = {name for row in rows for name in row}
         given = attributes.visible({name: [row.get(name, "") for row in rows] for name in names})
         labels = [

@@ -151,7 +151,7 @@ def _differences(
     table: ItemTable, hashes: dict[int, str], index: Index, reader: ItemReader
 ) -> tuple[list[int], list[int]]:
     """The items whose pictures must be read, and those where only attributes changed."""
-    new, relabelled = [], []
+    new, relabelled = list[int](), list[int]()
     for number, name in enumerate(table.ids):
         at = index.numbers.get(name)
         if at is None or (index.kinds[at], index.hash(at)) != (

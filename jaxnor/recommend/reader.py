@@ -56,7 +56,7 @@ class ItemReader:
 
     def piece(self, photo: Photo, kind: str | None) -> Piece:
         """A photo as an item. A pair model takes its kind on trust; a set model looks."""
-        seen, attributes = self._of_pictures([photo], keep=False), {}
+        seen, attributes = self._of_pictures([photo], keep=False), dict[str, str]()
         if self.trained.model.whole_outfits:
             kind, attributes = recognised(self.trained, self.own, seen, photo.name, kind)
         if kind is None:

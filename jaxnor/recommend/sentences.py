@@ -81,6 +81,8 @@ def label(piece: Piece, name: str) -> str:
 def name_of(piece: Piece) -> str:
     """ "the red skirt", or "the Juno Jacket in blue"."""
     colour, title = label(piece, "colour"), piece.attributes.get("title", "")
+    if colour and title[1:].islower() and title.lower().startswith(colour):
+        return f"the {title.lower()}"  # It is a description, not a name.
     if title:
         return f"the {title}" + f" in {colour}" * (colour not in title.lower())
     return " ".join(filter(None, ("the", colour, label(piece, "type") or piece.kind)))

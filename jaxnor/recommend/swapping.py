@@ -42,7 +42,7 @@ def smallest_swap(
     for slot in slots:
         kind, rest = outfit[slot].kind, [*outfit[:slot], *outfit[slot + 1 :]]
         search = shelf.search(kind)
-        if not (count := np.count_nonzero(allowed := mask[search.numbers])):
+        if not (count := int((allowed := mask[search.numbers]).sum())):
             continue
         likeness = np.where(allowed, search.likeness(outfit[slot].features), -np.inf)
         reach = np.zeros(len(mask), bool)

@@ -101,7 +101,7 @@ def _mistakes(engine: Engine, judge: ModelJudge, questions: Questions) -> list[d
         {
             "rest": _cards(engine, questions.rest[n]),
             "right": card(engine, questions.answers[n, 0]),
-            "chosen": card(engine, questions.answers[n, chosen[n]]),
+            "chosen": card(engine, int(questions.answers[n, chosen[n]])),
         }
         for n in np.random.default_rng(0).permutation(np.flatnonzero(chosen))[:MISTAKES_SHOWN]
     ]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from jaxnor.jobs import html
 from jaxnor.recommend.engine import Engine
 
-CLEARLY_BETTER = 0.03  # In AUC. A smaller lead can be noise, on a few hundred questions.
+CLEARLY_BETTER = 0.9  # The most of a baseline's errors that a run may make. More can be noise.
 
 
 def conclusion(auc: float | None, baselines: dict[str, float]) -> str:
@@ -21,7 +21,7 @@ def conclusion(auc: float | None, baselines: dict[str, float]) -> str:
     figures = (
         f"its test AUC is {100 * auc:.1f}, and that of the best baseline ({name}) {100 * best:.1f}"
     )
-    if auc >= max(best, 0.5) + CLEARLY_BETTER:
+    if 1 - auc < CLEARLY_BETTER * (1 - max(best, 0.5)):
         return f"It worked: {figures}."
     return f"This run is not clearly better than a simple rule: {figures}. More outfits may help."
 

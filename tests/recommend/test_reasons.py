@@ -1,0 +1,134 @@
+import csv
+
+import numpy as np
+import pytest
+
+import jaxnor
+from jaxnor.data_pipeline.demo.look_rules import PALETTES
+from jaxnor.recommend import sentences
+from jaxnor.recommend.pieces import Piece
+
+
+@pytest.fixture(scope="module")
+def shop(outfits_run):
+    return jaxnor.Recommender(outfits_run)
+
+
+@pytest.fixture(scope="module")
+def outfits(shop):
+    engine = shop._engine
+    return [[engine.own.ids[n] for n in row if n >= 0] for row in engine.trained.outfits[::60]]
+
+
+def test_an_item_from_another_palette_is_the_weakest_and_its_colour_is_blamed(
+    shop, outfits, looks_wardrobe
+):
+    with (looks_wardrobe / "items.csv").open() as file:
+        rows = {row["id"]: row for row in csv.DictReader(file)}
+    palette = {colour: name for name, colours in PALETTES.items() for colour in colours}
+    found = []
+    for old, *rest in outfits:
+        twins = [
+            name
+            for name, row in rows.items()
+            if (row["type"], row["pattern"]) == (rows[old]["type"], rows[old]["pattern"])
+            and palette[row["colour"]] != palette[rows[old]["colour"]]
+        ]
+        for new in twins[:1]:
+            reasons = shop.explain_outfit([*rest, new])
+            named = rows[new]["title"].lower() in reasons.sentence.lower()
+            found.append(
+                (reasons.weakest, reasons.effect, reasons.aspect, named)
+                == (new, "spoils", "colour", True)
+            )
+    assert len(found) >= 6
+    assert np.mean(found) >= 0.75
+
+
+def test_a_contribution_is_the_lead_over_other_items_of_the_kind(shop, outfits):
+    outfit, own = outfits[0], shop._engine.own
+    reasons = shop.explain_outfit(outfit)
+    slot = next(n for n, name in enumerate(outfit) if name.startswith("shoes"))
+    shoes = [name for name in own.ids if name.startswith("shoes")]
+    others = shop.score_outfits([[*outfit[:slot], name, *outfit[slot + 1 :]] for name in shoes])
+    expected = reasons.score - np.mean([each.score for each in others])
+    assert reasons.items[slot].contribution == pytest.approx(expected, abs=0.15)
+    assert reasons.weakest == min(reasons.items, key=lambda item: item.contribution).id
+
+
+def test_a_training_outfit_is_its_own_first_precedent(shop, outfits):
+    first, second, _ = shop.explain_outfit(outfits[1]).precedents
+    assert {item.id for item in first.items} >= set(outfits[1])
+    assert 1 + 1e-4 > first.likeness > 1 - 1e-4 > second.likeness
+
+
+def test_the_replacement_scores_as_promised(shop):
+    outfit = ["top-0002", "bottom-0009", "shoes-0015"]
+    reasons = shop.explain_outfit(outfit)
+    mended = [reasons.replacement.id if name == reasons.weakest else name for name in outfit]
+    assert shop.score_outfits([mended])[0].score == pytest.approx(
+        reasons.replacement.score, abs=1e-4
+    )
+    assert reasons.replacement.score > reasons.score
+
+
+def test_a_pair_model_explains_with_its_decoders_comment_beside(run):
+    loaded = jaxnor.Recommender(run)
+    [best] = loaded.recommend(top="top-0001", k=1)
+    reasons = loaded.explain_outfit([best.id, "top-0001"])
+    assert [item.kind for item in reasons.items] == ["top", "bottom"]
+    assert (reasons.score, reasons.comment) == (pytest.approx(best.score, abs=1e-4), best.comment)
+    assert all(item.contribution > 0 for item in reasons.items)
+
+
+def piece(name, kind, **attributes):
+    return Piece(name, kind, None, attributes)
+
+
+JEANS = piece("a", "bottom", colour="Blue", type="Jeans")
+JACKET = piece("b", "outerwear", title="Juno Jacket", colour="red", pattern="striped")
+PHOTO = piece("photo 1", "top")
+
+
+def test_names_by_hand():
+    several = piece("c", "bag", colour="red|blue", title="")
+    described = piece("d", "top", title="Red tank top", colour="red")
+    assert [sentences.name_of(x) for x in (JEANS, JACKET, PHOTO, several, described)] == [
+        "the blue jeans",
+        "the Juno Jacket in red",
+        "the top",
+        "the bag",
+        "the red tank top",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("finding", "expected"),
+    [
+        (
+            ([JEANS, JACKET], 0.1, "spoils", "pattern", 1, 1, piece("c", "outerwear", type="coat")),
+            "The pattern of the Juno Jacket in red clashes with the blue jeans. "
+            "Try the coat instead.",
+        ),
+        (
+            ([JEANS, JACKET, PHOTO], 0.8, "spoils", "style", 0, 0, JEANS._replace(id="z")),
+            "Most of this works, but the blue jeans are in another style than the rest. "
+            "Try other blue jeans instead.",
+        ),
+        (
+            ([JEANS, JACKET, PHOTO], 0.9, "carries", "pattern", 2, 0, None),
+            "Pattern does the most here, through the top. The blue jeans add the least.",
+        ),
+    ],
+)
+def test_sentences_by_hand(finding, expected):
+    assert sentences.write(sentences.Finding(*finding)) == expected
+
+
+def test_a_poor_outfit_is_never_praised(shop):
+    own, rng = shop._engine.own, np.random.default_rng(0)
+    kinds = [np.flatnonzero(own.kinds.are(kind)) for kind in ("top", "bottom", "shoes")]
+    every = shop.explain_outfits([[own.ids[rng.choice(x)] for x in kinds] for _ in range(20)])
+    poor = [each for each in every if each.probability < 0.5]
+    assert len(poor) >= 10
+    assert all(each.effect == "spoils" and "works" not in each.sentence for each in poor)
