@@ -1,8 +1,9 @@
-"""The trained baselines of the paper's section 5.1, with NOR's optimiser and batches.
+"""The trained baselines of NOR's paper (section 5.1), with NOR's optimiser and batches.
 
     python -m jaxnor.main --config experiments/baselines.py:bpr_dae [--data DIR]
 
-`jaxnor compare` runs them all. docs/comparison.md describes each.
+The name after the colon picks one. `jaxnor compare` runs them all, and docs/comparison.md
+describes each.
 """
 
 from ml_collections import ConfigDict

@@ -2,8 +2,8 @@
 
     python -m jaxnor.main --config experiments/fashionpp.py [--data DIR]
 
-`jaxnor/config/editor.py` holds those values and explains them. Without --data, small networks
-train on drawn figures, with no download.
+Without --data, small networks train on drawn figures, with no download. The full size has not been
+trained. `jaxnor config fashionpp` explains every setting.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,8 @@
 
     python -m jaxnor.main --config experiments/fashionpp_small.py --data ccp/
 
-The values were chosen on CCP's validation photos. docs/editing.md has its time and scores.
+It downloads DINOv2-small once. The values were chosen on the validation photos of Clothing
+Co-Parsing (CCP). docs/editing.md has its time and scores.
 """
 
 from ml_collections import ConfigDict

@@ -1,8 +1,9 @@
 """NOR with the values of its paper (Lin et al., TKDE, section 4.2).
 
     python -m jaxnor.main --config experiments/nor.py [--data DIR]
-    python -m jaxnor.main --config experiments/nor.py:wlf           # An ablation.
+    python -m jaxnor.main --config experiments/nor.py:wlf           # With a part taken out.
 
+Without --data, it trains on the synthetic demo wardrobe, at a small size and with no download.
 docs/results.md has its times and scores. `jaxnor config nor` explains every setting.
 """
 

@@ -1,10 +1,11 @@
-"""NOR+, the configuration that we recommend for real catalogues.
+"""NOR+: tops and bottoms, with comments, on a pretrained backbone that is downloaded once.
 
     python -m jaxnor.main --config experiments/nor_plus.py --data DIR
     python -m jaxnor.main --config experiments/nor_plus.py:dinov2 --data DIR   # A lighter backbone.
     python -m jaxnor.main --config experiments/nor_plus.py:tuned --data DIR    # For accelerators.
 
-The values were chosen on MANGO's validation split. docs/results.md has times and scores.
+The values were chosen on MANGO's validation split. docs/results.md has times and scores, and
+`jaxnor config nor_plus` explains every setting. For whole outfits, use outfits.py.
 """
 
 from ml_collections import ConfigDict
