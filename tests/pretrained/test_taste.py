@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from jaxnor.pretrained.taste import Taste
+
+
+class Words:
+    def ensembles(self, *sets):
+        return [np.random.default_rng(1).normal(size=(len(x), 200)) / 14 for x, _ in sets]
+
+
+def wardrobe(count):
+    """Items in which the kind stands out far more than the style and the colour."""
+    random = np.random.default_rng(0)
+    kinds, styles = random.integers(3, size=(2, count))
+    shapes, looks = random.normal(size=(2, 3, 200))
+    summary = 4 * shapes[kinds] + looks[styles] + random.normal(0, 0.3, (count, 200))
+    raw = {"summary": summary.astype(np.float16), "colours": np.eye(216, dtype="f")[styles * 50]}
+    return raw, kinds, styles
+
+
+@pytest.mark.parametrize("text", [None, Words()])
+def test_items_of_one_style_agree_whatever_their_kinds(text):
+    raw, kinds, styles = wardrobe(150)
+    vectors = Taste.fit(raw, kinds, text)(raw, kinds)
+    scores, alike = vectors @ vectors.T, styles[:, None] == styles
+    assert scores[alike].min() > scores[~alike].max()
+    assert vectors.shape[1] <= 128
+
+
+@pytest.mark.parametrize("count", [1, 2, 40])
+def test_a_stored_taste_reads_one_new_item_of_any_kind(count):
+    raw, kinds, _ = wardrobe(50)
+    taste = Taste.fit({name: x[:count] for name, x in raw.items()}, 2 * kinds[:count], Words())
+    stored = Taste(safetensors.numpy.load(safetensors.numpy.save(taste.arrays)))
+    kinds = np.arange(50) % 9
+    vectors = taste(raw, kinds)
+    assert vectors.dtype == np.float32
+    assert np.isfinite(vectors).all()
+    last = stored({name: x[-1:] for name, x in raw.items()}, kinds[-1:])
+    np.testing.assert_allclose(last, vectors[-1:], atol=1e-4)
