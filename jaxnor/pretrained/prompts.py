@@ -84,17 +84,18 @@ an empty floor, floor tiles, a bed sheet, a texture
 
 # Each colour, its shades, and roughly how each looks in a photo.
 COLOURS = {
-    "black": {"black": "#1c1c1e"},
-    "white": {"white": "#f2f2f2", "off-white": "#ece9e2"},
+    "black": {"black": "#1c1c1e", "washed black": "#363638", "black and white": "#1c1c1e"},
+    "white": {"white": "#f2f2f2", "off-white": "#ece9e2", "ivory": "#f0ece0"},
     "grey": {"grey": "#8c8c8e", "light grey": "#c4c4c4", "charcoal grey": "#48484a"},
-    "beige": {"beige": "#d2c2a8", "sand": "#c8b496", "taupe": "#a89a88"},
+    "beige": {"beige": "#d2c2a8"},
     "brown": {"brown": "#75503a", "camel": "#b08458", "chocolate brown": "#46302a"},
     "red": {"red": "#c02028", "burgundy": "#642030"},
-    "orange": {"orange": "#e87830", "rust orange": "#b4552d"},
+    "orange": {"orange": "#e87830"},
     "yellow": {"yellow": "#ecd24a", "pale yellow": "#eee4a8", "mustard yellow": "#c89c30"},
     "green": {
         "green": "#309058",
         "khaki green": "#6a6a48",
+        "olive green": "#6c6c38",
         "dark green": "#25402f",
         "mint green": "#b0d4bc",
         "lime green": "#bcd260",
@@ -107,7 +108,12 @@ COLOURS = {
         "turquoise": "#38a8b8",
     },
     "purple": {"purple": "#683c8c", "lilac": "#bca8d4"},
-    "pink": {"pink": "#ec90ac", "pale pink": "#e8c8c4", "fuchsia": "#d42c7c"},
+    "pink": {
+        "pink": "#ec90ac",
+        "pale pink": "#e8c8c4",
+        "coral pink": "#f08078",
+        "fuchsia": "#d42c7c",
+    },
 }
 COLOUR_TEMPLATES = ("{} top", "{} dress", "{} jacket", "{} trousers")
 
@@ -123,12 +129,25 @@ PATTERNS = {
 }
 PATTERN_TEMPLATES = ("a photo of a {} garment.", "{} clothing")
 
-# What the items of an outfit tend to agree in.
-STYLES = """
-summer, winter, spring, autumn, beach, formal, casual, office, evening party, sporty, streetwear,
-bohemian, romantic, minimalist, classic, elegant, rock, loungewear, linen, wool, knitted, satin,
-leather, denim, sequin, tailored, floral, striped, checked, colourful
-"""
+# The scales on which an outfit's items tend to agree, each by the words for its two ends.
+STYLES = {
+    "season": (
+        "summer, beach, resort, linen, lightweight, spring",
+        "winter, wool, cosy warm, autumn",
+    ),
+    "formal": (
+        "formal, office, elegant, tailored, business suit",
+        "casual, sporty, streetwear, everyday",
+    ),
+    "evening": (
+        "evening party, cocktail, sequin, satin, metallic",
+        "everyday, basic, casual, cotton",
+    ),
+    "bohemian": ("bohemian, romantic, festival", "minimalist, classic"),
+    "lounge": ("pyjama, loungewear", "classic, everyday, elegant, streetwear"),
+}
+# What goes with anything, and what does not.
+BASIC = ("basic, everyday, classic, plain, neutral", "patterned, floral, colourful, sequin, neon")
 STYLE_TEMPLATES = ("{} clothing",)
 
 

@@ -7,61 +7,88 @@ from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.pretrained import prompts
 from jaxnor.pretrained.text import TextFeatures, unit
 
-# Each part of a vector: the raw feature that it reads, its width, and its weight in the score.
-PARTS = {
-    "look": ("summary", 80, 0.5),
-    "colour": ("colours", 24, 0.25),
-    "style": ("summary", 24, 0.25),
-}
+# The parts that are compared by cosine: each one's width, whitening and weight in the score.
+COSINES = {"look": (72, 0.0, 0.4), "colour": (16, 0.25, 0.1), "shade": (16, 0.25, 0.2)}
+# The weight of a product of two standard scores on each of `prompts.STYLES`.
+STYLES = {"season": 0.07, "formal": 0.01, "evening": 0.04, "bohemian": 0.04, "lounge": 0.02}
+BASIC = 0.2  # A basic item adds up to the square of this to all of its scores.
 FEW = 4  # A kind's mean is drawn towards that of all items, as if by this many more of them.
+
+Kinds = Int[np.ndarray, " item"]
+Rows = Float[np.ndarray, "item width"]
 
 
 class Taste:
     """Projects what sets an item apart from the others of its kind.
 
     For each part, `arrays` has a `kernel` and, after it, the `means` of the kinds. The last row
-    is the mean of all items, which serves any kind beyond the others.
+    is the mean of all items, which serves any further kind. A cosine's part has its `weight`.
     """
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
 
     @classmethod
-    def fit(
-        cls, raw: Arrays, kinds: Int[np.ndarray, " item"], text: TextFeatures | None
-    ) -> "Taste":
-        """Fits the projections to a sample of a catalogue's items."""
-        arrays = {}
-        for part, (feature, width, _) in PARTS.items():
-            x = unit(raw[feature])
-            if part == "style":
-                if text is None:
-                    continue
-                [styles] = text.ensembles((prompts.listed(prompts.STYLES), prompts.STYLE_TEMPLATES))
-                basis = (styles - styles.mean(axis=0)).T
-            else:
-                basis = np.eye(x.shape[1], dtype=np.float32)
+    def fit(cls, raw: Arrays, kinds: Kinds, text: TextFeatures | None) -> "Taste":
+        """Fits the projections to a sample of items. Without `text`, it has look and colour."""
+        bases = {"look": np.eye(raw["summary"].shape[1]), "colour": np.eye(raw["colours"].shape[1])}
+        arrays: Arrays = {}
+        for part, basis in (bases | (_worded(text) if text else {})).items():
+            x = _feature(raw, part) @ basis.astype(np.float32)
             means = _means(x, kinds)
-            centred = (x - means[kinds]) @ basis
-            kernel = basis @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :width]
-            arrays |= {f"{part}.kernel": kernel, f"{part}.means": means @ kernel}
+            apart = x - means[kinds]
+            if part in COSINES:
+                width, whitening, weight = COSINES[part]
+                kernel = _components(apart, width, whitening)
+                arrays[f"{part}.weight"] = np.array([weight])
+            else:
+                weights = np.array([STYLES[x] for x in prompts.STYLES]) if part == "style" else 1
+                # The floor is for a tiny sample, whose spread says nothing of later items'.
+                kernel = np.diag(weights**0.5 / np.maximum(apart.std(axis=0), 0.02))
+            arrays |= {f"{part}.kernel": basis @ kernel, f"{part}.means": means @ kernel}
         return cls({name: np.ascontiguousarray(x, np.float32) for name, x in arrays.items()})
 
-    def __call__(
-        self, raw: Arrays, kinds: Int[np.ndarray, " item"]
-    ) -> Float[np.ndarray, "item width"]:
-        """A vector for each item. Two items' score is their dot product, from -1 to 1."""
+    def __call__(self, raw: Arrays, kinds: Kinds) -> Rows:
+        """A vector for each item. Two items' score is their dot product, mostly from -1 to 1."""
         parts = []
-        for part, (feature, _, weight) in PARTS.items():
-            if (kernel := self.arrays.get(f"{part}.kernel")) is not None:
-                means = self.arrays[f"{part}.means"]
-                apart = unit(raw[feature]) @ kernel - means[np.minimum(kinds, len(means) - 1)]
-                parts.append(unit(apart) * weight**0.5)
-        return unit(np.concatenate(parts, axis=1))
+        for part in (*COSINES, "style", "basic"):
+            if f"{part}.kernel" not in self.arrays:
+                continue
+            kernel, means = self.arrays[f"{part}.kernel"], self.arrays[f"{part}.means"]
+            x = _feature(raw, part) @ kernel - means[np.minimum(kinds, len(means) - 1)]
+            if part in COSINES:
+                x = unit(x) * self.arrays[f"{part}.weight"] ** 0.5
+            elif part == "basic":  # (c + a)(c + b) is nearly c² + c(a + b): a bonus for each item.
+                x = BASIC**0.5 * (1 + BASIC * np.tanh(x))
+            parts.append(x)
+        return np.concatenate(parts, axis=1)
 
 
-def _means(
-    x: Float[np.ndarray, "item width"], kinds: np.ndarray
-) -> Float[np.ndarray, "kind width"]:
+def _feature(raw: Arrays, part: str) -> Rows:
+    return unit(raw["colours" if part == "colour" else "summary"])
+
+
+def _worded(text: TextFeatures) -> Arrays:
+    """Directions among the summaries, as columns: each shade's, and each scale's."""
+    names = [shade for shades in prompts.COLOURS.values() for shade in shades]
+    ends = [end for scale in (*prompts.STYLES.values(), prompts.BASIC) for end in scale]
+    shades, *words = text.ensembles(
+        (names, prompts.COLOUR_TEMPLATES),
+        *((prompts.listed(end), prompts.STYLE_TEMPLATES) for end in ends),
+    )
+    centres = np.stack([x.mean(axis=0) for x in words], axis=1)
+    scales = centres[:, ::2] - centres[:, 1::2]
+    shades -= shades.mean(axis=0)
+    return {"shade": shades.T, "style": scales[:, :-1], "basic": scales[:, -1:]}
+
+
+def _means(x: Rows, kinds: Kinds) -> Float[np.ndarray, "kind width"]:
     members = (np.arange(kinds.max() + 2)[:, None] == kinds).astype(np.float32)
     return (members @ x + FEW * x.mean(axis=0)) / (members.sum(axis=1, keepdims=True) + FEW)
+
+
+def _components(x: Rows, count: int, whitening: float) -> Float[np.ndarray, "width component"]:
+    """The principal axes, each divided by a power of its variance."""
+    variances, axes = np.linalg.eigh(x.T @ x)
+    relative = variances[::-1][:count] / max(variances[-1], 1e-12)
+    return axes[:, ::-1][:, :count] / np.maximum(relative, 1e-3) ** whitening
