@@ -129,6 +129,7 @@ PATTERNS = {
 }
 PATTERN_TEMPLATES = ("a photo of a {} garment.", "{} clothing")
 
+_ANY = "classic, everyday, elegant, streetwear, summer, winter, romantic, cotton"
 # The scales on which an outfit's items tend to agree, each by the words for its two ends.
 STYLES = {
     "season": (
@@ -144,10 +145,18 @@ STYLES = {
         "everyday, basic, casual, cotton",
     ),
     "bohemian": ("bohemian, romantic, festival", "minimalist, classic"),
-    "lounge": ("pyjama, loungewear", "classic, everyday, elegant, streetwear"),
+    "lounge": ("pyjama, loungewear", _ANY),
+    "set": ("matching set, co-ord", _ANY),
 }
-# What goes with anything, and what does not.
-BASIC = ("basic, everyday, classic, plain, neutral", "patterned, floral, colourful, sequin, neon")
+# Scales from what goes with anything to what does not.
+BASICS = {
+    "plain": (
+        "basic, everyday, classic, plain, neutral",
+        "patterned, floral, colourful, sequin, neon",
+    ),
+    "white": ("white, off-white", ", ".join(COLOURS)),
+    "separate": (_ANY, "matching set, co-ord"),
+}
 STYLE_TEMPLATES = ("{} clothing",)
 
 

@@ -10,9 +10,19 @@ from jaxnor.pretrained.text import TextFeatures, unit
 # The parts that are compared by cosine: each one's width, whitening and weight in the score.
 COSINES = {"look": (72, 0.0, 0.4), "colour": (16, 0.25, 0.1), "shade": (16, 0.25, 0.2)}
 # The weight of a product of two standard scores on each of `prompts.STYLES`.
-STYLES = {"season": 0.07, "formal": 0.01, "evening": 0.04, "bohemian": 0.04, "lounge": 0.02}
-BASIC = 0.2  # A basic item adds up to the square of this to all of its scores.
+STYLES = {
+    "season": 0.07,
+    "formal": 0.01,
+    "evening": 0.04,
+    "bohemian": 0.04,
+    "lounge": 0.02,
+    "set": 0.02,
+}
+# The most that each of `prompts.BASICS` adds to all of an item's scores.
+BASICS = {"plain": 0.03, "white": 0.03, "separate": 0.02}
+OFFSET = 0.5  # Its square is the score of two unrelated, ordinary items. Stored runs rely on it.
 FEW = 4  # A kind's mean is drawn towards that of all items, as if by this many more of them.
+_STORED = ("kernel", "means", "weights")
 
 Kinds = Int[np.ndarray, " item"]
 Rows = Float[np.ndarray, "item width"]
@@ -21,8 +31,8 @@ Rows = Float[np.ndarray, "item width"]
 class Taste:
     """Projects what sets an item apart from the others of its kind.
 
-    For each part, `arrays` has a `kernel` and, after it, the `means` of the kinds. The last row
-    is the mean of all items, which serves any further kind. A cosine's part has its `weight`.
+    For each part, `arrays` has a `kernel`, the kinds' `means` after it, and the `weights`. The
+    last mean is that of all items, which serves any further kind.
     """
 
     def __init__(self, arrays: Arrays) -> None:
@@ -32,19 +42,20 @@ class Taste:
     def fit(cls, raw: Arrays, kinds: Kinds, text: TextFeatures | None) -> "Taste":
         """Fits the projections to a sample of items. Without `text`, it has look and colour."""
         bases = {"look": np.eye(raw["summary"].shape[1]), "colour": np.eye(raw["colours"].shape[1])}
+        weights = {part: [weight] for part, (*_, weight) in COSINES.items()}
+        weights["style"] = [STYLES[name] for name in prompts.STYLES]
+        weights["basic"] = [BASICS[name] for name in prompts.BASICS]
         arrays: Arrays = {}
         for part, basis in (bases | (_worded(text) if text else {})).items():
             x = _feature(raw, part) @ basis.astype(np.float32)
             means = _means(x, kinds)
             apart = x - means[kinds]
             if part in COSINES:
-                width, whitening, weight = COSINES[part]
+                width, whitening, _ = COSINES[part]
                 kernel = _components(apart, width, whitening)
-                arrays[f"{part}.weight"] = np.array([weight])
-            else:
-                weights = np.array([STYLES[x] for x in prompts.STYLES]) if part == "style" else 1
-                # The floor is for a tiny sample, whose spread says nothing of later items'.
-                kernel = np.diag(weights**0.5 / np.maximum(apart.std(axis=0), 0.02))
+            else:  # The floor is for a tiny sample, whose spread says nothing of later items'.
+                kernel = np.diag(1 / np.maximum(apart.std(axis=0), 0.01))
+            arrays[f"{part}.weights"] = np.array(weights[part])
             arrays |= {f"{part}.kernel": basis @ kernel, f"{part}.means": means @ kernel}
         return cls({name: np.ascontiguousarray(x, np.float32) for name, x in arrays.items()})
 
@@ -54,13 +65,12 @@ class Taste:
         for part in (*COSINES, "style", "basic"):
             if f"{part}.kernel" not in self.arrays:
                 continue
-            kernel, means = self.arrays[f"{part}.kernel"], self.arrays[f"{part}.means"]
+            kernel, means, weights = (self.arrays[f"{part}.{x}"] for x in _STORED)
             x = _feature(raw, part) @ kernel - means[np.minimum(kinds, len(means) - 1)]
-            if part in COSINES:
-                x = unit(x) * self.arrays[f"{part}.weight"] ** 0.5
-            elif part == "basic":  # (c + a)(c + b) is nearly c² + c(a + b): a bonus for each item.
-                x = BASIC**0.5 * (1 + BASIC * np.tanh(x))
-            parts.append(x)
+            if part == "basic":  # (c + a/c)(c + b/c) is nearly c² + a + b: a bonus for each item.
+                parts.append(OFFSET + np.tanh(x) @ weights[:, None] / OFFSET)
+            else:
+                parts.append((unit(x) if part in COSINES else x) * weights**0.5)
         return np.concatenate(parts, axis=1)
 
 
@@ -71,15 +81,16 @@ def _feature(raw: Arrays, part: str) -> Rows:
 def _worded(text: TextFeatures) -> Arrays:
     """Directions among the summaries, as columns: each shade's, and each scale's."""
     names = [shade for shades in prompts.COLOURS.values() for shade in shades]
-    ends = [end for scale in (*prompts.STYLES.values(), prompts.BASIC) for end in scale]
+    ends = [end for scale in (*prompts.STYLES.values(), *prompts.BASICS.values()) for end in scale]
     shades, *words = text.ensembles(
         (names, prompts.COLOUR_TEMPLATES),
         *((prompts.listed(end), prompts.STYLE_TEMPLATES) for end in ends),
     )
     centres = np.stack([x.mean(axis=0) for x in words], axis=1)
-    scales = centres[:, ::2] - centres[:, 1::2]
+    scales = unit((centres[:, ::2] - centres[:, 1::2]).T).T
     shades -= shades.mean(axis=0)
-    return {"shade": shades.T, "style": scales[:, :-1], "basic": scales[:, -1:]}
+    style, basic = np.split(scales, [len(prompts.STYLES)], axis=1)
+    return {"shade": shades.T, "style": style, "basic": basic}
 
 
 def _means(x: Rows, kinds: Kinds) -> Float[np.ndarray, "kind width"]:
