@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from jaxnor.data_pipeline.catalogue.reading import MISSING
+from jaxnor.data_pipeline.catalogue.reading import LEFT_OUT
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import pictures, tables
 from jaxnor.data_pipeline.files.folders import replacing
@@ -93,6 +93,6 @@ class PhotoCatalogue:
                 tables.write(scratch, columns, ([x.get(c, "") for c in columns] for x in self.rows))
         record = {"format_version": FORMAT_VERSION, "hashes": self._hashes, "gone": self._gone}
         write_json(self._folder / RECORD, record)
-        (self._folder / MISSING).unlink(missing_ok=True)
+        (self._folder / LEFT_OUT).unlink(missing_ok=True)
         if left_out:
-            tables.write(self._folder / MISSING, ("picture", "reason"), left_out)
+            tables.write(self._folder / LEFT_OUT, ("picture", "reason"), left_out)

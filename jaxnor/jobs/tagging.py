@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxnor.data_pipeline.catalogue.reading import MISSING
+from jaxnor.data_pipeline.catalogue.reading import LEFT_OUT
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files import pictures, scanning, tables
 from jaxnor.data_pipeline.files.folders import default_cache
@@ -55,7 +55,7 @@ def import_photos(source: Path, out: Path, backbone: str = BACKBONE) -> str:
     counts = ", ".join(f"{kind} {count:,}" for kind, count in zip(*kinds, strict=True))
     lines = [f"{out}: {len(catalogue.rows):,} items, {added:,} of them new ({counts})"]
     if problems:
-        lines.append(f"Pictures left out: {len(problems):,}. See {out / MISSING}")
+        lines.append(f"Pictures left out: {len(problems):,}. See {out / LEFT_OUT}")
     return "\n".join(lines)
 
 

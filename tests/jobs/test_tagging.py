@@ -4,7 +4,7 @@ import pytest
 
 from jaxnor import InputError
 from jaxnor.data_pipeline.catalogue.items import read_items
-from jaxnor.data_pipeline.catalogue.reading import MISSING
+from jaxnor.data_pipeline.catalogue.reading import LEFT_OUT
 from jaxnor.jobs import tagging
 from jaxnor.pretrained.tagging import KINDS, Tags
 from tests import support, toy_text
@@ -51,7 +51,7 @@ def test_a_folder_becomes_a_catalogue_and_the_rest_is_listed(run_import, tmp_pat
     assert kinds == {"a": "top", "a-2": "top", "My Things/Jeans/=b": "bottom", "'=c": "top"}
     assert list(rows["a"].values())[2:] == "../in/a.jpg 0.90 red 0.80 shirt 0.70 plain 0.60".split()
     assert all(path.is_file() for path in read_items(tmp_path / "out").paths)
-    reasons = [row["reason"][:13] for row in table(tmp_path / "out" / MISSING)]
+    reasons = [row["reason"][:13] for row in table(tmp_path / "out" / LEFT_OUT)]
     assert reasons == ["a copy of a.p", "not a picture", "it shows no g"]
 
 
