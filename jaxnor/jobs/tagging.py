@@ -78,7 +78,7 @@ def _tagged(paths: Sequence[Path], kinds: Sequence[str | None], name: str) -> li
     )
     if (text := TextFeatures.of(backbone)) is None:
         raise InputError(f"tagging needs a SigLIP with its text tower and tokenizer, unlike {name}")
-    tagger, found = Tagger(text), {}
+    tagger, found = Tagger(text), dict[int, Tags | str]()
     for numbers in chunks(np.arange(len(paths)), "tagging", 4 * pictures_at_once(), slow=True):
         read: dict[int, tuple[str, np.ndarray]] = {}
         for number in numbers:
