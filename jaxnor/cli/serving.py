@@ -1,5 +1,6 @@
 """The command that starts the server."""
 
+import dataclasses
 import os
 from argparse import Namespace
 from pathlib import Path
@@ -16,6 +17,15 @@ def add_commands(command: Command) -> None:
     add("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
     add("--token", help="require this bearer token (or set JAXNOR_TOKEN)")
     add("--queue", type=int, default=64, help="requests in progress before others get 429")
+    add("--prefix", default="", metavar="PATH", help="serve under this path, such as /outfits")
+    add(
+        "--allow-origin",
+        action="append",
+        default=[],
+        metavar="ORIGIN",
+        help="a site whose pages may call the API, such as https://shop.example; may be repeated",
+    )
+    add("--feedback", type=Path, metavar="FILE", help="save kept and rejected looks in this table")
 
 
 def serve(args: Namespace) -> None:
@@ -26,8 +36,6 @@ def serve(args: Namespace) -> None:
         raise InputError(
             f"serve needs {error.name}: pip install '.[serve]' in jaxnor's checkout"
         ) from error
-    token = os.environ.get("JAXNOR_TOKEN") if args.token is None else args.token
-    address = args.host, args.port
-    server.serve(
-        args.workdir, args.index, args.rerank, address, token, args.queue, args.edit_workdir
-    )
+    flags = {field.name: getattr(args, field.name) for field in dataclasses.fields(server.Options)}
+    flags["token"] = os.environ.get("JAXNOR_TOKEN") if args.token is None else args.token
+    server.serve(server.Options(**flags))

@@ -8,16 +8,15 @@ from typing import Annotated, Literal
 
 import numpy as np
 from fastapi import APIRouter, Depends, HTTPException, Request
-from fastapi.security import HTTPBearer
 from PIL import Image
 
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP
 from jaxnor.editing.engine import EditEngine
 from jaxnor.model.editor.fashionability import STEPS
-from jaxnor.serving import gate, schemas
+from jaxnor.serving import gate, replies, schemas
 
-router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
+router = APIRouter()
 
 
 def _jpeg(pixels: np.ndarray) -> str:
@@ -37,18 +36,18 @@ class EditService:
             edit_engine.plan(photo, np.pad(np.full((32, 32), TOP, np.uint8), 16), None, "both"), 1
         )
 
-    def _edit(self, content: bytes, garment: str | None, change: str) -> schemas.EditAnswer:
+    def _edit(self, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
         edit_engine, stored = self._edit_engine, self._edit_engine.stored
         with gate.as_upload():
             photo = np.asarray(pictures.decode(content))
         plan = edit_engine.plan(photo, None, garment, change)
         steps = [edit_engine.step(plan, k) for k in range(1, STEPS + 1)]
-        return schemas.EditAnswer(
+        return replies.EditAnswer(
             garment=GARMENTS[plan.garment],
             score_before=plan.scores[0],
             photo=_jpeg(plan.photo),
             steps=[
-                schemas.EditStep(
+                replies.EditStep(
                     picture=_jpeg(step.rendering.pixels),
                     score=step.score,
                     sentence=step.sentence,
@@ -63,7 +62,7 @@ class EditService:
             },
         )
 
-    async def edit(self, content: bytes, garment: str | None, change: str) -> schemas.EditAnswer:
+    async def edit(self, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
         """Runs on the editor's thread."""
         return await asyncio.wrap_future(self._thread.submit(self._edit, content, garment, change))
 
@@ -80,6 +79,6 @@ async def edit(
     request: Request,
     garment: Literal["top", "skirt", "pants", "dress"] | None = None,
     change: Literal["both", "shape", "texture"] = "both",
-) -> schemas.EditAnswer:
+) -> replies.EditAnswer:
     """An outfit photo, sent as the body, after each of ten steps of its smallest edit."""
     return await service.edit(await request.body(), garment, change)

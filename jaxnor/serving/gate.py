@@ -1,18 +1,24 @@
-"""What a request must pass before it is read: the token, the size limit and the load limit."""
+"""What a request must pass before it is read: the token, the size limit and the load limit.
+
+Everything is guarded but a short list of public pages, so no new route or spelling escapes.
+"""
 
 import asyncio
 import contextlib
 import secrets
 from collections.abc import Iterator
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import pictures
+from jaxnor.serving.mounting import route_path
 
+PUBLIC_ROUTES = ("/", "/health", "/docs", "/openapi.json")
+PUBLIC_FOLDERS = ("/page/", "/docs/")  # Of static files.
 PICTURE_ROUTES = ("/api/picture", "/api/recommend/picture", "/api/edit")  # The body is a file.
 MAX_JSON_BYTES = 12 * 2**20
 MAX_HELD_BYTES = 768 * 2**20  # Of the bodies of all requests in progress.
@@ -44,7 +50,7 @@ def as_upload() -> Iterator[None]:
 
 
 class Gate:
-    """ASGI middleware for `/api/`. `capacity` is how many POST requests may be in progress."""
+    """ASGI middleware. `capacity` is how many requests that queue may be in progress."""
 
     def __init__(self, app: ASGIApp, token: str | None, capacity: int) -> None:
         self._app, self._token, self._room = app, token, capacity
@@ -52,10 +58,10 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Refuses the request or passes it on."""
-        guarded = scope["type"] == "http" and scope["path"].startswith("/api/")
+        guarded = scope["type"] == "http" and not _is_public(scope)
         if guarded and (refusal := self._refusal(scope)):
             return await refusal(scope, receive, send)
-        if not guarded or scope["method"] != "POST":
+        if not guarded or not _queues(scope):
             return await self._app(scope, receive, send)
         sizes: list[int] = []
         self._room -= 1
@@ -77,7 +83,7 @@ class Gate:
             )
         if int(headers.get("content-length", 0)) > most:
             return JSONResponse({"detail": too_large}, 413)
-        if scope["method"] == "POST" and self._room <= 0:
+        if _queues(scope) and self._room <= 0:
             return JSONResponse({"detail": _BUSY}, 429, {"Retry-After": "1"})
         return None
 
@@ -107,8 +113,19 @@ class Gate:
         return limited
 
 
+def _is_public(scope: Scope) -> bool:
+    path = route_path(scope)
+    is_listed = path in PUBLIC_ROUTES or path.startswith(PUBLIC_FOLDERS)
+    return is_listed and scope["method"] in ("GET", "HEAD")
+
+
+def _queues(scope: Scope) -> bool:
+    """Whether it may wait for the model: any request with a body, or with words to read."""
+    return scope["method"] != "GET" or "text" in QueryParams(scope["query_string"])
+
+
 def _limit(scope: Scope) -> tuple[int, str]:
     """The most bytes in this request's body, and what is said of more."""
-    if scope["path"] in PICTURE_ROUTES:
+    if route_path(scope) in PICTURE_ROUTES:
         return pictures.MAX_BYTES, TOO_LARGE
     return MAX_JSON_BYTES, JSON_TOO_LARGE

@@ -1,21 +1,34 @@
-"""The bodies of requests and answers, from which the OpenAPI description is made."""
+"""The bodies of requests, with their limits. The OpenAPI description is made from them."""
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Base64Bytes, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    Base64Bytes,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictFloat,
+    StrictInt,
+    model_validator,
+)
+
+from jaxnor.data_pipeline.catalogue.outfits import MOST_ITEMS
+from jaxnor.data_pipeline.errors import InputError
 
 MAX_K = 100
 MAX_TEXT = 1000  # Characters.
 MAX_FIELDS = 20  # Of an object, `where` included.
 MAX_VALUES = 1000  # Of one attribute in `where`.
+MAX_CONDITIONS = 100  # Of `where` as a list.
+MAX_OUTFITS = 256  # To score at once.
 RAW_PICTURE = {  # A request body that is a picture file.
     "required": True,
     "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
 }
 
-Kind = Literal["top", "bottom"]
+Side = Literal["top", "bottom"]
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
-Grid = list[list[float]]
 
 
 def _counted(given: Any) -> Any:
@@ -30,11 +43,15 @@ def _counted(given: Any) -> Any:
     return given
 
 
-Where = Annotated[
-    dict[Text, Text | Annotated[list[Text], Field(max_length=MAX_VALUES)]],
-    Field(max_length=MAX_FIELDS),
-    BeforeValidator(_counted),
-]
+def _at_most(entry: Any, most: int, what: str) -> Any:
+    """The type of a list whose length is checked before its entries are."""
+
+    def counted(given: Any) -> Any:
+        if isinstance(given, list) and len(given) > most:
+            raise ValueError(f"more than the limit of {most:,} {what}")
+        return given
+
+    return Annotated[list[entry], Field(max_length=most), BeforeValidator(counted)]
 
 
 class Body(BaseModel):
@@ -45,87 +62,85 @@ class Body(BaseModel):
 
 
 class Picture(Body):
-    """A picture file's content in base64."""
+    """A picture file's content in base64. Without `kind`, a whole-outfit run detects it."""
 
+    model_config = ConfigDict(frozen=True)
     picture: Base64Bytes
+    kind: Text | None = None
 
 
 Item = Annotated[Text | Picture, Field(description="An id, or a picture. Never a path or a URL.")]
+Value = Text | StrictInt | StrictFloat
+Items: Any = _at_most(Item, MOST_ITEMS, "items")
+Ids: Any = _at_most(Text, MOST_ITEMS, "items")
+Outfits: Any = _at_most(Ids, MAX_OUTFITS, "outfits")
+Conditions: Any = _at_most(Text, MAX_CONDITIONS, "conditions")
+Values = Annotated[
+    dict[Text, Value | Annotated[list[Value], Field(max_length=MAX_VALUES)]],
+    Field(max_length=MAX_FIELDS),
+]
 
 
-class RecommendRequest(Body):
-    """Give `top` or `bottom`. `where` keeps items with one of the values of each attribute."""
+class Filtered(Body):
+    """`where` is {"colour": ["red", "blue"]}, or ["colour!=red", "price<50"]."""
+
+    where: Annotated[Values | Conditions | Text, BeforeValidator(_counted)] = {}
+
+
+class RecommendRequest(Filtered):
+    """Give `top` or `bottom`. `where` filters the answer, and `text` tilts it."""
 
     top: Item | None = None
     bottom: Item | None = None
     k: int = Field(10, ge=1, le=MAX_K)
     comments: bool = True
-    where: Where = Field({})
+    text: Text | None = None
 
 
-class PairRequest(Body):
-    """A top and a bottom."""
+class CompleteRequest(Filtered):
+    """Without `kind`, whole looks. `where` filters what is added, and `text` tilts it."""
 
-    top: Item
-    bottom: Item
+    items: Items
+    kind: Text | None = None
+    k: int = Field(10, ge=1, le=MAX_K)
+    text: Text | None = None
 
 
-class SwapRequest(PairRequest):
-    """`change` runs from barely different (0) to best match (1)."""
+class ScoreRequest(Body):
+    """Each outfit is a list of ids. The items in `keep` belong to every one of them too."""
+
+    outfits: Outfits
+    keep: Items = []
+
+
+class OutfitRequest(Filtered):
+    """Give `items`, or `top` and `bottom`. `where` filters replacements.
+
+    The items in `keep` belong to the outfit too, and are never replaced.
+    """
+
+    items: Items | None = None
+    keep: Items = []
+    top: Item | None = None
+    bottom: Item | None = None
+
+    def pair(self) -> list[tuple[Side, str | Picture]] | None:
+        """The top and the bottom, if the outfit was given in that way."""
+        if self.items is not None and self.top is None and self.bottom is None:
+            return None
+        if self.top is None or self.bottom is None or self.items is not None or self.keep:
+            raise InputError("give an outfit as items and keep, or a pair as top and bottom")
+        return [("top", self.top), ("bottom", self.bottom)]
+
+
+class SwapRequest(OutfitRequest):
+    """An outfit, as for `/api/explain`. `change` is from barely different (0) to best match (1)."""
 
     change: float = Field(0.3, ge=0, le=1)
 
 
-class ExplainAnswer(BaseModel):
-    """Maps are grids over the whole picture, the top's and then the bottom's."""
+class FeedbackRequest(Body):
+    """A look, as the ids of its items."""
 
-    score: float
-    probability: float | None
-    poor: bool
-    comment: str | None
-    words: list[str]
-    mutual_attention: list[Grid] | None
-    word_attention: list[list[Grid]] | None
-
-
-class EditStep(BaseModel):
-    """`nearest` names inventory garments, the nearest first."""
-
-    picture: str
-    score: float
-    sentence: str
-    nearest: list[str]
-
-
-class EditAnswer(BaseModel):
-    """Pictures are JPEG files in base64. `inventory` has that of each garment named."""
-
-    garment: str
-    score_before: float
-    photo: str
-    steps: list[EditStep]
-    inventory: dict[str, str]
-
-
-class Listed(BaseModel):
-    """An item of the index."""
-
-    id: str
-    attributes: dict[str, str]
-
-
-class Listing(BaseModel):
-    """A page of items, and how many there are in all."""
-
-    total: int
-    items: list[Listed]
-    comment_source: str
-
-
-class Health(BaseModel):
-    """`compilations` counts those since the server became ready, and should stay 0."""
-
-    status: Literal["ready"]
-    items: int
-    edits: bool
-    compilations: int
+    items: Ids
+    verdict: Literal["keep", "reject"]

@@ -1,7 +1,10 @@
 """Starting the server."""
 
+import dataclasses
 import logging
 import socket
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import uvicorn
@@ -9,43 +12,64 @@ import uvicorn
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.editing.engine import EditEngine
 from jaxnor.recommend.engine import Engine
-from jaxnor.serving import api, gate
+from jaxnor.serving import api, gate, mounting
+from jaxnor.serving.feedback import FeedbackFile
 
 log = logging.getLogger("jaxnor")
 
 
-def serve(
-    workdir: Path,
-    index: Path | None,
-    rerank: int,
-    address: tuple[str, int],
-    token: str | None,
-    capacity: int,
-    edit_workdir: Path | None,
-) -> None:
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The flags of `jaxnor serve`."""
+
+    workdir: Path
+    index: Path | None
+    rerank: int
+    edit_workdir: Path | None
+    host: str
+    port: int
+    token: str | None
+    queue: int
+    prefix: str
+    allow_origin: Sequence[str]
+    feedback: Path | None
+
+
+def serve(options: Options) -> None:
     """Takes the port first, to fail early, but accepts connections only once it has compiled."""
-    host, family = address[0], socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+    host, port, token = options.host, options.port, options.token
     gate.check_token(token)
     if not host:  # A socket takes it for every address.
         raise InputError("--host is empty; give 127.0.0.1, or 0.0.0.0 for every address")
-    if capacity < 1:
+    if options.queue < 1:
         raise InputError("--queue must be at least 1")
+    prefix = mounting.prefix_of(options.prefix)
+    origins = [mounting.origin_of(given) for given in options.allow_origin]
+    feedback = FeedbackFile(options.feedback) if options.feedback else None
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            listener.bind(address)
+            listener.bind((host, port))
         except (OSError, OverflowError) as error:
-            raise InputError(f"cannot listen on {host}, port {address[1]}: {error}") from error
+            raise InputError(f"cannot listen on {host}, port {port}: {error}") from error
         if not token and host not in ("127.0.0.1", "::1", "localhost"):
             log.warning(
                 "There is no --token, so anyone who can reach %s can use this server.", host
             )
         log.info("Loading and compiling.")
-        engine = Engine(workdir, index, rerank=rerank, fixed_shapes=True)
-        app = api.create(
-            engine, token, capacity, EditEngine(edit_workdir) if edit_workdir else None
+        opened_ns = time.time_ns()
+        app = api.create(  # No name here holds the engine, or its index would outlive a change.
+            Engine(options.workdir, options.index, rerank=options.rerank, fixed_shapes=True),
+            token,
+            options.queue,
+            EditEngine(options.edit_workdir) if options.edit_workdir else None,
+            prefix=prefix,
+            origins=origins,
+            feedback=feedback,
+            opened_ns=opened_ns,
         )
         listener.listen()
         shown = f"[{host}]" if family == socket.AF_INET6 else host
-        print(f"Ready at http://{shown}:{listener.getsockname()[1]}/", flush=True)
+        print(f"Ready at http://{shown}:{listener.getsockname()[1]}{prefix}/", flush=True)
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -1,15 +1,10 @@
-"""The one thread that uses the model. Recommendations that are waiting together run together."""
+"""The one thread that uses the model. Queries that are waiting together run together."""
 
 import concurrent.futures
-import dataclasses
-import io
 import queue
 import threading
-from collections.abc import Callable
-from typing import Any
-
-import jax
-from PIL import Image
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.recommend.engine import Engine
@@ -17,40 +12,33 @@ from jaxnor.recommend.retrieval import QUERIES_AT_ONCE
 from jaxnor.recommend.shelf import Query
 
 
-@dataclasses.dataclass(frozen=True)
-class _Job:
+class Batched(NamedTuple):
+    """A query that may share its search with others of the same engine, and so the same index."""
+
+    engine: Engine
+    query: Query
+
+
+class _Job(NamedTuple):
     work: Callable[[], Any]
     result: concurrent.futures.Future
 
 
-class Worker:
-    """Runs jobs in order. A job that returns a `Query` gets that query's answer as its result."""
+_Batch = list[tuple[Query, concurrent.futures.Future]]
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine, self.compilations = engine, 0
+
+class Worker:
+    """Runs jobs in order. A job that returns `Batched` gets that query's answer as its result."""
+
+    def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, daemon=True)
-
-    def start(self) -> None:
-        """Compiles and reads what requests need, then takes jobs and counts compilations."""
-        engine, blank = self.engine, io.BytesIO()
-        Image.new("RGB", (64, 64), "grey").save(blank, "PNG")
-        photo = engine.reader.decode(blank.getvalue())
-        top, bottom = (engine.piece(photo, kind) for kind in ("top", "bottom"))
-        for kind in engine.index.kinds.names:
-            engine.recommend([Query([bottom if kind == "top" else top], kind, 1, True)])
-        engine.explain(top.features, bottom.features)
-        engine.swap([top, bottom], 1.0)
-        engine.index.preload()
-        _ = engine.index.numbers, engine.own.numbers, engine.commentary.claims
-        jax.monitoring.register_event_duration_secs_listener(self._count)
         self._thread.start()
 
     def stop(self) -> None:
         """Finishes the jobs that are waiting."""
         self._jobs.put(None)
         self._thread.join()
-        jax.monitoring.unregister_event_duration_listener(self._count)
 
     def submit(self, work: Callable[[], Any]) -> concurrent.futures.Future:
         """Queues a job."""
@@ -58,35 +46,47 @@ class Worker:
         self._jobs.put(job)
         return job.result
 
-    def _count(self, event: str, duration_secs: float, **_: Any) -> None:
-        self.compilations += event.endswith("backend_compile_duration")
-
     def _serve(self) -> None:
-        batch: list[tuple[Query, concurrent.futures.Future]] = []
-        while job := self._jobs.get():
-            try:
-                if job.result.set_running_or_notify_cancel():
-                    outcome = job.work()
-                    if isinstance(outcome, Query):
-                        batch.append((outcome, job.result))
-                    else:
-                        job.result.set_result(outcome)
-            except Exception as error:  # It is raised again where the result is awaited.
-                job.result.set_exception(error)
-            if batch and (len(batch) == QUERIES_AT_ONCE or self._jobs.empty()):
-                self._answer(batch)
-                batch = []
-        self._answer(batch)
+        while self._round():
+            pass
 
-    def _answer(self, batch: list[tuple[Query, concurrent.futures.Future]]) -> None:
+    def _round(self) -> bool:
+        """Does what is waiting now, so that later jobs cannot hold up a batch. False to stop."""
+        jobs = [self._jobs.get()]
+        jobs += [self._jobs.get() for _ in range(self._jobs.qsize())]
+        _run([job for job in jobs if job])
+        return None not in jobs
+
+
+def _run(jobs: Sequence[_Job]) -> None:
+    batches: dict[Engine, _Batch] = {}
+    for work, result in jobs:
+        if not result.set_running_or_notify_cancel():
+            continue
         try:
-            answers = self.engine.recommend([query for query, _ in batch])
-        except Exception as error:
-            for entry in batch:
-                if len(batch) > 1 and isinstance(error, InputError):
-                    self._answer([entry])  # One query's fault must not fail the others.
-                else:
-                    entry[1].set_exception(error)
-        else:
-            for (_, result), answer in zip(batch, answers, strict=True):
-                result.set_result(answer)
+            outcome = work()
+        except Exception as error:  # It is raised again where the result is awaited.
+            result.set_exception(error)
+            continue
+        if not isinstance(outcome, Batched):
+            result.set_result(outcome)
+            continue
+        batches.setdefault(outcome.engine, []).append((outcome.query, result))
+        if len(batches[outcome.engine]) == QUERIES_AT_ONCE:
+            _answer(outcome.engine, batches.pop(outcome.engine))
+    for engine, batch in batches.items():
+        _answer(engine, batch)
+
+
+def _answer(engine: Engine, batch: _Batch) -> None:
+    try:
+        answers = engine.recommend([query for query, _ in batch])
+    except Exception as error:
+        for entry in batch:
+            if len(batch) > 1 and isinstance(error, InputError):
+                _answer(engine, [entry])  # One query's fault must not fail the others.
+            else:
+                entry[1].set_exception(error)
+    else:
+        for (_, result), answer in zip(batch, answers, strict=True):
+            result.set_result(answer)

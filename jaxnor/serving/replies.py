@@ -1,0 +1,101 @@
+"""The bodies of answers, other than those that Python gives too."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Grid = list[list[float]]
+
+
+class ExplainAnswer(BaseModel):
+    """Maps are grids over the whole picture, the top's and then the bottom's."""
+
+    score: float
+    probability: float | None
+    poor: bool
+    comment: str | None
+    words: list[str]
+    mutual_attention: list[Grid] | None
+    word_attention: list[list[Grid]] | None
+
+
+class EditStep(BaseModel):
+    """`nearest` names inventory garments, the nearest first."""
+
+    picture: str
+    score: float
+    sentence: str
+    nearest: list[str]
+
+
+class EditAnswer(BaseModel):
+    """Pictures are JPEG files in base64. `inventory` has that of each garment named."""
+
+    garment: str
+    score_before: float
+    photo: str
+    steps: list[EditStep]
+    inventory: dict[str, str]
+
+
+class Listed(BaseModel):
+    """An item. It is not `available` if it is sold out, or no longer in the index."""
+
+    id: str
+    kind: str
+    attributes: dict[str, str]
+    available: bool
+
+
+class Listing(BaseModel):
+    """A page of items, and how many there are in all."""
+
+    total: int
+    items: list[Listed]
+    comment_source: str
+
+
+class Choice(BaseModel):
+    """An attribute that is worth filtering on, with the values that each kind's items have."""
+
+    name: str
+    values: dict[str, list[str]]
+
+
+class Learned(BaseModel):
+    """What a run learned from. `outfits` is 0 where it scores without training."""
+
+    catalogue: str
+    synthetic: bool
+    outfits: int
+
+
+class About(BaseModel):
+    """What a page can offer with this run and its index."""
+
+    kinds: list[str]
+    whole_outfits: bool = Field(description="Otherwise a look is a top and a bottom.")
+    learned_from: Learned
+    reads_words: bool
+    calibrated: bool = Field(description="Otherwise every probability is null.")
+    comment_source: str
+    attention: list[str] = Field(description="The maps that passed their deletion test.")
+    saves_feedback: bool
+    edits: bool
+    filters: list[Choice]
+    prices: tuple[float, float] | None = Field(description="The lowest and the highest.")
+
+
+class Saved(BaseModel):
+    """The name that a look has in the feedback file."""
+
+    outfit: str
+
+
+class Health(BaseModel):
+    """`compilations` counts those since the server became ready, and should stay 0."""
+
+    status: Literal["ready"]
+    items: int
+    edits: bool
+    compilations: int

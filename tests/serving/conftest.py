@@ -1,0 +1,73 @@
+"""Servers on loopback, each on a thread of the test's own process."""
+
+import contextlib
+import shutil
+import socket
+import threading
+import types
+
+import httpx
+import numpy as np
+import pytest
+import uvicorn
+
+from jaxnor.recommend import indexing
+from jaxnor.recommend.engine import Engine
+from jaxnor.serving import api
+from jaxnor.serving.feedback import FeedbackFile
+
+TOKEN = "open-sesame"
+ORIGIN = "https://shop.example"
+MARKUP = "<img src=x onerror=document.title='owned'>"
+ATTRIBUTES = {
+    "top-0002": {"title": MARKUP, "link": "javascript:document.title='owned'"},
+    "bottom-0002": {"link": "https://shop.example/p/2"},
+    "shoes-0002": {"link": "/p/3"},
+}
+
+
+@contextlib.contextmanager
+def served(app, prefix=""):
+    """A client for the application, which has the token."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="critical"))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}{prefix}/"
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        try:
+            with httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False) as x:
+                yield x
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def read_words(engine):
+    """Gives a run a text tower for which "like ID" is that item's picture. Others are constant."""
+    features, own = engine.trained.features, engine.own
+
+    def text(texts, keep=True):
+        numbers = [own.numbers.get(each.split()[-1], 0) for each in texts]
+        return features.raw(own.items(np.array(numbers)))["summary"]
+
+    vars(features).update(text=text, _tagger=None)
+
+
+@pytest.fixture(scope="package")
+def shop(outfits_run, tmp_path_factory):
+    """A whole-outfit run with every option: a token, a prefix, an origin and feedback."""
+    root = tmp_path_factory.mktemp("shop")
+    index = shutil.copytree(next(outfits_run.glob("model-*/items")), root / "index")
+    engine = Engine(outfits_run, index, fixed_shapes=True)
+    indexing.set_attributes(engine, index, ATTRIBUTES)
+    read_words(engine)
+    options = {
+        "prefix": "/looks",
+        "origins": [ORIGIN],
+        "feedback": FeedbackFile(root / "saved.csv"),
+    }
+    app = api.create(engine.using(engine.stored_index()), TOKEN, **options)
+    with served(app, "/looks") as http:
+        yield types.SimpleNamespace(app=app, http=http, index=index, feedback=root / "saved.csv")

@@ -1,0 +1,149 @@
+"""The routes for whole outfits, against Python's answers."""
+
+import base64
+import concurrent.futures
+import dataclasses
+import threading
+
+import numpy as np
+import pytest
+
+import jaxnor
+from jaxnor.serving import stock
+from tests.release.test_interface import differences
+from tests.serving.conftest import read_words
+
+LOOK = ["top-0002", "bottom-0002", "shoes-0002"]
+
+
+@pytest.fixture(scope="module")
+def photos(looks_wardrobe):
+    return [(looks_wardrobe / f"images/{x}-0003.jpg").read_bytes() for x in ("top", "shoes")]
+
+
+def picture(content, **more):
+    return {"picture": base64.b64encode(content).decode(), **more}
+
+
+def post(shop, route, **body):
+    return shop.http.post(f"api/{route}", json=body).raise_for_status().json()
+
+
+def listed(shop, **query):
+    return shop.http.get("api/items", params=query).raise_for_status().json()
+
+
+def test_nothing_is_compiled_for_any_length_kind_photo_or_text(shop, photos):
+    before = shop.http.get("health").json()["compilations"]
+    ids = [item["id"] for item in listed(shop, limit=32)["items"]]
+    for count in (2, 5, 13, 31):
+        for route in ("explain", "swap") if count < 31 else ():
+            post(shop, route, items=ids[:1], keep=ids[1:count])
+        assert post(shop, "complete", items=ids[:count], kind="bag", text="like bag-0001")
+        assert post(shop, "score", outfits=[ids[: count + 1]])
+    for kind in shop.http.get("api/run").json()["kinds"]:
+        assert post(shop, "complete", items=[picture(photos[0])], kind=kind)
+        assert post(shop, "complete", items=[picture(photos[1], kind=kind)], k=2)
+    assert post(shop, "explain", top=picture(photos[0]), bottom=LOOK[1])["comment"] is None
+    assert shop.http.get("health").json()["compilations"] == before
+
+
+def test_answers_are_pythons(shop, outfits_run, photos):
+    python = jaxnor.Recommender(outfits_run, index=shop.index)
+    read_words(python._engine)
+    where, mixed = ["price<90", "colour!=red"], [photos[0], LOOK[1], ("shoes", photos[1])]
+    sent = [picture(photos[0]), LOOK[1], picture(photos[1], kind="Shoe")]
+    tilt = {"k": 3, "where": where, "text": "like bag-0004"}
+    cases = [
+        (post(shop, "complete", items=sent, **tilt), python.complete(mixed, **tilt)),
+        (
+            post(shop, "complete", items=LOOK, kind="Bags", where={"stock": 5}),
+            python.complete(LOOK, kind="bag", where="stock=5"),
+        ),
+        (post(shop, "score", outfits=[LOOK, LOOK[:2]]), python.score_outfits([LOOK, LOOK[:2]])),
+        (post(shop, "score", outfits=[LOOK[:1]], keep=LOOK[1:]), python.score_outfits([LOOK])),
+        ([post(shop, "explain", items=sent)], [python.explain_outfit(mixed)]),
+        (
+            [post(shop, "swap", items=sent[1:], keep=sent[:1], where=where)],
+            [python.swap_outfit(mixed[1:], keep=mixed[:1], where=where)],
+        ),
+        ([post(shop, "swap", top=LOOK[0], bottom=LOOK[1])], [python.swap(*LOOK[:2])]),
+        (post(shop, "recommend", top=LOOK[0], **tilt), python.recommend(top=LOOK[0], **tilt)),
+    ]
+    for found, expected in cases:
+        expected = [dataclasses.asdict(each) for each in expected]
+        assert not list(differences(found, expected))
+        assert found[0].keys() == expected[0].keys()
+    assert {"photo 1", "photo 3"} < {item["id"] for item in cases[0][0][0]["items"]}
+
+
+def test_a_kept_item_gets_no_replacement(shop):
+    free = post(shop, "explain", items=LOOK)
+    kept = post(shop, "explain", items=LOOK, keep=[free["weakest"]])
+    assert free["replacement"] and kept["weakest"] == free["weakest"]
+    assert kept["replacement"] is None
+    assert post(shop, "swap", items=[], keep=LOOK) is None
+
+
+def test_waiting_completions_share_a_search(shop, monkeypatch):
+    service, sizes, release = shop.app.state.service, [], threading.Event()
+    engine, recommend = service.stock.engine, service.stock.engine.recommend
+    bodies = [{"items": [f"top-{n:04d}"], "kind": "shoes", "k": 1 + n} for n in range(5)]
+    alone = [post(shop, "complete", **body) for body in bodies]
+    monkeypatch.setattr(engine, "recommend", lambda x: sizes.append(len(x)) or recommend(x))
+    service.worker.submit(release.wait)
+    with concurrent.futures.ThreadPoolExecutor(5) as pool:
+        together = pool.map(lambda body: post(shop, "complete", **body), bodies)
+        for _ in range(3000):
+            if service.worker._jobs.qsize() >= 5 or release.wait(0.01):
+                break
+        release.set()
+        assert (list(together), sizes) == (alone, [5])
+
+
+def test_items_are_listed_sought_and_fetched(shop):
+    about = shop.http.get("api/run").json()
+    first = listed(shop, limit=len(about["kinds"]))
+    assert (first["total"], [item["kind"] for item in first["items"]]) == (180, about["kinds"])
+    red = listed(shop, kind="Bags", contains="RED", where="price>1")["items"]
+    assert red and {(x["kind"], x["attributes"]["colour"]) for x in red} == {("bag", "red")}
+    by_id = listed(shop, id=["top-0007", "bag-0001-M"])["items"]
+    assert [(x["id"], x["available"]) for x in by_id] == [("top-0007", False), ("bag-0001", True)]
+    assert shop.http.get("api/items?id=nothing").status_code == 404
+    assert about["learned_from"] == {"catalogue": "looks", "synthetic": True, "outfits": 720}
+    assert [each["name"] for each in about["filters"]] == ["colour", "pattern", "gender"]
+
+
+def test_a_description_is_compared_with_a_bounded_number_of_pictures(shop, monkeypatch):
+    engine = shop.app.state.service.stock.engine
+    summaries = engine.trained.features.raw(engine.own.items(np.arange(180)))["summary"]
+    cosines = summaries @ summaries[100] / np.linalg.norm(summaries, axis=1)
+    found = listed(shop, text=f"like {engine.own.ids[100]}", limit=3)["items"]
+    assert [x["id"] for x in found] == [engine.own.ids[n] for n in np.argsort(-cosines)[:3]]
+    monkeypatch.setattr(stock, "MOST_DESCRIBED", 20)
+    named, found = listed(shop, contains="backpack"), listed(shop, text="backpack")
+    assert found["total"] == 20 > named["total"] > 0
+    assert all(item in found["items"][: named["total"]] for item in named["items"])
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "words"),
+    [
+        ("complete", {"items": []}, 422, "at least one item"),
+        ("complete", {"items": [1] * 33}, 422, "limit of 32 items"),
+        ("complete", {"items": LOOK, "kind": "hat"}, 422, "no kind 'hat'"),
+        ("complete", {"items": LOOK, "where": ["price"]}, 422, "a filter needs"),
+        ("complete", {"items": LOOK, "where": ["a=b"] * 101}, 422, "limit of 100 conditions"),
+        ("complete", {"items": LOOK, "text": "a" * 1001}, 422, "1000 characters"),
+        ("complete", {"items": ["nothing"]}, 404, "no item has the id"),
+        ("score", {"outfits": [LOOK, LOOK[:1] * 2]}, 422, "outfit 2: an outfit needs at least two"),
+        ("score", {"outfits": [LOOK] * 257}, 422, "limit of 256 outfits"),
+        ("score", {"outfits": [[1] * 5000]}, 422, "limit of 32 items"),
+        ("explain", {"items": LOOK, "top": LOOK[0]}, 422, "or a pair as top and bottom"),
+        ("swap", {"top": LOOK[0]}, 422, "or a pair as top and bottom"),
+        ("recommend", {"top": {"picture": "", "kind": "bag"}}, 422, "has the kind 'bag'"),
+    ],
+)
+def test_bad_requests_are_refused_in_words(shop, route, body, status, words):
+    answer = shop.http.post(f"api/{route}", json=body)
+    assert (answer.status_code, words in answer.json()["detail"]) == (status, True), answer.text

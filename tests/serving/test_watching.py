@@ -1,0 +1,68 @@
+"""A running server follows its index."""
+
+import concurrent.futures
+import json
+import shutil
+import threading
+import time
+
+from jaxnor.recommend import indexing
+from jaxnor.recommend.engine import Engine
+from jaxnor.serving import api, watching
+from tests.serving.conftest import served
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_changes_are_served_with_no_failed_request(outfits_run, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(watching, "POLL_SECONDS", 0.01)
+    engine = Engine(shutil.copytree(outfits_run, tmp_path / "run"), fixed_shapes=True)
+    folder, done, body = engine.index_folder, threading.Event(), {"items": ["top-0002"], "k": 1}
+    assert not folder.exists()
+    with served(api.create(engine)) as http, concurrent.futures.ThreadPoolExecutor(1) as pool:
+
+        def best_bag():
+            answer = http.post("api/complete", json=body | {"kind": "bag"})
+            return answer.raise_for_status().json()[0]["id"]
+
+        def keep_asking():
+            while not done.wait(0.01):
+                best_bag()
+
+        asking, first = pool.submit(keep_asking), best_bag()
+        try:
+            indexing.update(engine, folder, indexing.Changes(remove=[first]))
+            until(lambda: best_bag() != first)
+            assert http.get(f"api/thumbnail?id={first}").status_code == 404
+            [gone] = http.get(f"api/items?id={first}&trained=true").json()["items"]
+            assert not gone["available"]
+
+            manifest = json.loads((folder / "index.json").read_text())
+            whole = (folder / manifest["segments"][0]["file"]).read_bytes()
+            (folder / "copied.arrow").write_bytes(whole[:-100])
+            manifest["segments"][0] |= {"file": "copied.arrow", "removed": []}
+            (folder / "index.json").write_text(json.dumps(manifest))
+            until(lambda: "copied.arrow is missing or damaged" in caplog.text)
+            assert best_bag() != first
+            (folder / "copied.arrow").write_bytes(whole)
+            until(lambda: best_bag() == first)
+        finally:
+            done.set()
+        asking.result()
+        assert http.get("health").json()["compilations"] == 0
+
+
+def test_a_change_while_the_server_loads_is_not_missed(tmp_path):
+    (tmp_path / "index.json").write_text("{}")
+    changed = (tmp_path / "index.json").stat().st_ctime_ns
+    for opened, expected in ((changed - 1, 1), (changed + 1, 0)):
+        calls = []
+        watcher = watching.Watcher(tmp_path, opened, lambda calls=calls: calls.append(1))
+        for _ in range(3):
+            watcher._poll()
+        assert len(calls) == expected
