@@ -35,7 +35,7 @@ async def about(service: Shared, request: Request) -> replies.About:
         reads_words=engine.trained.features.text is not None,
         calibrated=engine.commentary.calibration is not None,
         comment_source=engine.record["data"]["comments"],
-        attention=[name for name in ATTENTIONS if tests.get(name, {}).get("passes")],
+        attention=[name for name in ATTENTIONS if (tests.get(name) or {}).get("passes")],
         saves_feedback=request.app.state.feedback is not None,
         edits=request.app.state.editor is not None,
         filters=stock.filters,

@@ -27,7 +27,7 @@ def test_the_catalogue_reads_what_the_server_saved(shop, looks_wardrobe, tmp_pat
     assert (refused, len(rows(shop.feedback))) == ([404, 422, 422], 6)
     data = shutil.copytree(looks_wardrobe, tmp_path / "data")
     shutil.copy(shop.feedback, data / "feedback.csv")
-    catalogue = reading.read(data)
+    catalogue = reading.read_catalogue(data, whole_outfits=True)
     looks = {tuple(catalogue.items.ids[n] for n in x): y for x, y in catalogue.feedback.items()}
     assert looks == {("bag-0001", "top-0001"): True, ("bag-0001", "top-0002"): False}
 
