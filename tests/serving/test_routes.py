@@ -44,7 +44,7 @@ def test_nothing_is_compiled_for_any_length_kind_photo_or_text(shop, photos):
     for kind in shop.http.get("api/run").json()["kinds"]:
         assert post(shop, "complete", items=[picture(photos[0])], kind=kind)
         assert post(shop, "complete", items=[picture(photos[1], kind=kind)], k=2)
-    assert post(shop, "explain", top=picture(photos[0]), bottom=LOOK[1])["comment"] is None
+    assert post(shop, "explain", top=picture(photos[0]), bottom=LOOK[1])["words"] == []
     assert shop.http.get("health").json()["compilations"] == before
 
 
