@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import gc
 import logging
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, NamedTuple
@@ -39,7 +40,8 @@ class Service:
 
     def __init__(self, engine: Engine, opened_ns: int) -> None:
         self._watcher = Watcher(engine.index_folder, opened_ns, self._reopen)
-        self.stock, self.explainer = Stock(engine), Explainer(engine)
+        self.stock = Stock(engine)
+        self.explainer = Explainer(engine.using(engine.own))  # It must not keep an old index open.
         warming.warm_model(engine, self.explainer)
         self.worker, self._decoders = Worker(), concurrent.futures.ThreadPoolExecutor(DECODERS)
         self._photos: dict[tuple[str, str | None], Piece] = {}
@@ -56,6 +58,7 @@ class Service:
         engine = self.stock.engine
         if not len(index := engine.stored_index()):  # As it is when a build has just begun.
             raise InputError(f"{engine.index_folder} has no items")
+        gc.collect()  # The index before last, so that at most two are in memory.
         self.stock = Stock(engine.using(index))
         log.info("The index has changed: serving %s items.", f"{len(index):,}")
 

@@ -10,6 +10,7 @@ import httpx
 import numpy as np
 import pytest
 import uvicorn
+from playwright.sync_api import sync_playwright
 
 from jaxnor.recommend import indexing
 from jaxnor.recommend.engine import Engine
@@ -71,3 +72,13 @@ def shop(outfits_run, tmp_path_factory):
     app = api.create(engine.using(engine.stored_index()), TOKEN, **options)
     with served(app, "/looks") as http:
         yield types.SimpleNamespace(app=app, http=http, index=index, feedback=root / "saved.csv")
+
+
+@pytest.fixture(scope="package")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=program, args=flags)

@@ -147,3 +147,10 @@ def test_a_description_is_compared_with_a_bounded_number_of_pictures(shop, monke
 def test_bad_requests_are_refused_in_words(shop, route, body, status, words):
     answer = shop.http.post(f"api/{route}", json=body)
     assert (answer.status_code, words in answer.json()["detail"]) == (status, True), answer.text
+
+
+def test_only_maps_that_passed_their_test_are_offered(shop, monkeypatch):
+    record = shop.app.state.service.stock.engine.record
+    for mutual, expected in ((None, []), ({"passes": False}, []), ({"passes": True}, ["mutual"])):
+        monkeypatch.setitem(record, "attention", {"mutual": mutual})
+        assert shop.http.get("api/run").json()["attention"] == expected

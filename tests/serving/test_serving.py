@@ -6,7 +6,6 @@ import csv
 import dataclasses
 import io
 import re
-import shutil
 import threading
 import time
 
@@ -14,16 +13,15 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import jaxnor
 from jaxnor.recommend.engine import Engine
 from jaxnor.serving import api, gate
 from tests import support
+from tests.serving.browser import check_access, choose_photo, settled, tab
+from tests.serving.conftest import MARKUP, TOKEN
 from tests.support import heic_bytes, large_jpeg, png_claiming
-
-MARKUP = "<img src=x onerror=document.title='owned'>"
-TOKEN = "open-sesame"
 
 
 @pytest.fixture(scope="module")
@@ -212,72 +210,50 @@ def test_overload_is_answered_with_429(run, monkeypatch):
         assert http.post("/api/recommend", json={"top": "top-0001"}).status_code == 200
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if not program:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-gpu", "--disable-quic"]
-        )
+@pytest.fixture
+def page(browser, client):
+    with tab(browser, client) as page:
+        yield page
 
 
-def test_the_page_works_by_keyboard_at_a_phones_width(browser, client):
-    expect.set_options(timeout=30_000)
-    page, requests = browser.new_page(viewport={"width": 360, "height": 700}), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(str(client.base_url))
-    expect(page.get_by_role("alert")).to_contain_text("a valid token is needed")
-    page.keyboard.type(TOKEN + "\n")
-    expect(page.locator("#place")).to_have_text("1 to 20 of 121")
-    page.locator("#search").press_sequentially("onerror")
-    expect(page.locator("#catalogue button")).to_have_text([MARKUP])
-    for key in ("Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
-    expect(page.locator("#matches button")).to_have_count(6)
-    expect(page.locator("#advice")).not_to_be_empty()
-    expect(page.locator("#pair figcaption").first).to_have_text(MARKUP)
+def test_a_look_is_a_pair_and_maps_show_only_if_they_passed(page, client, wardrobe):
+    about = client.get("/api/run").json() | {"attention": []}
+    page.route("**/api/run", lambda route: route.fulfill(json=about))
+    page.goto("?q=top-0002")
+    choose_photo(page, (wardrobe / "images/bottom-0003.jpg").read_bytes())
+    page.get_by_role("link", name="A bottom").click()
+    comment = page.locator("a.card q").first.inner_text()
+    expect(page.locator("a.card").first.locator("img")).to_have_count(2)
+    page.locator("a.card").first.click()
+    expect(page.locator(".why q")).to_have_text(comment)
+    expect(page.locator(".why")).to_contain_text("learned from templates", ignore_case=True)
+    expect(page.locator(".veil")).to_have_count(0)
 
-    veil = "document.querySelector('#pair canvas').toDataURL()"
-    before = page.evaluate(veil)
-    page.locator("#words button").first.focus()
-    assert page.evaluate(veil) != before
-    with page.expect_request("**/api/swap") as asked:
-        page.locator("#dial").press("End")
-    assert asked.value.post_data_json["change"] == 1
-
-    page.set_input_files("#photo", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"<html>"})
-    expect(page.get_by_role("alert")).to_contain_text("not a picture")
-    page.set_input_files(
-        "#photo", {"name": "b.heic", "mimeType": "image/heic", "buffer": heic_bytes()}
-    )
-    expect(page.locator("#pair figcaption").first).to_have_text("Your photo")
-    expect(page.locator("#pair img").first).to_have_js_property("naturalHeight", 64)
-    assert (page.title(), page.evaluate("document.documentElement.scrollWidth")) == ("jaxnor", 360)
-    assert all(
-        url.removeprefix("blob:").startswith((str(client.base_url), "data:")) for url in requests
-    )
+    about["attention"] = ["words"]
+    page.reload()
+    words = page.get_by_role("group", name="What it looked for").get_by_role("button")
+    expect(words.first).to_have_text(comment.split()[0], ignore_case=True)
+    before = page.locator(".maps").inner_html()
+    words.last.click()
+    expect(words.last).to_have_attribute("aria-pressed", "true")
+    assert page.locator(".maps").inner_html() != before
+    check_access(page)
+    page.get_by_role("button", name="Swap").click()
+    expect(page.locator("dialog a.tile")).to_have_count(8)
 
 
-def test_the_edit_view_follows_its_slider_with_no_compilation(browser, client, editor_run):
-    expect.set_options(timeout=30_000)
-    page = browser.new_page(viewport={"width": 360, "height": 700})
-    page.goto(str(client.base_url))
-    page.get_by_label("Token").fill(TOKEN)
-    page.keyboard.press("Enter")
-    page.get_by_label("Edit an outfit").check()
-    page.set_input_files("#outfit", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"<p>"})
-    expect(page.get_by_role("alert")).to_contain_text("not a picture")
-    page.set_input_files("#outfit", editor_run.parent / "figures/JPEGImages/figure-0001.jpg")
-    expect(page.locator("#nearest img")).to_have_count(4)
-    last = page.locator("#after").get_attribute("src")
-    page.locator("#steps").press("Home")
-    expect(page.locator("#after-caption")).to_contain_text("After 1 of 10")
-    assert page.locator("#after").get_attribute("src") != last
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+def test_the_edit_view_follows_its_slider_with_no_compilation(page, client, editor_run):
+    page.goto("?q=top-0002")
+    page.get_by_role("link", name="Edit a photo").click()
+    choose_photo(page, (editor_run.parent / "figures/JPEGImages/figure-0001.jpg").read_bytes())
+    expect(page.locator(".edited .tile")).to_have_count(4)
+    after = page.get_by_alt_text("The edited photo")
+    last = after.get_attribute("src")
+    page.get_by_label("How far to go").press("Home")
+    expect(page.locator("figcaption").last).to_contain_text("After 1 of 10")
+    assert after.get_attribute("src") != last
+    settled(page)
+    check_access(page)
     assert client.get("/health").json()["compilations"] == 0
 
 

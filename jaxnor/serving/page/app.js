@@ -1,114 +1,93 @@
-// The page's state, and what each control does to it.
+// Draws the view that the address names, whenever the address changes or an answer comes.
 
-import { forApi, latest, readPhoto, useToken } from "./client.js";
-import { editPhoto } from "./edit.js";
-import { $, card, element, figure, guarded, markChosen, paint } from "./views.js";
+import { current } from "./address.js";
+import { about, forgetFailures, watching } from "./answers.js";
+import { h, patch } from "./dom.js";
+import { editView } from "./edit.js";
+import { footer, header, notices, tokenForm } from "./frame.js";
+import { lookView } from "./look.js";
+import { looksView } from "./looks.js";
+import { dismiss } from "./notices.js";
+import { awaiting, failure, heading, optional, skeleton } from "./parts.js";
+import { usePhoto } from "./photos.js";
+import { startView } from "./start.js";
 
-const PAGE_SIZE = 20;
-const MATCHES = 6;
-const state = { kind: "top", offset: 0, query: null, pair: null };
+const root = document.getElementById("app");
+let shown = null; // The view that the focus was last moved for.
+let isDue = false;
 
-async function browse(offset = 0) {
-  const query = new URLSearchParams({ kind: state.kind, contains: $("search").value, offset, limit: PAGE_SIZE });
-  const { total, items, comment_source: source } = await latest("browse", `items?${query}`);
-  const describe = (item) => Object.entries(item.attributes).map((entry) => entry.join(": ")).join(", ");
-  $("catalogue").replaceChildren(
-    ...items.map((item) => card(item.id, [item.id], guarded(() => recommend(item.id)), describe(item))),
-  );
-  markChosen($("catalogue"), state.query?.item);
-  state.offset = offset;
-  $("place").textContent = total ? `${offset + 1} to ${offset + items.length} of ${total}` : "Nothing found";
-  $("previous").disabled = offset === 0;
-  $("next").disabled = offset + PAGE_SIZE >= total;
-  $("templates").hidden = source !== "templates";
+function viewOf(state) {
+  if (state.view === "edit") return editView;
+  if (state.look.length) return lookView;
+  return state.keep.length || state.photo ? looksView : startView;
 }
 
-async function recommend(item) {
-  const kind = state.kind;
-  const matches = await latest("recommend", "recommend", { [kind]: forApi(item), k: MATCHES });
-  state.query = { kind, item };
-  markChosen($("catalogue"), item);
-  $("matches").replaceChildren(
-    ...matches.map(({ id, score, comment }) =>
-      card(id, [id, `Score ${score.toFixed(2)}`, comment], guarded(() => explain(id))),
-    ),
-  );
-  $("results").hidden = false;
-  $("results").scrollIntoView({ block: "nearest" });
-  await explain(matches[0].id);
-}
-
-const pairForApi = ([top, bottom]) => ({ top: forApi(top), bottom: forApi(bottom) });
-
-async function explain(partner) {
-  const pair = state.query.kind === "top" ? [state.query.item, partner] : [partner, state.query.item];
-  const found = await latest("explain", "explain", pairForApi(pair));
-  state.pair = pair;
-  markChosen($("matches"), partner);
-  $("partner").value = partner;
-  $("pair").replaceChildren(...pair.map((item) => figure(item)));
-  $("verdict").textContent = `Score ${found.score.toFixed(2)}. ${found.poor ? found.comment : ""}`;
-
-  const pointable = (label, maps) => {
-    const [show, hide] = [() => paint($("pair"), maps), () => paint($("pair"), null)];
-    return element("button", { onmouseenter: show, onfocus: show, onclick: show, onmouseleave: hide, onblur: hide }, label);
-  };
-  const words = found.poor ? [] : found.words;
-  $("words").replaceChildren(
-    ...words.map((word, at) => (found.word_attention ? pointable(word, found.word_attention[at]) : `${word} `)),
-    ...(found.mutual_attention ? [element("br"), pointable("(the match itself)", found.mutual_attention)] : []),
-  );
-  $("looking").textContent = $("words").querySelector("button") ? "Point at a word to see where the model looked." : "";
-  await swap();
-}
-
-async function swap() {
-  const pair = state.pair;
-  const found = await latest("swap", "swap", { ...pairForApi(pair), change: Number($("dial").value) });
-  if (!found) {
-    $("swapped").replaceChildren();
-    $("advice").textContent = "No swap improves this pair.";
-    return;
+function page(state) {
+  const main = (key, content) => h("main", { key }, content);
+  const view = viewOf(state);
+  try {
+    const failed = (error) => main("failed", [heading("Sorry"), failure(error)]);
+    const content = awaiting(() => about() && main(view.name, view(state)), main("waiting", skeleton("looks", 4)), failed);
+    const run = optional(about);
+    return [header(state, run), content, footer(run)];
+  } catch (error) {
+    if (error.status !== 401) throw error;
+    return [header(state, null), main("token", tokenForm()), footer(null)];
   }
-  const side = found.replace === "top" ? 0 : 1;
-  $("swapped").replaceChildren(...pair.map((item, at) => (at === side ? figure(found.id, " (new)") : figure(item))));
-  const scores = `${found.score_before.toFixed(2)} to ${found.score_after.toFixed(2)}`;
-  $("advice").textContent = `Replace the ${found.replace} with ${found.id}: the score goes from ${scores}.`;
 }
 
-const usePhoto = async (file) => file && recommend(await readPhoto(file));
+function draw() {
+  isDue = false;
+  const [[top, content, bottom], isWaiting] = watching(() => page(current()));
+  const focused = document.activeElement;
+  patch(root, [top, content, bottom, notices(isWaiting)]);
+  const main = root.querySelector("main");
+  main.setAttribute("aria-busy", isWaiting);
+  settleFocus(main, content.properties.key, focused);
+}
 
-for (const radio of document.getElementsByName("kind")) {
-  radio.onchange = guarded(async () => {
-    state.kind = radio.value;
-    await browse();
-    if (state.query?.item.picture) await recommend(state.query.item);
-  });
+// A dialogue holds the focus while it is open. A new view starts at its heading, and so does one
+// whose focused control has gone.
+function settleFocus(main, view, focused) {
+  const [title, dialog] = [main.querySelector("h1"), main.querySelector("dialog")];
+  if (dialog && dialog.open !== dialog.hasAttribute("data-open")) dialog.open ? dialog.close() : dialog.showModal();
+  if (!title) return;
+  const isLost = !focused.isConnected && document.activeElement === document.body;
+  if (view === "token" && view !== shown) main.querySelector("input").focus();
+  else if (isLost || (shown && view !== shown)) title.focus({ preventScroll: true });
+  document.title = view === startView.name ? "Complete the look" : title.textContent;
+  shown = view;
 }
-$("search").oninput = guarded(() => browse());
-$("previous").onclick = guarded(() => browse(state.offset - PAGE_SIZE));
-$("next").onclick = guarded(() => browse(state.offset + PAGE_SIZE));
-$("photo").onchange = guarded((event) => usePhoto(event.target.files[0]));
-$("partner").onchange = guarded(() => explain($("partner").value.trim()));
-$("dial").onchange = guarded(swap);
-document.ondragover = (event) => event.preventDefault();
-document.ondrop = guarded((event) => {
-  event.preventDefault();
-  return ($("edit").hidden ? usePhoto : editPhoto)(event.dataTransfer.files[0]);
-});
-$("login").onsubmit = guarded((event) => {
-  event.preventDefault();
-  useToken($("token").value);
-  $("login").hidden = true;
-  return browse();
-});
-for (const radio of document.getElementsByName("view")) {
-  radio.onchange = () => {
-    $("edit").hidden = radio.value !== "edit";
-    $("match").hidden = radio.value === "edit";
-  };
+
+// Many answers may come in one frame.
+function drawSoon() {
+  if (!isDue) requestAnimationFrame(() => isDue && draw());
+  isDue = true;
 }
-guarded(async () => {
-  $("views").hidden = !(await (await fetch("health")).json()).edits;
-  await browse();
-})();
+
+function moved() {
+  forgetFailures();
+  dismiss();
+  draw();
+}
+
+// What changed must come into view, on a phone above all.
+function visited(before) {
+  moved();
+  const subject = (state) => JSON.stringify([viewOf(state).name, state.look, state.photo]);
+  if (subject(current()) !== subject(before)) scrollTo(0, 0);
+}
+
+function onFile(event, files) {
+  if (!files.length) return;
+  event.preventDefault();
+  usePhoto(files[0]);
+}
+
+addEventListener("redraw", drawSoon);
+addEventListener("popstate", moved);
+addEventListener("visit", (event) => visited(event.detail));
+addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+addEventListener("drop", (event) => onFile(event, event.dataTransfer.files));
+addEventListener("paste", (event) => onFile(event, event.clipboardData.files));
+draw();

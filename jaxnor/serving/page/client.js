@@ -1,9 +1,7 @@
 // The HTTP API, with failures turned into sentences.
 
-const MAX_PICTURE_BYTES = 128 * 2 ** 20;
-const thumbnails = new Map();
-const newest = {};
-let token = "";
+const TIMEOUT_MS = 120_000;
+const TOKEN = `token ${location.pathname}`;
 
 export class Refusal extends Error {
   constructor(message, status) {
@@ -12,58 +10,46 @@ export class Refusal extends Error {
   }
 }
 
-export function useToken(value) {
-  token = value;
-}
+// What lasts as long as the tab. A browser may forbid storage, or have no room; then it lasts until a reload.
+const unstored = new Map();
+export const tab = {
+  get(key) {
+    try {
+      return unstored.get(key) ?? sessionStorage.getItem(key);
+    } catch {
+      return null;
+    }
+  },
+  set(key, value) {
+    try {
+      sessionStorage.setItem(key, value);
+    } catch {
+      unstored.set(key, value);
+    }
+  },
+};
 
-async function send(path, body) {
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const options = { headers, method: body ? "POST" : "GET", body };
+export const hasToken = () => Boolean(tab.get(TOKEN));
+export const useToken = (token) => tab.set(TOKEN, token.trim());
+
+// A header carries bytes, and the server compares them with the token's UTF-8.
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
+// `body` is nothing, a file or an object. The answer is JSON's value, or a picture's blob.
+export async function send(path, body) {
+  const headers = hasToken() ? { Authorization: `Bearer ${asBytes(tab.get(TOKEN))}` } : {};
+  const options = { headers, method: body ? "POST" : "GET", body, signal: AbortSignal.timeout(TIMEOUT_MS) };
   if (body && !(body instanceof Blob)) {
     options.body = JSON.stringify(body);
     headers["Content-Type"] = "application/json";
   }
-  const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Refusal("the server cannot be reached");
-  });
-  if (response.ok) return response;
+  let response;
+  try {
+    response = await fetch(`api/${path}`, options);
+    if (response.ok) return await (response.headers.get("Content-Type")?.startsWith("image/") ? response.blob() : response.json());
+  } catch (error) {
+    throw new Refusal(error.name === "TimeoutError" ? "the server took too long" : "the server cannot be reached");
+  }
   const answer = await response.json().catch(() => ({}));
   throw new Refusal(answer.detail ?? `the server answered ${response.status}`, response.status);
-}
-
-// Calls the API. An answer that a later call of the same kind has overtaken never arrives.
-export async function latest(kind, path, body) {
-  const ticket = (newest[kind] = {});
-  const answer = await (await send(path, body)).json();
-  return newest[kind] === ticket ? answer : new Promise(() => {});
-}
-
-// An item is an id, or {picture, address} for a photo.
-export function forApi(item) {
-  return typeof item === "string" ? item : { picture: item.picture };
-}
-
-export async function addressOf(item) {
-  if (typeof item !== "string") return item.address;
-  if (!thumbnails.has(item)) {
-    const response = await send(`thumbnail?${new URLSearchParams({ id: item })}`);
-    thumbnails.set(item, URL.createObjectURL(await response.blob()));
-  }
-  return thumbnails.get(item);
-}
-
-export function checkSize(file) {
-  if (file.size > MAX_PICTURE_BYTES) throw new Refusal("the photo is larger than the limit of 128 MiB");
-}
-
-// The server makes a small JPEG of it: few browsers show HEIC, and each question sends it again.
-export async function readPhoto(file) {
-  checkSize(file);
-  const small = await (await send("picture", file)).blob();
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve({ address: reader.result, picture: reader.result.split(",")[1] ?? "" });
-    reader.onerror = () => reject(new Refusal("the photo cannot be read"));
-    reader.readAsDataURL(small);
-  });
 }

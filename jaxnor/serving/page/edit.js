@@ -1,37 +1,60 @@
-// The edit view: an outfit photo, and a slider over the steps of its edit.
+// The edit view: an outfit photo, and a slider over the steps of its smallest edit.
 
-import { checkSize, latest } from "./client.js";
-import { $, element, guarded } from "./views.js";
+import { adjust, go } from "./address.js";
+import { need } from "./answers.js";
+import { send } from "./client.js";
+import { h } from "./dom.js";
+import { capital } from "./items.js";
+import { awaiting, heading, menu, points, skeleton } from "./parts.js";
+import { photoButtons, photoFile } from "./photos.js";
 
-const state = { file: null, edit: null };
+const GARMENTS = [["", "Choose for me"], ...["top", "skirt", "pants", "dress"].map((x) => [x, capital(x)])];
+const CHANGES = [["", "Shape and colour"], ["shape", "Shape"], ["texture", "Colour"]];
+
 const jpeg = (content) => `data:image/jpeg;base64,${content}`;
+const rated = (logit) => `${points(1 / (1 + Math.exp(-logit)))}% fashionable`;
 
-function showStep() {
-  const { edit } = state;
-  const step = edit.steps[$("steps").value - 1];
-  $("after").src = jpeg(step.picture);
-  $("after-caption").textContent = `After ${$("steps").value} of ${edit.steps.length} steps: score ${step.score.toFixed(2)}`;
-  $("sentence").textContent = step.sentence;
-  $("nearest").replaceChildren(
-    ...step.nearest.map((name) => element("li", {}, element("img", { src: jpeg(edit.inventory[name]), alt: "" }), name)),
+export function editView(state) {
+  const menus = [
+    menu("Garment", state.garment, GARMENTS, (garment) => go({ garment })),
+    menu("What to change", state.change, CHANGES, (change) => go({ change })),
+  ];
+  return [
+    h(
+      "section.hero",
+      {},
+      h("div", {}, heading("One small change. ", h("em", {}, "A better outfit.")), h("p.lead", {}, "Start from a photo of one person, head to foot.")),
+      h("div.ways", {}, h("div.row", {}, menus), photoButtons()),
+    ),
+    state.photo && awaiting(() => edited(state), skeleton("looks", 2)),
+  ];
+}
+
+function edited(state) {
+  const query = Object.entries({ garment: state.garment, change: state.change }).filter(([, value]) => value);
+  const path = `edit?${new URLSearchParams(query)}`;
+  const edit = need(`${path} ${state.photo}`, async () => send(path, photoFile(state)));
+  const count = edit.steps.length;
+  const number = edit.steps[state.step - 1] ? Number(state.step) : count;
+  const step = edit.steps[number - 1];
+  const slider = { type: "range", min: 1, max: count, value: number, oninput: (event) => adjust({ step: event.target.value }) };
+  const figure = (content, alt, text) => h("figure", {}, h("img", { src: jpeg(content), alt }), h("figcaption", {}, text));
+  const nearest = (name) => h("li.tile", {}, h("span.picture", {}, h("img", { src: jpeg(edit.inventory[name]), alt: "" })), name);
+  return h(
+    "section.edited",
+    {},
+    h(
+      "div.compared",
+      {},
+      figure(edit.photo, "Your photo", `Before: ${rated(edit.score_before)}`),
+      figure(step.picture, "The edited photo", `After ${number} of ${count} steps: ${rated(step.score)}`),
+    ),
+    h(
+      "div.stack",
+      {},
+      h("h2", { "aria-live": "polite" }, step.sentence),
+      h("label.field", {}, h("span", {}, "How far to go"), h("input", slider)),
+      h("div", {}, h("h3", {}, "The nearest garments in the inventory"), h("ol.tiles", {}, step.nearest.map(nearest))),
+    ),
   );
 }
-
-export async function editPhoto(file = state.file) {
-  if (!file) return;
-  checkSize(file);
-  state.file = file;
-  const query = new URLSearchParams({ change: $("change").value });
-  if ($("garment").value) query.set("garment", $("garment").value);
-  $("edited").hidden = true;
-  $("working").textContent = "Editing\u2026";
-  state.edit = await latest("edit", `edit?${query}`, file).finally(() => ($("working").textContent = ""));
-  $("before").src = jpeg(state.edit.photo);
-  $("before-caption").textContent = `Your photo: score ${state.edit.score_before.toFixed(2)}`;
-  showStep();
-  $("edited").hidden = false;
-}
-
-$("outfit").onchange = guarded((event) => editPhoto(event.target.files[0]));
-$("garment").onchange = $("change").onchange = guarded(() => editPhoto());
-$("steps").oninput = showStep;

@@ -1,0 +1,50 @@
+// Views return plain descriptions of elements, and `patch` makes the document match them. Elements
+// that stay keep their focus. Text only ever goes in as text, never as markup.
+
+const described = new WeakMap();
+
+// `h("a.button.quiet", {href}, "Text")`. A new `key` makes a new element; a false child is a gap.
+export function h(selector, properties, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const named = classes.length ? { class: classes.join(" ") } : {};
+  return { tag, properties: { ...named, ...properties }, children: children.flat(Infinity) };
+}
+
+export function patch(parent, children) {
+  children.forEach((child, at) => {
+    let node = parent.childNodes[at];
+    if (!node || !fits(node, child)) {
+      const made = child?.tag ? document.createElement(child.tag) : document.createTextNode("");
+      node ? node.replaceWith(made) : parent.append(made);
+      node = made;
+    }
+    if (child?.tag) update(node, child);
+    else if (node.data !== (child || "")) node.data = child || "";
+  });
+  while (parent.childNodes.length > children.length) parent.lastChild.remove();
+}
+
+function fits(node, child) {
+  const before = described.get(node);
+  return before?.tag === child?.tag && before?.properties.key === child?.properties?.key;
+}
+
+function update(element, child) {
+  const [before, after] = [described.get(element)?.properties ?? {}, child.properties];
+  patch(element, child.children); // First, as a menu's value needs its options.
+  for (const name of Object.keys({ ...before, ...after })) {
+    if (before[name] !== after[name] && name !== "key") set(element, name, after[name]);
+  }
+  described.set(element, child);
+}
+
+function set(element, name, value) {
+  if (name.startsWith("on")) element[name] = value ?? null;
+  else if (name === "value") element.value = value ?? "";
+  else if (name.startsWith("--")) element.style.setProperty(name, value ?? "");
+  else if (value == null || (value === false && !name.startsWith("aria-"))) element.removeAttribute(name);
+  else element.setAttribute(name, value);
+}
+
+// Asks for the page to be drawn again.
+export const redraw = () => dispatchEvent(new Event("redraw"));

@@ -1,0 +1,196 @@
+"""The outfit builder, as a buyer uses it."""
+
+import base64
+import io
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.serving.browser import check_access, choose_photo, settled, tab
+from tests.serving.conftest import MARKUP, TOKEN
+from tests.support import heic_bytes
+
+IDS = ["top-0002", "bottom-0002", "shoes-0002"]
+LOOK = "?keep=top-0002&" + "&".join(f"look={name}" for name in IDS)
+
+
+@pytest.fixture
+def page(browser, shop):
+    with tab(browser, shop.http) as page:
+        yield page
+
+
+def state(page):
+    return parse_qs(urlsplit(page.url).query)
+
+
+def named(page, role, name):
+    return page.get_by_role(role, name=re.compile(f"^{name}"))
+
+
+def test_a_look_is_built_by_keyboard_and_every_step_is_in_the_address(browser, shop):
+    with tab(browser, shop.http, token=None) as page:
+        page.goto("")
+        expect(page.get_by_label("Token")).to_be_focused()
+        check_access(page)
+        page.keyboard.type(f"{TOKEN}\n")
+        page.get_by_label("Find a piece").fill("onerror")
+        page.keyboard.press("Enter")
+        named(page, "link", "Top$").press("Enter")
+        expect(page.locator(".tile .name").first).to_have_text(MARKUP)
+        check_access(page)
+        page.locator("a.tile").first.press("Enter")
+        expect(page.get_by_role("heading", name=f"Looks with {MARKUP}")).to_be_focused()
+        page.get_by_label("Each at most").fill("90")
+        page.keyboard.press("Enter")
+        settled(page)
+        prices = page.locator(".lines .line :last-child").all_inner_texts()
+        assert prices and max(map(float, prices)) <= 90
+        check_access(page)
+        page.locator("a.card").last.press("Enter")
+        expect(page.locator(".verdict")).to_contain_text(re.compile(r"\d+%.*match"))
+        assert page.evaluate("scrollY") == 0
+        settled(page)
+        check_access(page)
+        shown = page.locator("main").inner_text()
+        assert not re.search(r"[a-z]+-\d{4}|-\d\.\d", shown)  # No ids, and no logits.
+        page.reload()
+        expect(page.locator("main")).to_have_text(shown, use_inner_text=True)
+
+        for _ in range(3):
+            page.go_back()
+        expect(named(page, "link", "Top$")).to_have_attribute("aria-current", "true")
+        expect(page.get_by_label("Find a piece")).to_have_value("onerror")
+        page.go_back()
+        expect(named(page, "link", "All")).to_have_attribute("aria-current", "true")
+
+
+def test_pieces_are_swapped_kept_and_redrawn(page, shop):
+    page.goto(LOOK)
+    named(page, "button", "Swap").last.press("Enter")
+    offers = page.locator("dialog a.tile")
+    expect(offers.first).to_be_visible()
+    check_access(page)
+    page.keyboard.press("Escape")
+    expect(named(page, "button", "Swap").last).to_be_focused()
+    page.keyboard.press("Enter")
+    promised = offers.first.locator(".badge").inner_text()
+    offers.first.click()
+    expect(page.locator(".dial")).to_have_text(promised.split()[0])
+    look = state(page)["look"]
+    assert look[:2] == IDS[:2] and look[2] != IDS[2]
+
+    named(page, "button", "No$").click()
+    expect(named(page, "button", "No$")).to_have_attribute("aria-pressed", "true")
+    saved = [line.split(",")[1:] for line in shop.feedback.read_text().splitlines()[-3:]]
+    assert saved == [[name, "reject"] for name in look]
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    named(page, "button", "Share").click()
+    expect(page.locator(".toast")).to_have_text("Link copied.")
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
+
+    shoes = page.locator(".piece .name").last.inner_text()
+    named(page, "button", "Keep").last.click()
+    named(page, "link", "Redraw the rest").click()
+    expect(page.locator("a.card").filter(has_text=shoes).filter(has_text=MARKUP)).to_have_count(8)
+    first = page.locator("a.card").all_inner_texts()
+    named(page, "button", "More looks").click()
+    expect(page.locator("a.card").nth(8)).to_be_visible()
+    assert page.locator("a.card").all_inner_texts()[:8] == first
+
+
+def test_advice_spares_what_is_kept_and_only_web_links_are_followed(page, shop):
+    page.goto(LOOK.replace("keep=top-0002&", ""))
+    expect(page.locator(".advice")).to_contain_text(re.compile(r"From \d+% to \d+%"))
+    page.locator(".piece", has=page.locator(".flag")).get_by_role("button", name="Keep").click()
+    expect(page.locator(".advice")).to_have_count(0)
+    settled(page)
+    expect(page.locator(".why")).not_to_contain_text(re.compile("instead|Swap it in"))
+    links = page.locator("a.shop").evaluate_all("all => all.map((a) => a.href)")
+    assert links == ["https://shop.example/p/2", str(shop.http.base_url.join("/p/3"))]
+    others = ["//other.example", "/\\other.example", "/\t/other.example", "data:,a", "http://"]
+    script = """async (all) => {
+      const { linkOf } = await import("./page/items.js");
+      return all.map((link) => linkOf({ attributes: { link } }));
+    }"""
+    assert page.evaluate(script, others) == [None] * 5
+
+
+def test_a_slow_or_failed_request_shows_and_leaves_no_old_reason(page):
+    page.goto(LOOK)
+    reason, held = page.locator(".sentence").inner_text(), []
+    page.route("**/api/explain", lambda route: held.append(route))
+    with page.expect_request("**/api/explain"):
+        page.locator(".precedents a").first.click()
+    expect(page.locator(".why .skeleton").first).to_be_visible()
+    expect(page.get_by_role("status").filter(has_text="Loading")).to_have_count(1)
+    expect(page.locator(".sentence, .dial, .advice")).to_have_count(0)
+    check_access(page)
+    held.pop().abort()
+    expect(page.get_by_role("alert")).to_contain_text("The server cannot be reached.")
+    expect(page.locator(".sentence, .dial, .advice")).to_have_count(0)
+    check_access(page)
+    with page.expect_request("**/api/explain"):
+        named(page, "button", "Try again").click()
+    page.go_back()
+    expect(page.locator(".sentence")).to_have_text(reason)
+    with page.expect_response("**/api/explain"):
+        held.pop().continue_()  # The answer about the other look comes late.
+    settled(page)
+    expect(page.locator(".sentence")).to_have_text(reason)
+
+
+def test_a_photo_is_shrunk_kept_and_can_be_chosen_again(page, looks_wardrobe):
+    large = io.BytesIO()
+    Image.open(looks_wardrobe / "images/top-0003.jpg").resize((3000, 2000)).save(large, "JPEG")
+    page.goto("?q=backpack&kind=bag")
+    choose_photo(page, b"<html>")
+    expect(page.locator(".toast")).to_contain_text("not a picture")
+    with page.expect_request("**/api/complete") as asked:
+        choose_photo(page, large.getvalue())
+    sent = base64.b64decode(asked.value.post_data_json["items"][0]["picture"])
+    assert Image.open(io.BytesIO(sent)).size == (768, 512)
+    expect(page.get_by_label("Your photo shows")).to_contain_text("(detected)")
+    expect(page.locator(".warning")).to_contain_text("learned from drawings")
+    expect(page.locator("footer")).to_contain_text("720 outfits of “looks”, a synthetic")
+    page.get_by_label("Your photo shows").select_option("top")
+    page.locator("a.card").first.click()
+    page.reload()
+    expect(page.locator(".piece").first).to_have_text(re.compile("Top.*Your photo.*Always kept"))
+    expect(page.locator(".bars")).to_contain_text("Your photo")
+    named(page, "link", "Complete the look").click()
+    choose_photo(page, large.getvalue())
+    expect(page.get_by_role("heading", name="Looks with your photo")).to_be_visible()
+
+    paste = """(bytes) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File([new Uint8Array(bytes)], "a.heic"));
+      dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+    }"""
+    page.evaluate(paste, list(heic_bytes()))
+    expect(page.locator(".kept img")).to_have_js_property("naturalHeight", 64)
+    page.goto("?photo=elsewhere&keep=bag-0001-M")
+    named(page, "link", "Go on without it").click()
+    expect(page.locator("a.card")).to_have_count(8)
+
+
+def test_empty_unknown_and_uncalibrated_answers(page, shop, monkeypatch):
+    page.goto("?keep=top-0002&where=price<=1")
+    expect(page.get_by_text("No look fits")).to_be_visible()
+    check_access(page)
+    page.goto("?look=gone&look=top-0002")
+    expect(page.get_by_role("alert")).to_contain_text("No item has the id 'gone'")
+    monkeypatch.setattr(shop.app.state.service.stock.engine.commentary, "calibration", None)
+    page.goto(f"{LOOK}&swap=shoes-0002")
+    expect(page.locator("dialog a.tile").first).to_be_visible()
+    expect(page.locator(".verdict")).to_contain_text("Not rated")
+    settled(page)
+    expect(page.locator("main")).not_to_contain_text(re.compile("%|NaN|null"))
+
+
+def test_the_description_of_the_api_needs_no_other_host(page):
+    page.goto("docs")
+    expect(page.get_by_text("/api/complete").first).to_be_visible()
