@@ -15,7 +15,7 @@ def bpr(positive: Array, negative: Array, batch: Batch) -> Losses:
     return {"matching": jax.nn.softplus(negative - positive) @ batch.negative_weight}
 
 
-def _summary(inputs: Inputs) -> Float[Array, "item width"]:
+def _summary(inputs: Inputs) -> Float[Array, "*item width"]:
     return inputs["summary"].astype(jnp.float32)
 
 

@@ -59,7 +59,7 @@ def _proposals(
     def retrieved(garments: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = [
             inventory.codes[inventory.nearest(g, x, 1)[:, 0], g]
-            for g, x in zip(garments, wanted, strict=True)
+            for g, x in zip(garments.tolist(), wanted, strict=True)
         ]
         return garments, np.stack(found)
 
@@ -114,7 +114,7 @@ def evaluate(
         before = spoiled.codes[rows, garments, None]
         least = [
             inventory.codes[inventory.nearest(g, x, 1)[0], g]
-            for g, x in zip(garments, before, strict=True)
+            for g, x in zip(garments.tolist(), before, strict=True)
         ]
         change = np.linalg.norm(after - before, axis=-1) - np.linalg.norm(least - before, axis=-1)
         gains = {
