@@ -20,7 +20,10 @@ SETTINGS = {"recommender": recommender.SETTINGS, "editor": editor.SETTINGS}
 
 def defaults(system: str = "recommender") -> ConfigDict:
     """Every setting of the "recommender" or of the "editor". `jaxnor config NAME` explains them."""
-    values = {name: setting.default for name, setting in SETTINGS[system].items()}
+    return _locked({name: setting.default for name, setting in SETTINGS[system].items()})
+
+
+def _locked(values: dict[str, Any]) -> ConfigDict:
     return ConfigDict(traverse_util.unflatten_dict(values, sep=".")).lock()
 
 
@@ -66,14 +69,13 @@ def restore(saved: Mapping[str, Any]) -> ConfigDict:
 
 def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
     """A copy with changes by dotted name. Text, as on a command line, is parsed."""
-    result, known = ConfigDict(config.to_dict()).lock(), SETTINGS[system_of(config)]
+    values, known = dict(flatten(config)), SETTINGS[system_of(config)]
     for name, value in changes.items():
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
             raise InputError(f"no setting is named {name}" + "".join(f"; try {c}" for c in close))
-        with result.ignore_type():
-            result.update_from_flattened_dict({name: known[name].checked(name, value)})
-    return result
+        values[name] = known[name].checked(name, value)
+    return _locked(values)
 
 
 def section(kind: type, values: ConfigDict, **extra: Any) -> Any:
