@@ -8,16 +8,20 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # Tiny models spend their time compiling.
 os.environ["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+os.environ["OMP_NUM_THREADS"] = "1"  # Each core has a test process of its own.
 os.environ["HF_HUB_OFFLINE"] = "1"
 
 import filelock
+import jax
 import jaxtyping
 import pytest
+from jax.experimental.compilation_cache import compilation_cache
 
-jaxtyping.install_import_hook(["jaxnor.model", "jaxnor.model.editor"], "beartype.beartype")
+jaxtyping.install_import_hook("jaxnor.model", "beartype.beartype")
 
 import jaxnor  # noqa: E402
-from tests import support  # noqa: E402
+from tests import support, traces  # noqa: E402
 
 gc.set_threshold(50_000)  # Tracing makes millions of objects, and little garbage.
 
@@ -40,9 +44,25 @@ def once(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(once):
+    """All processes share it. Set JAX_COMPILATION_CACHE_DIR to keep programs between runs too."""
     folder = once("cache", lambda _: None)
     os.environ["JAXNOR_CACHE"] = str(folder)
+    compiled = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder / "compiled"))
+    jax.config.update("jax_compilation_cache_dir", compiled)
+    compilation_cache.reset_cache()  # JAX looks for a cache only once.
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_traces():
+    with pytest.MonkeyPatch.context() as patch:
+        traces.share(patch)
+        yield
+
+
+@pytest.fixture
+def fresh_traces(monkeypatch):
+    monkeypatch.setattr(traces, "FIRST", {})
 
 
 @pytest.fixture

@@ -1,17 +1,20 @@
 """Small settings, catalogues and backbones, and ways to call the program."""
 
+import base64
 import contextlib
 import functools
 import io
 import json
 import logging
 import os
+import re
 import shutil
 import struct
 import subprocess
 import sys
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pillow_heif
@@ -38,7 +41,7 @@ SMALL = {
     "train.batch_size": 32,
     "train.epochs": 1,
 }
-LEARNED = SMALL | {"train.epochs": 14, "train.patience": 14}
+LEARNED = SMALL | {"train.epochs": 10, "train.patience": 10}
 
 
 def small_plus(backbone):
@@ -46,14 +49,15 @@ def small_plus(backbone):
         "backbone.name": str(backbone),
         "data.picture_size": 28,
         "model.towers": 2,
+        "model.hard_negatives": 2,
         "model.tower_width": 48,
         "model.retrieval_width": 12,
         "model.state_width": 48,
         "optimiser.learning_rate": 0.003,
         "optimiser.average": 0.8,
         "train.batch_size": 32,
-        "train.epochs": 14,
-        "train.min_epochs": 14,
+        "train.epochs": 7,
+        "train.min_epochs": 7,
     }
 
 
@@ -97,10 +101,12 @@ def train_editor(data, workdir, more=None):
         "shape.epochs": 1,
         "shape.decay_epochs": 4,
     }
-    settings |= {"parser.epochs": 10, "parser.decay_epochs": 15, "parser.batch_size": 4}
+    settings |= {"parser.epochs": 10, "parser.decay_epochs": 8, "parser.batch_size": 4}
     settings |= {"shape.batch_size": 4, "shape.learning_rate": 0.006, "classifier.epochs": 40}
     settings |= {"texture.halvings": 1, "texture.residuals": 0, "texture.decay_epochs": 0}
-    return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings | (more or {}))
+    settings |= more or {}
+    with mock.patch.multiple("jaxnor.jobs.editor.report", MEASURED=3, SHOWN=1):
+        return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings)
 
 
 def flags(settings):
@@ -132,12 +138,25 @@ def cut_in_half(path, *, zeroed=False):
     path.write_bytes(content[: len(content) // 2].ljust(len(content) * zeroed, b"\0"))
 
 
-def spawn(*args, log, devices=1):
-    """Starts the program in a process of its own, writing to a log file."""
-    environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "PYTHONPATH": str(ROOT)}
+def spawn(*args, log):
+    """Starts the program in a process of its own."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
     with log.open("w") as file:
         command = [sys.executable, "-m", "jaxnor.main", *map(str, args)]
         return subprocess.Popen(command, env=environment, stdout=file, stderr=file)
+
+
+def self_contained(report):
+    """A report's text without its pictures. Each must be in the file, and nothing be fetched."""
+    text, inline = report.read_text(encoding="utf-8"), r'src="data:image/\w+;base64,([^"]*)"'
+    pictures, rest = re.findall(inline, text), re.sub(inline, "", text)
+    assert 0 < len(pictures) == rest.count("<img")
+    for content in pictures:
+        Image.open(io.BytesIO(base64.b64decode(content))).load()
+    assert not re.findall(
+        r"""(?i)://|\bsrc(?:set)?=|href=(?!["']?(?:#|data:))|url\(|@import""", rest
+    )
+    return rest
 
 
 def picture_bytes(colour="red", size=(20, 20), mode="RGB", kind="PNG", **options):

@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import math
+import re
 
 import jax
 import numpy as np
@@ -47,6 +49,16 @@ def params(model, example=None, seed=0):
     rng = np.random.default_rng(seed)
     shapes = _shapes(model, example) if example else _usual_shapes(model)
     return jax.tree.map(lambda x: rng.normal(0, 0.4, x.shape).astype(np.float32), shapes)
+
+
+def share_in_bfloat16(lowered):
+    """Of the products in StableHLO text, each weighed by its number of multiplications."""
+    work = {True: 0.0, False: 0.0}
+    for line in re.findall(r"stablehlo\.(?:dot_general|convolution).* : (\(.*)", lowered):
+        shapes, types = zip(*re.findall(r"tensor<((?:\d+x)*)(\w+)>", line), strict=True)
+        sizes = map(int, "".join(shapes).split("x")[:-1])
+        work[types[:2] == ("bf16", "bf16")] += math.prod(sizes) ** 0.5  # (mk kn mn) ** 0.5
+    return work[True] / sum(work.values())
 
 
 def assert_close(actual, expected, tolerance=1e-4):

@@ -1,7 +1,8 @@
 import numpy as np
-import scipy.stats
+import pytest
+import scipy.sparse
 
-from jaxnor.baselines import extractive, shortcuts
+from jaxnor.baselines import extractive, shortcuts, topics
 from jaxnor.data_pipeline.prepare import dataset
 from jaxnor.data_pipeline.prepare.splits import Lists
 from tests import support
@@ -61,17 +62,15 @@ def test_extractive_baselines_pick_the_known_answer(tmp_path, cache):
         assert method(data, 0)(pairs[:3]) == [wool[0], linen[0], linen[0]]
 
 
-def test_ctr_and_rmr_use_the_pairs_as_well_as_the_words():
-    from jaxnor.baselines import topics
-
-    counts = scipy.sparse.csr_array(
-        np.array([[40, 40, 0, 0], [0, 0, 40, 40], [0, 0, 0, 0], [0, 0, 0, 0]])
-    )
-    pairs = np.array([[0, 2], [1, 3]])
-    vectors, _ = topics.ctr(counts, pairs, np.random.default_rng(0))
-    assert vectors[0] @ vectors[2] > vectors[0] @ vectors[3]
-    shares = [
-        model(counts, *extra, np.random.default_rng(0))[0]
-        for model, extra in ((topics.lda, ()), (topics.rmr, (pairs,)))
-    ]
-    assert np.abs(shares[0][:2] - shares[1][:2]).max() > 1e-4
+@pytest.mark.parametrize("wool", [9, 19])
+@pytest.mark.parametrize("model", [topics.ctr, topics.rmr])
+def test_a_top_without_comments_takes_the_words_of_tops_with_its_partners(model, wool):
+    """Tops 0 to 8 get wool's two words, 10 to 18 linen's. Only their pairs place 9 and 19."""
+    counts, linen = np.zeros((30, 4), int), 28 - wool
+    counts[:9, :2] = counts[10:19, 2:] = 40
+    pairs = [(top, bottom) for top in [*range(9), wool] for bottom in range(20, 25)]
+    pairs += [(top, bottom) for top in [*range(10, 19), linen] for bottom in range(25, 30)]
+    counts = scipy.sparse.csr_array(counts)
+    words = np.matmul(*model(counts, np.array(pairs), np.random.default_rng(0)))
+    of_wool = words[:, :2].sum(axis=1) / words.sum(axis=1)
+    assert of_wool[wool] > 0.53 > 0.47 > of_wool[linen]

@@ -1,6 +1,5 @@
-"""Each benchmark runs at a toy size. Most are left out until `EXTRAS=benchmark` is installed."""
+"""Each benchmark runs at a toy size, with `pytest -m benchmark` and the benchmark extra."""
 
-import importlib.util
 import json
 import os
 import runpy
@@ -12,8 +11,6 @@ import pytest
 from tests import support
 
 FOLDER = support.ROOT / "benchmarks"
-HAS_PEERS = all(map(importlib.util.find_spec, ("torch", "transformers")))
-with_peers = pytest.mark.skipif(not HAS_PEERS, reason="the benchmark extra is not installed")
 
 MODULE = """
 %update (table: f32[100,8], row: f32[1,8], at: s32[]) -> f32[100,8] {
@@ -57,11 +54,11 @@ def test_counting_a_module_by_hand():
 
 
 @pytest.fixture
-def benchmark(tmp_path, cache):
+def benchmark(tmp_path):
     def run(name, *flags):
         out = tmp_path / "figures.json"
         command = [sys.executable, FOLDER / f"{name}.py", "--tiny", "--json", out, *flags]
-        changes = {"JAX_NUM_CPU_DEVICES": "1", "JAX_COMPILATION_CACHE_DIR": str(cache / "compiled")}
+        changes = {"JAX_NUM_CPU_DEVICES": "1"}
         done = subprocess.run(command, env=os.environ | changes, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-3000:]
         return json.loads(out.read_text())
@@ -69,6 +66,7 @@ def benchmark(tmp_path, cache):
     return run
 
 
+@pytest.mark.benchmark
 def test_a_gpus_step_has_no_branch_that_waits_for_the_host(benchmark, tmp_path):
     found = benchmark("compiled_step", "--here", "--hlo", tmp_path / "step.txt")
     assert found["parts"]["total"]["waits"] == 0
@@ -76,7 +74,7 @@ def test_a_gpus_step_has_no_branch_that_waits_for_the_host(benchmark, tmp_path):
     assert "ENTRY" in (tmp_path / "step.txt").read_text()
 
 
-@with_peers
+@pytest.mark.benchmark
 def test_accelerator(benchmark):
     """It runs epoch.py, train_step.py, ranking.py and beam_search.py, which check their peers."""
     found = benchmark("accelerator", "--rounds", "1")
@@ -87,26 +85,26 @@ def test_accelerator(benchmark):
     assert len(found["epoch"]["epoch_seconds"]) == len(found["ranking"]["lists"]["rounds"]["torch"])
 
 
-@with_peers
+@pytest.mark.benchmark
 def test_backbones(benchmark, backbone):
     found = benchmark("backbones", "--rounds", "1", "--backbones", backbone)[str(backbone)]
     assert found["summary_difference"] < 1e-3
 
 
-@with_peers
+@pytest.mark.benchmark
 def test_editor_step(benchmark):
     found = benchmark("editor_step", "--rounds", "1", "--batch", "1")
     assert found["texture"]["parameters"] > found["shape"]["parameters"] > 0
 
 
-@with_peers
+@pytest.mark.benchmark
 def test_pipeline(benchmark):
     found = benchmark("pipeline", "--rounds", "1")
     assert (found["tenth"]["items"], found["full"]["items"]) == (50, 500)
     assert found["full"]["inputs"] == "resident"
 
 
-@with_peers
+@pytest.mark.benchmark
 def test_serving(benchmark, plus_run):
     found = benchmark("serving", "--workdir", plus_run)
     assert (found["server_errors"], found["different_answers"]) == (0, 0)

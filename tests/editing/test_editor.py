@@ -21,12 +21,13 @@ from tests.support import cli
 
 
 @pytest.fixture
-def figure(tmp_path):
+def figure(tmp_path, monkeypatch):
     """A figure that no run has seen, in a top and pants, and larger than the working size."""
+    monkeypatch.setattr("jaxnor.editing.rendering.WORKING_SIDE", 360)
     drawn = (figures.draw(np.random.default_rng(seed)) for seed in range(900, 999))
     photo, mask = next(pair for pair in drawn if 6 in np.asarray(pair[1]))
-    photo.resize((640, 960)).save(tmp_path / "photo.png")
-    mask.resize((640, 960), Image.Resampling.NEAREST).save(tmp_path / "mask.png")
+    photo.resize((320, 480)).save(tmp_path / "photo.png")
+    mask.resize((320, 480), Image.Resampling.NEAREST).save(tmp_path / "mask.png")
     return tmp_path
 
 
@@ -38,7 +39,7 @@ def test_every_stage_learns_and_is_reported(editor_run):
     assert test["classifier"]["balanced_accuracy"] > 0.65
     assert test["pictures"]["score_after"] > test["pictures"]["score_before"]
     assert set(metrics["valid"]["ablation"]) == {"shape 8", "texture 8", "texture 8 and shape 8"}
-    report = (editor_run / "report.html").read_text(encoding="utf-8")
+    report = support.self_contained(editor_run / "report.html")
     assert all(text in report for text in ("synthetic", "Fashion only", "Edits of test photos"))
 
 
@@ -83,7 +84,7 @@ def test_what_cannot_be_edited_gets_one_clear_error(editor_run, figure, capsys):
         ("--photo", figure / "wall.png"): "no person was found",
         ("--photo", figure / "absent.png"): "absent.png: cannot be read",
         ("--mask", figure / "undressed.png"): "no garment that can be edited",
-        ("--mask", figure / "short.png"): "short.png: a mask of 640 x 959",
+        ("--mask", figure / "short.png"): "short.png: a mask of 320 x 479",
         ("--mask", figure / "mask.png", "--garment", "dress"): "only: top and pants",
         ("--steps", 11): "from 1 to 10",
         ("--photo", figure / "edited.png", "--out", figure): "would overwrite",
@@ -122,8 +123,8 @@ def test_a_backbone_gives_tokens_and_a_perceptual_gradient(tmp_path):
     tokens = backbone.cached_tokens(["a", "b"], lambda at: pictures[at])
     np.testing.assert_array_equal(backbone.cached_tokens(["b"], None), tokens[1:])
     perceive = backbone.perceive()
-    assert len(perceive(jax.device_put(pictures))) == 2
-    gradient = jax.grad(lambda x: perceive(x)[1][..., 0].sum())
+    assert len(jax.eval_shape(perceive, pictures)) == 2
+    gradient = jax.jit(jax.grad(lambda x: perceive(x)[1][..., 0].sum()))
     assert np.abs(gradient(jax.device_put(pictures[:, ::2] / 1.0))).min() > 0
 
     gan = TextureGan(TextureSpec(2, 8, 2, 2, 2, halvings=1, residuals=0), perceive)

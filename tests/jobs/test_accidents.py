@@ -87,6 +87,7 @@ def test_without_a_cache_training_names_the_variable_and_a_query_is_quiet(
     given = "--config", "nor", "--data", wardrobe, "--workdir", tmp_path / "run", *flags(SMALL)
     status, _, err = cli(capsys, *given)
     assert (status, "set JAXNOR_CACHE" in err, (tmp_path / "run").exists()) == (2, True, False)
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR")
     (tmp_path / "new.png").write_bytes(support.picture_bytes("teal"))
     query = "recommend", "--workdir", plus_run, "--top", tmp_path / "new.png", "--k", 2
     assert support.spawn(*query, log=tmp_path / "log").wait(200) == 0
@@ -95,10 +96,10 @@ def test_without_a_cache_training_names_the_variable_and_a_query_is_quiet(
 
 def test_a_run_from_before_the_language_rules_resumes_with_its_own_words(tmp_path):
     record, settings = tmp_path / "run.json", config.defaults()
-    assert job.data_spec(settings, record).language_rules
+    assert job.data_spec(settings, record, False).language_rules
     for fingerprints, rules in (({"items": ""}, False), ({"items": "", "words": ""}, True)):
         record.write_text(json.dumps({"fingerprints": fingerprints}))
-        assert job.data_spec(settings, record).language_rules == rules
+        assert job.data_spec(settings, record, False).language_rules == rules
 
 
 def test_a_signal_during_the_last_validation_is_not_lost(wardrobe, tmp_path, monkeypatch):

@@ -24,6 +24,7 @@ class MeanColour(jaxnor.OutfitModel):
 
 
 def test_compare_writes_its_tables_and_resumes(wardrobe, tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxnor.evaluation.significance.RESAMPLES", 50)
     options = {
         "data": wardrobe,
         "methods": ["pop", "Random,frequent"],

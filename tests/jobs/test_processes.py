@@ -13,27 +13,46 @@ import pytest
 import jaxnor
 from jaxnor.storage.run_folder import RunFolder
 from tests import support, tiny
+from tests.jobs.forked import Forked
 from tests.support import weights
 
 # Saving at every second step makes the run long enough to interrupt, and in mid-epoch.
 SETTINGS = support.SMALL | {"train.epochs": 3, "optimiser.learning_rate": 0.001}
+SETTINGS |= {"data.comments": False}  # Each process compiles for itself, and this halves that.
 OFTEN = {"compute.log_every": 2, "compute.steps_per_dispatch": 1, "train.checkpoint_minutes": 0}
+FAILS_LATE = """
+import time, unittest.mock, ml_collections
+
+def fail(*_, **__):
+    time.sleep(1)
+    raise OSError("the disk is full")
+
+def get_config():
+    unittest.mock.patch("jaxnor.jobs.{evaluation}", fail).start()
+    return ml_collections.ConfigDict({config})
+"""
+
+
+@pytest.fixture(scope="module")
+def straight(once, wardrobe):
+    """The run that nothing interrupts."""
+    return once("straight", lambda to: jaxnor.train(data=wardrobe, workdir=to, overrides=SETTINGS))
 
 
 @pytest.fixture
 def start(wardrobe, tmp_path):
     started = []
 
-    def launch(name, *extra, settings=SETTINGS | OFTEN, config="nor", data=wardrobe):
+    def launch(name, *extra, settings=SETTINGS | OFTEN, config="nor", data=wardrobe, devices=1):
         arguments = ["--config", config, "--data", data, "--workdir", tmp_path / name]
         log = tmp_path / f"{len(started)}.log"
-        started.append(support.spawn(*arguments, *support.flags(settings), *extra, log=log))
-        started[-1].log = log
+        arguments += [*support.flags(settings), *extra]
+        started.append(Forked(arguments, log, devices))
         return started[-1]
 
     yield launch
     for process in started:
-        process.kill()
+        process.send(signal.SIGKILL)
         process.wait()
 
 
@@ -61,7 +80,7 @@ def latest(run):
 def wait_for_a_new_checkpoint(run, process):
     known, deadline = latest(run), time.monotonic() + 200
     while latest(run) == known:
-        assert process.poll() is None, process.log.read_text()
+        assert process.wait(0) is None, process.log.read_text()
         assert time.monotonic() < deadline
         time.sleep(0.01)
 
@@ -70,30 +89,27 @@ def succeeds(process):
     assert process.wait(300) == 0, process.log.read_text()
 
 
-def test_a_killed_run_resumes_bit_for_bit(start, tmp_path):
-    succeeds(start("straight", settings=SETTINGS | {"compute.steps_per_dispatch": 1}))
+def test_a_killed_run_resumes_bit_for_bit(start, straight, wardrobe, tmp_path):
     for number, status in ((signal.SIGKILL, -9), (signal.SIGTERM, 143)):
-        process = start("broken")
+        process = start("broken", devices=2)
         wait_for_a_new_checkpoint(tmp_path / "broken", process)
-        process.send_signal(number)
+        process.send(number)
         assert process.wait(100) == status
     assert f"Saved step {latest(tmp_path / 'broken')}." in process.log.read_text()
     with pytest.raises(jaxnor.InputError, match="has not finished"):
         jaxnor.Recommender(tmp_path / "broken")
-    succeeds(start("broken"))
-    np.testing.assert_equal(weights(tmp_path / "broken"), weights(tmp_path / "straight"))
-    assert (tmp_path / "broken/metrics.json").read_text() == (
-        tmp_path / "straight/metrics.json"
-    ).read_text()
+    jaxnor.train(data=wardrobe, workdir=tmp_path / "broken", overrides=SETTINGS)
+    np.testing.assert_equal(weights(tmp_path / "broken"), weights(straight))
+    assert (tmp_path / "broken/metrics.json").read_text() == (straight / "metrics.json").read_text()
 
 
 def test_two_processes_survive_a_kill_and_resume_on_one_device(
-    start, start_joined, wardrobe, tmp_path
+    start, start_joined, straight, tmp_path
 ):
     first, second = start_joined("hosts", settings=SETTINGS | OFTEN | {"compute.resident_bytes": 0})
     wait_for_a_new_checkpoint(tmp_path / "hosts", first)
     for process in (second, first):  # Left alone, the first would wait 100 s for a heartbeat.
-        process.kill()
+        process.send(signal.SIGKILL)
         assert process.wait() != 0
         time.sleep(1)
     shared = SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 100_000}
@@ -102,11 +118,10 @@ def test_two_processes_survive_a_kill_and_resume_on_one_device(
         assert "a copy for every 2 devices" in process.log.read_text()
     succeeds(start("hosts", settings=SETTINGS))
 
-    jaxnor.train(data=wardrobe, workdir=tmp_path / "here", overrides=SETTINGS)
-    tiny.assert_close(weights(tmp_path / "hosts"), weights(tmp_path / "here"), 0.02)
+    tiny.assert_close(weights(tmp_path / "hosts"), weights(straight), 0.02)
     curves = [
-        [e["auc"] for e in RunFolder(tmp_path / n).record()["progress"]["epochs"]]
-        for n in ("hosts", "here")
+        [e["auc"] for e in RunFolder(run).record()["progress"]["epochs"]]
+        for run in (tmp_path / "hosts", straight)
     ]
     assert curves[0] == pytest.approx(curves[1], abs=2e-3)
     queries = json.loads((tmp_path / "hosts" / "per_query.json").read_text())["valid"]["tops"][
@@ -115,24 +130,21 @@ def test_two_processes_survive_a_kill_and_resume_on_one_device(
     assert len(queries) == len(set(queries)) > 0
 
 
-@pytest.mark.parametrize("fixture", ["run", "editor_run"])
+@pytest.mark.parametrize(
+    ("fixture", "evaluation"),
+    [("run", "recommender.results.finish"), ("editor_run", "editor.job._finish")],
+)
 def test_the_others_wait_for_the_evaluation_and_learn_that_it_failed(
-    fixture, request, start_joined, wardrobe, tmp_path
+    fixture, evaluation, request, start_joined, wardrobe, tmp_path
 ):
     finished = request.getfixturevalue(fixture)
-    copy = shutil.copytree(
-        finished, tmp_path / "run", ignore=shutil.ignore_patterns("metrics.json")
-    )
-    record = RunFolder(copy).record()
-    (copy / "metrics.json").mkdir()  # Only the final evaluation stumbles on this.
+    record = RunFolder(shutil.copytree(finished, tmp_path / "run")).record()
     config = tmp_path / "same.py"
-    config.write_text(
-        f"import ml_collections\nget_config = lambda: ml_collections.ConfigDict({record['config']})"
-    )
+    config.write_text(FAILS_LATE.format(evaluation=evaluation, config=record["config"]))
     data = wardrobe if fixture == "run" else finished.parent / "figures"
     first, second = start_joined("run", config=config, data=data, settings={})
     assert (first.wait(200), second.wait(200)) == (1, 1), first.log.read_text()
-    assert "Is a directory" in first.log.read_text()
+    assert "the disk is full" in first.log.read_text()
     assert "error: process 0 has stopped" in second.log.read_text()
 
 

@@ -18,12 +18,28 @@ from jaxnor.training import checkpoints, devices, loop
 from tests import support
 from tests.support import SMALL, cli, flags, snapshot, weights
 
+MARKUP = "<img src=x onerror=alert(1)>"
+STILL = SMALL | {"optimiser.learning_rate": 1e-12}
+
 
 @pytest.fixture(scope="module")
-def one_epoch(wardrobe, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("one") / "run"
-    jaxnor.train(data=wardrobe, workdir=folder, overrides=SMALL)
-    return folder
+def one_epoch(once, wardrobe):
+    return once("one epoch", lambda to: jaxnor.train(data=wardrobe, workdir=to, overrides=SMALL))
+
+
+@pytest.fixture(scope="module")
+def carried_over(once, run):
+    """A run from `run`'s weights, on one of its bottoms and a new top with markup for a name."""
+
+    def build(root):
+        kept = jaxnor.Recommender(run)._engine.own.ids[5]  # A bottom with a training pair.
+        comments = f"top,bottom,comment\n{MARKUP},{kept},red red red <<"
+        data = support.write_catalogue(
+            root / "<i>", [MARKUP], [kept], f"top,bottom\n{MARKUP},{kept}", comments=comments
+        )
+        jaxnor.train(data=data, workdir=root / "run", overrides=STILL, init_from=run)
+
+    return once("carried over", build) / "run"
 
 
 @pytest.fixture
@@ -49,9 +65,11 @@ def test_a_run_learns_and_leaves_everything(run):
     assert [e.value for e in events.Scalars("valid/auc")] == pytest.approx(
         [e["auc"] for e in progress["epochs"]]
     )
-    report = (run / "report.html").read_text(encoding="utf-8")
+    report = support.self_contained(run / "report.html")
     assert all(text in report for text in ("synthetic", "POP", "Random", "No map is shown"))
-    assert "http" not in report.replace("base64", "\0").split("\0")[0]
+    for split in metrics.values():
+        figures = [split[side][x] for side in ("bottoms", "tops") for x in ("map", "mrr", "auc")]
+        assert "<td>nor</td>" + "".join(f"<td>{100 * x:.1f}</td>" for x in figures) in report
 
 
 def test_a_relative_workdir_resumes_with_streamed_inputs_to_the_same_weights(
@@ -133,7 +151,7 @@ def test_weights_that_are_not_finite_are_never_saved(tmp_path):
 
 
 def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(
-    wardrobe, tmp_path, monkeypatch
+    wardrobe, tmp_path, monkeypatch, fresh_traces
 ):
     events, aucs = [], iter([0.6, 0.7, 0.65, 0.69, 0.9])
     call, run = devices.Trainer.__call__, loop.Loop.run
@@ -216,34 +234,31 @@ def test_without_data_the_demo_says_so_and_saves_its_overrides(
     assert [f"{name}={value}" for name, value in saved.items()] == [size]
 
 
-def test_init_from_carries_items_and_words_over_by_name(run, tmp_path):
-    engine = jaxnor.Recommender(run)._engine
-    kept = engine.own.ids[5]  # A bottom with a training pair.
-    comments = f"top,bottom,comment\nnew,{kept},zzz red red"
-    data = support.write_catalogue(
-        tmp_path / "data",
-        ["new"],
-        [kept],
-        f"top,bottom\nnew,{kept}",
-        comments=comments,
-    )
-    still = SMALL | {"optimiser.learning_rate": 1e-12}
-    jaxnor.train(data=data, workdir=tmp_path / "next", overrides=still, init_from=run)
-    old, new = weights(run), weights(tmp_path / "next")
-    red = engine.trained.vocabulary.words.index("red")
-    np.testing.assert_allclose(new["latent/table"][0], old["latent/table"][5], atol=1e-9)
+def test_markup_stays_text_in_the_report(carried_over):
+    report = (carried_over / "report.html").read_text(encoding="utf-8")
+    assert "&lt;img src=x" in report and "&lt;i&gt;" in report
+    assert not any(text in report for text in ("<img src=x", "<i>", "<<"))
+
+
+def test_init_from_carries_items_and_words_over_by_name(run, carried_over, tmp_path):
+    old, new = weights(run), weights(carried_over)
+    engines = [jaxnor.Recommender(each)._engine for each in (run, carried_over)]
+    red, now = (engine.trained.vocabulary.words.index("red") for engine in engines)
+    row = engines[1].own.numbers[engines[0].own.ids[5]]
+    assert red != now and row != 5
+    np.testing.assert_allclose(new["latent/table"][row], old["latent/table"][5], atol=1e-9)
     np.testing.assert_allclose(
-        new["decoder/embedding"][4], old["decoder/embedding"][red], atol=1e-9
+        new["decoder/embedding"][now], old["decoder/embedding"][red], atol=1e-9
     )
     np.testing.assert_allclose(
-        new["decoder/output"][:, 4], old["decoder/output"][:, red], atol=1e-9
+        new["decoder/output"][:, now], old["decoder/output"][:, red], atol=1e-9
     )
     np.testing.assert_allclose(new["encoder/second"], old["encoder/second"], atol=1e-9)
     with pytest.raises(jaxnor.InputError, match="other model sizes"):
         jaxnor.train(
-            data=data,
+            data=carried_over.parent / "<i>",
             workdir=tmp_path / "no",
-            overrides=still | {"model.item_width": 8},
+            overrides=STILL | {"model.item_width": 8},
             init_from=run,
         )
 

@@ -13,6 +13,7 @@ from jaxnor.model.editor import blocks, fashionability, lab, texture
 from jaxnor.model.editor.fashionability import EditSpec
 from jaxnor.model.editor.shape import ShapeSpec, ShapeVae
 from jaxnor.training import step
+from tests import tiny
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.integers(8, size=(2, 4, 2)).repeat(4, 1).repeat(4, 2).astype(np.uint8)
@@ -113,7 +114,8 @@ def test_both_generators_lower_for_accelerators_in_bfloat16(platform):
         traced = jax.jit(step.gradients, static_argnums=0).trace(
             module, params, batch, jax.random.key(0)
         )
-        assert "bf16" in traced.lower(lowering_platforms=(platform,)).as_text()
+        text = traced.lower(lowering_platforms=(platform,)).as_text()
+        assert tiny.share_in_bfloat16(text) > 0.9  # Pooling and the codes stay in float32.
 
 
 def linear_classifier(slope):

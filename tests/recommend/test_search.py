@@ -30,8 +30,8 @@ def test_two_stages_rerank_the_best_dot_products_among_allowed_items(plus_run, w
 
 def test_a_catalogue_too_large_to_keep_prepared_is_still_exact(run, monkeypatch):
     expected = ranked(run)
-    for module in ("search", "scorer"):
-        monkeypatch.setattr(f"jaxnor.recommend.{module}.CANDIDATE_CHUNK", 32)
+    for module in ("recommend.search", "scoring.scorer"):
+        monkeypatch.setattr(f"jaxnor.{module}.CANDIDATE_CHUNK", 32)
     monkeypatch.setattr(search, "PREPARED_BYTES", 40_000)
     recommender = jaxnor.Recommender(run)
     for _ in range(2):

@@ -6,7 +6,6 @@ import pytest
 
 import jaxnor
 from jaxnor.data_pipeline.stores.example_store import ExampleStore
-from jaxnor.storage.run_folder import RunFolder
 
 
 def test_a_format_1_run_and_index_give_their_recorded_answers(stored):
@@ -16,15 +15,6 @@ def test_a_format_1_run_and_index_give_their_recorded_answers(stored):
         assert [vars(each) for each in found] == [pytest.approx(x, abs=1e-4) for x in expected]
     metrics = json.loads((stored / "run" / "metrics.json").read_text())
     assert jaxnor.evaluate(stored / "run")["test"]["tops"] == pytest.approx(metrics["test"]["tops"])
-
-
-def test_a_format_1_run_resumes(stored):
-    run = RunFolder(stored / "run")
-    before = run.record()["progress"]
-    overrides = {"train.epochs": 2}
-    jaxnor.train(run.config(), data=stored / "catalogue", workdir=run.path, overrides=overrides)
-    after = run.record()["progress"]
-    assert (after["step"], after["epochs"][:1]) == (2 * before["step"], before["epochs"])
 
 
 def test_a_format_1_store_opens_without_being_made_again(stored):

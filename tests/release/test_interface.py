@@ -35,6 +35,7 @@ def nearly(number, place):
 def in_the_stored_folder(stored, monkeypatch):
     monkeypatch.chdir(stored)
     monkeypatch.setenv("JAXNOR_CACHE", str(stored / "cache"))
+    monkeypatch.setattr("jaxnor.evaluation.significance.RESAMPLES", 10)  # Only means are compared.
 
 
 @pytest.mark.parametrize("part", program.PARTS)

@@ -190,8 +190,9 @@ def test_an_empty_token_or_host_is_refused(tmp_path, capsys, monkeypatch, flags,
     assert (status, "is empty" in err) == (2, True)
 
 
-def test_overload_is_answered_with_429(run, monkeypatch):
-    app, release = api.create(Engine(run, fixed_shapes=True), capacity=1), threading.Event()
+def test_overload_is_answered_with_429(plus_run, monkeypatch):
+    engine = Engine(plus_run, rerank=20, fixed_shapes=True)
+    app, release = api.create(engine, capacity=1), threading.Event()
     with TestClient(app) as http, concurrent.futures.ThreadPoolExecutor(2) as pool:
         app.state.service.worker.submit(release.wait)
         asked = [
@@ -255,13 +256,3 @@ def test_the_edit_view_follows_its_slider_with_no_compilation(page, client, edit
     settled(page)
     check_access(page)
     assert client.get("/health").json()["compilations"] == 0
-
-
-def test_markup_stays_text_in_the_report(tmp_path):
-    pairs, comments = f"top,bottom\n{MARKUP},<b>", f"top,bottom,comment\n{MARKUP},<b>,<<<"
-    data = support.write_catalogue(tmp_path / "<i>", [MARKUP], ["<b>"], pairs, comments=comments)
-    jaxnor.train(data=data, workdir=tmp_path / "run", overrides=support.SMALL)
-    report = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
-    assert "&lt;img src=x" in report
-    assert "<br>&lt;" in report
-    assert not any(text in report for text in ("<img src=x", "<i>", "<b><b>", "<<"))

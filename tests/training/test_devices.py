@@ -33,6 +33,14 @@ def read(numbers):
     return {"pictures": PICTURES[numbers]}
 
 
+read.kinds = np.int32(ITEMS < 7)  # With this, it stands in for `ItemInputs`.
+
+
+def validated(scorer, held, params):
+    embedding = validation.Embedding(scorer, validation.items_of(holdout()), held, ITEMS, read)
+    return validation.Validation(holdout(), embedding)(params)
+
+
 def holdout():
     rng, lengths = np.random.default_rng(1), np.array([0, 3, 5, 4])
     lists = {
@@ -58,20 +66,24 @@ def two_steps(model, fitted, held):
     inputs = {} if held.inputs else read(batches.items)
     trainer = devices.Trainer(model, ADAM, 0, fitted)
     sent = trainer.put(batches._replace(inputs=inputs, lengths=(batches.words > 0).sum(-1)), 2)
-    assert sent.rooms == (list(fitted) or [None, None])
+    assert sent.rooms == ([fitted[0], fitted[-1]] if fitted else [None, None])
     state, losses = trainer(trainer.place(trainer.start(tiny.params(model))), sent, held)
+    if jax.device_count() == 1:  # Adam's moments then have no device axis.
+        moments, weights = jax.tree.map(np.shape, (state.optimiser[2][0].mu, state.params))
+        assert moments == weights
     return losses, trainer.plain(state)
 
 
-def on_these_devices(spread):
+def on_these_devices(spread, sizes=(3, 5)):
     """Training and validation as a GPU does them, from pictures shared by `spread` devices."""
-    model, held = Nor(tiny.spec(picture_batch=0, unroll=True)), resident.load(read, 13, spread)
+    model = Nor(tiny.spec(picture_batch=0, unroll=len(sizes) > 1))
+    held = resident.load(read, 13, spread)
     rows = [shard.data.shape[1] for shard in held.inputs["pictures"].addressable_shards]
     assert rows == [-(-13 // spread)] * jax.device_count()
     tokens = 16 // jax.device_count()
-    losses, state = two_steps(model, (Room(3, 3 * tokens), Room(5, 5 * tokens)), held)
+    losses, state = two_steps(model, [Room(words, words * tokens) for words in sizes], held)
     scorer = Scorer(model, None, SearchSpec())
-    metrics = validation.Validation(scorer, holdout(), ITEMS < 7, held, ITEMS, None)(state.params)
+    metrics = validated(scorer, held, state.params)
     return jax.tree.map(lambda x: np.asarray(x).tolist(), [losses, state.params, metrics])
 
 
@@ -90,7 +102,7 @@ def test_one_two_and_eight_devices_train_and_validate_as_the_plain_path_does(mon
     model = Nor(tiny.SPEC)
     losses, state = jax.device_get(two_steps(model, (), Resident()))
     scorer = Scorer(model, state.params, SearchSpec())
-    items = scorer.embed(read(ITEMS), ITEMS, ITEMS < 7)
+    items = scorer.embed(read(ITEMS), ITEMS, read.kinds)
 
     def score(x, of_tops):
         return scorer.lists(lambda at: take(items, at), x.queries, x.starts, x.candidates, of_tops)
@@ -109,8 +121,7 @@ def test_one_two_and_eight_devices_train_and_validate_as_the_plain_path_does(mon
     # Streamed, and in several turns of both reading and scoring.
     monkeypatch.setattr(validation, "MOST_PAIRS", 5)
     monkeypatch.setitem(hardware.PLATFORMS, "cpu", dataclasses.replace(hardware.CPU, embedded=2))
-    streamed = validation.Validation(scorer, holdout(), ITEMS < 7, Resident(), ITEMS, read)
-    assert streamed(state.params) == pytest.approx(metrics)
+    assert validated(scorer, Resident(), state.params) == pytest.approx(metrics)
 
 
 @pytest.mark.parametrize(("budget", "spread"), [(130, 1), (129, 2), (70, 2), (69, 0)])
@@ -151,4 +162,4 @@ def test_steps_go_on_while_a_checkpoint_of_the_earlier_state_is_written(tmp_path
 
 
 if __name__ == "__main__":
-    print(json.dumps(on_these_devices(int(sys.argv[1]))))
+    print(json.dumps(on_these_devices(int(sys.argv[1]), sizes=[5])))

@@ -41,19 +41,19 @@ def test_a_tpu_starts_from_the_dense_path():
 def test_the_choice_is_cached_recorded_kept_on_resuming_and_overridden(
     wardrobe, tmp_path, monkeypatch, capsys, cache
 ):
-    timed, used, step = [], [], devices.Trainer.step
+    timed, used, step = [], [], devices.Trainer.__call__
     times = {"dense": 1, "sparse": 2}
 
     def seconds(spec, _):
         timed.append(spec.encoder)
         return times[spec.encoder]
 
-    def stepped(self, room, *given):
+    def stepped(self, state, sent, resident):
         used.append(self._model.spec.encoder)
-        assert room is not None
-        if len(used) > 1:
+        assert None not in sent.rooms
+        if (tmp_path / "first/report.html").exists():
             raise KeyboardInterrupt  # One whole run is enough.
-        return step(self, room, *given)
+        return step(self, state, sent, resident)
 
     def train(name, **more):
         settings = support.SMALL | {"compute.tuned_for": "gpu", "data.max_words": 3} | more
@@ -62,7 +62,7 @@ def test_the_choice_is_cached_recorded_kept_on_resuming_and_overridden(
         return status, RunFolder(tmp_path / name).record()["computed"]["encoder"], used[-1], err
 
     monkeypatch.setattr(encoder_choice, "_seconds", seconds)
-    monkeypatch.setattr(devices.Trainer, "step", stepped)
+    monkeypatch.setattr(devices.Trainer, "__call__", stepped)
     *found, err = train("first", **{"compute.resident_bytes": 100_000})
     assert found == [0, "dense", "dense"], err
     assert "a copy for every 2 devices" in err

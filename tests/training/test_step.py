@@ -1,9 +1,8 @@
 import functools
-import os
-import subprocess
-import sys
+import re
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -64,23 +63,18 @@ def test_two_devices_equal_adam_by_hand_on_one(per_dispatch):
     tiny.assert_close(devices.weights_in_use(found), mean, 2e-5)
 
 
-def test_one_device_keeps_adams_moments_without_an_axis():
-    """In a process of its own, since this one has two devices."""
-    program = """if True:
-        import flax.linen as nn, numpy as np, optax
-        from jaxnor.training import devices
-        trainer = devices.Trainer(nn.Dense(1), optax.adam(1), 0)
-        placed = trainer.place(trainer.start({"w": np.ones((2, 3), np.float32)}))
-        print(placed.optimiser[0].mu["w"].shape, trainer.plain(placed).optimiser[0].mu["w"].shape)
-    """
-    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "1"}
-    shapes = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
-    assert shapes.strip() == "(2, 3) (2, 3)"
+def test_the_share_in_bfloat16_by_hand():
+    def products(x, y):
+        return jnp.dot(*(z.astype("bfloat16") for z in (x, y))), x[:1] @ y
+
+    text = jax.jit(products).lower(np.ones((3, 4), "f"), np.ones((4, 5), "f")).as_text()
+    assert tiny.share_in_bfloat16(text) == pytest.approx(60 / 80)
 
 
 def test_one_update_widens_the_gap_between_a_positive_and_its_negative():
-    batch = tiny.batch(pairs=2)
-    batch = batch._replace(weight=np.float32([1, 0]), words=0 * batch.words)
+    batch = tiny.batch()
+    first = np.float32([1, 0, 0, 0])
+    batch = batch._replace(weight=first, negative_weight=first, words=0 * batch.words)
 
     def gap(params):
         scorer = Scorer(MODEL, params, SearchSpec())
@@ -127,6 +121,7 @@ def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform,
         scorer.compiled["grouped"].trace(plain.params, items, items, blocks, blocks),
     ]
     texts = [program.lower(lowering_platforms=(target,)).as_text() for program in programs]
-    assert all("bf16" in text and "callback" not in text for text in texts)
+    assert min(map(tiny.share_in_bfloat16, texts)) > 0.99
+    assert not re.findall(r"callback|stablehlo\.(?:send|recv|infeed|outfeed)", "".join(texts))
     assert "576x92416xbf16" in texts[0]
     assert "stablehlo.case" not in texts[0]
