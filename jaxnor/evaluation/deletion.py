@@ -16,18 +16,19 @@ def matched(
     attention: Float[np.ndarray, " region"],
     areas: Int[np.ndarray, " region"],
     rng: np.random.Generator,
-) -> tuple[list[int], list[int]]:
-    """The most marked regions and, for each, another that holds about as much garment.
+) -> Int[np.ndarray, "2 chosen"]:
+    """The regions that are marked most above their twins, and those twins.
 
-    Regions taken at random would often be backdrop, which any map on the garment would beat.
+    Twins hold about as much garment: other regions would often be backdrop, which any map on the
+    garment would beat. They are found without the map, so a random map favours neither.
     """
-    shuffled = rng.permutation(len(attention))  # So chance breaks ties, and not position.
-    count = max(1, round(MARKED_SHARE * len(attention)))
-    marked = shuffled[np.argsort(-attention[shuffled], stable=True)[:count]].tolist()
-    free, others = shuffled[~np.isin(shuffled, marked)].tolist(), []
-    for region in marked:
-        others.append(free.pop(np.abs(areas[free] - areas[region]).argmin()))
-    return marked, others
+    shuffled = rng.permutation(len(areas))  # So chance breaks ties, and not position.
+    by_area = shuffled[np.argsort(-areas[shuffled], stable=True)]
+    twins = rng.permuted(rng.permutation(by_area[: len(areas) // 2 * 2].reshape(-1, 2)), axis=1)
+    lead = attention[twins[:, 0]] - attention[twins[:, 1]]
+    twins = np.where(lead[:, None] < 0, twins[:, ::-1], twins)
+    count = max(1, round(MARKED_SHARE * len(areas)))
+    return twins[np.argsort(-np.abs(lead), stable=True)[:count]].T
 
 
 def covered(

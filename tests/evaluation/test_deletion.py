@@ -12,10 +12,20 @@ def garments(count, rng):
     return pictures
 
 
-def test_a_marked_region_is_compared_with_the_free_one_nearest_in_area():
-    attention = np.array([0, 0, 0.5, 0, 0, 0, 0, 0.3, 0.2, 0])
-    areas = np.array([0, 0, 60, 0, 58, 0, 9, 59, 50, 0])
-    assert deletion.matched(attention, areas, np.random.default_rng(0)) == ([2, 7], [4, 8])
+def test_a_marked_region_is_compared_with_its_neighbour_in_area():
+    attention = np.array([0, 0, 0.5, 0, 0.05, 0, 0, 0.1, 0.35, 0])
+    areas = np.array([0, 0, 60, 0, 58, 0, 9, 51, 50, 0])
+    found = deletion.matched(attention, areas, np.random.default_rng(0))
+    assert found.tolist() == [[2, 8], [4, 7]]
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_a_flat_or_random_map_covers_no_region_more_often_than_its_control(spread):
+    rng, areas = np.random.default_rng(0), np.array([0, 90, 0, 40, 256, 41, 5, 150, 6])
+    drawn = np.array([deletion.matched(spread * rng.random(9), areas, rng) for _ in range(1000)])
+    marked, others = (np.bincount(drawn[:, n].ravel(), minlength=9) for n in (0, 1))
+    assert marked[4] > 200
+    assert np.abs(marked - others).max() < 80
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -24,29 +34,28 @@ def test_both_versions_lose_as_many_garment_pixels_in_different_places(seed):
     pictures, maps = garments(2, rng), rng.random((2, 5, 5))
     versions = deletion.covered(pictures, maps, rng)
     marked, elsewhere = changed = (versions != pictures).any(axis=-1)
-    most = np.kron(maps >= np.sort(maps.ravel())[-10], np.ones((8, 8), bool))
+    heat = np.kron(maps, np.ones((8, 8)))
     assert marked.sum() == elsewhere.sum() > 0
-    assert not (marked & ~most).any()
-    assert not (elsewhere & most).any()
+    assert not (marked & elsewhere).any()
+    assert heat[marked].mean() > heat[elsewhere].mean() + 0.3
     assert (versions[changed] == 255).all()
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "passes"),
+    ("marks", "reads", "passes"),
     [
-        (np.s_[1:2], np.s_[:], True),  # What the output depends on.
-        (np.s_[3:4], np.s_[:], False),  # Another part of the garment.
-        (np.s_[1:4], np.s_[1:4], False),  # Merely the garment, and not the backdrop.
+        (np.s_[1], np.s_[8:16], True),  # The rows that the output depends on.
+        (np.s_[3], np.s_[8:16], False),  # Another part of the garment.
+        (np.s_[1:4, 1:4], np.s_[:], False),  # Merely the garment, and not the backdrop.
     ],
 )
-def test_only_a_map_of_what_the_output_depends_on_passes(rows, columns, passes):
+def test_only_a_map_of_what_the_output_depends_on_passes(marks, reads, passes):
     rng, maps = np.random.default_rng(0), np.zeros((1, 5, 5))
-    maps[:, rows, columns] = 1
-    read = np.s_[8:16] if rows.stop - rows.start == 1 else np.s_[:]
+    maps[0][marks] = 1
     effects = []
     for picture in garments(40, rng):
         versions = deletion.covered(picture[None], maps, rng)[:, 0]
-        effects.append((versions != picture).any(axis=-1)[:, read].sum(axis=(1, 2)))
+        effects.append((versions != picture).any(axis=-1)[:, reads].sum(axis=(1, 2)))
     assert deletion.verdict(*np.transpose(effects).astype(float))["passes"] == passes
 
 
