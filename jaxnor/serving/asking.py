@@ -111,8 +111,9 @@ async def _outfit(service: Service, body: schemas.OutfitRequest) -> tuple[list[G
     """Its items, and those to keep."""
     if pair := body.pair():
         return [await service.given(item, side) for side, item in pair], []
-    given = await service.all_given([*body.keep, *body.items])
-    return [given[item] for item in body.items], [given[item] for item in body.keep]
+    items = body.items or []
+    given = await service.all_given([*body.keep, *items])
+    return [given[item] for item in items], [given[item] for item in body.keep]
 
 
 @router.post("/recommend")

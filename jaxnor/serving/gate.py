@@ -18,7 +18,7 @@ from jaxnor.data_pipeline.files import pictures
 from jaxnor.serving.mounting import route_path
 
 PUBLIC_ROUTES = ("/", "/health", "/docs", "/openapi.json")
-PUBLIC_FOLDERS = ("/page/", "/docs/")  # Of static files.
+PUBLIC_FOLDER = "/page/"  # Of static files.
 PICTURE_ROUTES = ("/api/picture", "/api/recommend/picture", "/api/edit")  # The body is a file.
 MAX_JSON_BYTES = 12 * 2**20
 MAX_HELD_BYTES = 768 * 2**20  # Of the bodies of all requests in progress.
@@ -115,7 +115,7 @@ class Gate:
 
 def _is_public(scope: Scope) -> bool:
     path = route_path(scope)
-    is_listed = path in PUBLIC_ROUTES or path.startswith(PUBLIC_FOLDERS)
+    is_listed = path in PUBLIC_ROUTES or path.startswith(PUBLIC_FOLDER)
     return is_listed and scope["method"] in ("GET", "HEAD")
 
 

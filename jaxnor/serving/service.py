@@ -111,7 +111,8 @@ class Service:
 
     def _read(self, engine: Engine, photo: Photo, kind: str | None) -> Piece:
         key = photo.hash, kind
-        self._photos[key] = self._photos.pop(key, None) or engine.piece(photo, kind)
+        known = self._photos.pop(key, None)  # The least recently used stands first.
+        self._photos[key] = known or engine.piece(photo, kind)
         if len(self._photos) > REMEMBERED:
             del self._photos[next(iter(self._photos))]
         return self._photos[key]._replace(id=photo.name)

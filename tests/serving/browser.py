@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from urllib.parse import urlsplit
 
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
@@ -22,7 +23,7 @@ def tab(browser, http, *, token=TOKEN):
     base, faults = str(http.base_url).rstrip("/") + "/", []
     with browser.new_context(base_url=base, viewport=PHONE, reduced_motion="reduce") as context:
         if token:
-            context.add_init_script(f"sessionStorage[`token ${{location.pathname}}`] = '{token}'")
+            context.add_init_script(f"sessionStorage['token {urlsplit(base).path}'] = '{token}'")
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("request", functools.partial(_note_if_foreign, base, faults))

@@ -191,6 +191,12 @@ def test_empty_unknown_and_uncalibrated_answers(page, shop, monkeypatch):
     expect(page.locator("main")).not_to_contain_text(re.compile("%|NaN|null"))
 
 
-def test_the_description_of_the_api_needs_no_other_host(page):
+def test_the_api_is_described_and_can_be_tried(page):
     page.goto("docs")
-    expect(page.get_by_text("/api/complete").first).to_be_visible()
+    route = page.locator("details", has_text="POST /api/complete")
+    route.locator("summary").click()
+    expect(route).to_contain_text("k?: integer (from 1, to 100, default 10)")
+    route.get_by_label("Body").fill('{"items": ["top-0002"], "kind": "bag", "k": 1}')
+    route.get_by_role("button", name="Send").click()
+    expect(route.get_by_role("status")).to_contain_text(re.compile(r'200\s.*"kind": "bag"', re.S))
+    check_access(page)

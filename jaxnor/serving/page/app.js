@@ -29,7 +29,7 @@ function page(state) {
     const failed = (error) => main("failed", [heading("Sorry"), failure(error)]);
     const content = awaiting(() => about() && main(view.name, view(state)), main("waiting", skeleton("looks", 4)), failed);
     const run = optional(about);
-    return [header(state, run), content, footer(run)];
+    return [header(state, run), content, footer(view !== editView && run)];
   } catch (error) {
     if (error.status !== 401) throw error;
     return [header(state, null), main("token", tokenForm()), footer(null)];

@@ -1,7 +1,7 @@
 // The HTTP API, with failures turned into sentences.
 
 const TIMEOUT_MS = 120_000;
-const TOKEN = `token ${location.pathname}`;
+const TOKEN = `token ${new URL(".", location).pathname}`; // One host may have several servers, under prefixes.
 
 export class Refusal extends Error {
   constructor(message, status) {
@@ -34,10 +34,11 @@ export const useToken = (token) => tab.set(TOKEN, token.trim());
 
 // A header carries bytes, and the server compares them with the token's UTF-8.
 const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+export const authorisation = () => (hasToken() ? { Authorization: `Bearer ${asBytes(tab.get(TOKEN))}` } : {});
 
 // `body` is nothing, a file or an object. The answer is JSON's value, or a picture's blob.
 export async function send(path, body) {
-  const headers = hasToken() ? { Authorization: `Bearer ${asBytes(tab.get(TOKEN))}` } : {};
+  const headers = authorisation();
   const options = { headers, method: body ? "POST" : "GET", body, signal: AbortSignal.timeout(TIMEOUT_MS) };
   if (body && !(body instanceof Blob)) {
     options.body = JSON.stringify(body);

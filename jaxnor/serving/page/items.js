@@ -39,8 +39,9 @@ export const idsOf = (items) => items.filter((item) => !item.photo).map((item) =
 
 export const capital = (text) => text.replace(/^./u, (letter) => letter.toUpperCase());
 
-export function nameOf({ attributes: { title, colour, color, type }, kind }) {
-  return title ?? capital([colour ?? color, type ?? kind].filter(Boolean).join(" ").replaceAll("|", " and "));
+export function nameOf({ attributes: { title, colour, color, pattern = "", type }, kind }) {
+  const words = [colour ?? color, !/^(plain|solid)$/i.test(pattern) && pattern, type ?? kind];
+  return title ?? capital(words.filter(Boolean).join(" ").replaceAll("|", " and "));
 }
 
 const money = new Intl.NumberFormat(undefined, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
