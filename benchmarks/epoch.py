@@ -10,6 +10,7 @@ import dataclasses
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import harness
@@ -20,7 +21,7 @@ import workload
 from jaxnor.data_pipeline.prepare.batches import Batches, BatchSpec
 from jaxnor.data_pipeline.prepare.splits import Lists
 from jaxnor.evaluation.holdout import Holdout
-from jaxnor.jobs.recommender.validation import Validation
+from jaxnor.jobs.recommender.validation import Embedding, Validation, items_of
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.runtime import hardware
 from jaxnor.scoring.scorer import Scorer
@@ -78,7 +79,8 @@ def run(sizes: workload.Sizes, comments: int, epochs: int) -> dict[str, Any]:
     held, batches = resident.load(read, len(items), spread), training_batches(sizes, comments)
     lengths = [batches(number)["lengths"] for number in range(rooms.SAMPLED_STEPS)]
     trainer, scorer = workload.trainer(model, lengths), Scorer(model, None, SearchSpec())
-    validation = Validation(scorer, holdout(sizes), items < sizes.tops, held, items, read)
+    valid, inputs = holdout(sizes), SimpleNamespace(kinds=np.int32(items < sizes.tops))
+    validation = Validation(valid, Embedding(scorer, items_of(valid), held, items, inputs))
     spans, progress = [], Progress()
 
     def validate(params: Any) -> dict[str, float]:
