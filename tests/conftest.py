@@ -66,6 +66,12 @@ def fresh_traces(monkeypatch):
 
 
 @pytest.fixture
+def no_evaluation(monkeypatch):
+    """Training ends with the model, for a test that needs no metrics or report."""
+    monkeypatch.setattr("jaxnor.jobs.recommender.results.finish", lambda *_, **__: {})
+
+
+@pytest.fixture
 def stored(tmp_path):
     """A copy of what release 0.1.0 stored."""
     return shutil.copytree(support.DATA / "format-1", tmp_path / "format-1")

@@ -30,14 +30,14 @@ def test_a_photo_scores_as_its_catalogue_entry_does(plus_run, wardrobe):
     assert by_photo.score == pytest.approx(by_id.score, abs=0.02)
 
 
-def test_attributes_have_no_effect_on_ranking(plus_run, backbone, tmp_path):
+def test_attributes_have_no_effect_on_ranking(plus_run, backbone, tmp_path, no_evaluation):
     settings = support.small_plus(backbone) | {"data.templates": False}
     jaxnor.train("nor_plus", data=plus_run.parent / "data", workdir=tmp_path, overrides=settings)
     without, with_them = support.weights(tmp_path), support.weights(plus_run)
     tiny.assert_close(without, {name: with_them[name] for name in without}, 1e-3)
 
 
-def test_fine_tuning_moves_the_last_block(plus_run, backbone, tmp_path):
+def test_fine_tuning_moves_the_last_block(plus_run, backbone, tmp_path, no_evaluation):
     settings = support.small_plus(backbone) | {
         "backbone.tuned_blocks": 1,
         "train.epochs": 1,

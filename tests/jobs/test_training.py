@@ -151,7 +151,7 @@ def test_weights_that_are_not_finite_are_never_saved(tmp_path):
 
 
 def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(
-    wardrobe, tmp_path, monkeypatch, fresh_traces
+    wardrobe, tmp_path, monkeypatch, fresh_traces, no_evaluation
 ):
     events, aucs = [], iter([0.6, 0.7, 0.65, 0.69, 0.9])
     call, run = devices.Trainer.__call__, loop.Loop.run
