@@ -44,7 +44,7 @@ def test_a_look_is_built_by_keyboard_and_every_step_is_in_the_address(browser, s
         check_access(page)
         page.locator("a.tile").first.press("Enter")
         expect(page.get_by_role("heading", name=f"Looks with {MARKUP}")).to_be_focused()
-        page.get_by_label("Each at most").fill("90")
+        page.get_by_label("Max price each").fill("90")
         page.keyboard.press("Enter")
         settled(page)
         prices = page.locator(".lines .line :last-child").all_inner_texts()

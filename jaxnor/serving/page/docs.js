@@ -3,12 +3,14 @@
 import { authorisation, useToken } from "./client.js";
 import { h, patch } from "./dom.js";
 
-const LIMITS = { minimum: "from", maximum: "to", maxLength: "characters ≤", maxItems: "entries ≤", default: "default" };
+const LIMITS = { minimum: "from", maximum: "to", maxItems: "at most", default: "default" };
 const MOST_SHOWN = 5000; // Characters of an answer.
 const replies = new Map();
 const description = await (await fetch("openapi.json")).json();
 
 const resolved = (schema) => (schema.$ref ? description.components.schemas[schema.$ref.split("/").pop()] : schema);
+
+const prose = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
 
 function limitsOf(schema) {
   const stated = Object.entries(LIMITS).filter(([key]) => key in schema);
@@ -65,16 +67,16 @@ function route(method, path, operation) {
   const [taken, given] = [schemaOf(operation.requestBody), schemaOf(operation.responses[200])];
   const body = taken && resolved(taken);
   const query = operation.parameters?.map(({ name, required, schema }) => `${name}${required ? "" : "?"}: ${typeOf(schema)}`);
-  const part = (title, text, note) => text && h("div", {}, h("h2", {}, title), note && h("p", {}, note), h("pre", {}, text));
+  const part = (title, text, note) => text && h("div", {}, h("h2", {}, title), note && h("p", {}, prose(note)), h("pre", {}, text));
   const [summary, ...more] = (operation.description ?? "").split("\n\n");
   return h(
     "details",
     {},
-    h("summary", {}, h("code", {}, `${method} ${path}`), " ", h("span.quiet", {}, summary)),
+    h("summary", {}, h("code", {}, `${method} ${path}`), " ", h("span.quiet", {}, prose(summary))),
     h(
       "div.stack",
       {},
-      more.map((text) => h("p", {}, text)),
+      more.map((text) => h("p", {}, prose(text))),
       part("Query", query?.join("\n")),
       part("Body", body && typeOf(body), body?.description),
       part("Answer", given && typeOf(given)),

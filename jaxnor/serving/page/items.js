@@ -67,5 +67,5 @@ export function linkOf({ attributes: { link = "" } }) {
 export function picture(item, alt = "") {
   const path = `thumbnail?${new URLSearchParams({ id: item.id, trained: true })}`;
   const src = item.photo ?? peek(path, () => send(path).then(URL.createObjectURL)).value;
-  return h("span.picture", {}, src && h("img", { src, alt }));
+  return h("span.picture", {}, src && h("img", { src, alt, draggable: "false" }));
 }

@@ -29,10 +29,10 @@ export function piecesOf(state) {
 
 export const keptIds = (state) => idsOf(itemsOf(state.keep));
 
-// The changes to the address that put one item in another's place.
+// The changes to the address that put one item in another's place, kept or not.
 export function swapped(state, oldId, newId) {
-  const look = idsOf(piecesOf(state)).map((id) => (id === oldId ? newId : id));
-  return { look, keep: keptIds(state).filter((id) => id !== oldId), swap: "", word: "" };
+  const change = (ids) => ids.map((id) => (id === oldId ? newId : id));
+  return { look: change(idsOf(piecesOf(state))), keep: change(keptIds(state)), swap: "", word: "" };
 }
 
 // "From 40% to 85%." Null for a gain too small to matter, and "" from a run that has no percentages.

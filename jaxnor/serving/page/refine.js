@@ -49,5 +49,5 @@ function attributeMenu(state, { name, values }, kinds) {
 function priceBox(state) {
   const onchange = ({ target }) => filterBy(state, PRICE, target.value && String(target.valueAsNumber));
   const box = { type: "number", inputmode: "decimal", min: 0, step: "any", placeholder: "Any" };
-  return h("label.field", {}, h("span", {}, "Each at most"), h("input", { ...box, value: valueOf(state, PRICE), onchange }));
+  return h("label.field", {}, h("span", {}, "Max price each"), h("input", { ...box, value: valueOf(state, PRICE), onchange }));
 }
