@@ -31,6 +31,7 @@ from jaxnor.data_pipeline.catalogue.items import ItemTable
 from jaxnor.data_pipeline.catalogue.kinds import PAIR, Kinds
 from jaxnor.data_pipeline.demo import wardrobe
 from jaxnor.model.interface import Items
+from jaxnor.model.set_model import AFTER_KEY
 from jaxnor.recommend.engine import Engine
 from jaxnor.storage import segments
 from jaxnor.storage.index import IndexWriter
@@ -52,8 +53,8 @@ def generate_index(engine: Engine, folder: Path, counts: dict[str, int]) -> None
     """Each item blends two real ones of its kind, with noise, so scores cluster as real ones do."""
     rng, own = np.random.default_rng(0), engine.own
     writer, real = IndexWriter(folder, engine.trained.digest), own.items(np.arange(len(own)))
-    # A set model's vector ends with a popularity and a kind, which stay as they are.
-    width = engine.trained.model.retrieval_width() - 2 * engine.whole_outfits
+    # A set model's vector ends with its popularity and its kind, which stay as they are.
+    width = engine.trained.model.retrieval_width() - AFTER_KEY * engine.whole_outfits
     parts = [(kind, at) for kind, count in counts.items() for at in range(0, count, segments.ROWS)]
     for kind, start in tqdm(parts, "generating"):
         numbers = range(start, min(start + segments.ROWS, counts[kind]))

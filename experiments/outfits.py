@@ -22,7 +22,12 @@ VARIANTS: dict[str, dict[str, object]] = {
 def get_config(variant: str = "") -> ConfigDict:
     """The default, or one of `VARIANTS`."""
     config = configs.defaults()
+    config.data.max_items = 7
+
     config.model.name = "outfits"
+    config.model.towers = 6
+    config.model.tower_width = 384
+    config.model.retrieval_width = 48
     config.model.input_dropout = 0.3
     config.model.hidden_dropout = 0.2
 
@@ -31,8 +36,8 @@ def get_config(variant: str = "") -> ConfigDict:
     config.optimiser.weight_decay = 0.05
     config.optimiser.average = 0.98
     config.train.batch_size = 128
-    config.train.epochs = 40
-    config.train.patience = 6
+    config.train.epochs = 30
+    config.train.patience = 3
 
     config.demo = ("model.towers=2", "train.epochs=8")
     if variant not in VARIANTS:

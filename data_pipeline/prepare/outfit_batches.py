@@ -37,7 +37,20 @@ class OutfitBatches(Epochs):
         super().__init__(len(outfits), spec.size, spec.seed)
         self._spec, self._outfits, self._slots, self._fetch = spec, outfits, slots, fetch
         self._kinds, self._pools = items.kinds.numbers, items.pools.astype(np.int32)
+        self._groups = items.groups[outfits[:, 0]]
         self._rests, self._completions = _completions(outfits, self._liked)
+
+    def _shuffle(self, epoch: int) -> np.ndarray:
+        """Outfits of one group share their batches, so that each item has more rivals."""
+        rng = np.random.default_rng([self._spec.seed, 2, epoch])
+        order, size = super()._shuffle(epoch), self._spec.size
+        order = order[
+            np.argsort(rng.permutation(self._groups.max() + 1)[self._groups[order]], stable=True)
+        ]
+        whole = len(order) // size * size
+        return np.concatenate(
+            [rng.permutation(order[:whole].reshape(-1, size)).ravel(), order[whole:]]
+        )
 
     def __call__(self, step: int) -> dict[str, Any]:
         """This process's rows of a step. Rows that pad an epoch's last batch have no items."""

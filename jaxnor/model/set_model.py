@@ -1,18 +1,20 @@
 """The set model: it scores an outfit of any kinds, in any order, and asks for what is missing.
 
-Towers give each item a unit key. The query for a missing kind is a weighted mean of the other
-items' keys, with weights for each two kinds and each entry, much as in the type-aware embeddings
-of Vasileva et al. (2018). An item's fit is its key's dot product with the query of the rest, and an
-outfit's score is its items' mean fit. So finding the next item is one dot product.
+An item's key is a unit vector from each of several towers, and then its `taste` vector, which
+needs no training. The query for a missing kind is a mean of the other items' keys, with a weight
+for each entry and each two kinds, much as in the type-aware embeddings of Vasileva et al. (2018).
+An item's fit is its key's dot product with the query of the rest, and an outfit's score is its
+items' mean fit. So finding the next item is one dot product.
 
-An item's vector is its keys, its `taste` vector, the logarithm of its popularity, and its kind.
+An item's stored vector is its key, its log popularity, whether it is new, and its kind.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxnor.model import listwise
 from jaxnor.model.arrays import Array, Bool, Float, Int
@@ -22,10 +24,25 @@ from jaxnor.model.towers import Towers
 from jaxnor.runtime.placement import DEVICES
 
 SHARPNESS = 12.0  # A fit is this many times a mean cosine.
-TASTE_WIDTH = 128
+TASTE_WIDTH = 125
+TASTE_AT_FIRST = 4.0  # The weight of the taste vectors' product when training starts.
+AFTER_KEY = 3  # Entries of a stored vector.
 GATE_RATE = 3.0  # The weights of kinds move this many times as fast as the others.
 TEXT_DROPOUT = 0.25  # The share of items that train without their text, as a photo has none.
 SIZES = (2, 3, 4, 5)  # Outfits of these lengths have a line each; longer ones share the last.
+
+
+class Prior(NamedTuple):
+    """What is added to an item's fit when one kind is completed, to guess what a stylist picks."""
+
+    taste: float = 0.0  # More weight on the scorer that needs no training.
+    popularity: float = 0.0  # The weight of an item's log popularity.
+    novelty: tuple[float, ...] = ()  # By kind: the log popularity to expect of an unseen item.
+
+    def weights(self, kind: int) -> tuple[float, float, float]:
+        """As `SetModel.query` takes them."""
+        novelty = self.novelty[kind] if self.novelty else 0.0
+        return self.taste, self.popularity, self.popularity * novelty
 
 
 class Mix(NamedTuple):
@@ -33,9 +50,19 @@ class Mix(NamedTuple):
 
     learned: float = 1.0  # The weight of the trained keys,
     taste: float = 0.0  # and that of the scorer that needs no training.
-    popularity: float = 0.0  # That of an item's log popularity, in completing one kind.
+    prior: Prior = Prior()
     # For each of `SIZES`, the slope and the intercept that make a mean fit a logit.
     lines: tuple[tuple[float, float], ...] = ((1.0, 0.0),) * len(SIZES)
+
+    def saved(self) -> dict[str, Any]:
+        """For JSON."""
+        return self._asdict() | {"prior": self.prior._asdict()}
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any]) -> "Mix":
+        """From JSON, whose lists cannot be a module's fields."""
+        prior = Prior(**saved["prior"] | {"novelty": tuple(saved["prior"]["novelty"])})
+        return cls(**saved | {"prior": prior, "lines": tuple(map(tuple, saved["lines"]))})
 
 
 class OutfitBatch(NamedTuple):
@@ -63,78 +90,85 @@ class SetModel(OutfitModel):
         self.towers = Towers(spec, spec.towers, spec.retrieval_width)
         self.without_text = nn.Dropout(TEXT_DROPOUT, broadcast_dims=(1,))
         if spec.by_kind:
-            shape = (spec.kinds, spec.kinds, self._keys_width())
+            shape = (spec.kinds, spec.kinds, self._learned_width() + TASTE_WIDTH)
             self.gates = self.param("gates", nn.initializers.zeros, shape)
 
-    def _keys_width(self) -> int:
+    def _learned_width(self) -> int:
         return self.spec.towers * self.spec.retrieval_width
 
     def retrieval_width(self) -> int:
         """The whole vector."""
-        return self._keys_width() + TASTE_WIDTH + 2
+        return self._learned_width() + TASTE_WIDTH + AFTER_KEY
 
     def embed(self, inputs: Inputs, rows: Int[Array, " item"], kinds: Int[Array, " item"]) -> Items:
         """The one region holds the picture's features, for words and labels to be read off."""
         seen = jnp.concatenate([inputs["summary"], inputs["colours"]], axis=-1).astype(jnp.float32)
-        # An unseen item counts as worn once: it is new, not unwanted.
-        popularity = jnp.log(jnp.maximum(inputs["popularity"], 1).astype(jnp.float32))
-        parts = [self._keys(inputs, kinds), inputs["taste"], popularity[:, None], kinds[:, None]]
-        return Items(
-            seen[:, None], jnp.concatenate([x.astype(jnp.float32) for x in parts], axis=-1)
+        worn = inputs["popularity"].astype(jnp.float32)
+        after = jnp.log(worn.clip(1)), worn == 0, kinds
+        vector = jnp.column_stack(
+            [self._keys(inputs, kinds), *(x.astype(jnp.float32) for x in after)]
         )
+        return Items(seen[:, None], vector)
 
-    def _keys(self, inputs: Inputs, kinds: Int[Array, " item"]) -> Float[Array, "item keys"]:
-        spec = self.spec
-        parts = [inputs["summary"], spec.colour_weight * inputs["colours"].astype(jnp.float32)]
+    def _keys(self, inputs: Inputs, kinds: Int[Array, " item"]) -> Float[Array, "item key"]:
+        spec, inputs = self.spec, jax.tree.map(lambda x: x.astype(jnp.float32), inputs)
+        parts = [inputs["summary"], spec.colour_weight * inputs["colours"]]
         if spec.text:
             parts.append(self.without_text(inputs["text"], not self.has_rng("dropout")))
-        keys = self.towers(jnp.concatenate([x.astype(jnp.float32) for x in parts], axis=-1), kinds)
-        keys *= jax.lax.rsqrt((keys**2).sum(axis=-1, keepdims=True) + 1e-12)
-        return keys.reshape(len(kinds), -1)
+        learned = self.towers(jnp.concatenate(parts, axis=-1), kinds)
+        learned *= jax.lax.rsqrt((learned**2).sum(axis=-1, keepdims=True) + 1e-12)
+        return jnp.concatenate([learned.reshape(len(kinds), -1), inputs["taste"]], axis=-1)
 
     def _asked(
         self,
-        keys: Float[Array, "outfit slot keys"],
+        keys: Float[Array, "outfit slot key"],
         kinds: Int[Array, "outfit slot"],
-        shares: Float[Array, "outfit asked slot"],
+        context: Bool[Array, "outfit asked slot"],
         wanted: Int[Array, "outfit asked"],
-    ) -> Float[Array, "outfit asked keys"]:
-        """Queries for the `wanted` kinds, from each slot's key by its share."""
-        if not self.spec.by_kind:
-            return SHARPNESS * shares @ keys
-        gates = 1 + GATE_RATE * (self.gates + self.gates.swapaxes(0, 1))
-        weights = shares[..., None] * gates[wanted[:, :, None], kinds[:, None]]
-        return SHARPNESS * (weights * keys[:, None]).sum(axis=2)
+    ) -> Float[Array, "outfit asked key"]:
+        """The trained queries for the `wanted` kinds, each from the slots in its context."""
+        weights, scales = (
+            _shares(context)[..., None],
+            [SHARPNESS / self.spec.towers, TASTE_AT_FIRST],
+        )
+        if self.spec.by_kind:
+            gates = 1 + GATE_RATE * (self.gates + self.gates.swapaxes(0, 1))
+            weights *= gates[wanted[:, :, None], kinds[:, None]]
+        scale = np.repeat(np.float32(scales), [self._learned_width(), TASTE_WIDTH])
+        return scale[None, None] * (weights * keys[:, None]).sum(axis=2)
 
-    def _queries(
+    def _mixed(
         self,
         vectors: Float[Array, "outfit slot width"],
         context: Bool[Array, "outfit asked slot"],
         wanted: Int[Array, "outfit asked"],
-    ) -> Float[Array, "outfit asked compared"]:
-        keys, taste = jnp.split(vectors[..., :-2], [self._keys_width()], axis=-1)
-        shares = _shares(context)
-        learned = self._asked(keys, _kinds_in(vectors), shares, wanted) / self.spec.towers
-        agreed = jnp.matmul(shares, taste, precision="highest")
-        return jnp.concatenate([self.mix.learned * learned, self.mix.taste * agreed], axis=-1)
+        more_taste: Float[Array, " outfit"],
+    ) -> Float[Array, "outfit asked key"]:
+        """The same, blended with the queries of the scorer that needs no training."""
+        keys, width = vectors[..., :-AFTER_KEY], self._learned_width()
+        agreed = (_shares(context)[..., None] * keys[:, None, :, width:]).sum(axis=2)
+        agreed *= (self.mix.taste + more_taste)[:, None, None]
+        learned = self.mix.learned * self._asked(keys, _kinds_in(vectors), context, wanted)
+        return learned.at[..., width:].add(agreed)
 
     def query(
         self,
         vectors: Float[Array, "outfit slot width"],
         present: Bool[Array, "outfit slot"],
         wanted: Int[Array, " outfit"],
-        popularity: Float[Array, " outfit"],
+        prior: Float[Array, "outfit 3"],
     ) -> Float[Array, "outfit width"]:
-        """Its dot product with an item's vector is the item's fit plus its weighted popularity."""
-        query = self._queries(vectors, present[:, None], wanted[:, None])[:, 0]
-        return jnp.column_stack([query, popularity, jnp.zeros_like(popularity)])
+        """Its product with an item's vector is the item's fit, plus what `Prior.weights` add."""
+        query = self._mixed(vectors, present[:, None], wanted[:, None], prior[:, 0])[:, 0]
+        return jnp.column_stack([query, prior[:, 1:], jnp.zeros(len(query))])
 
     def rate(
         self, vectors: Float[Array, "outfit slot width"], present: Bool[Array, "outfit slot"]
     ) -> Float[Array, " outfit"]:
         """The mean fit, as a logit of being a real outfit."""
-        queries = self._queries(vectors, _the_rest(present), _kinds_in(vectors))
-        fits, size = (queries * vectors[..., :-2]).sum(axis=-1), present.sum(axis=1)
+        size = present.sum(axis=1)
+        queries = self._mixed(vectors, _the_rest(present), _kinds_in(vectors), jnp.zeros(len(size)))
+        fits = (queries * vectors[..., :-AFTER_KEY]).sum(axis=-1)
         slope, intercept = jnp.array(self.mix.lines)[size.clip(SIZES[0], SIZES[-1]) - SIZES[0]].T
         return slope * fits.sum(axis=1, where=present) / size.clip(1) + intercept
 
@@ -154,14 +188,19 @@ class SetModel(OutfitModel):
         spec, (outfits, slots) = self.spec, batch.items.shape
         inputs = jax.tree.map(lambda x: x.reshape(outfits * slots, *x.shape[2:]), batch.inputs)
         keys = self._keys(inputs, batch.kinds.ravel()).reshape(outfits, slots, -1)
-        queries = self._asked(keys, batch.kinds, _shares(_the_rest(batch.present)), batch.kinds)
-        queries, keys = (x.reshape(outfits * slots, spec.towers, -1) for x in (queries, keys))
+        queries = self._asked(keys, batch.kinds, _the_rest(batch.present), batch.kinds)
+        queries, keys = (x.reshape(outfits * slots, -1) for x in (queries, keys))
         listed = keys, batch.items.ravel(), batch.pools.ravel(), batch.present.ravel()
         rivals, items, pools, present = jax.lax.all_gather(listed, DEVICES, tiled=True)
         known = (batch.items[..., None] == items[None, None]).any(axis=1, keepdims=True)
         known |= (batch.others[..., None] == items[None, None, None]).any(axis=2)
         allowed = (batch.pools[..., None] == pools[None, None]) & present[None, None] & ~known
-        logits = einsum("qtw,atw->tqa", queries, rivals, spec.dtype)
+        width = self._learned_width()
+        asking, answering = (
+            x[:, :width].reshape(len(x), spec.towers, -1) for x in (queries, rivals)
+        )
+        logits = spec.towers * einsum("qtw,atw->tqa", asking, answering, spec.dtype)
+        logits += einsum("qw,aw->qa", queries[:, width:], rivals[:, width:], spec.dtype)[None]
         losses = listwise.in_batch(logits, allowed.reshape(outfits * slots, -1)).mean(axis=0)
         losses = losses.reshape(outfits, slots)
         lift = (_shares(batch.present) * (jnp.log1p(allowed.sum(axis=-1)) - losses)).sum(axis=1)

@@ -169,11 +169,7 @@ class Engine:
     def completing(self, query: Query) -> Query:
         """The query as `complete` asks it, where popular items come sooner."""
         model = self.trained.model
-        return (
-            query._replace(popularity=model.mix.popularity)
-            if isinstance(model, SetModel)
-            else query
-        )
+        return query._replace(prior=model.mix.prior) if isinstance(model, SetModel) else query
 
     def mask(self, where: filters.Where | None) -> np.ndarray | None:
         """The items that pass the filters; None without any."""

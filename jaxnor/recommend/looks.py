@@ -14,6 +14,7 @@ import numpy as np
 from jaxnor.data_pipeline.catalogue.outfits import MOST_ITEMS
 from jaxnor.data_pipeline.prepare.questions import packed
 from jaxnor.model.interface import Items
+from jaxnor.model.set_model import Prior
 from jaxnor.recommend.combinations import Combinations
 from jaxnor.recommend.pieces import Piece, features_of, stacked
 from jaxnor.recommend.rules import Company
@@ -93,7 +94,7 @@ def _has_any(shelf: Shelf, query: Query) -> bool:
 
 
 def _shortlist(shelf: Shelf, query: Query, count: int, first_row: int) -> _Shortlist:
-    numbers, scores = shelf.considered(query._replace(k=count, popularity=0.0))
+    numbers, scores = shelf.considered(query._replace(k=count, prior=Prior()))
     numbers, scores = numbers[:count], scores[:count]
     # The words have chosen the order; the bonus keeps them counting as the look grows.
     bonus = query.wish.bonus(shelf.index, numbers, scores) if query.wish else np.zeros(len(numbers))
@@ -105,7 +106,7 @@ def _extend(
 ) -> None:
     """Gives each look an item of a kind, unless the rules leave it none."""
     outfits = packed(look.rows for look in looks)
-    queries = shelf.scorer.queries(table, outfits, shelf.kinds.index(kind), 0.0)
+    queries = shelf.scorer.queries(table, outfits, shelf.kinds.index(kind), Prior())
     fits = queries @ shelf.search(kind).vectors(listed.numbers).T + listed.bonus
     taken = np.zeros(len(listed.numbers))
     for look, fit in zip(looks, fits, strict=True):

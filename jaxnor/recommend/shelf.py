@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.model.set_model import Prior
 from jaxnor.recommend.pieces import Piece, features_of, stacked
 from jaxnor.recommend.rules import Rules, RuleSpec
 from jaxnor.recommend.search import Ranked, Search
@@ -21,8 +22,8 @@ RESCORED = 48  # The fewest retrieved items that a set model scores in full.
 class Query(NamedTuple):
     """A request for `k` items of a kind. `mask` says which of the index may be among them.
 
-    Without `popularity`, a result's score is that of the outfit with it. With it, the score is the
-    query's dot product: the item's own fit, plus that many times the logarithm of its popularity.
+    Without a `prior`, a result's score is that of the outfit with it. With one, the score is the
+    query's dot product: the item's own fit, plus what the prior adds.
     """
 
     given: Sequence[Piece]
@@ -31,7 +32,7 @@ class Query(NamedTuple):
     comments: bool = False
     mask: np.ndarray | None = None
     wish: Wish | None = None
-    popularity: float | None = None
+    prior: Prior | None = None
 
 
 class Shelf:
@@ -78,7 +79,7 @@ class Shelf:
         retrieved = search.nearest(vectors, [max(count, RESCORED) for count in counts], masks)
         found = []
         for query, count, (numbers, scores) in zip(queries, counts, retrieved, strict=True):
-            if query.popularity is None:
+            if query.prior is None:
                 scores = self.scores(query.given, query.kind, numbers)
             order = np.argsort(-scores, stable=True)[:count]
             found.append((numbers[order], scores[order]))
@@ -86,7 +87,7 @@ class Shelf:
 
     def _vector(self, query: Query) -> np.ndarray:
         outfit, kind = np.arange(len(query.given))[None], self.kinds.index(query.kind)
-        return self.scorer.queries(features_of(query.given), outfit, kind, query.popularity or 0.0)
+        return self.scorer.queries(features_of(query.given), outfit, kind, query.prior or Prior())
 
     def scores(self, given: Sequence[Piece], kind: str, numbers: np.ndarray) -> np.ndarray:
         """The score of the given pieces with each of some items of a kind."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxnor.model.interface import Items
+from jaxnor.model.set_model import Prior
 from jaxnor.scoring.scorer import Scorer
 
 
@@ -14,7 +15,7 @@ class ModelJudge(NamedTuple):
     scorer: Scorer
     items: Items
     kinds: np.ndarray
-    popularity: float = 0.0
+    prior: Prior = Prior()
 
     def rate(self, outfits: np.ndarray) -> np.ndarray:
         """Each outfit's score."""
@@ -22,7 +23,5 @@ class ModelJudge(NamedTuple):
 
     def complete(self, outfits: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """Each outfit's query against each candidate."""
-        queries = self.scorer.queries(
-            self.items, outfits, self.kinds[candidates[0]], self.popularity
-        )
+        queries = self.scorer.queries(self.items, outfits, self.kinds[candidates[0]], self.prior)
         return queries @ np.asarray(self.items.vector)[candidates, : queries.shape[1]].T

@@ -11,7 +11,7 @@ import numpy as np
 from jaxnor.model.arrays import Array, Float, Int
 from jaxnor.model.beam_search import Comments, SearchSpec, beam_search
 from jaxnor.model.interface import Items, Match, OutfitModel, take
-from jaxnor.model.set_model import SetModel
+from jaxnor.model.set_model import Prior, SetModel
 from jaxnor.runtime.chunks import in_chunks, padded
 from jaxnor.runtime.hardware import Tuning, default_tuning
 from jaxnor.scoring import grouping
@@ -43,10 +43,8 @@ def _rate(model: SetModel, vectors: Array, outfits: Array) -> Array:
     return model.rate(vectors[outfits], outfits >= 0)
 
 
-def _query(
-    model: SetModel, vectors: Array, outfits: Array, kinds: Array, popularity: Array
-) -> Array:
-    return model.query(vectors[outfits], outfits >= 0, kinds, popularity)
+def _query(model: SetModel, vectors: Array, outfits: Array, kinds: Array, prior: Array) -> Array:
+    return model.query(vectors[outfits], outfits >= 0, kinds, prior)
 
 
 class Scorer:
@@ -105,10 +103,13 @@ class Scorer:
         return self._outfits("rate", items, outfits)
 
     def queries(
-        self, items: Items, outfits: Int[np.ndarray, "outfit slot"], kind: int, popularity: float
+        self, items: Items, outfits: Int[np.ndarray, "outfit slot"], kind: int, prior: Prior
     ) -> Float[np.ndarray, "outfit retrieval"]:
         """For each outfit, the vector whose dot product ranks the items of a kind as its next."""
-        each = np.full(len(outfits), kind, np.int32), np.full(len(outfits), popularity, np.float32)
+        each = (
+            np.full(len(outfits), kind, np.int32),
+            np.full((len(outfits), 3), prior.weights(kind), np.float32),
+        )
         return self._outfits("query", items, outfits, *each)
 
     def match(self, tops: Items, bottoms: Items) -> Match:

@@ -92,7 +92,7 @@ def save(
     if isinstance(model, SetModel):
         # Its projection counts too: two runs that did not train have the same weights.
         whole = hashlib.sha256(ascii((described["sha256"], kinds)).encode()).hexdigest()
-        described |= {"kinds": list(kinds), "mix": model.mix._asdict(), "features_digest": whole}
+        described |= {"kinds": list(kinds), "mix": model.mix.saved(), "features_digest": whole}
     write_json(folder / "model.json", described)
     return _features_digest(described)
 
@@ -150,5 +150,5 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
         len(kinds),
     )
     if mix := described.get("mix"):
-        model = model.clone(mix=Mix(**mix | {"lines": tuple(map(tuple, mix["lines"]))}))
+        model = model.clone(mix=Mix.restored(mix))
     return Trained(folder, model, params, vocabulary, backbone, _features_digest(described), kinds)

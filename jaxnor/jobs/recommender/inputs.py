@@ -41,12 +41,13 @@ def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Data
 
     If those are few, a set model's sample is filled up, first with items that are in no outfit.
     """
-    sample = np.argsort(dataset.hashes[: dataset.trained])[:FITTED_ON]
-    if model.whole_outfits and len(sample) < FITTED_ON:
+    most = FITTED_ON * (2 if model.whole_outfits else 1)  # It has more kinds to cover.
+    sample = np.argsort(dataset.hashes[: dataset.trained])[:most]
+    if model.whole_outfits and len(sample) < most:
         worn = np.concatenate([outfits.ravel() for outfits in dataset.outfits.values()])
         others = np.argsort(dataset.hashes)
         others = others[np.argsort(np.isin(others, worn), stable=True)]
-        others = others[others >= dataset.trained][: FITTED_ON - len(sample)]
+        others = others[others >= dataset.trained][: most - len(sample)]
         sample = np.concatenate([sample, others]).astype(int)
     parts = (backbone.raw(*_reader(dataset, x)) for x in chunks(sample, "features", slow=True))
     backbone.fit(raw := gathered(parts, len(sample)))

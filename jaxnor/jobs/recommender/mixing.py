@@ -9,7 +9,7 @@ from jaxnor.data_pipeline.prepare.questions import NONE, Outfits, Questions
 from jaxnor.evaluation import calibration, outfits
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items
-from jaxnor.model.set_model import SIZES, Mix
+from jaxnor.model.set_model import SIZES, Mix, Prior
 from jaxnor.scoring.judge import ModelJudge
 from jaxnor.scoring.scorer import Scorer
 
@@ -17,7 +17,8 @@ FEWEST_VALID = 20  # Outfits. A choice made on fewer would follow their noise.
 UNTRAINED = Mix(learned=0.0, taste=10.0)
 SHARES = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0)  # Of the learned part, in standard deviations.
 UNCHECKED_SHARE = 0.3  # Where there is no validation split to choose on.
-POPULARITIES = (0.0, 0.25, 0.5, 0.75, 1.0)
+POPULARITIES = (0.0, 0.5, 0.75, 1.0)
+MORE_TASTE = (0.0, 2.0, 4.0, 8.0, 12.0)  # Times the spread of random outfits' scores.
 
 
 def described(mix: Mix) -> str:
@@ -45,7 +46,7 @@ class _Scores(NamedTuple):
 
 
 def chosen(scorer: Scorer, items: Items, dataset: Dataset, *, has_trained: bool) -> Mix:
-    """The blend, then the weight of popularity, then a line for each size of outfit."""
+    """The blend, then the prior, then a line for each size of outfit."""
     questions, kinds = dataset.questions["valid"], dataset.items.kinds
 
     def judge(mix: Mix) -> ModelJudge:
@@ -65,13 +66,31 @@ def chosen(scorer: Scorer, items: Items, dataset: Dataset, *, has_trained: bool)
     if not can_choose:
         return mix
     mixed = judge(mix)
-    recall = [
-        outfits.recalled(questions, mixed._replace(popularity=x), kinds).mean()
-        for x in POPULARITIES
-    ]
-    return mix._replace(
-        popularity=POPULARITIES[int(np.argmax(recall))], lines=_lines(questions, mixed)
-    )
+    prior = _prior(questions, mixed, dataset, spread=float(mixed.rate(questions.fakes).std()))
+    return mix._replace(prior=prior, lines=_lines(questions, mixed))
+
+
+def _prior(questions: Questions, judge: ModelJudge, dataset: Dataset, spread: float) -> Prior:
+    """Each of its weights in turn, by recall. A weight stays 0 unless another does better."""
+    kinds, novelty = dataset.items.kinds, _novelty(questions, dataset)
+
+    def recall(prior: Prior) -> float:
+        return outfits.recalled(questions, judge._replace(prior=prior), kinds).mean()
+
+    prior = max((Prior(0.0, weight, novelty) for weight in POPULARITIES), key=recall)
+    return max((prior._replace(taste=spread * more) for more in MORE_TASTE), key=recall)
+
+
+def _novelty(questions: Questions, dataset: Dataset) -> tuple[float, ...]:
+    """By kind, the log of the popularity that would explain how often unseen items are missing."""
+    popularity, missing, found = dataset.popularity, questions.answers[:, 0], []
+    for name in dataset.items.kinds.names:
+        of_kind = dataset.items.kinds.are(name)
+        is_new = popularity[missing[of_kind[missing]]] == 0
+        each_new = (is_new.sum() + 1) / ((popularity[of_kind] == 0).sum() + 1)
+        each_wearing = ((~is_new).sum() + 1) / (popularity[of_kind].sum() + 1)
+        found.append(float(np.log(max(each_new / each_wearing, 1)) * is_new.any()))
+    return tuple(found)
 
 
 def _shuffled(real: Outfits) -> Outfits:

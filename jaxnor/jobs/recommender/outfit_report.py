@@ -31,7 +31,7 @@ def judge_of(engine: Engine) -> ModelJudge:
         engine.scorer,
         own.items(np.arange(len(own))),
         own.kinds.among(engine.kinds),
-        model.mix.popularity,
+        model.mix.prior,
     )
 
 
