@@ -147,9 +147,13 @@ class BackboneFeatures:
             self.projection[f"{name}.kernel"] = np.ascontiguousarray(kernel, np.float32)
             self.projection[f"{name}.bias"] = (-x.mean(axis=0) @ kernel).astype(np.float32)
 
-    def __call__(self, hashes: Sequence[str], read: ReadPixels, *, keep: bool = True) -> Arrays:
+    def __call__(
+        self, hashes: Sequence[str], read: ReadPixels, *, keep: bool = True, regions: bool = True
+    ) -> Arrays:
         """The model's inputs. With `keep`, new raw features go into the cache."""
         inputs = self._raw(hashes, read, not self.spec.tuned_blocks, keep)
+        if not regions:
+            del inputs["regions"]
         for name in inputs.keys() - {"tokens"}:
             product = inputs[name].astype(np.float32) @ self.projection[f"{name}.kernel"]
             inputs[name] = (product + self.projection[f"{name}.bias"]).astype(np.float16)
@@ -174,7 +178,7 @@ def picture_inputs(
 ) -> Arrays:
     """The inputs that come from pictures, for a model of any kind."""
     if backbone:
-        return backbone(hashes, read, keep=keep)
+        return backbone(hashes, read, keep=keep, regions=not model.whole_outfits)
     if model.reads == "pictures" and model.spec.pictures:
         return {"pictures": read(range(len(hashes)))}
     return {}

@@ -50,8 +50,7 @@ class ItemFeatures:
 
     def of_pictures(self, hashes: Sequence[str], read: ReadPixels, *, keep: bool = True) -> Arrays:
         """The first step. With `keep`, new features go into the cache."""
-        inputs = picture_inputs(self.model, self.backbone, hashes, read, keep=keep)
-        return {name: inputs[name] for name in _SEEN} if self.model.whole_outfits else inputs
+        return picture_inputs(self.model, self.backbone, hashes, read, keep=keep)
 
     def completed(self, inputs: Arrays, kinds: np.ndarray, descriptions: Sequence[str]) -> Arrays:
         """The second step. `kinds` is by the model's numbers."""

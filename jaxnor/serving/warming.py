@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxnor.data_pipeline.catalogue.kinds import PAIR, other_side
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.model.set_model import Prior
 from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.pieces import Piece, piece_of
 from jaxnor.recommend.reasons import Explainer
@@ -28,7 +29,7 @@ def warm_model(engine: Engine, explainer: Explainer) -> None:
     for slots in SLOTS if engine.whole_outfits else ():
         outfits = np.zeros((1, slots), int)
         engine.scorer.rate(first.features, outfits)
-        engine.scorer.queries(first.features, outfits, 0, 0.0)
+        engine.scorer.queries(first.features, outfits, 0, Prior())
     if samples.keys() >= set(PAIR):
         engine.explain(samples["top"].features, samples["bottom"].features)
     for kind in samples:
