@@ -40,6 +40,7 @@ async def about(service: Shared, request: Request) -> replies.About:
         edits=request.app.state.editor is not None,
         filters=stock.filters,
         prices=stock.prices,
+        picture_shape=stock.picture_shape,
     )
 
 

@@ -84,6 +84,7 @@ class About(BaseModel):
     edits: bool
     filters: list[Choice]
     prices: tuple[float, float] | None = Field(description="The lowest and the highest.")
+    picture_shape: float = Field(description="The usual width of a picture over its height.")
 
 
 class Saved(BaseModel):

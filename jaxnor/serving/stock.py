@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxnor.data_pipeline.catalogue.items import number_of, values_in
 from jaxnor.data_pipeline.catalogue.kinds import known_kind, shown_order
+from jaxnor.data_pipeline.files import pictures
 from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.rules import is_sold_out
 from jaxnor.recommend.wording import Wish
@@ -18,6 +19,7 @@ MOST_WORDS = 8  # A longer description is not sought in the attributes.
 MOST_CELLS = 2000  # An attribute with more different cells is free text,
 MOST_CHOICES = 60  # and one with more values is too long a menu.
 MOST_FILTERS = 6
+MEASURED = 15  # Pictures, for their usual shape.
 _OFFERED_FIRST = ("colour", "color", "pattern", "type", "gender", "material", "brand")
 _NOT_OFFERED = ("title", "description", "link", "price", "stock", "product", "skus", "group")
 
@@ -30,6 +32,7 @@ class Stock:
         self.engine, index = engine, engine.index
         self.kinds = sorted(index.kinds.names, key=shown_order)
         self.filters, self.prices = _filters(index, engine.whole_outfits), _prices(index)
+        self.picture_shape = _picture_shape(index)
         turns = np.zeros(len(index), np.int64)
         for place, kind in enumerate(self.kinds):
             own = index.kinds.are(kind)
@@ -79,6 +82,13 @@ class Stock:
 def _spread(numbers: np.ndarray, most: int) -> np.ndarray:
     count = min(len(numbers), most)
     return np.sort(numbers)[np.linspace(0, len(numbers), count, endpoint=False, dtype=int)]
+
+
+def _picture_shape(index: Index) -> float:
+    """The usual width of a picture over its height, within what a page can lay out."""
+    found = filter(None, map(index.thumbnail, _spread(np.arange(len(index)), MEASURED)))
+    shapes = [np.divide(*pictures.upright(content).size) for content in found]
+    return float(np.clip(np.median(shapes or [1]), 0.6, 1.4))
 
 
 def _filters(index: Index, whole_outfits: bool) -> list[replies.Choice]:

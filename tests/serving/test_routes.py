@@ -110,6 +110,7 @@ def test_items_are_listed_sought_and_fetched(shop):
     by_id = listed(shop, id=["top-0007", "bag-0001-M"])["items"]
     assert [(x["id"], x["available"]) for x in by_id] == [("top-0007", False), ("bag-0001", True)]
     assert shop.http.get("api/items?id=nothing").status_code == 404
+    assert about["picture_shape"] == 1
     assert about["learned_from"] == {"catalogue": "looks", "synthetic": True, "outfits": 720}
     assert [each["name"] for each in about["filters"]] == ["colour", "pattern", "gender"]
 

@@ -23,8 +23,8 @@ function viewOf(state) {
 }
 
 function page(state) {
-  const main = (key, content) => h("main", { key }, content);
   const view = viewOf(state);
+  const main = (key, content) => h("main", { key, "--shape": view === editView ? 1 : optional(about)?.picture_shape }, content);
   try {
     const failed = (error) => main("failed", [heading("Sorry"), failure(error)]);
     const content = awaiting(() => about() && main(view.name, view(state)), main("waiting", skeleton("looks", 4)), failed);
@@ -32,7 +32,7 @@ function page(state) {
     return [header(state, run), content, footer(view !== editView && run)];
   } catch (error) {
     if (error.status !== 401) throw error;
-    return [header(state, null), main("token", tokenForm()), footer(null)];
+    return [header(state, null), h("main", { key: "token" }, tokenForm()), footer(null)];
   }
 }
 

@@ -13,7 +13,7 @@ const MOST_PAGES = 20;
 export function startView(state) {
   const run = about();
   const box = { label: "Find a piece", button: "Search", value: state.q };
-  box.placeholder = run.reads_words ? "Describe it: a striped summer dress" : "A colour, a type or a name";
+  box.placeholder = run.reads_words ? "A striped summer dress" : "A colour, a type or a name";
   return [
     h(
       "section.hero",
