@@ -61,7 +61,7 @@ class Mix(NamedTuple):
     @classmethod
     def restored(cls, saved: dict[str, Any]) -> "Mix":
         """From JSON, whose lists cannot be a module's fields."""
-        prior = Prior(**saved["prior"] | {"novelty": tuple(saved["prior"]["novelty"])})
+        prior = Prior(**saved["prior"])._replace(novelty=tuple(saved["prior"]["novelty"]))
         return cls(**saved | {"prior": prior, "lines": tuple(map(tuple, saved["lines"]))})
 
 

@@ -108,7 +108,7 @@ class Scorer:
         """For each outfit, the vector whose dot product ranks the items of a kind as its next."""
         each = (
             np.full(len(outfits), kind, np.int32),
-            np.full((len(outfits), 3), prior.weights(kind), np.float32),
+            np.full((len(outfits), 3), prior.weights(int(kind)), np.float32),
         )
         return self._outfits("query", items, outfits, *each)
 
