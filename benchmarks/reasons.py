@@ -23,7 +23,7 @@ from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.pieces import piece_of
 from jaxnor.recommend.reasons import Explainer
 
-NEIGHBOURS = 5  # Real items that stand for a change of one aspect.
+NEIGHBOURS = 32  # Real items that stand for a change of one aspect.
 BINS = 10
 
 

@@ -62,7 +62,7 @@ class Mix(NamedTuple):
     def restored(cls, saved: dict[str, Any]) -> "Mix":
         """From JSON, whose lists cannot be a module's fields."""
         prior = Prior(**saved["prior"])._replace(novelty=tuple(saved["prior"]["novelty"]))
-        return cls(**saved | {"prior": prior, "lines": tuple(map(tuple, saved["lines"]))})
+        return cls(saved["learned"], saved["taste"], prior, tuple(map(tuple, saved["lines"])))
 
 
 class OutfitBatch(NamedTuple):
@@ -127,14 +127,12 @@ class SetModel(OutfitModel):
         wanted: Int[Array, "outfit asked"],
     ) -> Float[Array, "outfit asked key"]:
         """The trained queries for the `wanted` kinds, each from the slots in its context."""
-        weights, scales = (
-            _shares(context)[..., None],
-            [SHARPNESS / self.spec.towers, TASTE_AT_FIRST],
-        )
+        weights = _shares(context)[..., None]
         if self.spec.by_kind:
             gates = 1 + GATE_RATE * (self.gates + self.gates.swapaxes(0, 1))
             weights *= gates[wanted[:, :, None], kinds[:, None]]
-        scale = np.repeat(np.float32(scales), [self._learned_width(), TASTE_WIDTH])
+        scales = np.array([SHARPNESS / self.spec.towers, TASTE_AT_FIRST], np.float32)
+        scale = np.repeat(scales, [self._learned_width(), TASTE_WIDTH])
         return scale[None, None] * (weights * keys[:, None]).sum(axis=2)
 
     def _mixed(

@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Collection, Iterable, Sequence
 
-from jaxnor.data_pipeline.catalogue.kinds import Kinds, shown_order
+from jaxnor.data_pipeline.catalogue.kinds import USUAL, Kinds, shown_order
 from jaxnor.data_pipeline.prepare.questions import NONE, Outfits
 
 PLANS = 3  # The most combinations that one request tries.
@@ -27,8 +27,11 @@ class Combinations:
         rows = ([kinds[n] for n in row if n != NONE] for row in outfits.tolist())
         self.counts = collections.Counter(tuple(sorted(row)) for row in rows)
         if len(outfits) < TRUSTED_FROM:
-            for rank, usual in enumerate(_USUAL):
-                self.counts[tuple(sorted(usual.split()))] += TRUSTED_FROM // (1 + rank // 2)
+            ways = [way.split() for way in _USUAL]
+            if own := [kind for kind in kinds.names if kind not in USUAL]:
+                ways.append([*ways[0], *own])
+            for rank, way in enumerate(ways):
+                self.counts[tuple(sorted(way))] += TRUSTED_FROM // (1 + rank // 2)
 
     def plans(self, given: Sequence[str], available: Collection[str]) -> list[list[str]]:
         """The commonest lists of kinds to add, each in the order in which they are shown.

@@ -23,7 +23,7 @@ from jaxnor.recommend.wording import Wish
 
 SHORTLIST = 128  # Items of each kind.
 BEAM = 8  # The fewest looks that grow side by side, for each combination of kinds.
-_REPEAT = 1e4  # Taken off an item's fit each time that another look has it.
+_REPEAT = 1e4  # Taken off an item's fit each time that another look has its product.
 
 
 class Found(NamedTuple):
@@ -75,17 +75,13 @@ def find(
         for kind in plan:
             _extend(shelf, table, growing, kind, lists[kind])
         looks += growing
-    whole = [look for look in looks if look.is_whole] or [
-        x for x in looks if len(x.rows) > len(given)
-    ]
+    grown = [look for look in looks if len(look.rows) > len(given)]
+    whole = [look for look in grown if look.is_whole] or grown
     rows = list(dict.fromkeys(tuple(sorted(look.rows)) for look in whole))
     rows = rows or [tuple(range(len(given)))] * (len(given) > 1)
     scores = shelf.scorer.rate(table, packed(rows)).tolist()
-    found = [
-        Found([numbers[n] for n in each[len(given) :]], x)
-        for each, x in zip(rows, scores, strict=True)
-    ]
-    return _different(found, k)
+    added = [[numbers[row] for row in each[len(given) :]] for each in rows]
+    return _different(shelf, list(map(Found, added, scores)), k)
 
 
 def _has_any(shelf: Shelf, query: Query) -> bool:
@@ -108,27 +104,33 @@ def _extend(
     outfits = packed(look.rows for look in looks)
     queries = shelf.scorer.queries(table, outfits, shelf.kinds.index(kind), Prior())
     fits = queries @ shelf.search(kind).vectors(listed.numbers).T + listed.bonus
-    taken = np.zeros(len(listed.numbers))
+    products, taken = np.array(_products(shelf, listed.numbers)), np.zeros(len(listed.numbers))
     for look, fit in zip(looks, fits, strict=True):
         for at in np.argsort(_REPEAT * taken - fit, stable=True).tolist():
             if listed.first_row + at not in look.rows and look.company.admits(*listed.marks[at]):
                 look.rows.append(listed.first_row + at)
                 look.company = look.company.joined(*listed.marks[at])
-                taken[at] += 1
+                taken += products == products[at]
                 break
         else:
             look.is_whole = False
 
 
-def _different(looks: list[Found], k: int) -> list[Found]:
+def _products(shelf: Shelf, numbers: Sequence[int] | np.ndarray) -> list[str]:
+    """What makes two items a repeat: their product, or else their being the same item."""
+    marks = shelf.rules.marks(np.asarray(numbers, int))
+    return [f"product {x}" if x else str(n) for n, (x, _) in zip(numbers, marks, strict=True)]
+
+
+def _different(shelf: Shelf, looks: list[Found], k: int) -> list[Found]:
     """Again and again, the best of the looks that repeat the least of those already chosen."""
-    chosen: list[Found] = []
-    used: set[int] = set()
-    while looks and len(chosen) < k:
-        best = min(
-            looks, key=lambda x: (len(used.intersection(x.added)) / max(len(x.added), 1), -x.score)
-        )
-        looks = [look for look in looks if look is not best]
-        chosen.append(best)
-        used.update(best.added)
+    waiting = {at: set(_products(shelf, look.added)) for at, look in enumerate(looks)}
+    chosen, used = list[Found](), set[str]()
+
+    def order(at: int) -> tuple[float, float]:
+        return len(used & waiting[at]) / max(len(waiting[at]), 1), -looks[at].score
+
+    while waiting and len(chosen) < k:
+        chosen.append(looks[best := min(waiting, key=order)])
+        used |= waiting.pop(best)
     return sorted(chosen, key=lambda look: -look.score)

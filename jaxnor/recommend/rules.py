@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from jaxnor.data_pipeline.files.spelling import folded
 from jaxnor.storage.index import Index
@@ -80,9 +81,9 @@ class Rules:
         """Each item's product and gender, as far as the rules heed them."""
         columns = []
         for name, applies in (("product", self._product), ("gender", self._gender)):
-            cells, places = self._index.coded(name) if applies else (None, numbers)
+            cells, places = self._index.coded(name) if applies else (pa.nulls(0), numbers)
             columns.append(
-                cells.take(places[numbers]).to_pylist() if cells else [""] * len(numbers)
+                cells.take(places[numbers]).to_pylist() if applies else [""] * len(numbers)
             )
         return [
             (product, gender and gender_in(gender))

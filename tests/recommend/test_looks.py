@@ -47,6 +47,8 @@ def test_plans_by_hand():
     assert plans(["dress"], ["bag"]) == [["bag"]]
     assert plans(["dress", "shoes", "bag"], kinds.names) == []
     assert Combinations(packed([]), kinds).plans(["top"], ["bottom", "dress"]) == [["bottom"]]
+    own = Kinds.of(["kurta", "dupatta"])
+    assert Combinations(packed([]), own).plans(["kurta"], own.names) == [["dupatta"]]
 
 
 @pytest.mark.parametrize("given", [["top-0001"], ["bag-0002"], ["dress-0003", "shoes-0002"]])
