@@ -39,7 +39,8 @@ def get_config(variant: str = "") -> ConfigDict:
     config.train.epochs = 30
     config.train.patience = 3
 
-    config.demo = ("model.towers=2", "train.epochs=8")
+    config.demo = ("model.towers=2", "optimiser.learning_rate=0.01")
+    config.demo += ("train.min_epochs=16", "train.epochs=16")
     if variant not in VARIANTS:
         raise InputError(f"no variant is named {variant}; there are text and dinov2")
     return configs.override(config, VARIANTS[variant])

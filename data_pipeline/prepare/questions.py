@@ -44,6 +44,15 @@ def packed(outfits: Iterable[Sequence[int]], renumber: np.ndarray | None = None)
     return table
 
 
+def parts_of(outfits: Outfits, size: int, rng: np.random.Generator, *, or_longer: bool) -> Outfits:
+    """Of the outfits with at least `size` items: so many at random or, with `or_longer`, all."""
+    long = outfits[(outfits != NONE).sum(axis=1) >= size]
+    if or_longer:
+        return long
+    chosen = np.argsort(rng.random(long.shape) + (long == NONE))[:, :size]
+    return np.take_along_axis(long, chosen, axis=1)
+
+
 def assign(catalogue: Catalogue, pairs: dict[Pair, str], seed: int) -> dict[Members, str]:
     """Each outfit's split, pairs included. One that falls in two splits goes to the later.
 

@@ -27,7 +27,7 @@ STAND_INS = 32  # Random items of its kind that an item is compared with.
 
 
 class Variants(NamedTuple):
-    """An item with one aspect changed to each of its values, and how common each is."""
+    """An item with one aspect changed to each other value, and how common each is."""
 
     features: Items
     shares: np.ndarray
@@ -80,19 +80,23 @@ class Aspects:
         chosen = (alike if len(alike) >= STAND_INS else np.arange(len(self._groups)))[:STAND_INS]
         return jax.tree.map(lambda x: x[chosen], self._items)
 
-    def variants(self, piece: Piece) -> dict[str, Variants]:
+    def labels(self, piece: Piece) -> dict[str, str]:
+        """By aspect; "" where it is unknown."""
+        return self._labels([piece.attributes], piece.features)[0]
+
+    def variants(self, piece: Piece, labels: Mapping[str, str]) -> dict[str, Variants]:
         """By aspect, for those that vary within the kind. Style has one: none of its own."""
-        own, found = self._row(self._labels([piece.attributes], piece.features)[0]), {}
+        own, found = self._row(labels), {}
         for aspect in LABELLED:
             columns = np.array([its == aspect for its, _ in self._values], bool)
+            others = columns & (own == 0)
             if columns.sum() > 1:
-                changes = np.eye(len(own))[columns] - own * columns
-                shares = self._shares[columns] / self._shares[columns].sum()
+                changes = np.eye(len(own))[others] - own * columns
+                shares = self._shares[others] / self._shares[others].sum()
                 found[aspect] = Variants(self._moved(piece.features, changes), shares)
-        plain = jax.tree.map(
-            lambda x, like: x[None].astype(like.dtype), self._means, piece.features
-        )
-        return found | {STYLE: Variants(self._moved(plain, (own - self._shares)[None]), np.ones(1))}
+        mean = jax.tree.map(lambda x, like: x[None].astype(like.dtype), self._means, piece.features)
+        plain = self._moved(mean, (own - self._shares)[None])
+        return found | {STYLE: Variants(plain, np.ones(1))}
 
     def _moved(self, item: Items, changes: np.ndarray) -> Items:
         def move(x: np.ndarray, effects: np.ndarray) -> np.ndarray:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnor.data_pipeline.prepare.questions import NONE
-from jaxnor.recommend import sentences
-from jaxnor.recommend.answers import Contribution, Precedent, Reasons, Replacement
+from jaxnor.data_pipeline.prepare.questions import NONE, parts_of
+from jaxnor.evaluation.holdout import Holdout
+from jaxnor.model.set_model import SIZES
+from jaxnor.recommend import batch_scoring, sentences
+from jaxnor.recommend.answers import Contribution, Precedent, Rating, Reasons, Replacement
 from jaxnor.recommend.aspects import STYLE, Aspects
 from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.pieces import Piece, features_of, in_order, piece_of, stacked, worn
@@ -16,21 +18,25 @@ from jaxnor.recommend.retrieval import best
 from jaxnor.recommend.search import look_of
 from jaxnor.recommend.shelf import Query
 from jaxnor.recommend.swapping import LEAST_GAIN
+from jaxnor.storage import damage
 
 PRECEDENTS = 3
-# A piece spoils even a good outfit if it gives less than this share of the mean contribution,
-# and a change of one aspect would gain more.
-SPOILS_FROM = 0.5
-# Style is what the labels leave unexplained, so it is named only when it outweighs them this much.
-STYLE_OVER = 4.0
+WORST_REAL = 0.1  # An outfit has a fault if it scores below all but this share of real ones.
+COMPARED = 512  # The most real outfits that this is measured on.
+# Two patterns clash if one of them costs this share of the outfit's mean contribution.
+CLASH_FROM = 0.03
+# Style is what the labels leave unexplained, an item's quirks included, so it is named only when
+# it outweighs them this much.
+STYLE_OVER = 25.0
 
 
 class _Probed(NamedTuple):
     """One piece, in the outfit's score. `worth` and `gain` are by aspect."""
 
     contribution: float
-    worth: dict[str, float]  # What its own value adds, over the catalogue's usual ones.
-    gain: dict[str, float]  # What the best other value would add.
+    worth: dict[str, float]  # What its own value adds, over the catalogue's other ones.
+    gain: dict[str, float]  # What the better of those would add, by how common each is.
+    is_patterned: bool
 
 
 class Explainer:
@@ -38,7 +44,8 @@ class Explainer:
 
     def __init__(self, engine: Engine) -> None:
         self._own, self._trained = engine.own, engine.trained
-        features = engine.trained.features
+        self._scorer, features = engine.scorer, engine.trained.features
+        self._least_usual = functools.cache(self._usual_scores_start_at)
         self.aspects = functools.cache(lambda kind: Aspects(engine.own, kind, features))
 
     def __call__(
@@ -49,7 +56,7 @@ class Explainer:
         rating = engine.rate(outfit)
         probed = [self._probe(engine, outfit, slot, rating.score) for slot in range(len(outfit))]
         weakest = int(np.argmin([each.contribution for each in probed]))
-        effect, aspect, slot = _deciding(probed, weakest, rating.probability)
+        effect, aspect, slot = _deciding(probed, weakest, self._has_fault(rating, probed))
         better, replacement = _replacement(engine, outfit, weakest, rating.score, mask)
         finding = sentences.Finding(
             outfit, rating.probability, effect, aspect, slot, weakest, better
@@ -72,7 +79,8 @@ class Explainer:
 
     def _probe(self, engine: Engine, outfit: Sequence[Piece], slot: int, score: float) -> _Probed:
         aspects = self.aspects(outfit[slot].kind)
-        variants = aspects.variants(outfit[slot])
+        labels = aspects.labels(outfit[slot])
+        variants = aspects.variants(outfit[slot], labels)
         parts = [aspects.stand_ins(outfit[slot]), *(each.features for each in variants.values())]
         ends = np.cumsum([len(part.vector) for part in parts])
         changed = np.tile(np.arange(len(outfit)), (ends[-1], 1))
@@ -83,8 +91,34 @@ class Explainer:
         return _Probed(
             -float(random.mean()),
             {aspect: -float(x @ variants[aspect].shares) for aspect, x in by_aspect.items()},
-            {aspect: float(x.max()) for aspect, x in by_aspect.items()},
+            {aspect: float(x.clip(0) @ variants[aspect].shares) for aspect, x in by_aspect.items()},
+            labels["pattern"] not in ("", *sentences.PLAIN),
         )
+
+    def _has_fault(self, rating: Rating, probed: Sequence[_Probed]) -> bool:
+        if rating.probability is None:
+            return sum(each.contribution for each in probed) < 0
+        is_low = rating.score < self._least_usual(min(len(probed), SIZES[-1]))
+        return is_low or rating.probability < sentences.PRAISED_FROM
+
+    def _usual_scores_start_at(self, size: int) -> float:
+        """Among the validation outfits, cut to a size. A pair model's run stores none."""
+        if self._real is None:
+            return -np.inf
+        rng = np.random.default_rng(0)
+        outfits = parts_of(self._real, size, rng, or_longer=size == SIZES[-1])[:COMPARED]
+        if len(outfits) < 1 / WORST_REAL:
+            return -np.inf
+        [(items, rows)] = batch_scoring.chunks(self._own, outfits)
+        return float(np.quantile(self._scorer.rate(items, rows), WORST_REAL))
+
+    @functools.cached_property
+    def _real(self) -> np.ndarray | None:
+        if not self._trained.model.whole_outfits:
+            return None
+        with damage.explained(self._trained.folder):
+            questions = Holdout.load(self._trained.folder / "valid.json").questions
+        return questions.real if questions else None
 
     @functools.cached_property
     def _looks(self) -> tuple[np.ndarray, np.ndarray]:
@@ -120,19 +154,20 @@ class Explainer:
         ]
 
 
-def _deciding(
-    probed: Sequence[_Probed], weakest: int, probability: float | None
-) -> tuple[str, str, int]:
+def _deciding(probed: Sequence[_Probed], weakest: int, has_fault: bool) -> tuple[str, str, int]:
     """Whether an aspect carries the outfit or spoils it, which aspect, and in which piece most."""
-    usual = float(np.mean([each.contribution for each in probed]))
-    gains = probed[weakest].gain
-    is_poor = usual < 0 if probability is None else probability < sentences.PRAISED_FROM
-    if is_poor or (probed[weakest].contribution < SPOILS_FROM * usual < max(gains.values())):
-        return "spoils", _strongest(gains), weakest
+    if has_fault:
+        return "spoils", _strongest(probed[weakest].gain), weakest
+    patterns = {n: x.worth.get("pattern", 0.0) for n, x in enumerate(probed) if x.is_patterned}
+    usual = np.mean([each.contribution for each in probed])
+    if len(patterns) > 1 and min(patterns.values()) < -CLASH_FROM * abs(usual):
+        return "spoils", "pattern", min(patterns, key=patterns.__getitem__)
     aspects = dict.fromkeys(aspect for each in probed for aspect in each.worth)
-    worth = {aspect: [each.worth.get(aspect, 0.0) for each in probed] for aspect in aspects}
-    aspect = _strongest({aspect: sum(its) for aspect, its in worth.items()})
-    return "carries", aspect, int(np.argmax(worth[aspect]))
+    worth = {
+        aspect: np.array([each.worth.get(aspect, 0.0) for each in probed]) for aspect in aspects
+    }
+    aspect = _strongest({aspect: its.sum() for aspect, its in worth.items()})
+    return "carries", aspect, int(worth[aspect].argmax())
 
 
 def _strongest(effects: dict[str, float]) -> str:

@@ -19,7 +19,7 @@ VERDICTS = (
     (0.3, "a doubtful match"),
     (0.0, "a poor match"),
 )
-_PLAIN = ("plain", "solid")
+PLAIN = ("plain", "solid")
 _CARRIES = {
     "colour": (
         "Colour holds this together, above all that of {piece}",
@@ -38,6 +38,13 @@ _CARRIES = {
         "These pieces share a style, which shows most in {piece}",
         "It is a matter of style more than colour or cut, and {piece} {is_} at its heart",
     ),
+}
+# Where the piece in which the aspect counts most is also the weakest, it is not singled out.
+_WITHOUT_A_PIECE = {
+    "colour": "The colours hold this together",
+    "cut": "The cuts belong together",
+    "pattern": "Pattern does the most here",
+    "style": "These pieces share a style",
 }
 _SPOILS = {
     "colour": (
@@ -93,13 +100,15 @@ def write(finding: Finding) -> str:
     outfit, piece, aspect = finding.outfit, finding.outfit[finding.slot], finding.aspect
     spoils, pattern = finding.effect == "spoils", label(piece, "pattern")
     if aspect == "pattern":
-        aspect = "plain" if pattern in _PLAIN else "unknown" if spoils and not pattern else aspect
+        aspect = "plain" if pattern in PLAIN else "unknown" if spoils and not pattern else aspect
     forms = (_SPOILS if spoils else _CARRIES)[aspect]
     form = forms[
         zlib.crc32(" ".join(sorted(x.id for x in outfit)).encode(errors="replace")) % len(forms)
     ]
     if aspect == "pattern" and not (spoils or pattern):
         form = forms[-1]  # It does not say that the piece has one.
+    if not spoils and finding.slot == finding.weakest:
+        form = _WITHOUT_A_PIECE[finding.aspect]
     rest = name_of(outfit[1 - finding.slot]) if len(outfit) == 2 else "the rest"
     first = form.format(piece=name_of(piece), rest=rest, is_="are" if _is_plural(piece) else "is")
     if spoils and (finding.probability or 0) >= PRAISED_FROM:
@@ -109,9 +118,9 @@ def write(finding: Finding) -> str:
 
 def _advice(finding: Finding) -> str:
     weakest = finding.outfit[finding.weakest]
-    if finding.effect == "spoils":
+    if finding.weakest == finding.slot and finding.effect == "spoils":
         return f"try {_other(finding.better, weakest)} instead" if finding.better else ""
-    if finding.weakest == finding.slot or len(finding.outfit) == 2:
+    if len(finding.outfit) == 2:
         return ""
     return f"{name_of(weakest)} {'add' if _is_plural(weakest) else 'adds'} the least"
 

@@ -119,6 +119,10 @@ def test_names_by_hand():
             ([JEANS, JACKET, PHOTO], 0.9, "carries", "pattern", 2, 0, None),
             "Pattern does the most here, through the top. The blue jeans add the least.",
         ),
+        (
+            ([JEANS, JACKET, PHOTO], 0.9, "carries", "style", 0, 0, None),
+            "These pieces share a style. The blue jeans add the least.",
+        ),
     ],
 )
 def test_sentences_by_hand(finding, expected):

@@ -39,16 +39,12 @@ def _descriptions(dataset: Dataset, numbers: np.ndarray) -> list[str]:
 def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Dataset) -> None:
     """Fits the backbone's projection to a sample of the items that are in a training outfit.
 
-    If those are few, a set model's sample is filled up, first with items that are in no outfit.
+    A set model has more kinds to cover. Where its training outfits hold too few items, it samples
+    the whole catalogue's pictures, so its untrained score does not shift as the first outfits come.
     """
-    most = FITTED_ON * (2 if model.whole_outfits else 1)  # It has more kinds to cover.
-    sample = np.argsort(dataset.hashes[: dataset.trained])[:most]
-    if model.whole_outfits and len(sample) < most:
-        worn = np.concatenate([outfits.ravel() for outfits in dataset.outfits.values()])
-        others = np.argsort(dataset.hashes)
-        others = others[np.argsort(np.isin(others, worn), stable=True)]
-        others = others[others >= dataset.trained][: most - len(sample)]
-        sample = np.concatenate([sample, others]).astype(int)
+    sample = np.argsort(dataset.hashes[: dataset.trained])[: FITTED_ON * (1 + model.whole_outfits)]
+    if model.whole_outfits and len(sample) < 2 * FITTED_ON:
+        sample = np.argsort(dataset.hashes)[: 4 * FITTED_ON]
     parts = (backbone.raw(*_reader(dataset, x)) for x in chunks(sample, "features", slow=True))
     backbone.fit(raw := gathered(parts, len(sample)))
     if model.whole_outfits:

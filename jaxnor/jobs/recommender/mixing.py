@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxnor.data_pipeline.prepare.dataset import Dataset
-from jaxnor.data_pipeline.prepare.questions import NONE, Outfits, Questions
+from jaxnor.data_pipeline.prepare.questions import NONE, Outfits, Questions, parts_of
 from jaxnor.evaluation import calibration, outfits
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items
@@ -123,7 +123,10 @@ def _lines(questions: Questions, judge: ModelJudge) -> tuple[tuple[float, float]
     """Platt scaling on random parts of the outfits. A size with too few takes the last line."""
     rng, lines = np.random.default_rng(0), list[tuple[float, float]]()
     for size in SIZES:
-        real, fakes = (_parts(x, size, rng) for x in (questions.real, questions.fakes))
+        real, fakes = (
+            parts_of(x, size, rng, or_longer=size == SIZES[-1])
+            for x in (questions.real, questions.fakes)
+        )
         if lines and min(len(real), len(fakes)) < FEWEST_VALID:
             lines.append(lines[-1])
             continue
@@ -131,12 +134,3 @@ def _lines(questions: Questions, judge: ModelJudge) -> tuple[tuple[float, float]
         slope, intercept = calibration.fit(scores, np.arange(len(scores)) < len(real))
         lines.append((max(slope, 0.01), intercept))  # A slope of zero would make every score tie.
     return tuple(lines)
-
-
-def _parts(whole: Outfits, size: int, rng: np.random.Generator) -> Outfits:
-    long = whole[(whole != NONE).sum(axis=1) >= size]
-    if size == SIZES[-1]:
-        return long
-    return np.take_along_axis(
-        long, np.argsort(rng.random(long.shape) + (long == NONE))[:, :size], axis=1
-    )
