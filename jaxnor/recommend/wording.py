@@ -9,7 +9,7 @@ from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.storage.index import Index
 
 CONSIDERED = 1000  # The most items that the words choose among: those that match best.
-TILT = 3.0  # The words count this many times as much as the match, in standard deviations.
+TILT = 4.0  # The words count this many times as much as the match, in standard deviations.
 MOST_CHARACTERS = 1000
 
 
