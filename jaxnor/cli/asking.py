@@ -227,7 +227,8 @@ def swap(args: Namespace) -> None:
         old = found.replaced if args.item else f"the {found.replace}"
         likeness = f"number {found.likeness_rank} by likeness"
         show(f"Replace {old} with {found.id} ({likeness}): {' to '.join(ends)}.")
-        show(found.comment or "")
+        if found.comment:
+            show(found.comment)
 
 
 def edit(args: Namespace) -> None:

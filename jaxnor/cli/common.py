@@ -26,7 +26,7 @@ def print_json(content: Any) -> None:
 
 def show(line: str) -> None:
     """Prints a line, and keeps a catalogue's text in it from steering the terminal."""
-    print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+    print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line.rstrip(" ")))
 
 
 def recommender(args: argparse.Namespace, comments: bool = False) -> Any:

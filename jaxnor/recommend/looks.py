@@ -5,6 +5,7 @@ a time, taking the best of that shortlist for all that it holds so far. Looks th
 avoid each other's items, and so do those that are returned.
 """
 
+import collections
 import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -123,14 +124,20 @@ def _products(shelf: Shelf, numbers: Sequence[int] | np.ndarray) -> list[str]:
 
 
 def _different(shelf: Shelf, looks: list[Found], k: int) -> list[Found]:
-    """Again and again, the best of the looks that repeat the least of those already chosen."""
-    waiting = {at: set(_products(shelf, look.added)) for at, look in enumerate(looks)}
-    chosen, used = list[Found](), set[str]()
+    """Again and again, the best of the looks that repeat the least of those already chosen.
 
-    def order(at: int) -> tuple[float, float]:
-        return len(used & waiting[at]) / max(len(waiting[at]), 1), -looks[at].score
+    The combinations of kinds take turns, or the one that scores highest would fill the list.
+    """
+    waiting = {at: set(_products(shelf, look.added)) for at, look in enumerate(looks)}
+    kinds = [tuple(sorted(shelf.index.kinds[n] for n in look.added)) for look in looks]
+    chosen, used, shown = list[Found](), set[str](), collections.Counter[tuple[str, ...]]()
+
+    def order(at: int) -> tuple[float, int, float]:
+        repeats = len(used & waiting[at]) / max(len(waiting[at]), 1)
+        return repeats, shown[kinds[at]], -looks[at].score
 
     while waiting and len(chosen) < k:
         chosen.append(looks[best := min(waiting, key=order)])
         used |= waiting.pop(best)
+        shown[kinds[best]] += 1
     return sorted(chosen, key=lambda look: -look.score)

@@ -157,7 +157,9 @@ class Explainer:
 def _deciding(probed: Sequence[_Probed], weakest: int, has_fault: bool) -> tuple[str, str, int]:
     """Whether an aspect carries the outfit or spoils it, which aspect, and in which piece most."""
     if has_fault:
-        return "spoils", _strongest(probed[weakest].gain), weakest
+        piece = probed[weakest]  # Being plain is no fault, even where a pattern would score higher.
+        gains = {x: gain for x, gain in piece.gain.items() if x != "pattern" or piece.is_patterned}
+        return "spoils", _strongest(gains), weakest
     patterns = {n: x.worth.get("pattern", 0.0) for n, x in enumerate(probed) if x.is_patterned}
     usual = np.mean([each.contribution for each in probed])
     if len(patterns) > 1 and min(patterns.values()) < -CLASH_FROM * abs(usual):

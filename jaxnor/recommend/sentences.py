@@ -53,7 +53,6 @@ _SPOILS = {
     ),
     "cut": ("the cut of {piece} does not suit {rest}", "{piece} {is_} the wrong cut for {rest}"),
     "pattern": ("the pattern of {piece} clashes with {rest}",),
-    "plain": ("{piece} would suit {rest} better with a pattern",),
     "unknown": ("{piece} would suit {rest} better in another pattern",),
     "style": ("{piece} {is_} in another style than {rest}",),
 }
