@@ -98,8 +98,8 @@ def write(finding: Finding) -> str:
     """What carries or spoils the outfit, and what could be done about its weakest piece."""
     outfit, piece, aspect = finding.outfit, finding.outfit[finding.slot], finding.aspect
     spoils, pattern = finding.effect == "spoils", label(piece, "pattern")
-    if aspect == "pattern":
-        aspect = "plain" if pattern in PLAIN else "unknown" if spoils and not pattern else aspect
+    if aspect == "pattern" and pattern in ("", *PLAIN):
+        aspect = "unknown" if spoils else "plain" if pattern else aspect
     forms = (_SPOILS if spoils else _CARRIES)[aspect]
     form = forms[
         zlib.crc32(" ".join(sorted(x.id for x in outfit)).encode(errors="replace")) % len(forms)
