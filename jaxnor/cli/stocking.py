@@ -98,7 +98,7 @@ def _kinds_seen(paths: Sequence[Path]) -> Sequence[str | None]:
 
 def index(args: Namespace) -> None:
     """Add, change or remove the items that a run searches, without retraining."""
-    from jaxnor.recommend import indexing
+    from jaxnor.recommend import indexing, relabelling
     from jaxnor.recommend.engine import Engine
 
     if not args.data and (args.prune or not (args.remove or args.update)):
@@ -106,7 +106,7 @@ def index(args: Namespace) -> None:
     engine = Engine(args.workdir, own_items=True)
     folder, cells = (
         args.out or engine.run.live_index,
-        args.update and indexing.read_attributes(args.update),
+        args.update and relabelling.read_attributes(args.update),
     )
     if args.data and args.data.is_file():
         from jaxnor.jobs.shop import imported
@@ -119,7 +119,7 @@ def index(args: Namespace) -> None:
         )
         print(indexing.update(engine, folder, changes))
     if args.update:
-        print(indexing.set_attributes(engine, folder, cells))
+        print(relabelling.set_attributes(engine, folder, cells))
 
 
 def export(args: Namespace) -> None:

@@ -1,9 +1,9 @@
-"""Bringing a stored index up to date: with a catalogue, a folder, or new prices and stock."""
+"""Bringing a stored index up to date: with a catalogue or a folder."""
 
 import dataclasses
 import logging
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from jaxnor.data_pipeline.catalogue.items import ItemTable, read_folder
 from jaxnor.data_pipeline.catalogue.kinds import Kinds, known_kind
 from jaxnor.data_pipeline.errors import DamagedError, InputError, listing
-from jaxnor.data_pipeline.files import pictures, tables
+from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.files.folders import is_unused, new_folder, sole_writer
 from jaxnor.data_pipeline.files.json_files import NotJsonError
 from jaxnor.data_pipeline.files.spelling import composed
@@ -40,7 +40,7 @@ def update(engine: Engine, folder: Path, changes: Changes) -> str:
     if changes.data:
         kind = changes.kind and known_kind(changes.kind, engine.kinds)
         table = engine.reader.of_known_kinds(read_folder(changes.data, kind, engine.kinds))
-    _start(engine, folder)
+    start_live(engine, folder)
     before = _before(folder, engine.trained.digest, mend=bool(changes.data))
     if unknown := [x for x in changes.remove if x not in before.numbers and x not in table.numbers]:
         raise InputError(f"{folder} has no item with these ids:{listing(unknown)}")
@@ -55,7 +55,7 @@ def update(engine: Engine, folder: Path, changes: Changes) -> str:
     skipped: list[str] = []
     with sole_writer(folder):
         writer = IndexWriter(folder, engine.trained.digest)
-        _relabel(writer, before, table.select(relabelled))
+        relabel(writer, before, table.select(relabelled))
         for segment in engine.reader.segments(table.select(new), skipped):
             writer.add(segment)
         writer.remove(removed)
@@ -70,64 +70,15 @@ def update(engine: Engine, folder: Path, changes: Changes) -> str:
     )
 
 
-def set_attributes(engine: Engine, folder: Path, cells: Mapping[str, Mapping[str, object]]) -> str:
-    """Changes some attributes of items, by id or SKU, and keeps the others. No picture is read."""
-    _start(engine, folder)
-    with sole_writer(folder):
-        before = open_stored(folder)
-        if unknown := [name for name in cells if name not in before.named]:
-            raise InputError(f"{folder} has no item with these ids:{listing(unknown)}")
-        given: dict[int, dict[str, str]] = {}
-        for name, row in cells.items():
-            for column, cell in ((column.strip().lower(), str(x)) for column, x in row.items()):
-                if column in ("id", "kind", "image"):
-                    raise InputError(f"an item's {column} is no attribute; add the item again")
-                if (
-                    given.setdefault(number := before.named[name], {}).setdefault(column, cell)
-                    != cell
-                ):
-                    raise InputError(
-                        f"{name!r} and another variant of {before.ids[number]!r} differ in "
-                        f"{column}; give one value for the item"
-                    )
-        old = {number: before.attributes_of(number) for number in given}
-        rows = {
-            n: old[n] | row
-            for n, row in given.items()
-            if any(old[n].get(k, "") != x for k, x in row.items())
-        }
-        columns = {
-            name: [row.get(name, "") for row in rows.values()]
-            for name in sorted(set().union(*rows.values()))
-        }
-        ids, kinds = [before.ids[n] for n in rows], before.kinds.select(list(rows))
-        writer = IndexWriter(folder, engine.trained.digest)
-        _relabel(writer, before, ItemTable(ids, kinds, [Path()] * len(ids), columns))
-    return f"{folder} has {len(before):,} items: {len(rows):,} with new attributes"
-
-
-def read_attributes(path: Path) -> dict[str, dict[str, str]]:
-    """A table with `id` and the columns to change. A blank cell changes nothing."""
-    cells: dict[str, dict[str, str]] = {}
-    for line, row in tables.read(path, ("id",)):
-        own = cells.setdefault(row.pop("id"), {})
-        if other := [
-            name for name, cell in row.items() if cell and own.setdefault(name, cell) != cell
-        ]:
-            raise InputError(
-                f"{path}, line {line}: this id has another {other[0]} on an earlier line"
-            )
-    return cells
-
-
-def _start(engine: Engine, folder: Path) -> None:
+def start_live(engine: Engine, folder: Path) -> None:
     """A run's live index starts as a copy of the run's own items."""
     if folder == engine.run.live_index and is_unused(folder):
         with new_folder(folder) as scratch:
             shutil.copytree(engine.trained.folder / "items", scratch, dirs_exist_ok=True)
 
 
-def _relabel(writer: IndexWriter, before: Index, table: ItemTable) -> None:
+def relabel(writer: IndexWriter, before: Index, table: ItemTable) -> None:
+    """Writes items again with the table's attributes, and the features that they have."""
     for start in range(0, len(table), segments.ROWS):
         part = table.select(range(start, min(start + segments.ROWS, len(table))))
         old = np.array([before.numbers[name] for name in part.ids])

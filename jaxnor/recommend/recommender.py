@@ -13,7 +13,7 @@ from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import local_path
 from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.model.interface import OutfitModel, take
-from jaxnor.recommend import batch_scoring, exporting, indexing
+from jaxnor.recommend import batch_scoring, exporting, indexing, relabelling
 from jaxnor.recommend.answers import (
     Completion,
     Explanation,
@@ -189,7 +189,7 @@ class Recommender:
     def update(self, attributes: Mapping[str, Mapping[str, object]]) -> str:
         """Sets attributes by id or SKU, as in `{"MH01": {"price": 39}}`, and keeps the others."""
         return self._reopened(
-            indexing.set_attributes(self._engine, self._engine.index_folder, attributes)
+            relabelling.set_attributes(self._engine, self._engine.index_folder, attributes)
         )
 
     def export(
