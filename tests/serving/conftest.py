@@ -12,7 +12,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import sync_playwright
 
-from jaxnor.recommend import indexing
+from jaxnor.recommend import relabelling
 from jaxnor.recommend.engine import Engine
 from jaxnor.serving import api
 from jaxnor.serving.feedback import FeedbackFile
@@ -62,7 +62,7 @@ def shop(outfits_run, tmp_path_factory):
     root = tmp_path_factory.mktemp("shop")
     index = shutil.copytree(next(outfits_run.glob("model-*/items")), root / "index")
     engine = Engine(outfits_run, index, fixed_shapes=True)
-    indexing.set_attributes(engine, index, ATTRIBUTES)
+    relabelling.set_attributes(engine, index, ATTRIBUTES)
     read_words(engine)
     options = {
         "prefix": "/looks",
