@@ -73,6 +73,7 @@ def small_outfits(backbone):
         "optimiser.average": 0.8,
         "train.batch_size": 32,
         "train.epochs": 4,
+        "train.min_epochs": 1,
     }
 
 

@@ -30,6 +30,7 @@ SUFFIXES = frozenset(
 # Ends the hash of a picture whose colours are converted. Under its plain hash, an older cache or
 # index holds them unconverted.
 CONVERTED = "+icc"
+_DAMAGE = (OSError, ValueError, TypeError, SyntaxError, EOFError, RuntimeError, struct.error)
 # By EXIF orientation. `ImageOps.exif_transpose` also rewrites the tags, and fails on odd ones.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -109,7 +110,7 @@ def _opened(content: bytes, max_pixels: int = MAX_PIXELS) -> Iterator[Image.Imag
         raise _too_large(max_pixels) from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"not a picture ({', '.join(FORMATS)} and HEIC are read)") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
+    except _DAMAGE as error:
         raise InputError(f"a damaged picture ({str(error).strip()})") from error
 
 

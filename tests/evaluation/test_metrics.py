@@ -6,6 +6,7 @@ import scipy.stats
 from nltk.translate.bleu_score import corpus_bleu
 
 import jaxnor
+from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.prepare import attributes, templates
 from jaxnor.data_pipeline.prepare.splits import Lists
 from jaxnor.evaluation import bleu, calibration, faithfulness, ranking, rouge, significance
@@ -16,7 +17,7 @@ ATTRIBUTES = {
     "color": ["Red", "dark blue", "blue", "red"],
     "type": ["sweater", "sweater vest", "jeans", "skirt"],
 }
-READER = attributes.ClaimReader(ATTRIBUTES, np.array([True, True, False, False]))
+READER = attributes.ClaimReader(ATTRIBUTES, Kinds.of(["top", "top", "bottom", "bottom"]))
 
 
 def one_query(scores, labels, order=None, **options):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import jaxnor
+from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.prepare.attributes import ClaimReader
 from jaxnor.evaluation.holdout import Holdout
 from tests.support import warnings_logged
@@ -23,5 +24,7 @@ def test_rouge_reads_other_scripts(text):
 
 def test_a_runs_evaluation_reads_other_scripts():
     held = Holdout({}, np.array([[0, 1]]), [[CHINESE]], np.zeros(2))
-    text = held.judge(lambda _: [CHINESE[:4]], ClaimReader({}, np.ones(2))).summary["text"]
+    text = held.judge(
+        lambda _: [CHINESE[:4]], ClaimReader({}, Kinds.of(["top", "bottom"]))
+    ).summary["text"]
     assert (text["rouge-1"]["p"], text["rouge-1"]["r"]) == (1, round(4 / 7, 5))

@@ -88,7 +88,7 @@ def test_a_plain_folder_needs_kinds_and_an_index_needs_its_own_run(
         "--out",
         tmp_path / "index",
     ]
-    assert "a top or a bottom?" in cli(capsys, *command)[2]
+    assert "what kind of item is" in cli(capsys, *command)[2]
     assert cli(capsys, *command, "--kind", "bottom")[0] == 2
     assert cli(capsys, *command, "--kind", "bottom", "--skip-bad-pictures")[0] == 0
     assert list(ranked(run, tmp_path / "index")) == ["jeans"]

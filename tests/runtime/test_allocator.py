@@ -26,4 +26,6 @@ def test_a_repeated_step_faults_no_scratch_memory_in_unless_that_is_turned_off()
         env = os.environ | {"JAXNOR_KEEP_MEMORY": keep, "GLIBC_TUNABLES": ""}
         return int(subprocess.check_output([sys.executable, "-c", PROGRAM], env=env))
 
-    assert 10 * faults("") < faults("0")
+    if not (turned_off := faults("0")):
+        pytest.skip("this JAX faults nothing in for the step, as JAX 0.10 does not")
+    assert 10 * faults("") < turned_off

@@ -1,9 +1,8 @@
 import tracemalloc
 import unicodedata
 
-import numpy as np
-
 from jaxnor.data_pipeline.catalogue import items
+from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.catalogue.reading import Catalogue
 from jaxnor.data_pipeline.prepare import dataset, splits
 from tests.support import write_catalogue
@@ -15,7 +14,9 @@ def decomposed(text):
 
 def test_given_splits_make_lists_in_a_few_bytes_a_candidate():
     count = 3000
-    table = items.ItemTable([str(n) for n in range(count)], np.arange(count) % 2 == 0, [], {})
+    table = items.ItemTable(
+        [str(n) for n in range(count)], Kinds.of(["top", "bottom"] * (count // 2)), [], {}
+    )
     catalogue = Catalogue(table, {(n, n + 1): "test" for n in range(0, count, 2)}, {}, {})
     split_of, queries = splits.assign(catalogue, 0)
     tracemalloc.start()
