@@ -62,7 +62,7 @@ def test_a_score_is_the_mean_fit_whatever_the_order_and_the_padding(weights):
     [query] = call(
         model, "query", params, vectors[None, [4, 7]], np.ones((1, 2), bool), KINDS[:1], prior
     )
-    assert query @ vectors[0] == pytest.approx(fits[0] + 3, abs=1e-4)  # Item 0 is new.
+    np.testing.assert_allclose(query @ vectors[0], fits[0] + 3, atol=1e-4)  # Item 0 is new.
 
 
 def batch_of(outfits, liked):
