@@ -132,7 +132,7 @@ class SetModel(OutfitModel):
             gates = 1 + GATE_RATE * (self.gates + self.gates.swapaxes(0, 1))
             weights *= gates[wanted[:, :, None], kinds[:, None]]
         scales = np.array([SHARPNESS / self.spec.towers, TASTE_AT_FIRST], np.float32)
-        scale = np.repeat(scales, [self._learned_width(), TASTE_WIDTH])
+        scale = jnp.asarray(np.repeat(scales, [self._learned_width(), TASTE_WIDTH]))
         return scale[None, None] * (weights * keys[:, None]).sum(axis=2)
 
     def _mixed(
