@@ -22,6 +22,7 @@ def _program(arguments, environment, log, devices):
             os.dup2(file.fileno(), stream)
     status = main.main(arguments)
     atexit._run_exitfuncs()  # Joined processes part here, as at an ordinary exit.
+    jax.distributed.shutdown()  # From Python 3.13, a forked child inherits no exit function.
     sys.exit(status)
 
 
