@@ -9,7 +9,6 @@ import pytest
 import uvicorn
 from fastapi.testclient import TestClient
 
-from jaxnor.data_pipeline.demo import looks, wardrobe
 from tests import support
 
 
@@ -22,17 +21,19 @@ def commands(page):
 
 
 @pytest.fixture
-def reader(request, tmp_path, monkeypatch, capsys, backbone, looks_wardrobe):
+def reader(tmp_path, monkeypatch, capsys, backbone, wardrobe, looks_wardrobe, run, outfits_run):
     """Runs a command as a reader would. The demos are the tests' small ones, already trained."""
-    pairs, apps = request.getfixturevalue("wardrobe"), []
+    apps = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(looks, "cached", lambda _: looks_wardrobe)
-    monkeypatch.setattr(wardrobe, "cached", lambda _: pairs)
+    monkeypatch.setattr("jaxnor.data_pipeline.demo.looks.cached", lambda _: looks_wardrobe)
+    monkeypatch.setattr("jaxnor.data_pipeline.demo.wardrobe.cached", lambda _: wardrobe)
+    # That would close Abseil's log handler, and with it the stream that pytest captures.
+    monkeypatch.setattr(uvicorn.Config, "configure_logging", lambda _: None)
     monkeypatch.setattr(uvicorn.Server, "run", lambda server, _: apps.append(server.config.app))
-    for name, fixture in (("outfits", "outfits_run"), ("nor", "run")):
-        shutil.copytree(request.getfixturevalue(fixture), tmp_path / "runs" / f"{name}-demo")
+    for name, trained in (("outfits", outfits_run), ("nor", run)):
+        shutil.copytree(trained, tmp_path / "runs" / f"{name}-demo")
 
-    def run(words):
+    def answer(words):
         while re.fullmatch(r"EXTRAS=\S+|scripts/env", words[0]) and words[1:] != ["bash"]:
             words = words[1:]
         if words[0].startswith("scripts/"):  # The tests themselves, or a shell.
@@ -49,7 +50,7 @@ def reader(request, tmp_path, monkeypatch, capsys, backbone, looks_wardrobe):
         assert status == 0, err
         return out
 
-    return run
+    return answer
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md"])
