@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ..catalogue.reading import LEFT_OUT
 from ..errors import InputError, listing
 from ..files import tables
 from . import corrections, folder, items, outfits, platforms
 from . import orders as order_tables
 from . import related as related_tables
 from .colourways import Colourway, collapse
-from .folder import LEFT_OUT, Cells, Memory
+from .folder import Cells, Memory
 from .items import See
 from .locating import Located
 

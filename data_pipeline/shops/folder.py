@@ -14,7 +14,6 @@ from ..files.json_files import read_versioned, write_json
 FORMAT_VERSION = 1
 RECORD = "shop.json"
 PICTURES = "pictures"
-LEFT_OUT = "left-out.csv"
 _MEMORY = ".last-import.json"
 _NEXT = ".next"
 _ITEMS = "items.csv"

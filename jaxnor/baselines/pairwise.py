@@ -7,6 +7,7 @@ from jaxtyping import Float, Int
 
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.prepare.questions import NONE, Outfits
+from jaxnor.pretrained.text import unit
 
 MOST_TYPES = 512  # Rarer ones count as one.
 _ROWS_AT_ONCE = 1024
@@ -61,7 +62,7 @@ def alike(vectors: Float[np.ndarray, "item width"], kinds: Kinds) -> Pairwise:
     vectors = vectors.astype(np.float32)
     for kind in kinds.names:
         vectors[kinds.are(kind)] -= vectors[kinds.are(kind)].mean(axis=0)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    vectors = unit(vectors)
     return Pairwise(vectors, vectors)
 
 

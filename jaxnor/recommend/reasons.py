@@ -9,6 +9,7 @@ import numpy as np
 from jaxnor.data_pipeline.prepare.questions import NONE, parts_of
 from jaxnor.evaluation.holdout import Holdout
 from jaxnor.model.set_model import SIZES
+from jaxnor.pretrained.text import unit
 from jaxnor.recommend import batch_scoring, sentences
 from jaxnor.recommend.answers import Contribution, Precedent, Rating, Reasons, Replacement
 from jaxnor.recommend.aspects import STYLE, Aspects
@@ -46,7 +47,7 @@ class Explainer:
         self._own, self._trained = engine.own, engine.trained
         self._scorer, features = engine.scorer, engine.trained.features
         self._least_usual = functools.cache(self._usual_scores_start_at)
-        self.aspects = functools.cache(lambda kind: Aspects(engine.own, kind, features))
+        self.aspects = functools.cache(lambda kind: Aspects(self._own, kind, features))
 
     def __call__(
         self, engine: Engine, pieces: Sequence[Piece], mask: np.ndarray | None = None
@@ -132,8 +133,7 @@ class Explainer:
         means = np.zeros((len(own.kinds.names), looks.shape[1]), np.float32)
         for kind in np.unique(kinds):
             means[kind] = looks[kinds == kind].mean(axis=0)
-        looks -= means[kinds]
-        return looks / (np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9), means
+        return unit(looks - means[kinds]), means
 
     def _precedents(self, outfit: Sequence[Piece]) -> list[Precedent]:
         """By the mean, over the pieces, of the cosine with the most alike item of that kind."""
@@ -144,9 +144,7 @@ class Explainer:
         for piece in outfit:
             kind = kinds.names.index(piece.kind)
             look = look_of(piece.features)[0] - means[kind]
-            cosines = (
-                looks @ look / (np.linalg.norm(look) + 1e-9) * (kinds.numbers[: len(looks)] == kind)
-            )
+            cosines = looks @ unit(look) * (kinds.numbers[: len(looks)] == kind)
             likeness += (cosines[outfits] * (outfits != NONE)).max(axis=1) / len(outfit)
         return [
             Precedent(in_order(worn(self._own, outfits[n][outfits[n] != NONE])), float(likeness[n]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxnor.data_pipeline.catalogue.kinds import TOP
 from jaxnor.model.interface import Items, take
+from jaxnor.pretrained.text import unit
 from jaxnor.recommend.retrieval import ExactRetrieval, Masks, QuantisedRetrieval, best
 from jaxnor.scoring.scorer import CANDIDATE_CHUNK, Scorer
 from jaxnor.storage.index import Index
@@ -42,7 +43,7 @@ class Search:
             looks = np.concatenate(
                 [look_of(self._index.items(part)) for part in _cut(self.numbers)]
             )
-            return ExactRetrieval(_unit(looks - self._mean_look))
+            return ExactRetrieval(unit(looks - self._mean_look))
         # Codes take seconds to make, which only a server earns back.
         quantised = self._scorer.fixed_shapes and self._scorer.tuning.quantised and self.two_stage
         kind = (
@@ -59,7 +60,7 @@ class Search:
     def likeness(self, item: Items) -> np.ndarray:
         """How like one item of this kind each candidate is, on no fixed scale."""
         own = (
-            item.vector[:, : self._width] if self._width else _unit(look_of(item) - self._mean_look)
+            item.vector[:, : self._width] if self._width else unit(look_of(item) - self._mean_look)
         )
         return np.ascontiguousarray(next(self._retrieval.products(np.asarray(own))))
 
@@ -125,7 +126,3 @@ def look_of(items: Items) -> np.ndarray:
     """Eq. 3's global features, or the vector of a model that has no regions."""
     regions = np.asarray(items.regions)
     return regions.mean(axis=1, dtype=np.float32) if regions.size else np.asarray(items.vector)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.pretrained.item_features import ItemFeatures
+from jaxnor.pretrained.text import unit
 from jaxnor.storage.index import Index
 
 CONSIDERED = 1000  # The most items that the words choose among: those that match best.
@@ -36,7 +37,7 @@ class Wish(NamedTuple):
     def closeness(self, index: Index, numbers: np.ndarray) -> np.ndarray:
         """How well the words describe each item's picture, in standard deviations among them."""
         summaries = self.features.raw(index.items(numbers))["summary"]
-        return _standard(summaries @ self.vector / np.linalg.norm(summaries, axis=1))
+        return _standard(unit(summaries) @ self.vector)
 
     def bonus(self, index: Index, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """What the words add to these items' scores."""
