@@ -18,6 +18,7 @@ import harness
 if "--here" not in sys.argv:
     os.environ["JAX_PLATFORMS"] = "cpu"
 
+import editor_step
 import hlo_counts
 import jax
 import numpy as np
@@ -25,6 +26,7 @@ import workload
 from jax.experimental import topologies
 
 from jaxnor.model.beam_search import SearchSpec
+from jaxnor.model.editor import blocks
 from jaxnor.model.interface import Items
 from jaxnor.model.nor import Nor
 from jaxnor.model.spec import ENCODERS
@@ -57,7 +59,12 @@ H100 = {
     "cuda_compute_capability": "{major: 9}",
 }
 UNTUNED = {"xla_gpu_autotune_level": "0", "xla_gpu_enable_triton_gemm": False}
-PROGRAMS = ("nor", "nor_plus", "ranking", "beam_search")
+EDITOR_PARTS = {
+    "shape": ("garment", "remainder", "decoder", "optimiser", "other"),
+    "texture": ("encoder", "generator", "discriminators", "perception", "optimiser", "other"),
+}
+PROGRAMS = ("nor", "nor_plus", "ranking", "beam_search", *EDITOR_PARTS)
+PHOTOS = 8, 16_000  # In the editor's batch, and resident: about the paper's training set.
 
 
 def described_h100() -> Any:
@@ -82,8 +89,23 @@ def training(model: Any, batch: Any, lengths: list[np.ndarray], most: int) -> tu
     return functools.partial(trainer.step, room), given, room._asdict() | {"of_batches": share}
 
 
+def editor_training(name: str, side: int) -> tuple:
+    """The step of Fashion++'s VAE or GAN, which takes its photos from those on the device."""
+    (batch, held), module = PHOTOS, editor_step.network(name, side, hardware.GPU.dtype)
+    shapes = {"labels": (side, side)} | ({"pixels": (side, side, 3)} if name == "texture" else {})
+    example = {k: np.zeros((1, *shape), np.uint8) for k, shape in shapes.items()}
+    trainer = devices.Trainer(module, editor_step.ADAM, 0)
+    state = jax.eval_shape(lambda: trainer.start(blocks.initial_params(module, 0, example)))
+    rows = blocks.PhotoBatch(np.zeros((1, batch), np.int32), np.ones((1, batch), np.float32), {})
+    photos = {k: jax.ShapeDtypeStruct((held, *shape), np.uint8) for k, shape in shapes.items()}
+    given = state, rows, np.int32(0), Resident(photos)
+    return functools.partial(trainer.step, None), given, {"pictures": batch, "side": side}
+
+
 def program(name: str, sizes: workload.Sizes, encoder: str, comments: int) -> tuple:
     """A function, its arguments, and what to say of its size."""
+    if name in EDITOR_PARTS:
+        return editor_training(name, 256 if sizes is workload.PAPER else 32)
     model = Nor(dataclasses.replace(sizes.spec("gpu"), encoder=encoder))
     batch, most = workload.batch(sizes, comments, 0), sizes.max_words + 1
     if name == "nor":
@@ -122,9 +144,9 @@ def compiled_for(device: Any, function: Any, given: tuple, donates: bool, option
 
 def table(results: dict[str, Any]) -> str:
     """For reading."""
-    lines = [f"{'':14}{'kernels':>8}{'GB moved':>10}{'waits for the host':>20}"]
+    lines = [f"{'':16}{'kernels':>8}{'GB moved':>10}{'waits for the host':>20}"]
     for part, row in results["parts"].items():
-        lines.append(f"{part:14}{row['kernels']:8}{row['bytes'] / 1e9:10.2f}{row['waits']:20}")
+        lines.append(f"{part:16}{row['kernels']:8}{row['bytes'] / 1e9:10.2f}{row['waits']:20}")
     size = ", ".join(f"{name} {value:g}" for name, value in results["size"].items())
     head = f"{results['program']} on {results['device']}: {size}. Counts, not timings."
     return "\n".join([head, *lines, f"Temporaries: {results['temporary_bytes'] / 1e9:.2f} GB"])
@@ -141,7 +163,7 @@ if __name__ == "__main__":
     chosen = workload.TINY if args.tiny else workload.PAPER
     target = jax.devices()[0] if args.here else described_h100()
     function, given, size = program(args.program, chosen, args.encoder, args.comments)
-    trains, options = args.program.startswith("nor"), {} if args.here else UNTUNED
+    trains, options = args.program not in ("ranking", "beam_search"), {} if args.here else UNTUNED
     executable = compiled_for(target, function, given, trains, options)
     if args.hlo:
         args.hlo.write_text(executable.as_text())
@@ -150,7 +172,9 @@ if __name__ == "__main__":
         "device": target.device_kind,
         "encoder": args.encoder,
         "size": size,
-        "parts": hlo_counts.count(executable.as_text()),
+        "parts": hlo_counts.count(
+            executable.as_text(), EDITOR_PARTS.get(args.program, hlo_counts.PARTS)
+        ),
         "temporary_bytes": executable.memory_analysis().temp_size_in_bytes,
     }
     harness.report(found, args.json, table(found))

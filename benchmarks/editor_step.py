@@ -27,11 +27,11 @@ from jaxnor.runtime.hardware import default_tuning
 from jaxnor.training import devices, resident
 
 LABELS = 18
+ADAM = optax.adam(2e-4, 0.5)
 
 
-def network(name: str, side: int) -> Any:
+def network(name: str, side: int, dtype: str) -> Any:
     """With the supplement's widths and depths, or shallow at a toy size."""
-    dtype = default_tuning().dtype
     sizes: dict[str, Any] = {"dtype": dtype} | (
         {} if side == 256 else {"halvings": 1, "residuals": 0}
     )
@@ -47,7 +47,7 @@ def measure(name: str, side: int, batch: int, rounds: int) -> dict[str, Any]:
     """The step that training runs, with its Adam update, over all devices."""
     rng, module, steps = (
         np.random.default_rng(0),
-        network(name, side),
+        network(name, side, default_tuning().dtype),
         default_tuning().steps_per_dispatch,
     )
     inputs = {
@@ -59,7 +59,7 @@ def measure(name: str, side: int, batch: int, rounds: int) -> dict[str, Any]:
     params = blocks.initial_params(module, 0, jax.tree.map(lambda x: x[:1], inputs))
     count, trainer = (
         sum(x.size for x in jax.tree.leaves(params)),
-        devices.Trainer(module, optax.adam(2e-4, 0.5), 0),
+        devices.Trainer(module, ADAM, 0),
     )
     rows = np.tile(np.arange(batch, dtype=np.int32), (steps, 1))
     sent, held = (

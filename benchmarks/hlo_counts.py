@@ -1,4 +1,4 @@
-"""Kernels, bytes and waits for the host in the text of an optimised XLA module, by part of NOR.
+"""Kernels, bytes and waits for the host in the text of an optimised XLA module, by part.
 
 A kernel reads each operand and writes each result once; caches are ignored. Of an array that is
 only sliced or gathered, it reads what it takes; of one updated in place, it moves the update.
@@ -10,6 +10,7 @@ import collections
 import dataclasses
 import math
 import re
+from collections.abc import Sequence
 
 PARTS = ("encoder", "attention", "gru", "output_layer", "optimiser", "other")
 MEASURES = ("kernels", "bytes", "waits")
@@ -41,10 +42,10 @@ class _Instruction:
         names = re.search(rf"\b(?:{attribute})=(\{{.*?\}}|%[\w.-]+)", self.attributes)
         return re.findall(r"%([\w.-]+)", names[1]) if names else []
 
-    def part(self, outer: str) -> str:
+    def part(self, parts: Sequence[str], outer: str) -> str:
         name = re.search(r'op_name="(.*?)"', self.attributes)
         scopes = set(re.split(r"\W", name[1])) if name else set()
-        return next((part for part in PARTS if part in scopes), outer)
+        return next((part for part in parts if part in scopes), outer)
 
 
 def _instructions(body: str) -> list[_Instruction]:
@@ -80,15 +81,15 @@ def _fused_bytes(body: list[_Instruction]) -> int:
     )
 
 
-def count(module: str) -> dict[str, dict[str, int]]:
-    """Each part's measures, and their "total"."""
+def count(module: str, parts: Sequence[str] = PARTS) -> dict[str, dict[str, int]]:
+    """Each part's measures, and their "total". A part is a named scope, or "other"."""
     found = _COMPUTATION.findall(re.sub(r"/\*.*?\*/", "", module))
     bodies = {name: _instructions(body) for _, name, body in found}
 
     def walk(name: str, outer: str) -> Counts:
         counts: Counts = collections.Counter()
         for each in bodies[name]:
-            part = each.part(outer)
+            part = each.part(parts, outer)
             if each.opcode in _NO_KERNEL or each.opcode.endswith("-done"):
                 continue
             if each.opcode == "while":
@@ -114,5 +115,5 @@ def count(module: str) -> dict[str, dict[str, int]]:
         return counts
 
     counts = walk(next(name for entry, name, _ in found if entry), "other")
-    table = {part: {what: counts[part, what] for what in MEASURES} for part in PARTS}
+    table = {part: {what: counts[part, what] for what in MEASURES} for part in parts}
     return table | {"total": {what: sum(x[what] for x in table.values()) for what in MEASURES}}

@@ -102,11 +102,12 @@ def train_editor(data, workdir, more=None):
         "shape.epochs": 1,
         "shape.decay_epochs": 4,
     }
-    settings |= {"parser.epochs": 10, "parser.decay_epochs": 8, "parser.batch_size": 4}
+    settings |= {"data.close_up_width": 24, "data.true_skirts": True, "texture.contrast": True}
+    settings |= {"parser.epochs": 5, "parser.decay_epochs": 7, "parser.batch_size": 4}
     settings |= {"shape.batch_size": 4, "shape.learning_rate": 0.006, "classifier.epochs": 40}
     settings |= {"texture.halvings": 1, "texture.residuals": 0, "texture.decay_epochs": 0}
     settings |= more or {}
-    with mock.patch.multiple("jaxnor.jobs.editor.report", MEASURED=3, SHOWN=1):
+    with mock.patch("jaxnor.jobs.editor.samples.SHOWN", 3):
         return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings)
 
 

@@ -1,5 +1,6 @@
 """The window on a photo that a network sees."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,31 @@ from PIL import Image
 
 from .labels import BACKGROUND, Labels
 
-PARSED_ASPECT = 2 / 3  # The parser's window, which is then stretched to a square.
+PARSED_ASPECT = 2 / 3  # The parser's window, which is then stretched to its pictures.
 PERSON_MARGIN = 1.06  # Leaves a garment room to grow.
+WHOLE_SHARE = 0.3  # Of the parser's second views, which teach it to find the person.
+
+
+@dataclasses.dataclass(frozen=True)
+class PhotoSpec:
+    """From the editor's `data` settings."""
+
+    height: int
+    width: int
+    parsed_size: int
+    skip_bad_pictures: bool = False
+    close_up_width: int = 0
+    true_skirts: bool = False
+
+    @property
+    def scene(self) -> tuple[int, int]:
+        """The height and width of the parser's pictures."""
+        return self.parsed_size, self.close_up_width or self.parsed_size
+
+    @property
+    def views(self) -> int:
+        """How many of them each photo gives."""
+        return 2 if self.close_up_width else 1
 
 
 class Frame(NamedTuple):
@@ -31,9 +55,11 @@ class Frame(NamedTuple):
         return cls(left, top, left + width, top + height)
 
     @classmethod
-    def of_person(cls, labels: Labels, shape: tuple[int, int]) -> "Frame":
-        """The generators' window, for pictures of this height and width."""
-        return cls.around(labels != BACKGROUND, shape[1] / shape[0], PERSON_MARGIN)
+    def of_person(
+        cls, labels: Labels, shape: tuple[int, int], margin: float = PERSON_MARGIN
+    ) -> "Frame":
+        """The window on a person, for pictures of this height and width."""
+        return cls.around(labels != BACKGROUND, shape[1] / shape[0], margin)
 
     @classmethod
     def of_photo(cls, pixels: np.ndarray) -> "Frame":
@@ -66,3 +92,22 @@ def person(
     """The generators' view: the person alone on black, as "pixels" and "labels"."""
     frame, alone = Frame.of_person(labels, shape), photo * (labels != BACKGROUND)[..., None]
     return frame, {"pixels": frame.pixels(alone, shape), "labels": frame.labels(labels, shape)}
+
+
+def close_ups(
+    photo: UInt8[np.ndarray, "y x 3"], labels: Labels, shape: tuple[int, int]
+) -> list[tuple[np.ndarray, Labels]]:
+    """Two views to train the parser on: the person, and the mirror image from further off."""
+    rng, close = np.random.default_rng(int(labels.sum())), Frame.of_person(labels, shape)
+    wider = Frame.of_person(labels, shape, rng.uniform(1.0, 1.2))
+    second = Frame.of_photo(photo) if rng.random() < WHOLE_SHARE else wider
+    return [
+        (close.pixels(photo, shape), close.labels(labels, shape)),
+        (second.pixels(photo, shape)[:, ::-1], second.labels(labels, shape)[:, ::-1]),
+    ]
+
+
+def cut_out(photo: UInt8[np.ndarray, "y x 3"], inside: Bool[np.ndarray, "y x"]) -> Image.Image:
+    """A region alone on white."""
+    on_white = Image.fromarray(np.where(inside[..., None], photo, np.uint8(255)))
+    return on_white.crop(Image.fromarray(inside).getbbox())

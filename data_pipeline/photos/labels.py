@@ -17,6 +17,7 @@ BACKGROUND, HAT, HAIR, GLASSES, TOP, SKIRT, PANTS, DRESS = range(8)
 GARMENTS = ("top", "skirt", "pants", "dress")  # The editable ones: labels TOP to DRESS.
 _FIRST = ("background", "hat", "hair", "glasses", *GARMENTS)
 MAX_PIXELS = 25_000_000  # Of a mask.
+WAIST = 1 / 3  # Of a person's height, from the top. It is a high one.
 
 Labels = UInt8[np.ndarray, "height width"]
 
@@ -125,3 +126,11 @@ def worn(labels: np.ndarray) -> np.ndarray:
     """For each garment, whether it covers 2% of the person: less is a slip of the mask."""
     areas = [(labels == label).sum(axis=(-2, -1)) for label in range(TOP, DRESS + 1)]
     return np.stack(areas, axis=-1) > 0.02 * (labels != BACKGROUND).sum(axis=(-2, -1))[..., None]
+
+
+def with_true_skirts(labels: Labels) -> Labels:
+    """A dress that starts below the waist becomes a skirt. CCP calls many skirts dresses."""
+    person, dress = np.nonzero(labels)[0], np.nonzero(labels == DRESS)[0]
+    if not len(dress) or np.percentile(dress, 5) - person[0] < WAIST * np.ptp(person):
+        return labels
+    return np.where(labels == DRESS, np.uint8(SKIRT), labels)

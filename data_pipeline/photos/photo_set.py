@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from ..errors import InputError, listing
 from ..files import pictures
 from ..prepare.epochs import Epochs
 from ..stores.example_store import Example, ExampleStore, Fields
 from . import framing, labels, layouts
+from .framing import PhotoSpec
 from .labels import GARMENTS, Scheme
 
 SPLITS = ("train", "valid", "test")
@@ -24,19 +24,10 @@ log = logging.getLogger("jaxnor")
 
 
 @dataclasses.dataclass(frozen=True)
-class PhotoSpec:
-    """From the editor's `data` settings."""
-
-    height: int
-    width: int
-    parsed_size: int
-    skip_bad_pictures: bool = False
-
-
-@dataclasses.dataclass(frozen=True)
 class Photos:
     """The photos by number, those of `train` first."""
 
+    spec: PhotoSpec
     scheme: Scheme
     sources: list[layouts.Source]
     keys: list[str]  # The hashes of the photo and of the mask, with a dash between.
@@ -51,6 +42,18 @@ class Photos:
     def read(self, numbers: Sequence[int] | np.ndarray, *names: str) -> dict[str, np.ndarray]:
         """Some of its arrays, a row for each number."""
         return {name: np.stack(self.column(name, numbers)) for name in names}
+
+    def views(self, rows: np.ndarray, name: str) -> np.ndarray:
+        """The parser's "scene" or "scene_labels". Each photo has `spec.views` rows in turn."""
+        numbers, views = np.divmod(rows, self.spec.views)
+        stored = zip(self.column(name, numbers), views, strict=True)
+        return np.stack([np.split(x, self.spec.views)[view] for x, view in stored])
+
+    def whole(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """A photo and its labels as the data set has them."""
+        files = self.sources[number].photo, self.sources[number].mask
+        photo, mask = map(pictures.read_again, files, self.keys[number].split("-"))
+        return open_pair(photo, mask, self.scheme)
 
     def fingerprints(self) -> dict[str, str]:
         """What a resumed run must find unchanged."""
@@ -69,19 +72,20 @@ def open_pair(photo: bytes, mask: bytes, scheme: Scheme) -> tuple[np.ndarray, np
 
 
 def _record(photo: np.ndarray, found: np.ndarray, spec: PhotoSpec) -> Example:
-    """The generators' view, the parser's view, and a cut-out of each garment."""
-    _, record = framing.person(photo, found, (spec.height, spec.width))
-    whole, square = framing.Frame.of_photo(photo), (spec.parsed_size,) * 2
-    cut_outs = {name: _cut_out(photo, found == n) for n, name in enumerate(GARMENTS, labels.TOP)}
-    scene = {"scene": whole.pixels(photo, square), "scene_labels": whole.labels(found, square)}
-    return record | scene | cut_outs
-
-
-def _cut_out(photo: np.ndarray, inside: np.ndarray) -> bytes:
-    if not inside.any():
-        return b""
-    on_white = Image.fromarray(np.where(inside[..., None], photo, np.uint8(255)))
-    return pictures.thumbnail(on_white.crop(Image.fromarray(inside).getbbox()))
+    """The generators' view, a cut-out of each garment, and the parser's views one under another."""
+    whole = framing.Frame.of_photo(photo)
+    views = (
+        framing.close_ups(photo, found, spec.scene)
+        if spec.close_up_width
+        else [(whole.pixels(photo, spec.scene), whole.labels(found, spec.scene))]
+    )
+    scene, scene_labels = map(np.vstack, zip(*views, strict=True))
+    found = labels.with_true_skirts(found) if spec.true_skirts else found
+    record: Example = framing.person(photo, found, (spec.height, spec.width))[1]
+    for number, name in enumerate(GARMENTS, labels.TOP):
+        inside = found == number
+        record[name] = pictures.thumbnail(framing.cut_out(photo, inside)) if inside.any() else b""
+    return record | {"scene": scene, "scene_labels": scene_labels}
 
 
 def prepare(folder: Path, spec: PhotoSpec, cache_dir: Path) -> Photos:
@@ -99,10 +103,11 @@ def prepare(folder: Path, spec: PhotoSpec, cache_dir: Path) -> Photos:
         photo, mask = map(pictures.read_again, files, key.split("-"))
         return _record(*open_pair(photo, mask, scheme), spec)
 
-    frame, square = (spec.height, spec.width), (spec.parsed_size,) * 2
+    frame, scenes = (spec.height, spec.width), (spec.views * spec.scene[0], spec.scene[1])
     fields: Fields = {"pixels": (*frame, 3), "labels": frame, **dict.fromkeys(GARMENTS)}
-    fields |= {"scene": (*square, 3), "scene_labels": square}
+    fields |= {"scene": (*scenes, 3), "scene_labels": scenes}
     variant = f"{scheme.name}-{spec.height}-{spec.width}-{spec.parsed_size}"
+    variant += f"-{spec.close_up_width}" * bool(spec.close_up_width) + "-skirts" * spec.true_skirts
     store = ExampleStore(by_key, fields, make, cache_dir, variant)
     faults |= {n: store.problems[key] for n, key in keys.items() if key in store.problems}
     skipped = [
@@ -126,6 +131,7 @@ def prepare(folder: Path, spec: PhotoSpec, cache_dir: Path) -> Photos:
     ordered = sorted(zip(places, good, strict=True), key=lambda entry: SPLITS.index(entry[0]))
     numbers = {split: np.flatnonzero([s == split for s, _ in ordered]) for split in SPLITS}
     return Photos(
+        spec,
         scheme,
         [sources[n] for _, n in ordered],
         [keys[n] for _, n in ordered],

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jaxnor
+from jaxnor.cli import editing
 from jaxnor.cli.common import Command, add_filters, log, print_json, recommender, show
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files import tables
@@ -24,7 +24,9 @@ def add_commands(command: Command) -> None:
     """Their flags."""
     sub = command(complete, searches=True)
     add = sub.add_argument
-    add("--item", action="append", required=True, metavar="X", help=_ITEMS)
+    add("--item", action="append", default=[], metavar="X", help=_ITEMS)
+    add("--photo", type=Path, metavar="FILE", help="a person, whose garments are given items")
+    add("--edit-workdir", type=Path, metavar="RUN", help="the editor that parses --photo")
     add("--kind", help="what to add, such as shoes (default: whole looks)")
     add("--k", type=int, default=10, help="how many (default: 10)")
     add_filters(sub)
@@ -68,20 +70,19 @@ def add_commands(command: Command) -> None:
     add_filters(sub, text=False)
     add("--json", action="store_true", help="print the swap as JSON, or null")
 
-    add = command(edit).add_argument
-    add("--photo", type=Path, required=True, metavar="FILE", help="one person, head to foot")
-    add("--mask", type=Path, metavar="FILE", help="its labels, as in the run's data set")
-    add("--out", type=Path, required=True, metavar="DIR", help="for edited.png, edit.json, ...")
-    add("--garment", choices=("top", "skirt", "pants", "dress"), help="default: chosen for you")
-    add("--change", choices=("both", "shape", "texture"), default="both", help="default: both")
-    add("--steps", type=int, default=10, metavar="K", help="how far to go, 1 to 10 (default: 10)")
-
 
 def complete(args: Namespace) -> None:
     """Complete a look around some items, or find one kind of item for them."""
-    found = recommender(args).complete(
-        args.item, kind=args.kind, k=args.k, where=args.where, text=args.text
-    )
+    if not (args.item or args.photo):
+        raise InputError("give at least one --item, or a --photo of a person")
+    if bool(args.photo) != bool(args.edit_workdir):
+        raise InputError(
+            "--photo goes with --edit-workdir, the editor's run that finds the garments in it; "
+            "give a picture of one garment as --item"
+        )
+    loaded = recommender(args)
+    items = [*(editing.worn_in_photo(args, loaded.kinds) if args.photo else ()), *args.item]
+    found = loaded.complete(items, kind=args.kind, k=args.k, where=args.where, text=args.text)
     if args.json or args.kind is not None:
         return _print_ranked(found, as_json=args.json)
     if not found:
@@ -229,18 +230,3 @@ def swap(args: Namespace) -> None:
         show(f"Replace {old} with {found.id} ({likeness}): {' to '.join(ends)}.")
         if found.comment:
             show(found.comment)
-
-
-def edit(args: Namespace) -> None:
-    """Show the smallest edit that improves an outfit photo."""
-    from jaxnor.editing.editor import FILES
-
-    written = {(args.out / name).resolve() for name in FILES}
-    for given in filter(None, (args.photo, args.mask)):
-        if given.resolve() in written:
-            raise InputError(f"the edit would overwrite {given}; choose another --out")
-    options = {name: getattr(args, name) for name in ("mask", "garment", "change", "steps")}
-    found = jaxnor.Editor(args.workdir).edit(args.photo, **options)
-    found.save(args.out)
-    print(f"{found.sentence} Score: {found.score_before:.2f} to {found.score_after:.2f}.")
-    log.info("The pictures are in %s", args.out)

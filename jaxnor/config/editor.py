@@ -6,8 +6,10 @@ from jaxnor.config.setting import (
     AMOUNT_OR_ZERO,
     COUNT,
     COUNT_OR_ZERO,
+    SHARE,
     SWITCH,
     TEXT,
+    TEXTS,
     Settings,
     group,
 )
@@ -23,15 +25,21 @@ def _schedule(stage: str, rate: float, batch: int, epochs: int, decay_epochs: in
     )
 
 
+_EARLIER = group(
+    "", earlier=((), TEXTS, "Overrides, each as name=value, for a run that was started with them.")
+)
 _DATA = group(
     "data",
     height=(256, COUNT, "Of the generators' pictures."),
     width=(256, COUNT, "Of the generators' pictures."),
-    parsed_size=(448, COUNT, "The side of the parser's pictures."),
+    parsed_size=(448, COUNT, "The height of the parser's pictures."),
+    close_up_width=(0, COUNT_OR_ZERO, "Parse close-ups this wide. 0 takes the photo as a square."),
+    true_skirts=(False, SWITCH, "Edit a dress that starts below the waist as a skirt."),
 )
 _BACKBONE = group(
     "backbone",
     name=("facebook/dinov2-small", TEXT, "For the parser and the perceptual loss. May be empty."),
+    middle_block=(0, COUNT_OR_ZERO, "The parser also reads the tokens after this many blocks."),
 )
 _PARSER = group(
     "parser", width=(192, COUNT, "Its features."), blocks=(3, COUNT, "Its residual blocks.")
@@ -60,6 +68,7 @@ _TEXTURE = group(
     halvings=(4, COUNT, "Of the picture."),
     residuals=(9, COUNT_OR_ZERO, "The generator's residual blocks."),
     shortcut=(False, SWITCH, "Carry each region's mean colour past both networks."),
+    contrast=(False, SWITCH, "Two numbers of a code measure how patterned the cloth is."),
     adversarial=(1.0, AMOUNT_OR_ZERO, "The weight of the adversarial loss."),
     feature_matching=(10.0, AMOUNT_OR_ZERO, "The weight of the discriminators' feature loss."),
     perceptual=(10.0, AMOUNT_OR_ZERO, "The weight of the backbone's feature loss."),
@@ -80,9 +89,16 @@ _EDIT = group(
     step=(0.1, AMOUNT, "The size of each gradient step."),
     even_steps=(False, SWITCH, "Make the step a length. Otherwise a good outfit barely moves."),
     photo_detail=(False, SWITCH, "Recolour the photo's own cloth, in place of generated pixels."),
+    real_cloth=(
+        False,
+        SWITCH,
+        "Carry cloth from the inventory, and bend the photo to the outline.",
+    ),
+    by_gain=(False, SWITCH, "Choose the garment by what its edit gains, not by its gradient."),
+    least_gain=(0.0, SHARE, "An outfit is fine if its edit adds less to its probability."),
 )
 _EVALUATION = group("evaluation", neighbours=(10, COUNT, "The size of a ground-truth set: M."))
 SETTINGS = (
-    common.GENERAL | _DATA | common.BAD_PICTURES | _BACKBONE | _PARSER | _SHAPE | _TEXTURE
-    | _CLASSIFIER | _EDIT | _EVALUATION | common.CHECKPOINTS | common.COMPUTE
+    common.GENERAL | _EARLIER | _DATA | common.BAD_PICTURES | _BACKBONE | _PARSER | _SHAPE
+    | _TEXTURE | _CLASSIFIER | _EDIT | _EVALUATION | common.CHECKPOINTS | common.COMPUTE
 )  # fmt: skip

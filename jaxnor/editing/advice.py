@@ -5,7 +5,8 @@ import dataclasses
 import numpy as np
 
 from jaxnor.data_pipeline.photos.labels import BACKGROUND, GARMENTS, TOP, Labels
-from jaxnor.editing.rendering import Pixels, Rendering
+from jaxnor.editing.maps import Pixels
+from jaxnor.editing.rendering import Rendering
 from jaxnor.model.editor import lab
 
 # The least differences that are put in words.
@@ -63,8 +64,8 @@ def _tint(before: np.ndarray, after: np.ndarray) -> list[str]:
     return [max(_HUES, key=lambda hue: np.cos(np.radians(_HUES[hue]) - angle))]
 
 
-def sentence(change: Difference, garment: int) -> str:
-    """Such as "Make the skirt shorter, wider and darker."."""
+def sentence(change: Difference, garment: int, fabric: str = "") -> str:
+    """Such as "Make the skirt shorter, darker and plain.". `fabric` is the last word, if any."""
     name = GARMENTS[garment - TOP]
     edge = (
         ("lower-cut", "higher-cut")
@@ -77,7 +78,21 @@ def sentence(change: Difference, garment: int) -> str:
         *_either(change.wider, WIDTH, "wider", "slimmer"),
         *_either(change.after[0] - change.before[0], LIGHTNESS, "lighter", "darker"),
         *_tint(change.before[1:], change.after[1:]),
+        *[fabric] * bool(fabric),
     ]
     if not words:
         return f"Keep the {name}: the edit is too slight to name."
     return f"Make the {name} {' and '.join(filter(None, (', '.join(words[:-1]), words[-1])))}."
+
+
+def fabric(was_patterned: bool, is_patterned: bool) -> str:
+    """The word for a change of cloth."""
+    if is_patterned:
+        return "differently patterned" if was_patterned else "patterned"
+    return "plain" * was_patterned
+
+
+def needless(said: str, subject: str) -> str:
+    """A sentence about an edit that gains too little. `subject` is "This outfit" or "The top"."""
+    offer = f" For a change, m{said[1:]}" if said.startswith("Make") else ""
+    return f"{subject} is fine.{offer}"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
@@ -22,9 +23,13 @@ from jaxnor.runtime.chunks import in_chunks
 PIXEL_PATCH = 8  # Without a backbone, a token is a patch of this many pixels a side.
 
 
-def _patch_tokens(spec: BackboneSpec, params: Any, pictures: jax.Array) -> jax.Array:
-    tokens = Trunk(spec).apply({"params": params}, pictures)
-    return Head(spec).apply({"params": params}, tokens)[0].astype("float16")
+def _patch_tokens(spec: BackboneSpec, middle: int, params: Any, pictures: jax.Array) -> jax.Array:
+    """The last block's tokens, after those that the first `middle` blocks give."""
+    weights, rest = {"params": params}, spec.depth - (middle or spec.depth)
+    split = dataclasses.replace(spec, tuned_blocks=rest)
+    early = Trunk(split).apply(weights, pictures)
+    heads = [Head(spec), Head(split)] if rest else [Head(spec)]
+    return jnp.concatenate([head.apply(weights, early)[0] for head in heads], -1).astype("float16")
 
 
 class EditorBackbone:
@@ -32,22 +37,26 @@ class EditorBackbone:
 
     def __init__(self, config: ConfigDict, digest: str | None = None) -> None:
         self._config, self._expected, self.name = config, digest, config.backbone.name
-        if not self.name and config.data.parsed_size % PIXEL_PATCH:
-            raise InputError(
-                f"without a backbone, data.parsed_size must be a multiple of {PIXEL_PATCH}"
-            )
+        for side in () if self.name else ("parsed_size", "close_up_width"):
+            if config.data[side] % PIXEL_PATCH:
+                raise InputError(
+                    f"without a backbone, data.{side} must be a multiple of {PIXEL_PATCH}"
+                )
 
-    def _load(self, size: int, setting: str) -> weights.Pretrained:
+    def _load(self, size: int, setting: str, width: int = 0) -> weights.Pretrained:
         folder = weights.locate(self.name, default_cache())
         found = weights.load(folder, size, tuning(self._config).dtype, setting)
         if self._expected not in (None, found.digest):
             raise InputError(f"{folder} is not the version of {self.name} that the run used")
-        return found
+        return weights.narrowed(found, folder, width, "data.close_up_width") if width else found
 
     @functools.cached_property
     def _reader(self) -> tuple[str, Callable[[np.ndarray], jax.Array]]:
-        found = self._load(self._config.data.parsed_size, "data.parsed_size")
-        compiled = jax.jit(functools.partial(_patch_tokens, found.spec))
+        data, middle = self._config.data, self._config.backbone.middle_block
+        found = self._load(data.parsed_size, "data.parsed_size", data.close_up_width)
+        if middle >= found.spec.depth:
+            raise InputError(f"backbone.middle_block must be below its {found.spec.depth} blocks")
+        compiled = jax.jit(functools.partial(_patch_tokens, found.spec, middle))
         return found.digest, functools.partial(compiled, jax.device_put(found.params))
 
     @property
@@ -56,13 +65,13 @@ class EditorBackbone:
         return self._reader[0] if self.name else ""
 
     def tokens(self, scenes: np.ndarray) -> np.ndarray:
-        """The parser's input, [picture, side, side, feature]."""
+        """The parser's input, [picture, row, column, feature]."""
         if self.name:
             many = tuning(self._config).parsed_pictures
             return in_chunks(self._reader[1], 1 if len(scenes) == 1 else many, scenes)
-        count, side = len(scenes), scenes.shape[1] // PIXEL_PATCH
-        patches = scenes.reshape(count, side, PIXEL_PATCH, side, -1).swapaxes(2, 3)
-        return (patches.reshape(count, side, side, -1) / 127.5 - 1).astype(np.float16)
+        count, (rows, columns) = len(scenes), np.array(scenes.shape[1:3]) // PIXEL_PATCH
+        patches = scenes.reshape(count, rows, PIXEL_PATCH, columns, -1).swapaxes(2, 3)
+        return (patches.reshape(count, rows, columns, -1) / 127.5 - 1).astype(np.float16)
 
     def cached_tokens(
         self, keys: Sequence[str], read: Callable[[list[int]], np.ndarray]
@@ -70,7 +79,9 @@ class EditorBackbone:
         """The same, computed once for each key. `read` gives the scenes at some positions."""
         if not self.name:
             return self.tokens(read(list(range(len(keys)))))
-        name = f"{self.digest[:16]}-{self._config.data.parsed_size}-{tuning(self._config).dtype}"
+        data, middle = self._config.data, self._config.backbone.middle_block
+        name = f"{self.digest[:16]}-{data.parsed_size}-{tuning(self._config).dtype}"
+        name += f"-{data.close_up_width}-{middle}" if data.close_up_width or middle else ""
         cache = FeatureCache(default_cache(), f"{name}-patches")
         return cache.fetch(keys, lambda at: {"tokens": self.tokens(read(at))})["tokens"]
 

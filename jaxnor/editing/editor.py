@@ -1,8 +1,10 @@
 """The public way to edit a photo, and the files of an edit."""
 
 import dataclasses
+import logging
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -14,13 +16,42 @@ from jaxnor.data_pipeline.files.json_files import write_json
 from jaxnor.data_pipeline.photos import labels as masks
 from jaxnor.data_pipeline.photos.framing import Frame
 from jaxnor.editing import rendering
-from jaxnor.editing.engine import EditEngine, Plan, Step
+from jaxnor.editing.cut_outs import CutOut
+from jaxnor.editing.engine import NEAREST, EditEngine, Step
+from jaxnor.editing.painting import Plan
 from jaxnor.model.editor.fashionability import STEPS
 
 FILES = ("edited.png", "changed.png", "steps.png", "edit.json")
 _PANEL = (400, 200)  # A step's height and width in the strip.
 
 File = str | Path | bytes
+
+log = logging.getLogger("jaxnor")
+
+
+class Shop(Protocol):
+    """What an edit asks of a `Recommender`."""
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of item that it knows."""
+
+    def similar(self, item: bytes, *, kind: str, k: int, where: Any) -> Sequence[Any]:
+        """Its items that look most like a picture."""
+
+    def thumbnail(self, item: str) -> bytes:
+        """An item's picture."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Offer:
+    """A shop's item that is like the edited garment. `picture` is a small JPEG."""
+
+    id: str
+    kind: str
+    likeness: float
+    attributes: dict[str, str]
+    picture: bytes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +69,9 @@ class Edit:
     changed: Image.Image
     strip: Image.Image
     nearest: dict[str, bytes]
+    fine: bool = False
+    cloth: str | None = None
+    shop: Sequence[Offer] = ()
 
     def save(self, out: str | Path) -> dict[str, Any]:
         """Writes the files into a folder, over those of an earlier edit. Returns `edit.json`."""
@@ -45,14 +79,23 @@ class Edit:
         for name, picture in zip(FILES, pictured, strict=False):
             with replacing(folder / name) as scratch:
                 picture.save(scratch, "PNG")
-        nearest = []
-        for rank, (name, content) in enumerate(self.nearest.items(), 1):
-            nearest.append({"photo": name, "file": f"nearest-{rank}.jpg"})
-            (folder / nearest[-1]["file"]).write_bytes(content)
-        facts = {k: v for k, v in vars(self).items() if not isinstance(v, Image.Image)}
-        write_json(
-            folder / FILES[-1], record := {"format_version": 1} | facts | {"nearest": nearest}
-        )
+
+        def written(name: str, content: bytes) -> dict[str, str]:
+            (folder / name).write_bytes(content)
+            return {"file": name}
+
+        record: dict[str, Any] = {"format_version": 1}
+        record |= {k: v for k, v in vars(self).items() if not isinstance(v, Image.Image)}
+        record["nearest"] = [
+            {"photo": name} | written(f"nearest-{rank}.jpg", content)
+            for rank, (name, content) in enumerate(self.nearest.items(), 1)
+        ]
+        record["shop"] = [
+            {k: v for k, v in vars(offer).items() if k != "picture"}
+            | written(f"shop-{rank}.jpg", offer.picture)
+            for rank, offer in enumerate(self.shop, 1)
+        ]
+        write_json(folder / FILES[-1], record)
         return record
 
 
@@ -90,6 +133,9 @@ class Editor:
         garment: str | None = None,
         change: str = "both",
         steps: int = STEPS,
+        like: str | None = None,
+        shop: Shop | None = None,
+        where: Any = None,
     ) -> Edit:
         """The edit of one garment that most quickly raises the outfit's score.
 
@@ -99,22 +145,18 @@ class Editor:
             garment: "top", "skirt", "pants" or "dress". By default, the one that matters most.
             change: The garment's "shape", its "texture", or "both".
             steps: How far to go, from 1 to 10.
+            like: The name of a training photo. The edit then aims at its garment.
+            shop: A `Recommender`, to find its items nearest the edited garment.
+            where: Filters for those items.
         """
         if steps not in range(1, STEPS + 1):
             raise InputError(f"the steps must be a whole number from 1 to {STEPS}, not {steps}")
         edit_engine, stored = self._edit_engine, self._edit_engine.stored
-        picture = _read(photo, "the photo", pictures.decode)
-        labels = (
-            None
-            if mask is None
-            else _read(mask, "the mask", lambda x: masks.read(x, stored.scheme, picture.size))
-        )
-        plan = edit_engine.plan(np.asarray(picture), labels, garment, change)
+        whole, labels = self._opened(photo, mask)
+        plan = edit_engine.plan(whole, labels, garment, change, like)
         spectrum = {k: edit_engine.step(plan, k) for k in range(1, STEPS + 1)}
         chosen = spectrum[steps]
-        pixels, changed = rendering.enlarged(
-            np.asarray(picture), plan.photo, plan.labels, chosen.rendering
-        )
+        pixels, changed = rendering.enlarged(whole, plan.photo, plan.labels, chosen.rendering)
         return Edit(
             garment=masks.GARMENTS[plan.garment],
             sentence=chosen.sentence,
@@ -127,4 +169,29 @@ class Editor:
             changed=Image.fromarray(changed).convert("L"),
             strip=strip(plan, spectrum),
             nearest={stored.names[n]: stored.cut_out(n, plan.garment) for n in chosen.nearest},
+            fine=plan.fine,
+            cloth=None if chosen.cloth is None else stored.names[chosen.cloth],
+            shop=_offers(shop, chosen.cut_out, where) if shop else [],
         )
+
+    def garments(self, photo: File, *, mask: File | None = None) -> list[tuple[str, bytes]]:
+        """The kind and the picture of each garment worn, as `Recommender.complete` takes items."""
+        return list(self._edit_engine.garments(*self._opened(photo, mask)))
+
+    def _opened(self, photo: File, mask: File | None) -> tuple[np.ndarray, np.ndarray | None]:
+        picture, scheme = (
+            _read(photo, "the photo", pictures.decode),
+            self._edit_engine.stored.scheme,
+        )
+        if mask is None:
+            return np.asarray(picture), None
+        labels = _read(mask, "the mask", lambda x: masks.read(x, scheme, picture.size))
+        return np.asarray(picture), labels
+
+
+def _offers(shop: Shop, garment: CutOut, where: Any) -> list[Offer]:
+    if garment.kind not in shop.kinds:
+        log.warning("The shop has no %s; its kinds are %s.", garment.kind, ", ".join(shop.kinds))
+        return []
+    found = shop.similar(garment.picture, kind=garment.kind, k=NEAREST, where=where)
+    return [Offer(**vars(each), picture=shop.thumbnail(each.id)) for each in found]

@@ -10,12 +10,15 @@ from jaxnor import config as configs
 from jaxnor.config.compute import use_compilation_cache
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.photos import framing
-from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP, Labels, worn
-from jaxnor.editing import advice, networks, rendering
+from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP, Labels, with_true_skirts, worn
+from jaxnor.editing import advice, cut_outs, networks, rendering
 from jaxnor.editing.backbone import EditorBackbone
+from jaxnor.editing.cut_outs import CutOut
+from jaxnor.editing.maps import Pixels
+from jaxnor.editing.painting import Painter, Plan
 from jaxnor.editing.parsing import PhotoParser
-from jaxnor.editing.rendering import Pixels, Rendering
-from jaxnor.model.editor import fashionability, lab
+from jaxnor.editing.rendering import Rendering
+from jaxnor.model.editor import fashionability
 from jaxnor.model.editor.codes import Outfits
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.storage.trained import finished_folder
@@ -26,27 +29,21 @@ NEAREST = 4
 
 
 @dataclasses.dataclass(frozen=True)
-class Plan:
-    """An edit as codes. Index K of `path` and `scores` is the outfit after K steps."""
-
-    photo: Pixels  # At the working size.
-    labels: Labels
-    garment: int  # Its place among `GARMENTS`.
-    path: np.ndarray
-    scores: np.ndarray
-    texture: np.ndarray  # Every region's codes before the edit.
-    shape: np.ndarray
-
-
-@dataclasses.dataclass(frozen=True)
 class Step:
-    """An edit after some steps. `nearest` are numbers of inventory outfits."""
+    """An edit after some steps. `nearest` and `cloth` are numbers of inventory outfits."""
 
     rendering: Rendering
     difference: advice.Difference
     sentence: str
     score: float
     nearest: list[int]
+    cloth: int | None
+    label: int
+
+    @property
+    def cut_out(self) -> CutOut:
+        """The edited garment."""
+        return cut_outs.of(self.rendering.pixels, self.rendering.labels, self.label)
 
 
 class EditEngine:
@@ -62,40 +59,82 @@ class EditEngine:
             networks.Network(modules[name], params[name]) for name in ("parser", "shape", "texture")
         )
         self._classifier, self._frame = params["classifier"], networks.frame(config)
-        backbone = EditorBackbone(config, stored.backbone_digest)
-        self.parse = PhotoParser(parser, backbone, stored.scheme, config.data.parsed_size)
+        self.backbone = EditorBackbone(config, stored.backbone_digest)
+        views = configs.section(framing.PhotoSpec, config.data)
+        self.parse = PhotoParser(parser, self.backbone, stored.scheme, views)
+        self.painter = Painter(config, stored, self._vae, self._gan)
 
-    def plan(self, photo: Pixels, labels: Labels | None, garment: str | None, change: str) -> Plan:
-        """Parses the photo unless it has labels, and takes the gradient steps."""
+    def _seen(self, photo: Pixels, labels: Labels | None) -> tuple[Pixels, Labels]:
+        """The photo at its working size, and its labels: those given, or else parsed ones."""
+        photo = rendering.reduced(photo)
+        if labels is None:
+            labels = self.parse(photo)
+            labels = with_true_skirts(labels) if self.config.data.true_skirts else labels
+        if not (labels := rendering.resized(labels, photo)).any():
+            raise InputError("no person was found in the photo")
+        return photo, labels
+
+    def garments(self, photo: Pixels, labels: Labels | None) -> list[CutOut]:
+        """What the person wears, of the four garments."""
+        photo, labels = self._seen(photo, labels)
+        wearing = np.flatnonzero(_choices(worn(labels), None))
+        return [cut_outs.of(photo, labels, TOP + garment) for garment in wearing]
+
+    def plan(
+        self,
+        photo: Pixels,
+        labels: Labels | None,
+        garment: str | None,
+        change: str,
+        like: str | None = None,
+    ) -> Plan:
+        """Takes the gradient steps, or goes straight to the garment of the photo named `like`."""
         if garment not in (None, *GARMENTS):
             raise InputError(f"the garment must be one of {', '.join(GARMENTS)}, not {garment!r}")
         if change not in CHANGES:
             raise InputError(f"the change must be one of {', '.join(CHANGES)}, not {change!r}")
-        photo = rendering.reduced(photo)
-        labels = self.parse(photo) if labels is None else rendering.resized(labels, photo)
-        if not labels.any():
-            raise InputError("no person was found in the photo")
+        if like is not None and like not in self.stored.names:
+            example = self.stored.names[0]
+            raise InputError(f"no training photo is named {like!r}; one is named {example!r}")
+        photo, labels = self._seen(photo, labels)
         _, view = framing.person(photo, labels, self._frame)
         wearing = worn(view["labels"])
-        allowed = self._choices(wearing, garment)[:, None] & self._numbers(change)
+        allowed = _choices(wearing, garment)[:, None] & self._numbers(change)
         texture = self._gan("encode", view["pixels"][None], view["labels"][None])
         shape = self._vae("encode", view["labels"][None])
-        outfit = Outfits.of(texture, shape, wearing[None], self.stored.scale)
+        outfit = Outfits.of(texture, shape, wearing[None], self.stored.scale).codes
         spec = configs.section(fashionability.EditSpec, self.config.edit)
-        (chosen,), (path,), (scores,) = jax.device_get(
-            fashionability.edit(spec, self._classifier, outfit.codes, allowed[None])
-        )
-        return Plan(photo, labels, int(chosen), path[:, chosen], scores, texture, shape)
-
-    def _choices(self, wearing: np.ndarray, garment: str | None) -> np.ndarray:
-        if not wearing.any():
-            raise InputError(
-                f"the person wears no garment that can be edited ({', '.join(GARMENTS)})"
+        if like is None:
+            (chosen,), (path,), (scores,) = jax.device_get(
+                fashionability.edit(spec, self._classifier, outfit, allowed[None])
             )
-        if garment and not wearing[GARMENTS.index(garment)]:
-            found = " and ".join(np.array(GARMENTS)[wearing])
-            raise InputError(f"no {garment} was found in the photo, only: {found}")
-        return np.array(GARMENTS) == garment if garment else wearing
+        else:
+            chosen, path, scores = self._aimed(outfit[0], allowed, like)
+        return Plan(
+            photo=photo,
+            labels=labels,
+            scheme=self.stored.scheme,
+            garment=int(chosen),
+            was_named=garment is not None,
+            path=path[:, chosen],
+            scores=scores,
+            fine=like is None and bool(spec.is_fine(scores)),
+            texture=texture,
+            shape=shape,
+        )
+
+    def _aimed(self, outfit: np.ndarray, allowed: np.ndarray, like: str) -> tuple:
+        """Of the straight paths to that photo's garments, the one that ends best."""
+        aim = self.stored.inventory[np.array([self.stored.names.index(like)])]
+        if not len(shared := np.flatnonzero(allowed.any(axis=1) & aim.worn[0])):
+            found = " and ".join(np.array(GARMENTS)[aim.worn[0]]) or "no garment"
+            raise InputError(f"the photo {like} has none of the garments to edit, only: {found}")
+        moves = (aim.codes - outfit) * allowed * np.eye(4, dtype=np.float32)[shared, :, None]
+        shares = np.linspace(0, 1, fashionability.STEPS + 1, dtype=np.float32)[:, None, None]
+        paths = outfit + shares * moves[:, None]
+        scores = np.asarray(fashionability.score(self._classifier, paths))
+        best = scores[:, -1].argmax()
+        return shared[best], paths[best], scores[best]
 
     def _numbers(self, change: str) -> np.ndarray:
         sizes = self.config.texture.code, self.config.shape.code
@@ -103,40 +142,21 @@ class EditEngine:
 
     def step(self, plan: Plan, steps: int) -> Step:
         """Renders and describes the outfit after this many steps."""
-        moved = (plan.path[steps] - plan.path[0]) * self.stored.scale
-        texture, shape, label = plan.texture.copy(), plan.shape.copy(), TOP + plan.garment
-        texture[0, label] += moved[: texture.shape[-1]]
-        shape[0, plan.garment] += moved[texture.shape[-1] :]
-        frame, size, scheme = (
-            framing.Frame.of_person(plan.labels, self._frame),
-            plan.labels.shape,
-            self.stored.scheme,
-        )
-        before, after = (
-            frame.restore(self._vae("decode", x)[0], size).argmax(axis=-1)
-            for x in (plan.shape, shape)
-        )
-        moves = rendering.growth(before == label, after == label)
-        labels = rendering.relabelled(plan.labels, label, moves, after, scheme)
-        small = frame.labels(labels, self._frame)[None]
-        drawn = [
-            frame.restore(self._gan("generate", x, small)[0], size) for x in (plan.texture, texture)
-        ]
-        made = rendering.painted(
-            plan.photo,
-            plan.labels,
-            labels,
-            label,
-            np.stack(drawn) * lab.SCALE + lab.CENTRE,
-            scheme,
-            self.config.edit.photo_detail,
-        )
-        difference = advice.Difference.of(plan.photo, plan.labels, made, label)
+        made, cloth, fabric = self.painter(plan, steps)
+        difference = advice.Difference.of(plan.photo, plan.labels, made, plan.label)
+        said = advice.sentence(difference, plan.label, fabric)
+        if plan.fine:
+            subject = f"The choice of {GARMENTS[plan.garment]}" if plan.was_named else "This outfit"
+            said = advice.needless(said, subject)
         nearest = self.stored.inventory.nearest(plan.garment, plan.path[steps, None], NEAREST)[0]
-        return Step(
-            made,
-            difference,
-            advice.sentence(difference, label),
-            float(plan.scores[steps]),
-            nearest.tolist(),
-        )
+        score = float(plan.scores[steps])
+        return Step(made, difference, said, score, nearest.tolist(), cloth, plan.label)
+
+
+def _choices(wearing: np.ndarray, garment: str | None) -> np.ndarray:
+    if not wearing.any():
+        raise InputError(f"the person wears no garment that can be edited ({', '.join(GARMENTS)})")
+    if garment and not wearing[GARMENTS.index(garment)]:
+        found = " and ".join(np.array(GARMENTS)[wearing])
+        raise InputError(f"no {garment} was found in the photo, only: {found}")
+    return np.array(GARMENTS) == garment if garment else wearing

@@ -33,6 +33,8 @@ def check(config: ConfigDict) -> None:
         raise InputError("parser.width must be even")
     if config.texture.shortcut and min(config.texture.code, config.texture.ablation_code or 3) < 3:
         raise InputError("texture.shortcut needs codes of at least 3 numbers")
+    if config.texture.contrast and config.texture.code < 5:
+        raise InputError("texture.contrast needs a code of at least 5 numbers")
     for stage in ("parser", "shape", "texture"):
         if config[stage].batch_size % jax.device_count():
             raise InputError(
@@ -49,13 +51,15 @@ def build(config: ConfigDict, scheme: Scheme, perceive: Perceive | None = None) 
     """The modules, by the name of their stage."""
     shared = {"labels": len(scheme.labels), "dtype": tuning(config).dtype}
     texture = configs.section(TextureSpec, config.texture, **shared)
+    mirrors = not config.data.close_up_width
     modules = {
-        "parser": Parser(configs.section(ParserSpec, config.parser, **shared)),
+        "parser": Parser(configs.section(ParserSpec, config.parser, mirrors=mirrors, **shared)),
         "shape": ShapeVae(configs.section(ShapeSpec, config.shape, frame=frame(config), **shared)),
         "texture": TextureGan(texture, perceive),
     }
     if (code := config.texture.ablation_code) not in (0, texture.code):
-        modules["texture-ablation"] = TextureGan(dataclasses.replace(texture, code=code), perceive)
+        smaller = dataclasses.replace(texture, code=code, contrast=False)
+        modules["texture-ablation"] = TextureGan(smaller, perceive)
     return modules
 
 

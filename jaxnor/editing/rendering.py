@@ -9,19 +9,17 @@ import dataclasses
 
 import numpy as np
 import scipy.ndimage
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Float
 from PIL import Image
 
 from jaxnor.data_pipeline.photos.labels import BACKGROUND, Labels, Scheme
+from jaxnor.editing.maps import Colours, Mask, Pixels, depth, nearest
 from jaxnor.model.editor import lab
 
 WORKING_SIDE = 900  # Larger photos are edited at this size, and the difference is enlarged.
 MARGIN = 2  # Pixels round the old and new regions, in which the edit fades out.
 LEAST_KEPT = 0.3  # Of a garment's area. An outline that would leave less is not believed.
 FARTHEST = 0.6  # Of the way to black or white that cloth may go, so that its folds still show.
-
-Mask = Bool[np.ndarray, "height width"]
-Pixels = UInt8[np.ndarray, "height width 3"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,12 +29,6 @@ class Rendering:
     pixels: Pixels
     labels: Labels
     changed: Mask
-
-
-def depth(inside: Mask) -> Float[np.ndarray, "height width"]:
-    """The distance to a region's outline: positive inside it, and negative outside."""
-    edt = scipy.ndimage.distance_transform_edt
-    return np.where(inside, edt(np.pad(inside, 1))[1:-1, 1:-1] - 0.5, 0.5 - edt(~inside))
 
 
 def growth(before: Mask, after: Mask) -> Float[np.ndarray, "height width"]:
@@ -62,16 +54,10 @@ def relabelled(
     new &= np.isin(pieces, pieces[old])
     if new.sum() < LEAST_KEPT * old.sum() or (old | in_front).all():
         return labels
-    beside = labels[_nearest(~old & ~in_front)]
+    beside = labels[nearest(~old & ~in_front)]
     trusted = (beside == BACKGROUND) & np.isin(decoded, np.unique(labels[~old & ~in_front]))
     return np.where(new, garment, np.where(old, np.where(trusted, decoded, beside), labels)).astype(
         np.uint8
-    )
-
-
-def _nearest(inside: Mask) -> tuple[np.ndarray, ...]:
-    return tuple(
-        scipy.ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)
     )
 
 
@@ -81,9 +67,9 @@ def _continued(colours: np.ndarray, source: Mask, wanted: Mask) -> np.ndarray:
     # Unlike in `depth`, the picture's border is no outline: its pixels are pure.
     inside = scipy.ndimage.distance_transform_edt(source)
     source = inside >= min(max(MARGIN + 2, len(source) / 80), inside.max())
-    here, nearest = np.array(np.nonzero(wanted)), np.array(_nearest(source))
-    mirrored = np.clip(2 * nearest[:, wanted] - here, 0, np.array(source.shape)[:, None] - 1)
-    return colours[tuple(nearest[:, mirrored[0], mirrored[1]])]
+    here, closest = np.array(np.nonzero(wanted)), np.array(nearest(source))
+    mirrored = np.clip(2 * closest[:, wanted] - here, 0, np.array(source.shape)[:, None] - 1)
+    return colours[tuple(closest[:, mirrored[0], mirrored[1]])]
 
 
 def painted(
@@ -108,9 +94,7 @@ def painted(
         colours[wanted] = _continued(original, old == label, wanted)
     soft = scipy.ndimage.gaussian_filter(cloth.astype(np.float32), 0.8)[..., None]
     if photo_detail:
-        shift, light = _smoothed(generated[1] - generated[0], cloth), colours[..., 0]
-        shift[..., 0] = shift[..., 0].clip(-FARTHEST * light, FARTHEST * (100 - light))
-        colours += soft * shift
+        colours += soft * within_range(_smoothed(generated[1] - generated[0], cloth), colours)
     else:
         soft = np.maximum(soft, ((new != old) & (new != BACKGROUND))[..., None])
         colours += soft * (generated[1] - colours)
@@ -120,6 +104,13 @@ def painted(
     colours[seam] = scipy.ndimage.uniform_filter(colours, 3, axes=(0, 1))[seam]
     pixels = np.where(changed[..., None], lab.to_rgb(colours).round().astype(np.uint8), photo)
     return Rendering(pixels, new, changed)
+
+
+def within_range(shift: np.ndarray, colours: Colours) -> Colours:
+    """A shift in Lab for each pixel, cut short where it would come too near black or white."""
+    shift, light = np.broadcast_to(shift, colours.shape).copy(), colours[..., 0]
+    shift[..., 0] = shift[..., 0].clip(-FARTHEST * light, FARTHEST * (100 - light))
+    return shift
 
 
 def _smoothed(shift: np.ndarray, inside: Mask) -> np.ndarray:

@@ -56,6 +56,11 @@ def train(
     if configs.system_of(settings) == "editor":
         if init_from:
             raise InputError("--init-from applies to recommenders, not to the Fashion++ editor")
+        earlier = dict(entry.split("=", 1) for entry in settings.earlier)
+        begun = configs.override(settings, earlier | demo | dict(overrides or {}))
+        if run.differences(settings) and not run.differences(begun):
+            log.info("%s keeps the earlier form of this config, which it began with.", run.path)
+            settings = begun
         return editor.train(settings, data, run, demo)
     leads = recommender.execute(settings, data, run, demo=demo, init_from=init_from, own=model)
     with hosts.together():

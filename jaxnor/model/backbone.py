@@ -26,6 +26,13 @@ class BackboneSpec:
     picture_size: int
     dtype: str = "float32"
     tuned_blocks: int = 0  # The last blocks, which train with the model.
+    picture_width: int = 0  # Of pictures that are not square. `picture_size` is then their height.
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The rows and columns of patches."""
+        width = self.picture_width or self.picture_size
+        return self.picture_size // self.patch, width // self.patch
 
 
 class Linear(nn.Module):
@@ -97,17 +104,17 @@ class Trunk(nn.Module):
     spec: BackboneSpec
 
     @nn.compact
-    def __call__(self, pictures: Shaped[Array, "n size size 3"]) -> Float[Array, "n token width"]:
+    def __call__(self, pictures: Shaped[Array, "n y x 3"]) -> Float[Array, "n token width"]:
         spec, count = self.spec, len(pictures)
-        side, zeros = spec.picture_size // spec.patch, nn.initializers.zeros
-        pictures = pictures[:, : side * spec.patch, : side * spec.patch]
+        (rows, columns), zeros = spec.grid, nn.initializers.zeros
+        pictures = pictures[:, : rows * spec.patch, : columns * spec.patch]
         x = pictures / 127.5 - 1
         if spec.family == "dinov2":
             mean, deviation = jnp.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
             x = (pictures / 255 - mean[None, None, None]) / deviation[None, None, None]
-        x = x.reshape(count, side, spec.patch, side, spec.patch, 3).swapaxes(2, 3)
-        x = Linear(spec.width, spec.dtype, name="patches")(x.reshape(count, side * side, -1))
-        x += self.param("positions", zeros, (side * side, spec.width))[None]
+        x = x.reshape(count, rows, spec.patch, columns, spec.patch, 3).swapaxes(2, 3)
+        x = Linear(spec.width, spec.dtype, name="patches")(x.reshape(count, rows * columns, -1))
+        x += self.param("positions", zeros, (rows * columns, spec.width))[None]
         if spec.family == "dinov2":
             first = jnp.tile(self.param("class_token", zeros, (spec.width,)), (count, 1, 1))
             x = jnp.concatenate([first, x], axis=1)
@@ -124,8 +131,8 @@ class Head(nn.Module):
     @nn.compact
     def __call__(
         self, x: Float[Array, "n token width"]
-    ) -> tuple[Float[Array, "n side side width"], Float[Array, "n width"]]:
-        spec, side = self.spec, self.spec.picture_size // self.spec.patch
+    ) -> tuple[Float[Array, "n rows columns width"], Float[Array, "n width"]]:
+        spec = self.spec
         for depth in range(spec.depth - spec.tuned_blocks, spec.depth):
             x = Block(spec, name=f"block_{depth}")(x)
         x = nn.LayerNorm(name="norm")(x)
@@ -135,7 +142,7 @@ class Head(nn.Module):
             probe = self.param("probe", nn.initializers.zeros, (spec.width,))
             summary = Attention(spec, name="pool")(jnp.tile(probe, (len(x), 1, 1)), x)
             summary += Mlp(spec, name="pool_mlp")(summary)
-        return x.reshape(len(x), side, side, spec.width), summary[:, 0]
+        return x.reshape(len(x), *spec.grid, spec.width), summary[:, 0]
 
 
 class TunedBlocks(nn.Module):

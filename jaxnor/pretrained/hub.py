@@ -12,6 +12,7 @@ CONFIG, WEIGHTS, SHARD_LIST = "config.json", "model.safetensors", "model.safeten
 REVISIONS = {
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
 }
 TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
 _NEEDED = f"{CONFIG} and {WEIGHTS} (or {SHARD_LIST} with the files that it lists)"

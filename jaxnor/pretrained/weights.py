@@ -16,7 +16,7 @@ from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.model.backbone import BackboneSpec
 from jaxnor.pretrained.hub import CONFIG, REVISIONS, locate, weight_files
 
-__all__ = ["REVISIONS", "Pretrained", "load", "load_text", "locate", "own_size"]
+__all__ = ["REVISIONS", "Pretrained", "load", "load_text", "locate", "narrowed", "own_size"]
 
 Params = dict[str, Any]
 _ROLES = ("query", "key", "value")
@@ -66,6 +66,18 @@ def load(
         dtype=dtype,
     )
     return Pretrained(spec, params, _digest(folder))
+
+
+def narrowed(found: Pretrained, folder: Path, picture_width: int, setting: str) -> Pretrained:
+    """The same DINOv2, for pictures of another width than height."""
+    spec = dataclasses.replace(found.spec, picture_width=picture_width)
+    if spec.family != "dinov2" or picture_width % spec.patch:
+        wanted = f"a multiple of {spec.patch}" if spec.family == "dinov2" else "0"
+        raise InputError(
+            f"{setting}={picture_width} does not suit the backbone in {folder}; use {wanted}"
+        )
+    positions = _positions(_tensors(folder, text=False), *spec.grid)
+    return Pretrained(spec, found.params | {"positions": positions}, found.digest)
 
 
 def load_text(folder: Path, like: BackboneSpec) -> Pretrained:
@@ -164,13 +176,9 @@ def _dinov2(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
     linear, norm = _layers(tensors)
     patch = tensors["embeddings.patch_embeddings.projection.weight"].shape[-1]
     positions = tensors["embeddings.position_embeddings"][0]
-    trained_side = round((len(positions) - 1) ** 0.5)
-    resize = _bicubic_weights(trained_side, picture_size // patch)
-    grid = positions[1:].reshape(trained_side, trained_side, -1)
-    grid = np.einsum("yi,xj,ijw->yxw", resize, resize, grid, optimize=True)
     params = {
         "patches": linear("embeddings.patch_embeddings.projection"),
-        "positions": grid.reshape(-1, grid.shape[-1]),
+        "positions": _positions(tensors, picture_size // patch, picture_size // patch),
         "class_token": tensors["embeddings.cls_token"].ravel() + positions[0],
         "norm": norm("layernorm"),
     }
@@ -185,6 +193,15 @@ def _dinov2(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
             "mlp": {"norm": norm(f"{at}.norm2"), "up": linear(f"{at}.mlp.fc1"), "down": down},
         }
     return params
+
+
+def _positions(tensors: dict[str, np.ndarray], rows: int, columns: int) -> np.ndarray:
+    """DINOv2's position of each patch in a grid."""
+    trained = tensors["embeddings.position_embeddings"][0, 1:]
+    side = math.isqrt(len(trained))
+    down, across = _bicubic_weights(side, rows), _bicubic_weights(side, columns)
+    grid = np.einsum("yi,xj,ijw->yxw", down, across, trained.reshape(side, side, -1), optimize=True)
+    return grid.reshape(rows * columns, -1)
 
 
 def _bicubic_weights(source: int, target: int) -> np.ndarray:

@@ -62,6 +62,16 @@ class Completion:
 
 
 @dataclasses.dataclass(frozen=True)
+class Lookalike:
+    """An item that looks like a given one. `likeness` has no fixed scale."""
+
+    id: str
+    kind: str
+    likeness: float
+    attributes: dict[str, str]
+
+
+@dataclasses.dataclass(frozen=True)
 class Worn:
     """An item of a look."""
 

@@ -19,7 +19,15 @@ from jaxnor.evaluation.calibration import Calibration
 from jaxnor.model.interface import Items, OutfitModel, take
 from jaxnor.model.set_model import SetModel
 from jaxnor.recommend import filters, looks
-from jaxnor.recommend.answers import Explanation, Look, OutfitSwap, Rating, Recommendation, Worn
+from jaxnor.recommend.answers import (
+    Explanation,
+    Look,
+    Lookalike,
+    OutfitSwap,
+    Rating,
+    Recommendation,
+    Worn,
+)
 from jaxnor.recommend.combinations import Combinations
 from jaxnor.recommend.commentary import Commentary
 from jaxnor.recommend.pieces import (
@@ -226,6 +234,16 @@ class Engine:
         return [
             Look(in_order([*kept, *worn(self.index, added)]), **vars(self.rating(score)))
             for added, score in found
+        ]
+
+    def similar(self, piece: Piece, k: int, where: filters.Where | None = None) -> list[Lookalike]:
+        """The items that look most like a piece."""
+        if k < 1:
+            raise InputError(f"k must be at least 1, not {k}")
+        numbers, likeness = self.shelf.alike(Query([piece], piece.kind, k, mask=self.mask(where)))
+        return [
+            Lookalike(self.index.ids[n], piece.kind, x, dict(self.index.attributes_of(n)))
+            for n, x in zip(numbers, likeness.tolist(), strict=True)
         ]
 
     def explain(self, top: Items, bottom: Items) -> Explanation:

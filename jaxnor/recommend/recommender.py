@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from jaxnor.data_pipeline.catalogue.items import read_folder
+from jaxnor.data_pipeline.catalogue.items import number_of, read_folder
 from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP, known_kind, other_side
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import local_path
@@ -18,6 +18,7 @@ from jaxnor.recommend.answers import (
     Completion,
     Explanation,
     Look,
+    Lookalike,
     OutfitSwap,
     Rating,
     Reasons,
@@ -65,6 +66,17 @@ class Recommender:
     def kinds(self) -> list[str]:
         """The kinds of item that the run knows."""
         return list(self._engine.kinds)
+
+    def similar(
+        self, item: Item, *, kind: str | None = None, k: int = 10, where: Where | None = None
+    ) -> list[Lookalike]:
+        """The `k` items of its kind that look most like one. `kind` states a picture's."""
+        return self._engine.similar(resolved(self._engine, item, kind), k, where)
+
+    def thumbnail(self, item: str) -> bytes:
+        """A small JPEG of an item that is searched, by its id or SKU."""
+        index = self._engine.index
+        return index.thumbnail(number_of(index.named, index.kinds, item, None))
 
     # Whole outfits.
 

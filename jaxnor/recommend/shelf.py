@@ -9,8 +9,9 @@ import numpy as np
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.model.set_model import Prior
 from jaxnor.recommend.pieces import Piece, features_of, stacked
+from jaxnor.recommend.retrieval import best
 from jaxnor.recommend.rules import Rules, RuleSpec
-from jaxnor.recommend.search import Ranked, Search
+from jaxnor.recommend.search import RERANKED, Ranked, Search
 from jaxnor.recommend.wording import CONSIDERED, Wish
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage.index import Index
@@ -98,6 +99,16 @@ class Shelf:
         outfits = np.tile(np.arange(len(given) + 1), (len(numbers), 1))
         outfits[:, -1] += np.arange(len(numbers))
         return self.scorer.rate(table, outfits)
+
+    def alike(self, query: Query) -> Ranked:
+        """The items of its own kind that look most like the query's one piece."""
+        search, allowed = self.search(query.kind), self.allowed(query)
+        if not len(search.numbers):
+            raise InputError(f"there is no item of the kind {query.kind} to choose from")
+        likeness = search.likeness(query.given[0].features)
+        places = np.arange(len(likeness)) if allowed is None else np.flatnonzero(allowed)
+        places = places[best(likeness[places], RERANKED)]
+        return self._picked(query, (search.numbers[places], likeness[places]))
 
     def own_numbers(self, pieces: Sequence[Piece]) -> list[int]:
         """Those of the pieces that the index has."""

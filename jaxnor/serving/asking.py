@@ -43,6 +43,15 @@ async def complete(
     return [answers.Completion(x.id, kind_named(body.kind), x.score) for x in found]
 
 
+@router.post("/similar")
+async def similar(service: Shared, body: schemas.SimilarRequest) -> list[answers.Lookalike]:
+    """The items that look most like one item or picture."""
+    engine, given = service.stock.engine, await service.given(body.item)
+    return await service.run(
+        lambda: engine.similar(service.pieces(engine, [given])[0], body.k, body.where)
+    )
+
+
 @router.post("/score")
 async def score(service: Shared, body: schemas.ScoreRequest) -> list[answers.Rating]:
     """Each outfit's score and probability."""

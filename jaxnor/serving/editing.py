@@ -12,6 +12,7 @@ from PIL import Image
 
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP
+from jaxnor.editing.cut_outs import CutOut
 from jaxnor.editing.engine import EditEngine
 from jaxnor.model.editor.fashionability import STEPS
 from jaxnor.serving import gate, replies, schemas
@@ -23,6 +24,15 @@ def _jpeg(pixels: np.ndarray) -> str:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=88)
     return base64.b64encode(buffer.getvalue()).decode()
+
+
+def _decoded(content: bytes) -> np.ndarray:
+    with gate.as_upload():
+        return np.asarray(pictures.decode(content))
+
+
+def _described(garment: CutOut) -> replies.Garment:
+    return replies.Garment(kind=garment.kind, picture=base64.b64encode(garment.picture).decode())
 
 
 class EditService:
@@ -38,12 +48,11 @@ class EditService:
 
     def _edit(self, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
         edit_engine, stored = self._edit_engine, self._edit_engine.stored
-        with gate.as_upload():
-            photo = np.asarray(pictures.decode(content))
-        plan = edit_engine.plan(photo, None, garment, change)
+        plan = edit_engine.plan(_decoded(content), None, garment, change)
         steps = [edit_engine.step(plan, k) for k in range(1, STEPS + 1)]
         return replies.EditAnswer(
             garment=GARMENTS[plan.garment],
+            fine=plan.fine,
             score_before=plan.scores[0],
             photo=_jpeg(plan.photo),
             steps=[
@@ -52,6 +61,7 @@ class EditService:
                     score=step.score,
                     sentence=step.sentence,
                     nearest=[stored.names[n] for n in step.nearest],
+                    cut_out=_described(step.cut_out),
                 )
                 for step in steps
             ],
@@ -65,6 +75,11 @@ class EditService:
     async def edit(self, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
         """Runs on the editor's thread."""
         return await asyncio.wrap_future(self._thread.submit(self._edit, content, garment, change))
+
+    async def garments(self, content: bytes) -> list[replies.Garment]:
+        """So does this."""
+        job = self._thread.submit(lambda: self._edit_engine.garments(_decoded(content), None))
+        return [_described(garment) for garment in await asyncio.wrap_future(job)]
 
 
 async def _service(request: Request) -> EditService:
@@ -82,3 +97,11 @@ async def edit(
 ) -> replies.EditAnswer:
     """An outfit photo, sent as the body, after each of ten steps of its smallest edit."""
     return await service.edit(await request.body(), garment, change)
+
+
+@router.post("/garments", openapi_extra={"requestBody": schemas.RAW_PICTURE})
+async def garments(
+    service: Annotated[EditService, Depends(_service)], request: Request
+) -> list[replies.Garment]:
+    """The garments worn in an outfit photo, which is sent as the body."""
+    return await service.garments(await request.body())

@@ -19,7 +19,8 @@ from jaxnor.serving.mounting import route_path
 
 PUBLIC_ROUTES = ("/", "/health", "/docs", "/openapi.json")
 PUBLIC_FOLDER = "/page/"  # Of static files.
-PICTURE_ROUTES = ("/api/picture", "/api/recommend/picture", "/api/edit")  # The body is a file.
+# Their body is a file.
+PICTURE_ROUTES = ("/api/picture", "/api/recommend/picture", "/api/edit", "/api/garments")
 MAX_JSON_BYTES = 12 * 2**20
 MAX_HELD_BYTES = 768 * 2**20  # Of the bodies of all requests in progress.
 BODY_SECONDS = 60

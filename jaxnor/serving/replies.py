@@ -19,6 +19,13 @@ class ExplainAnswer(BaseModel):
     word_attention: list[list[Grid]] | None
 
 
+class Garment(BaseModel):
+    """A garment cut out of a photo, as a JPEG in base64. Other routes take it as an item."""
+
+    kind: str
+    picture: str
+
+
 class EditStep(BaseModel):
     """`nearest` names inventory garments, the nearest first."""
 
@@ -26,12 +33,14 @@ class EditStep(BaseModel):
     score: float
     sentence: str
     nearest: list[str]
+    cut_out: Garment
 
 
 class EditAnswer(BaseModel):
     """Pictures are JPEG files in base64. `inventory` has that of each garment named."""
 
     garment: str
+    fine: bool = Field(description="No edit gains enough, so the steps only show a variation.")
     score_before: float
     photo: str
     steps: list[EditStep]

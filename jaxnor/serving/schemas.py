@@ -106,6 +106,13 @@ class CompleteRequest(Filtered):
     text: Text | None = None
 
 
+class SimilarRequest(Filtered):
+    """`where` filters the answer."""
+
+    item: Item
+    k: int = Field(10, ge=1, le=MAX_K)
+
+
 class ScoreRequest(Body):
     """Each outfit is a list of ids. The items in `keep` belong to every one of them too."""
 

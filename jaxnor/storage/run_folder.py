@@ -15,7 +15,8 @@ from jaxnor.data_pipeline.files.json_files import read_versioned, write_json
 
 FORMAT_VERSION = 1
 # The settings that may differ when a run resumes. The rest define it.
-_FREE = ("demo", "compute.", "decode.", "edit.", "evaluation.", "rules.", "data.skip_bad_pictures")
+_FREE = ("demo", "earlier", "compute.", "decode.", "edit.", "evaluation.", "rules.")
+_FREE_IN_DATA = ("data.skip_bad_pictures",)
 _SYSTEMS = {"recommender": "a recommender", "editor": "the Fashion++ editor"}
 _FREE_IN_TRAIN = ("train.epochs", "train.patience", "train.checkpoint_minutes")
 
@@ -92,18 +93,20 @@ class RunFolder:
                 scratch.write_bytes(content)
         return safetensors.numpy.load_file(path)
 
+    def differences(self, config: ConfigDict) -> list[str]:
+        """The settings that keep this config from resuming the run, if there is one."""
+        if is_unused(self.path):
+            return []
+        saved = dict(configs.flatten(self.config(configs.system_of(config))))
+        return [
+            f"{name} was {saved[name]} and is now {value}"
+            for name, value in configs.flatten(config)
+            if value != saved[name] and not name.startswith(_FREE + _FREE_IN_DATA + _FREE_IN_TRAIN)
+        ]
+
     def check_config(self, config: ConfigDict) -> None:
         """Refuses a folder that holds something else, or a run with other settings."""
-        if is_unused(self.path):
-            return
-        saved = dict(configs.flatten(self.config(configs.system_of(config))))
-        self._refuse(
-            [
-                f"{name} was {saved[name]} and is now {value}"
-                for name, value in configs.flatten(config)
-                if value != saved[name] and not name.startswith(_FREE + _FREE_IN_TRAIN)
-            ]
-        )
+        self._refuse(self.differences(config))
 
     def check_data(self, fingerprints: dict[str, str]) -> None:
         """Refuses a run that was started on another catalogue."""

@@ -24,19 +24,22 @@ class TrainedEditor:
     inventory: Outfits
     names: list[str]
     cut_outs: list[bytes]  # A JPEG for each outfit's each garment, or nothing.
+    swatches: list[bytes]  # Likewise, a square of its cloth. Runs of release 0.1.0 have none.
 
     def cut_out(self, outfit: int, garment: int) -> bytes:
         """An inventory garment on white."""
         return self.cut_outs[len(GARMENTS) * outfit + garment]
 
+    def swatch(self, outfit: int, garment: int) -> bytes:
+        """Its cloth, if a square could be cut."""
+        return self.swatches[len(GARMENTS) * outfit + garment]
+
     def save(self, folder: Path) -> None:
         """docs/formats.md describes the files."""
         (folder / "weights.safetensors").write_bytes(trained.packed(self.params))
-        arrays = vars(self.inventory) | {
-            "scale": self.scale,
-            "cut_outs": np.frombuffer(b"".join(self.cut_outs), np.uint8),
-            "cut_out_ends": np.cumsum([len(content) for content in self.cut_outs]),
-        }
+        arrays = vars(self.inventory) | {"scale": self.scale}
+        arrays["cut_outs"], arrays["cut_out_ends"] = _joined(self.cut_outs)
+        arrays["swatches"], arrays["swatch_ends"] = _joined(self.swatches)
         (folder / "inventory.safetensors").write_bytes(safetensors.numpy.save(arrays))
         described = {"labels": self.scheme.name, "backbone_sha256": self.backbone_digest}
         listed = {"sha256": damage.digests(folder), "inventory": self.names}
@@ -56,7 +59,16 @@ class TrainedEditor:
             scale=arrays["scale"],
             inventory=Outfits(arrays["codes"], arrays["worn"]),
             names=described["inventory"],
-            cut_outs=[
-                x.tobytes() for x in np.split(arrays["cut_outs"], arrays["cut_out_ends"][:-1])
-            ],
+            cut_outs=_parted(arrays["cut_outs"], arrays["cut_out_ends"]),
+            swatches=_parted(arrays["swatches"], arrays["swatch_ends"])
+            if "swatches" in arrays
+            else [b""] * arrays["worn"].size,
         )
+
+
+def _joined(files: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    return np.frombuffer(b"".join(files), np.uint8), np.cumsum([len(each) for each in files])
+
+
+def _parted(content: np.ndarray, ends: np.ndarray) -> list[bytes]:
+    return [each.tobytes() for each in np.split(content, ends[:-1])]

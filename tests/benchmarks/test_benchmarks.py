@@ -98,6 +98,19 @@ def test_editor_step(benchmark):
 
 
 @pytest.mark.benchmark
+@pytest.mark.parametrize("program", ["shape", "texture"])
+def test_the_editors_steps_are_counted_by_part(benchmark, program):
+    found = benchmark("compiled_step", "--here", "--program", program)
+    assert all(row["kernels"] for row in found["parts"].values())
+
+
+@pytest.mark.benchmark
+def test_fabric(benchmark, editor_run):
+    found = benchmark("fabric", "--workdir", editor_run, "--data", editor_run.parent / "figures")
+    assert found["means"]["untouched"] == 1
+
+
+@pytest.mark.benchmark
 def test_pipeline(benchmark):
     found = benchmark("pipeline", "--rounds", "1")
     assert (found["tenth"]["items"], found["full"]["items"]) == (50, 500)

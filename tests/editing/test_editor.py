@@ -12,9 +12,12 @@ from PIL import Image
 import jaxnor
 from jaxnor import config as configs
 from jaxnor.data_pipeline.demo import figures
+from jaxnor.data_pipeline.files import pictures
+from jaxnor.editing import swatches
 from jaxnor.editing.backbone import EditorBackbone
-from jaxnor.model.editor import blocks
+from jaxnor.model.editor import blocks, lab
 from jaxnor.model.editor.texture import TextureGan, TextureSpec
+from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import step
 from tests import support
 from tests.support import cli
@@ -74,6 +77,55 @@ def test_a_photo_without_a_mask_is_parsed_and_texture_alone_keeps_the_outline(ed
     assert (found.outline_change, found.score_after) == (0, found.scores[2])
 
 
+def test_an_aimed_edit_carries_that_garments_cloth(editor_run, figure):
+    editor = jaxnor.Editor(editor_run)
+    stored = editor._edit_engine.stored
+    tops = ((name, stored.swatch(n, 0)) for n, name in enumerate(stored.names))
+    cloths = ((name, np.asarray(pictures.decode(x))) for name, x in tops if x)
+    name, cloth = next(x for x in cloths if swatches.is_patterned(lab.from_rgb(x[1])))
+    given = {"mask": figure / "mask.png", "garment": "top", "change": "texture"}
+    found = editor.edit(figure / "photo.png", like=name, **given)
+    top = np.asarray(found.edited)[np.asarray(Image.open(figure / "mask.png")) == 4]
+    assert (found.cloth, found.fine, found.sentence.endswith("patterned.")) == (name, False, True)
+    np.testing.assert_allclose(top.mean(axis=0), cloth.mean(axis=(0, 1)), atol=15)
+
+
+def test_an_outfit_is_called_fine_when_no_edit_gains_enough(editor_run, figure):
+    engine = jaxnor.Editor(editor_run)._edit_engine
+    engine.config.edit.least_gain = 0.9999999
+    photo, mask = (np.asarray(Image.open(figure / f"{name}.png")) for name in ("photo", "mask"))
+    for garment, start in ((None, "This outfit is fine."), ("top", "The choice of top is fine.")):
+        assert engine.step(engine.plan(photo, mask, garment, "both"), 10).sentence.startswith(start)
+
+
+def test_a_run_keeps_the_form_of_the_config_that_it_began_with(tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxnor.jobs.editor.job.train", lambda config, *_: config.data.parsed_size)
+    small = configs.load("fashionpp_small")
+    earlier = configs.override(small, dict(entry.split("=") for entry in small.earlier))
+    RunFolder(tmp_path / "old").update(config=earlier.to_dict())
+    for folder, size in (("old", 280), ("new", 504)):
+        assert jaxnor.train("fashionpp_small", data=tmp_path, workdir=tmp_path / folder) == size
+
+
+def test_a_narrow_picture_gives_the_middle_and_the_last_blocks_tokens(tmp_path):
+    folder = support.write_backbone(tmp_path, "dinov2")
+    changes = {"backbone.name": str(folder), "data.parsed_size": 28, "backbone.middle_block": 1}
+    config, scenes = (
+        configs.override(configs.load("fashionpp"), changes),
+        support.backbone_pictures(),
+    )
+    middle, last = np.split(EditorBackbone(config).tokens(scenes), 2, axis=-1)
+    np.testing.assert_allclose(
+        last[:, -1, -1], support.backbone_case("dinov2")["last_token"], atol=2e-3
+    )
+    assert np.abs(middle - last).max() > 0.1
+    config.data.close_up_width = 12
+    assert EditorBackbone(config).tokens(scenes[:, :, :12]).shape == (2, 7, 3, 32)
+    config.data.close_up_width = 13
+    with pytest.raises(jaxnor.InputError, match=r"close_up_width=13 .* a multiple of 4"):
+        EditorBackbone(config).tokens(scenes)
+
+
 def test_what_cannot_be_edited_gets_one_clear_error(editor_run, figure, capsys):
     mask = np.asarray(Image.open(figure / "mask.png"))
     Image.fromarray(mask * ~np.isin(mask, (4, 6))).save(figure / "undressed.png")
@@ -86,6 +138,8 @@ def test_what_cannot_be_edited_gets_one_clear_error(editor_run, figure, capsys):
         ("--mask", figure / "undressed.png"): "no garment that can be edited",
         ("--mask", figure / "short.png"): "short.png: a mask of 320 x 479",
         ("--mask", figure / "mask.png", "--garment", "dress"): "only: top and pants",
+        ("--like", "nobody"): "no training photo is named 'nobody'",
+        ("--index", figure): "go with --shop",
         ("--steps", 11): "from 1 to 10",
         ("--photo", figure / "edited.png", "--out", figure): "would overwrite",
     }.items():

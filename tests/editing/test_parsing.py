@@ -1,6 +1,7 @@
 import numpy as np
+import scipy.special
 
-from jaxnor.data_pipeline.photos.labels import DRESS, SKIRT, TOP
+from jaxnor.data_pipeline.photos.labels import DRESS, PANTS, SKIRT, TOP
 from jaxnor.editing import parsing
 
 
@@ -16,8 +17,21 @@ def test_a_coarse_parse_follows_the_photos_colours(monkeypatch):
     logits = np.zeros((20, 20, TOP + 1), np.float32)
     logits[..., 0], logits[4:16, 4:16, TOP], logits[6:14, 6:14, TOP] = 5, 6, 10
     assert (logits.argmax(axis=-1) == TOP).mean() == 0.36  # The garment covers 0.225.
-    found = parsing.sharpened(logits, scene).argmax(axis=-1) == TOP
+    chances = scipy.special.softmax(logits, axis=-1)
+    found = parsing.sharpened(chances, scene).argmax(axis=-1) == TOP
     assert found[40:120, 44:116].all()
     monkeypatch.setattr(parsing, "_colour_fit", lambda *_: 1)
-    by_edges = parsing.sharpened(logits, scene).argmax(axis=-1) == TOP
+    by_edges = parsing.sharpened(chances, scene).argmax(axis=-1) == TOP
     assert found.mean() - 0.225 < (by_edges.mean() - 0.225) / 2
+
+
+def test_patches_that_look_alike_agree_on_one_garment():
+    """A dress of one cloth, with a quarter of it taken for a top, over pants of another."""
+    tokens, chances = np.zeros((12, 4, 2), np.float32), np.full((48, 16, 9), 0.01, np.float32)
+    tokens[:8, :, 0] = tokens[8:, :, 1] = 1
+    chances[:32, :, DRESS], chances[:32, :, SKIRT], chances[32:, :, PANTS] = 0.5, 0.4, 0.9
+    chances[:8, :, TOP], chances[:8, :, DRESS], chances[:8, :, SKIRT] = 0.6, 0.3, 0.01
+    found = parsing.agreed(chances, tokens)
+    assert found.argmax(axis=-1).tolist() == [[DRESS] * 16] * 32 + [[PANTS] * 16] * 16
+    assert not found[..., SKIRT].any()
+    np.testing.assert_allclose(found.sum(axis=-1), chances.sum(axis=-1), rtol=1e-5)

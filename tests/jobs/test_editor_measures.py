@@ -48,6 +48,9 @@ def test_edits_repair_outfits_whose_rule_is_known():
     assert found["fashionpp"]["improvement"] > found["random"]["improvement"] > 1
     assert found["fashionpp"]["by_step"]["change"][0] < found["fashionpp"]["change"]
     assert found["similarity_only"]["change"] == 0
+    content = fashionability.EditSpec(1e-4, True, least_gain=0.9)
+    declined = improvement.evaluate(content, params, train, held, swaps, 10)["automatic"]
+    assert [declined[x] for x in ("called_fine", "right_garment", "improvement")] == [1, 0, 1]
     assert found["similarity_only"]["improvement"] == pytest.approx(1, abs=0.2)
 
 

@@ -156,3 +156,27 @@ def test_even_steps_move_a_well_scored_outfit_and_never_lower_a_score():
     outfits = RNG.normal(size=(50, 4, 2)).astype(np.float32)
     _, _, scores = fashionability.edit(EditSpec(3.0, True), params, outfits, allowed.repeat(50, 0))
     assert (np.diff(scores) >= 0).all()
+
+
+def test_choosing_by_gain_takes_the_edit_that_ends_best():
+    """The first garment's gradient has the larger sum, and the second's the larger length."""
+    params = linear_classifier(np.array([[3, 3], [5, 0], [9, 9], [0, 0]], np.float32))
+    start, allowed = np.zeros((1, 4, 2), np.float32), np.ones((1, 4, 2), bool)
+    allowed[0, 2] = False
+    assert fashionability.edit(EditSpec(0.1, True), params, start, allowed)[0] == 0
+    garment, path, scores = fashionability.edit(EditSpec(0.1, True, True), params, start, allowed)
+    assert garment == 1
+    np.testing.assert_allclose(path[0, -1], [[0, 0], [1, 0], [0, 0], [0, 0]], atol=1e-4)
+    assert scores[0, -1] == pytest.approx(5, abs=1e-3)
+
+
+def test_an_outfit_is_fine_if_its_probability_gains_too_little():
+    logits = np.array([[0, np.log(3)], [0, np.log(1.5)], [4, 40], [1, 0]])  # 0.25, 0.1, 0.02, < 0
+    assert EditSpec(least_gain=0.2).is_fine(logits).tolist() == [False, True, True, True]
+    assert not EditSpec().is_fine(logits).any()
+
+
+def test_contrast_by_hand_leaves_out_the_edges_between_regions():
+    picture = jnp.array([[[[0.0, 0, 0], [0.5, 0.1, -0.2], [-1, 1, 1]]]])
+    found = texture.contrasts(picture, jnp.array([[[4, 4, 0]]], jnp.uint8))
+    np.testing.assert_allclose(found[0, 0], [[0, 0], [0.5, 0.6], [0, 0]], atol=1e-6)

@@ -247,7 +247,11 @@ def test_the_edit_view_follows_its_slider_with_no_compilation(page, client, edit
     page.goto("?q=top-0002")
     page.get_by_role("link", name="Edit a photo").click()
     choose_photo(page, (editor_run.parent / "figures/JPEGImages/figure-0001.jpg").read_bytes())
-    expect(page.locator(".edited .tile")).to_have_count(4)
+    expect(page.locator(".inventory .tile")).to_have_count(4)
+    page.get_by_label("Garment").select_option("top")
+    expect(page.locator(".buy a.tile")).to_have_count(4)
+    page.get_by_label("Before and after").press("End")
+    expect(page.get_by_alt_text("Your photo")).to_have_css("clip-path", "inset(0px 0% 0px 0px)")
     after = page.get_by_alt_text("The edited photo")
     last = after.get_attribute("src")
     page.get_by_label("How far to go").press("Home")
@@ -255,4 +259,20 @@ def test_the_edit_view_follows_its_slider_with_no_compilation(page, client, edit
     assert after.get_attribute("src") != last
     settled(page)
     check_access(page)
+    page.get_by_role("link", name="Complete the outfit that I wear").click()
+    expect(page.get_by_label("Your photo shows")).to_have_value("worn")
+    page.locator("a.card").first.click()
+    expect(page.locator(".piece").first).to_contain_text("Your top")
     assert client.get("/health").json()["compilations"] == 0
+
+
+def test_a_photos_garments_and_their_lookalikes_are_pythons(client, plus_run, index, editor_run):
+    photo = (editor_run.parent / "figures/JPEGImages/figure-0001.jpg").read_bytes()
+    worn, (item, *others) = (
+        jaxnor.Editor(editor_run).garments(photo),
+        client.post("/api/garments", content=photo).json(),
+    )
+    assert [(x["kind"], base64.b64decode(x["picture"])) for x in (item, *others)] == worn
+    found = client.post("/api/similar", json={"item": item, "k": 3}).json()
+    expected = jaxnor.Recommender(plus_run, index=index).similar(worn[0][1], kind=worn[0][0], k=3)
+    assert [x["id"] for x in found] == [x.id for x in expected]

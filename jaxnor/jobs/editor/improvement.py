@@ -1,6 +1,6 @@
 """Fashion improvement against amount of change (supplement, section IV), on spoiled outfits."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -50,34 +50,51 @@ def _fashion_only(params: Any, inventory: Outfits, outfit: np.ndarray, garment: 
     return options[scores(params, tried).argmax()]
 
 
+class Proposal(NamedTuple):
+    """A method's answer to each spoiled outfit. `declined` is where it calls the outfit fine."""
+
+    garments: np.ndarray  # The label changed.
+    codes: np.ndarray  # The new garment: [outfit, step, code].
+    declined: np.ndarray | np.bool_ = np.False_
+
+
+def _edited(spec: EditSpec, params: Any, outfits: Outfits, allowed: np.ndarray) -> tuple:
+    free = np.broadcast_to(allowed[..., None], outfits.codes.shape)
+    return jax.device_get(fashionability.edit(spec, params, outfits.codes, free))
+
+
+def called_fine(spec: EditSpec, params: Any, outfits: Outfits) -> float:
+    """The share of outfits that the editor sees no need to change."""
+    return float(spec.is_fine(_edited(spec, params, outfits, outfits.worn)[2]).mean())
+
+
 def _proposals(
     spec: EditSpec, params: Any, inventory: Outfits, spoiled: Outfits, swapped: np.ndarray
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """By method: the label changed in each outfit, and the new garments [outfit, step, code]."""
+) -> dict[str, Proposal]:
     rows, rng = np.arange(len(swapped)), np.random.default_rng(0)
 
-    def retrieved(garments: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def retrieved(garments: np.ndarray, wanted: np.ndarray) -> Proposal:
         found = [
             inventory.codes[inventory.nearest(g, x, 1)[:, 0], g]
             for g, x in zip(garments.tolist(), wanted, strict=True)
         ]
-        return garments, np.stack(found)
+        return Proposal(garments, np.stack(found))
 
-    def edited(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        free = np.broadcast_to(allowed[..., None], spoiled.codes.shape)
-        garments, path, _ = jax.device_get(fashionability.edit(spec, params, spoiled.codes, free))
-        return retrieved(garments, path[rows, 1:, garments])
+    def edited(allowed: np.ndarray, *, may_decline: bool) -> Proposal:
+        garments, path, logits = _edited(spec, params, spoiled, allowed)
+        found = retrieved(garments, path[rows, 1:, garments])
+        return found._replace(declined=spec.is_fine(logits) & may_decline)
 
     best = [
         _fashion_only(params, inventory, x, g) for x, g in zip(spoiled.codes, swapped, strict=True)
     ]
     drawn = [rng.choice(inventory.codes[inventory.worn[:, g], g]) for g in swapped]
     return {
-        "fashionpp": edited(np.eye(4, dtype=bool)[swapped]),
-        "automatic": edited(spoiled.worn & inventory.worn.any(axis=0)),
+        "fashionpp": edited(np.eye(4, dtype=bool)[swapped], may_decline=False),
+        "automatic": edited(spoiled.worn & inventory.worn.any(axis=0), may_decline=True),
         "similarity_only": retrieved(swapped, spoiled.codes[rows, swapped, None]),
-        "fashion_only": (swapped, np.stack(best)[:, None]),
-        "random": (swapped, np.stack(drawn)[:, None]),
+        "fashion_only": Proposal(swapped, np.stack(best)[:, None]),
+        "random": Proposal(swapped, np.stack(drawn)[:, None]),
     }
 
 
@@ -92,8 +109,8 @@ def evaluate(
     """Medians for each method, which is scored on the inventory garment that it retrieves.
 
     Improvement is the swapped garment's least distance to its ground truth before the edit, over
-    that after; editing another garment leaves it at 1. Change is the distance moved, less the
-    distance to the nearest inventory garment.
+    that after; editing another garment, or calling the outfit fine, leaves it at 1. Change is the
+    distance moved, less the distance to the nearest inventory garment.
     """
     usable = (held.worn.sum(axis=0) > 2) & inventory.worn.any(axis=0)
     swaps = np.random.default_rng(0).permutation(swaps[usable[swaps[:, 1]]])[:MOST_NEGATIVES]
@@ -110,7 +127,9 @@ def evaluate(
         return np.stack([each.min(axis=1) for each in gaps]) + 1e-9
 
     results: dict[str, Any] = {"negatives": len(swaps)}
-    for method, (garments, after) in _proposals(spec, params, inventory, spoiled, swapped).items():
+    proposals = _proposals(spec, params, inventory, spoiled, swapped)
+    for method, (garments, after, declined) in proposals.items():
+        is_right = (garments == swapped) & ~declined
         before = spoiled.codes[rows, garments, None]
         least = [
             inventory.codes[inventory.nearest(g, x, 1)[0], g]
@@ -118,16 +137,15 @@ def evaluate(
         ]
         change = np.linalg.norm(after - before, axis=-1) - np.linalg.norm(least - before, axis=-1)
         gains = {
-            size: np.where(
-                (garments == swapped)[:, None], distance(before, size) / distance(after, size), 1
-            )
+            size: np.where(is_right[:, None], distance(before, size) / distance(after, size), 1)
             for size in (neighbours, *SENSITIVITY)
         }
         results[method] = {
             "improvement": float(np.median(gains[neighbours][:, -1])),
             "change": float(np.median(change[:, -1])),
             "improved": float((gains[neighbours][:, -1] > 1).mean()),
-            "right_garment": float((garments == swapped).mean()),
+            "right_garment": float(is_right.mean()),
+            "called_fine": float(declined.mean()),
             "improvement_by_set_size": {
                 str(m): float(np.median(gains[m][:, -1])) for m in sorted(gains)
             },

@@ -3,12 +3,14 @@
 import contextlib
 import dataclasses
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from ml_collections import ConfigDict
+from tqdm import tqdm
 
 from jaxnor import config as configs
 from jaxnor.config.compute import use_compilation_cache
@@ -17,11 +19,12 @@ from jaxnor.data_pipeline.demo.wardrobe import SYNTHETIC_MARK
 from jaxnor.data_pipeline.files.folders import new_folder, sole_writer, writable_cache
 from jaxnor.data_pipeline.files.json_files import read_json, write_json
 from jaxnor.data_pipeline.photos import labels
-from jaxnor.data_pipeline.photos.photo_set import Photos, PhotoSpec, prepare
-from jaxnor.editing import networks
+from jaxnor.data_pipeline.photos.framing import PhotoSpec
+from jaxnor.data_pipeline.photos.photo_set import Photos, prepare
+from jaxnor.editing import maps, networks, swatches
 from jaxnor.editing.backbone import EditorBackbone
 from jaxnor.editing.engine import EditEngine
-from jaxnor.jobs.editor import judging, report
+from jaxnor.jobs.editor import fidelity, judging, report, samples
 from jaxnor.jobs.editor.stages import Stage
 from jaxnor.runtime import hosts
 from jaxnor.storage.run_folder import RunFolder
@@ -113,24 +116,42 @@ def _finish(
             judge.outfits[rows],
             [photos.sources[row].name for row in rows],
             [content for outfit in cut_outs for content in outfit],
+            [
+                content
+                for row in tqdm(rows, "swatches", unit=" photos", delay=3)
+                for content in _swatches(photos, row, worn[row])
+            ],
         )
         with new_folder(run.path / MODEL) as folder:
             stored.save(folder)
     run.update(model=MODEL)
     edit_engine = EditEngine(run.path)
-    metrics = {
-        split: {name: stage.measure(split) for name, stage in stages.items()}
-        | judge.measure(edit_engine.stored.params["classifier"], split)
-        for split in ("valid", "test")
-    }
     if run.metrics.exists():  # No setting that may change has any effect on these.
-        earlier = read_json(run.metrics)
-        metrics = {split: earlier[split] | found for split, found in metrics.items()}
+        metrics = read_json(run.metrics)
     else:
+        metrics = {
+            split: {"parser": fidelity.of_masks(edit_engine.parse, photos, split)}
+            | {name: stage.measure(split) for name, stage in stages.items() if name != "parser"}
+            for split in ("valid", "test")
+        }
         metrics["valid"]["ablation"] = judge.ablation()
-    metrics["test"]["pictures"], samples = report.edit_test_photos(edit_engine, photos, worn)
+    for split in metrics:
+        metrics[split] |= judge.measure(edit_engine.stored.params["classifier"], split)
+    metrics["test"]["pictures"], shown = samples.edited(edit_engine, photos)
     write_json(run.metrics, metrics)
     run.update(finished=True)
-    report.write(run, metrics, samples)
+    report.write(run, metrics, shown)
     log.info("The report is %s", run.report)
     return metrics
+
+
+def _swatches(photos: Photos, number: int, worn: np.ndarray) -> Iterator[bytes]:
+    """For each garment, a JPEG of its cloth, or nothing."""
+    photo, found = photos.whole(number)
+    found = labels.with_true_skirts(found) if photos.spec.true_skirts else found
+    for label, is_worn in enumerate(worn, labels.TOP):
+        yield (
+            swatches.saved(swatches.cut(photo, found == label, maps.scale_of(found)))
+            if is_worn
+            else b""
+        )

@@ -62,7 +62,10 @@ class Judge:
             self.outfits[self._splits["train"]],
         )
         return {
-            "classifier": {"balanced_accuracy": improvement.balanced_accuracy(params, held, swaps)},
+            "classifier": {
+                "balanced_accuracy": improvement.balanced_accuracy(params, held, swaps),
+                "called_fine": improvement.called_fine(spec, params, held),
+            },
             "edits": improvement.evaluate(
                 spec, params, inventory, held, swaps, config.evaluation.neighbours
             ),

@@ -2,23 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
-from PIL import Image
-from tqdm import tqdm
 
 from jaxnor import config as configs
-from jaxnor.data_pipeline.files import pictures
-from jaxnor.data_pipeline.photos.framing import Frame
-from jaxnor.data_pipeline.photos.photo_set import Photos, open_pair
-from jaxnor.editing import editor
-from jaxnor.editing.engine import EditEngine, Plan
 from jaxnor.jobs import html
-from jaxnor.model.editor.fashionability import STEPS
 from jaxnor.storage.run_folder import RunFolder
 
-MEASURED, SHOWN = 100, 6
 METHODS = {
     "fashionpp": "Fashion++",
     "automatic": "Fashion++, automatic",
@@ -26,47 +15,6 @@ METHODS = {
     "fashion_only": "Fashion only",
     "random": "Random",
 }
-
-
-def edit_test_photos(
-    edit_engine: EditEngine, photos: Photos, worn: np.ndarray
-) -> tuple[dict[str, Any] | None, list[dict]]:
-    """Edits a seeded draw of test photos as they are. Gives the mean changes, and the first few."""
-    test, rows, samples = photos.splits["test"], [], list[dict]()
-    drawn = np.random.default_rng(0).permutation(test[worn[test].any(axis=1)])[:MEASURED]
-    for source in tqdm([photos.sources[n] for n in drawn], "editing", unit=" photos", delay=3):
-        files = map(pictures.read_bytes, (source.photo, source.mask))
-        plan = edit_engine.plan(*open_pair(next(files), next(files), photos.scheme), None, "both")
-        last = edit_engine.step(plan, STEPS)
-        rows.append((last.difference.colour, last.difference.outline, *plan.scores[[0, -1]]))
-        if len(samples) < SHOWN:
-            samples.append(_sample(edit_engine, plan, source.name))
-    names = ("colour_change", "outline_change", "score_before", "score_after")
-    means = dict(zip(names, np.mean(rows, axis=0).tolist(), strict=True)) if rows else None
-    return means and means | {"photos": len(rows)}, samples
-
-
-def _sample(edit_engine: EditEngine, plan: Plan, name: str) -> dict[str, Any]:
-    steps = {k: edit_engine.step(plan, k) for k in (2, 4, 7, STEPS)}
-    frame, palette = (
-        Frame.of_person(plan.labels, (2, 1)),
-        colormaps["tab20"](np.arange(20), bytes=True),
-    )
-    palette[0] = 255
-    maps = [
-        palette[frame.labels(x, (400, 200)), :3]
-        for x in (plan.labels, edit_engine.parse(plan.photo))
-    ]
-    return {
-        "name": name,
-        "sentence": steps[STEPS].sentence,
-        "strip": html.picture(editor.strip(plan, steps), "jpeg"),
-        "masks": html.picture(Image.fromarray(np.hstack(maps)), "png"),
-        "nearest": [
-            html.address(edit_engine.stored.cut_out(n, plan.garment), "jpeg")
-            for n in steps[STEPS].nearest[:2]
-        ],
-    }
 
 
 def _curves(progress: dict[str, Any]) -> str:

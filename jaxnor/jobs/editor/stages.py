@@ -48,37 +48,34 @@ class Stage:
         self.name, self._kind = name, name.partition("-")[0]
         self._module, self._config, self._photos, self._backbone = module, config, photos, backbone
         self.network = Network(module, None)
+        self._views = photos.spec.views if self._kind == "parser" else 1  # Rows for each photo.
+        self._rows = self._views * len(photos.splits["train"])
 
-    def read(self, numbers: np.ndarray) -> Arrays:
-        """The inputs of some photos."""
+    def read(self, rows: np.ndarray) -> Arrays:
+        """The inputs of some rows."""
         photos = self._photos
         if self._kind != "parser":
-            return photos.read(numbers, "labels", *["pixels"] * (self._kind == "texture"))
-        keys = [photos.keys[number] for number in numbers]
-        tokens = self._backbone.cached_tokens(
-            keys, lambda at: photos.read(numbers[at], "scene")["scene"]
-        )
-        return photos.read(numbers, "scene_labels") | {"tokens": tokens}
+            return photos.read(rows, "labels", *["pixels"] * (self._kind == "texture"))
+        keys = [
+            photos.keys[row // self._views] + "-second" * int(row % self._views) for row in rows
+        ]
+        tokens = self._backbone.cached_tokens(keys, lambda at: photos.views(rows[at], "scene"))
+        return {"scene_labels": photos.views(rows, "scene_labels"), "tokens": tokens}
 
-    def _parts(self, numbers: np.ndarray, doing: str) -> Iterator[tuple[np.ndarray, Arrays]]:
-        return ((part, self.read(part)) for part in loading.chunks(numbers, doing, READ_AT_ONCE))
+    def _parts(self, rows: np.ndarray, doing: str) -> Iterator[Arrays]:
+        return map(self.read, loading.chunks(rows, doing, READ_AT_ONCE))
 
-    def measure(self, split: str, *, final: bool = True) -> dict[str, float]:
-        """The current weights on a split. Each epoch's measure of the parser is coarse."""
-        parts = self._parts(self._photos.splits[split], f"{self.name}, {split}")
-        if self._kind != "parser":
-            measure = fidelity.of_shapes if self._kind == "shape" else fidelity.of_textures
-            return measure(self.network, (part for _, part in parts))
-        scenes = (part | self._photos.read(numbers, *["scene"] * final) for numbers, part in parts)
-        return fidelity.of_parses(self.network, scenes)
+    def measure(self, split: str) -> dict[str, float]:
+        """The current weights on a split. The parser's is coarse, and it is shown the person."""
+        measures = {"parser": fidelity.of_points, "shape": fidelity.of_shapes}
+        parts = self._parts(self._views * self._photos.splits[split], f"{self.name}, {split}")
+        return measures.get(self._kind, fidelity.of_textures)(self.network, parts)
 
     def encode(self) -> np.ndarray:
         """Every photo's codes."""
         parts = self._parts(np.arange(len(self._photos.keys)), f"{self.name} codes")
         names = ("pixels", "labels") if self._kind == "texture" else ("labels",)
-        return np.concatenate(
-            [self.network("encode", *(part[x] for x in names)) for _, part in parts]
-        )
+        return np.concatenate([self.network("encode", *(part[x] for x in names)) for part in parts])
 
     def train(self, run: RunFolder) -> Progress:
         """Trains or resumes. `network` is left with the best weights; of a GAN, the last."""
@@ -105,20 +102,18 @@ class Stage:
         return progress
 
     def _batches(self, fetch: Callable[[np.ndarray], Arrays] | None) -> PhotoBatches:
-        rows, size = len(self._photos.splits["train"]), self._config[self._kind].batch_size
+        rows, size = self._rows, self._config[self._kind].batch_size
         shard = jax.process_index(), jax.process_count()
         return PhotoBatches(rows, size, self._config.seed, shard, fetch)
 
     def _feed(self) -> Feed:
-        def read(numbers: np.ndarray) -> Iterator[Arrays]:
-            return (part for _, part in self._parts(numbers, f"{self.name} inputs"))
-
-        rows, example = len(self._photos.splits["train"]), self.read(np.zeros(1, int))
+        read = functools.partial(self._parts, doing=f"{self.name} inputs")
+        rows, example = self._rows, self.read(np.zeros(1, int))
         budget = self._config.compute.resident_bytes
         resident = loading.held(read, rows, example, budget, cached=self._kind == "parser")
         return Feed(self._batches(None if resident.inputs else self.read), resident, self._validate)
 
     def _validate(self, params: Any) -> dict[str, float]:
         self.network.params = jax.tree.map(lambda x: x.addressable_data(0), params)
-        found = self.measure("valid", final=False)
+        found = self.measure("valid")
         return {name: found[name] for name in ("iou", "colour_error") if name in found}

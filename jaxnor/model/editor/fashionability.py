@@ -6,7 +6,9 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
+import scipy.special
 
 from jaxnor.model.arrays import Array, Bool, Float, Int
 
@@ -84,6 +86,13 @@ class EditSpec:
 
     step: float = 0.1
     even_steps: bool = False
+    by_gain: bool = False
+    least_gain: float = 0.0
+
+    def is_fine(self, scores: Any) -> Any:
+        """Whether an edit gains too little, from its logits [..., step]."""
+        before, after = (scipy.special.expit(scores[..., at]) for at in (0, -1))
+        return np.logical_and(self.least_gain > 0, after - before < self.least_gain)
 
 
 def _edit(
@@ -111,6 +120,15 @@ def _edit(
     return garment, jnp.concatenate([outfit[None], path]), jnp.append(logit, logits)
 
 
+def _best_edit(
+    spec: EditSpec, params: Any, outfit: Outfit, allowed: Bool[Array, "4 code"]
+) -> tuple:
+    alone = allowed[None] & jnp.eye(4, dtype=bool)[..., None]
+    _, paths, logits = jax.vmap(lambda free: _edit(spec, params, outfit, free))(alone)
+    garment = jnp.argmax(jnp.where(allowed.any(axis=1), logits[:, -1], -jnp.inf))
+    return garment, paths[garment], logits[garment]
+
+
 @jax.jit(static_argnums=0)
 def edit(
     spec: EditSpec,
@@ -121,7 +139,9 @@ def edit(
     """The garment edited, and the outfit and its score after each of 0 to `STEPS` steps.
 
     Of the garments with `allowed` numbers, the one whose gradient there has the largest absolute
-    sum is edited. Steps are plain gradient descent on the cross-entropy. `even_steps` departs
-    from that: each has the same length, and one that would lower the score halves it instead.
+    sum is edited. Steps are plain gradient descent on the cross-entropy. There are two departures.
+    With `even_steps`, each has the same length, and one that would lower the score halves it
+    instead. With `by_gain`, every garment is edited, and the edit that scores best is kept.
     """
-    return jax.vmap(lambda *each: _edit(spec, params, *each))(outfits, allowed)
+    one = _best_edit if spec.by_gain else _edit
+    return jax.vmap(lambda *each: one(spec, params, *each))(outfits, allowed)

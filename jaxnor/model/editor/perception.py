@@ -12,6 +12,7 @@ def perception(spec: BackboneSpec, params: Any) -> Perceive:
     """The tokens after each of a backbone's `spec.depth` blocks, scaled to a spread of 1."""
     trunk, params = Trunk(spec), jax.device_put(params)  # Made here, it is no part of the GAN.
 
+    @jax.named_scope("perception")
     def perceive(pictures: jax.Array) -> list[jax.Array]:
         shape = (len(pictures), spec.picture_size, spec.picture_size, 3)
         _, kept = trunk.apply(

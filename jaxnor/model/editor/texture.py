@@ -30,6 +30,7 @@ class TextureSpec:
     halvings: int = 4
     residuals: int = 9
     shortcut: bool = False
+    contrast: bool = False
     adversarial: float = 1.0
     feature_matching: float = 10.0
     perceptual: float = 10.0
@@ -55,6 +56,16 @@ def pooled(features: Maps, labels: Labels, count: int) -> Array:
     masks = jax.nn.one_hot(labels, count)
     sums = jnp.einsum("nyxl,nyxc->nlc", masks, features)
     return sums / jnp.maximum(masks.sum(axis=(1, 2)), 1)[..., None]
+
+
+def contrasts(picture: Maps, labels: Labels) -> Float[Array, "picture height width 2"]:
+    """How far each pixel's lightness, and its colour, are from its neighbours' in its region."""
+    total = jnp.zeros((*labels.shape, 2))
+    for axis in (1, 2):
+        gap = jnp.abs(picture - jnp.roll(picture, 1, axis))
+        both = jnp.stack([gap[..., 0], 2 * (gap[..., 1] + gap[..., 2])], axis=-1)
+        total += both * (labels == jnp.roll(labels, 1, axis))[..., None]
+    return total
 
 
 class Hourglass(nn.Module):
@@ -92,7 +103,11 @@ class Discriminators(nn.Module):
 
 
 class TextureGan(nn.Module):
-    """With `shortcut`, a departure, the first three numbers of a code start as its mean colour."""
+    """The encoder and the generator, with the discriminators that train them.
+
+    Two departures fix some of a code. With `shortcut`, its first three numbers are the region's
+    mean colour. With `contrast`, its last two are the mean of `contrasts`.
+    """
 
     spec: TextureSpec
     perceive: Perceive | None = None  # The paper's is VGG19; ours is a backbone's first blocks.
@@ -109,6 +124,8 @@ class TextureGan(nn.Module):
         features = self.encoder(real)
         if self.spec.shortcut:
             features = (features / 2).at[..., :3].set(real)
+        if self.spec.contrast:
+            features = features.at[..., -2:].set(contrasts(real, labels))
         return pooled(features, labels, self.spec.labels)
 
     def generate(self, codes: Codes, labels: Labels) -> Float[Array, "picture height width 3"]:

@@ -6,11 +6,11 @@ const TEXTS = [
   "view", // "edit", or none for the outfit builder.
   "q", "kind", // What is sought in the catalogue,
   "more", // and how many times more of a list was asked for.
-  "photo", "as", // The key of the user's photo, and the kind that they say it shows.
+  "photo", "as", // The key of the user's photo, and the kind that they say it shows, or "worn".
   "text", // Words that tilt the looks.
   "swap", // The piece that alternatives are shown for.
   "word", // The word whose attention map is shown, or "match".
-  "garment", "change", "step", // An edit.
+  "garment", "change", "step", "split", // An edit, and how much of the picture is before it.
 ];
 const LISTS = [
   "keep", // The pieces that looks are built around.

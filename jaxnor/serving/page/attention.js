@@ -6,14 +6,13 @@ import { h } from "./dom.js";
 import { nameOf, picture } from "./items.js";
 import { ratingOf } from "./outfit.js";
 import { optional } from "./parts.js";
-import { photoItems } from "./photos.js";
 
 const MATCH = "match";
 
 export function attentionPanel(state, pieces) {
   const pair = ["top", "bottom"].map((kind) => pieces.find((item) => item.kind === kind));
   if (about().whole_outfits || pieces.length !== 2 || !pair.every(Boolean)) return null;
-  const [top, bottom] = pair.map((item) => (item.photo ? photoItems(state)[0] : item.id));
+  const [top, bottom] = pair.map((item) => item.given ?? item.id);
   return optional(() => ratingOf(state) && panel(state, pair, ask("explain", { top, bottom })));
 }
 

@@ -3,7 +3,7 @@
 import { ask, peek } from "./answers.js";
 import { send } from "./client.js";
 import { h } from "./dom.js";
-import { PHOTO, photoAddress } from "./photos.js";
+import { WORN, jpeg, photoId, photoItems } from "./photos.js";
 
 const AT_ONCE = 50; // Ids in one address.
 const known = new Map();
@@ -24,15 +24,19 @@ export function itemsOf(names) {
   return names.map((name) => known.get(name));
 }
 
-export function photoItem(state, kind = state.as) {
-  return { id: PHOTO, kind, attributes: { title: "Your photo" }, available: true, photo: photoAddress(state) };
+// What the photo gives, as items to show.
+export function photoPieces(state) {
+  return photoItems(state).map((given, place) => {
+    const title = state.as === WORN ? `Your ${given.kind}` : "Your photo";
+    return { id: photoId(place), kind: given.kind ?? "", attributes: { title }, available: true, photo: jpeg(given.picture), given };
+  });
 }
 
-// The items that an answer names, of which one may be the photo.
+// The items that an answer names, of which some may be the photo's.
 export function itemsIn(state, worn) {
-  const isPhoto = ({ id }) => state.photo && id === PHOTO;
-  const found = itemsOf(worn.filter((each) => !isPhoto(each)).map(({ id }) => id));
-  return worn.map((each) => (isPhoto(each) ? photoItem(state, each.kind) : found.shift()));
+  const own = new Map(photoPieces(state).map((piece) => [piece.id, piece]));
+  const found = itemsOf(worn.filter(({ id }) => !own.has(id)).map(({ id }) => id));
+  return worn.map(({ id, kind }) => (own.has(id) ? { ...own.get(id), kind } : found.shift()));
 }
 
 export const idsOf = (items) => items.filter((item) => !item.photo).map((item) => item.id);

@@ -3,16 +3,16 @@
 import { go, linkTo, pagesOf } from "./address.js";
 import { about, ask } from "./answers.js";
 import { h } from "./dom.js";
-import { capital, idsOf, itemsIn, itemsOf, nameOf, photoItem, picture, priceOf, totalOf } from "./items.js";
+import { capital, idsOf, itemsIn, itemsOf, nameOf, photoPieces, picture, priceOf, totalOf } from "./items.js";
 import { awaiting, backTo, collage, empty, heading, matchBadge, menu, moreButton, optional, skeleton } from "./parts.js";
-import { PHOTO, photoItems } from "./photos.js";
+import { WORN, photoId, photoItems } from "./photos.js";
 import { isRefined, refineBar, whereOf } from "./refine.js";
 
 const STEP = 8;
 const MOST_PAGES = 4;
 
 export function looksView(state) {
-  const kept = [...(state.photo ? [photoItem(state)] : []), ...itemsOf(state.keep)];
+  const kept = [...photoPieces(state), ...itemsOf(state.keep)];
   const mustAsk = state.photo && !state.as && !about().whole_outfits;
   return [
     backTo("Choose another piece", {}, {}),
@@ -43,16 +43,17 @@ function keptPiece(state, item, kept) {
     "li",
     { key: item.id },
     picture(item),
-    item.photo ? kindMenu(state) : h("span.caption", {}, h("span.name", {}, nameOf(item)), h("span.quiet", {}, priceOf(item))),
+    item.id === photoId(0) && item.photo ? kindMenu(state) : h("span.caption", {}, h("span.name", {}, nameOf(item)), h("span.quiet", {}, priceOf(item))),
     kept.length > 1 && h("a.close", { ...linkTo(without), "aria-label": `Let go of ${nameOf(item)}` }, "×"),
   );
 }
 
 function kindMenu(state) {
   const run = about();
-  const seen = !state.as && run.whole_outfits && optional(() => asked(state, 0)[0]?.items.find(({ id }) => id === PHOTO)?.kind);
+  const seen = !state.as && run.whole_outfits && optional(() => asked(state, 0)[0]?.items.find(({ id }) => id === photoId(0))?.kind);
   const unsaid = seen ? `${capital(seen)} (detected)` : run.whole_outfits ? "Detect it" : "Choose";
-  return menu("Your photo shows", state.as, [["", unsaid], ...run.kinds.map((kind) => [kind, capital(kind)])], (as) => go({ as }));
+  const choices = [["", unsaid], ...run.kinds.map((kind) => [kind, capital(kind)]), ...(run.edits ? [[WORN, "A person’s outfit"]] : [])];
+  return menu("Your photo shows", state.as, choices, (as) => go({ as }));
 }
 
 const wishes = (state, page) => ({ k: STEP * (page + 1), where: whereOf(state), text: state.text });

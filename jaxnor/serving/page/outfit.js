@@ -1,9 +1,9 @@
 // The open look, as its views share it.
 
 import { about, ask } from "./answers.js";
-import { idsOf, itemsOf, photoItem } from "./items.js";
+import { idsOf, itemsOf, photoPieces } from "./items.js";
 import { optional, points } from "./parts.js";
-import { PHOTO, photoItems } from "./photos.js";
+import { photoId, photoItems } from "./photos.js";
 import { whereOf } from "./refine.js";
 
 const WORTH_SAYING = 2; // Percentage points that a swap must gain.
@@ -23,8 +23,8 @@ export const ratingOf = (state) => explained(state, []);
 export function piecesOf(state) {
   const items = [...new Set(itemsOf(state.look))];
   if (!state.photo) return items;
-  const detected = about().whole_outfits && optional(() => ratingOf(state).items.find(({ id }) => id === PHOTO).kind);
-  return [photoItem(state, state.as || detected || ""), ...items];
+  const detected = about().whole_outfits && optional(() => ratingOf(state).items.find(({ id }) => id === photoId(0)).kind);
+  return [...photoPieces(state).map((piece) => ({ ...piece, kind: piece.kind || detected || "" })), ...items];
 }
 
 export const keptIds = (state) => idsOf(itemsOf(state.keep));

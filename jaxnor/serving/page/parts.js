@@ -5,7 +5,6 @@ import { WAITING, forgetFailures } from "./answers.js";
 import { Refusal } from "./client.js";
 import { h, redraw } from "./dom.js";
 import { capital, nameOf, picture, priceOf } from "./items.js";
-import { PHOTO } from "./photos.js";
 
 // A part of a view, or else its placeholder, or else why it failed. A lacking token concerns the whole page.
 export function awaiting(view, placeholder = null, onFailure = failure) {
@@ -32,7 +31,7 @@ export function failure(error) {
     "div.message.failed",
     { key: "failure", role: "alert" },
     h("strong", {}, "That did not work"),
-    h("p", {}, `${capital(error.message.replace(PHOTO, "your photo"))}.`),
+    h("p", {}, `${capital(error.message.replace(/photo \d/, "your photo"))}.`),
     h(
       "div.row",
       {},

@@ -1,6 +1,7 @@
 // The user's photo. It is shrunk here and kept in the tab; the address holds only its key.
 
 import { addressOf, current, visit } from "./address.js";
+import { about, need } from "./answers.js";
 import { Refusal, send, tab } from "./client.js";
 import { h } from "./dom.js";
 import { act } from "./notices.js";
@@ -46,11 +47,25 @@ export function photoAddress(state) {
 
 const base64 = (state) => photoAddress(state).split(",")[1];
 
-// The photo, if there is one, as a list of the API's items. It goes first, so answers call it PHOTO.
-export const PHOTO = "photo 1";
-export const photoItems = (state) => (state.photo ? [{ picture: base64(state), kind: state.as || null }] : []);
-
 export const photoFile = (state) => new Blob([Uint8Array.from(atob(base64(state)), (x) => x.charCodeAt(0))]);
+
+export const WORN = "worn"; // As `state.as`: the photo is of a person, and stands for their garments.
+export const jpeg = (content) => `data:image/jpeg;base64,${content}`;
+
+function garments(state) {
+  const found = need(`garments ${state.photo}`, async () => send("garments", photoFile(state)));
+  const known = found.filter(({ kind }) => about().kinds.includes(kind));
+  if (known.length) return known;
+  throw new Refusal(`this shop has nothing to go with your ${found[0].kind}`, 422);
+}
+
+// The photo, if there is one, as a list of the API's items. They go first, so answers call them by `photoId`.
+export function photoItems(state) {
+  if (!state.photo) return [];
+  return state.as === WORN ? garments(state) : [{ picture: base64(state), kind: state.as || null }];
+}
+
+export const photoId = (place) => `photo ${place + 1}`;
 
 function chooser(selector, label, more) {
   const onchange = ({ target }) => {

@@ -10,7 +10,7 @@ from PIL import Image
 from jaxnor import InputError
 from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.photos import labels, layouts, photo_set
-from jaxnor.data_pipeline.photos.framing import Frame
+from jaxnor.data_pipeline.photos.framing import Frame, close_ups
 from jaxnor.data_pipeline.photos.labels import ATR, CCP
 
 SPEC = photo_set.PhotoSpec(height=16, width=8, parsed_size=16)
@@ -111,3 +111,23 @@ def test_a_frame_holds_its_region_and_lays_it_back(seed):
     assert abs(shape[0] - 2 * shape[1]) <= 1
     window = frame.labels(inside.astype(np.uint8), shape)
     np.testing.assert_array_equal(frame.restore(window[..., None], inside.shape)[..., 0], inside)
+
+
+@pytest.mark.parametrize(("start", "expected"), [(20, labels.DRESS), (45, labels.SKIRT)])
+def test_a_dress_that_starts_below_the_waist_is_a_skirt(start, expected):
+    person = np.pad(np.full((100, 10), labels.TOP, np.uint8), 200)
+    person[200 + start : 280, 200:210] = labels.DRESS
+    assert np.unique(labels.with_true_skirts(person)).tolist() == [0, labels.TOP, expected]
+
+
+def test_each_photo_gives_the_parser_a_close_up_and_a_mirrored_view(tmp_path):
+    figures.write(tmp_path / "data", 12)
+    spec = photo_set.PhotoSpec(16, 8, 48, close_up_width=24)
+    photos = photo_set.prepare(tmp_path / "data", spec, tmp_path / "cache")
+    photo, mask = photos.whole(3)
+    first, second = photos.views(np.array([6, 7]), "scene")
+    np.testing.assert_array_equal(first, Frame.of_person(mask, (48, 24)).pixels(photo, (48, 24)))
+    assert second.shape == first.shape
+    mask[:, mask.shape[1] // 2 :] = np.where(mask[:, mask.shape[1] // 2 :], labels.HAT, 0)
+    sides = [np.nonzero(x == labels.HAT)[1].mean() for _, x in close_ups(photo, mask, (48, 24))]
+    assert sides[0] > 11.5 > sides[1]

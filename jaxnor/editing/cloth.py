@@ -1,0 +1,66 @@
+"""What a garment's pixels hold apart from its cloth: how much of each it covers, and its folds."""
+
+import numpy as np
+
+from jaxnor.editing import maps
+from jaxnor.editing.maps import Colours, Map, Mask
+
+UNSURE = 5  # Pixels on either side of a mask's outline, where colour decides.
+DARKEST = 26.0  # Added to Lab's lightness. At 16, it would scale exactly as the light does.
+SIZES = (1.2, 3.0, 8.0, 24.0)  # The blurs that part lightness into bands.
+FOLD = 0.09  # The contrast in a band above which it is taken for a pattern.
+
+
+def matte(colours: Colours, inside: Mask, scale: float) -> tuple[Map, Colours]:
+    """The share of each pixel that the garment covers, and the colours behind it.
+
+    Near the outline, a pixel is placed on the line between the colours on its two sides. Where
+    those are alike, or vary much, the mask's own outline is kept.
+    """
+    depth, unsure = maps.blurred(maps.depth(inside), 2 * scale), UNSURE * scale
+    sides = []
+    for sure in (depth > min(unsure / 2, depth.max() / 2), depth < -unsure):
+        mean = maps.averaged(colours, sure, unsure)
+        spread = maps.averaged(((colours - mean) ** 2).sum(axis=-1), sure, unsure)
+        sides.append((mean, spread, maps.ramp(maps.blurred(sure, unsure), 0.005, 0.05)))
+    (cloth, rough, seen), (behind, busy, known) = sides
+    apart = ((cloth - behind) ** 2).sum(axis=-1)
+    along = ((colours - behind) * (cloth - behind)).sum(axis=-1) / (apart + 1e-3)
+    trust = seen * known * maps.ramp(apart / (rough + busy / 2 + 40), 0.7, 2.5)
+    moved = trust * unsure * (2 * maps.ramp(along, 0.05, 0.65) - 1) + (1 - trust) * scale
+    covered = maps.blurred(maps.ramp(depth + moved, -1, 1), 0.6)
+    tainted = (known * maps.ramp(covered, 0, 0.3))[..., None]
+    return covered, colours + tainted * (behind - colours)
+
+
+def shading(colours: Colours, inside: Mask, scale: float) -> Map:
+    """How bright the light is on a garment, around 1.
+
+    Lightness is parted into bands of detail. A band is kept where it is as faint as folds are, and
+    dropped where it is as strong as a print. The sides darken a little, as a body's do.
+    """
+    depth = maps.depth(inside)
+    core = depth > min(2 * scale, depth.max() / 2)
+    light = np.log(colours[..., 0] + DARKEST)
+    signal = np.stack([light, colours[..., 1] / 80, colours[..., 2] / 80], -1)[maps.nearest(core)]
+    levels = [signal, *(maps.averaged(signal, core, size * scale) for size in SIZES)]
+    kept, lost = np.zeros(light.shape, np.float32), []
+    for size, fine, coarse in zip(
+        (*SIZES, SIZES[-1]), levels, [*levels[1:], signal[core].mean(axis=0)], strict=True
+    ):
+        band = fine - coarse
+        energy = maps.averaged((band**2).sum(axis=-1), core, max(3, size) * scale)
+        lost.append(maps.ramp(np.sqrt(energy), FOLD / 2, 1.5 * FOLD))
+        kept += band[..., 0] * (1 - lost[-1])
+    kept -= 0.16 * np.mean(lost, axis=0) * (1 - maps.ramp(depth, -10 * scale, 26 * scale))
+    return np.exp(kept - kept[core].mean())[maps.nearest(core)]
+
+
+def lit(cloth: Colours, light: Map) -> Colours:
+    """Flat cloth under that light. It shifts with the folds, and highlights stop short of white."""
+    bulge = 14 * (maps.blurred(light, 4) - 1)
+    cloth = maps.sampled(cloth, np.stack([bulge, bulge / 2], axis=-1))
+    shown = cloth * light[..., None]
+    lightness = shown[..., 0] + DARKEST * (light - 1)
+    shown[..., 0] = np.minimum(lightness, 85) + 15 * np.tanh(np.maximum(lightness - 85, 0) / 15)
+    return shown

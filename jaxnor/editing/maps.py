@@ -1,0 +1,57 @@
+"""Measures and averages over a region of a picture."""
+
+import numpy as np
+import scipy.ndimage
+from jaxtyping import Bool, Float, UInt8
+
+from jaxnor.data_pipeline.photos.labels import Labels
+
+USUAL_HEIGHT = 760  # Lengths in pixels are stated for a person this tall.
+
+Mask = Bool[np.ndarray, "height width"]
+Pixels = UInt8[np.ndarray, "height width 3"]
+Map = Float[np.ndarray, "height width"]
+Colours = Float[np.ndarray, "height width 3"]  # In Lab.
+
+
+def scale_of(labels: Labels) -> float:
+    """The person's height over the usual one."""
+    return float(np.ptp(np.flatnonzero(labels.any(axis=1))) + 1) / USUAL_HEIGHT
+
+
+def depth(inside: Mask) -> Map:
+    """The distance to a region's outline: positive inside it, and negative outside."""
+    edt = scipy.ndimage.distance_transform_edt
+    return np.where(inside, edt(np.pad(inside, 1))[1:-1, 1:-1] - 0.5, 0.5 - edt(~inside))
+
+
+def nearest(inside: Mask) -> tuple[np.ndarray, ...]:
+    """An index that gives each pixel the value of the nearest one in a region."""
+    return tuple(
+        scipy.ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)
+    )
+
+
+def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian average over a map's rows and columns."""
+    return scipy.ndimage.gaussian_filter(values.astype(np.float32), sigma, truncate=3, axes=(0, 1))
+
+
+def averaged(values: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
+    """The same, counting each pixel by its weight. Zero where none is near."""
+    weight = weight.reshape(weight.shape + (1,) * (values.ndim - 2))
+    return blurred(values * weight, sigma) / (blurred(weight, sigma) + 1e-6)
+
+
+def ramp(x: np.ndarray, start: float, end: float) -> np.ndarray:
+    """Goes smoothly from 0 at `start` to 1 at `end`."""
+    share = np.clip((x - start) / (end - start), 0, 1)
+    return (share * share * (3 - 2 * share)).astype(np.float32)
+
+
+def sampled(values: np.ndarray, offsets: Float[np.ndarray, "height width 2"]) -> np.ndarray:
+    """Each pixel takes the value that lies some rows and columns away from it."""
+    places = np.indices(offsets.shape[:2]) + np.moveaxis(offsets, -1, 0)
+    planes = np.moveaxis(np.atleast_3d(values).astype(np.float32), -1, 0)
+    found = [scipy.ndimage.map_coordinates(x, places, order=1, mode="nearest") for x in planes]
+    return np.stack(found, axis=-1).reshape(values.shape)

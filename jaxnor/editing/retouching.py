@@ -1,0 +1,62 @@
+"""Putting an edit into the photo with real cloth, in place of the generators' pictures.
+
+The garment is dyed, or covered with another's cloth under the photo's own light. Then its outline
+is bent. The head is never touched.
+"""
+
+import numpy as np
+import scipy.ndimage
+from jaxtyping import Float
+
+from jaxnor.data_pipeline.photos.labels import Labels, Scheme
+from jaxnor.editing import cloth, maps, swatches, tailoring
+from jaxnor.editing.maps import Colours, Pixels
+from jaxnor.editing.rendering import Rendering, within_range
+from jaxnor.editing.tailoring import Offsets
+from jaxnor.model.editor import lab
+
+AROUND = 130  # Pixels round the garment that an edit may need.
+LEAST_MOVE = 0.2  # Of a pixel. Less is no move.
+
+
+class Retoucher:
+    """One garment of one photo, ready for any number of edits."""
+
+    def __init__(self, photo: Pixels, labels: Labels, garment: int, scheme: Scheme) -> None:
+        self._photo, self._labels, self._garment = photo, labels, garment
+        self._scale = maps.scale_of(labels)
+        near = maps.depth(labels == garment) > -AROUND * self._scale
+        [self._box] = scipy.ndimage.find_objects(near.astype(np.uint8))
+        self._inside, self._head = (
+            labels[self._box] == garment,
+            np.isin(labels[self._box], scheme.head),
+        )
+        self._colours = lab.from_rgb(photo[self._box])
+        covered, self._behind = cloth.matte(self._colours, self._inside, self._scale)
+        self._covered = np.where(self._head | (covered < 0.01), 0, covered)[..., None]
+        self._light = cloth.shading(self._colours, self._inside, self._scale)
+        self.is_patterned = swatches.is_patterned(self._colours, self._inside, self._scale)
+
+    def dyed(self, shift: Float[np.ndarray, " 3"]) -> Colours:
+        """The picture round the garment, with its colour shifted in Lab."""
+        return self._colours + self._covered * within_range(shift, self._colours)
+
+    def covered(self, swatch: Pixels) -> Colours:
+        """The same, with another cloth."""
+        new = cloth.lit(swatches.woven(swatch, self._inside.shape, self._scale), self._light)
+        shown = self._behind + self._covered * (new - self._behind)
+        return np.where(self._covered > 0, shown, self._colours)
+
+    def finished(self, colours: Colours, offsets: Offsets) -> Rendering:
+        """The whole photo, with those colours and bent by `offsets`."""
+        offsets = tailoring.confined(offsets[self._box], self._inside, self._head, self._scale)
+        moved = np.abs(offsets).max(axis=-1) > LEAST_MOVE
+        offsets *= moved[..., None]
+        pixels, labels = self._photo.copy(), self._labels.copy()
+        changed = np.zeros(labels.shape, bool)
+        changed[self._box] = here = (
+            moved | self._inside | (self._covered[..., 0] > 0)
+        ) & ~self._head
+        pixels[self._box][here] = lab.to_rgb(maps.sampled(colours, offsets)[here]).round()
+        labels[self._box] = maps.sampled(self._labels[self._box], offsets.round())
+        return Rendering(pixels, labels, changed)

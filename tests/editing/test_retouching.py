@@ -1,0 +1,107 @@
+"""Real cloth and bent outlines, on drawn garments whose cloth and light are known."""
+
+import numpy as np
+import pytest
+
+from jaxnor.data_pipeline.photos.labels import ATR, HAIR, PANTS, TOP
+from jaxnor.editing import advice, cloth, maps, swatches, tailoring
+from jaxnor.editing.retouching import Retoucher
+from jaxnor.model.editor import lab
+
+SKIN, RED, BLUE, WALL = (225, 170, 140), (200, 30, 40), (40, 60, 150), (170, 190, 170)
+LEG = ATR.labels.index("left leg")
+ROWS, COLUMNS = np.indices((400, 160))
+STRIPES = np.where(ROWS[..., None] % 8 < 4, np.uint8((20, 20, 90)), np.uint8(235))
+FOLDS = 1 + 0.05 * np.sin(COLUMNS / 4)
+STILL = np.zeros((400, 160, 2), np.float32)
+
+
+def person(top=RED, slip=0):
+    """Hair, a top, shorts and a leg. The top's mask is `slip` pixels too narrow on each side."""
+    photo, labels = np.full((400, 160, 3), WALL, np.uint8), np.zeros((400, 160), np.uint8)
+    parts = (10, HAIR, (60, 40, 20)), (60, TOP, top), (190, PANTS, BLUE), (260, LEG, SKIN)
+    for start, label, colour in parts:
+        inside = (start <= ROWS) & (ROWS < 390) & (abs(COLUMNS - 80) < 40)
+        photo[inside], labels[inside] = np.broadcast_to(colour, photo.shape)[inside], label
+    labels[(labels == TOP) & (abs(COLUMNS - 80) >= 40 - slip)] = 0
+    return photo, labels
+
+
+def holds(pixels, colour):
+    return np.abs(pixels.astype(int) - colour).max(axis=-1) < 30
+
+
+def test_a_swatch_is_cut_only_from_one_cloth():
+    photo, labels = person(STRIPES)
+    swatch = swatches.cut(photo, labels == TOP, 0.5)
+    assert swatch.shape == (96, 96, 3)
+    assert swatches.is_patterned(lab.from_rgb(swatch))
+    assert not swatches.is_patterned(lab.from_rgb(swatches.cut(photo, labels == PANTS, 0.5)))
+    assert swatches.cut(photo, np.isin(labels, (PANTS, LEG)), 0.5) is None
+    assert swatches.cut(photo, (labels == TOP) & (ROWS < 70), 0.5) is None
+
+
+def test_woven_stripes_run_on_across_the_seams():
+    light = swatches.woven(STRIPES[:64, :64], (200, 150), 1.0)[..., 0]
+    assert np.abs(np.fft.rfft(light.mean(axis=1)))[1:].argmax() + 1 == 200 // 8
+    assert light.mean(axis=1).std() > 0.9 * light.std()
+
+
+def test_shading_keeps_folds_and_drops_a_print():
+    inside, middle = abs(COLUMNS - 80) < 70, (slice(50, 350), slice(50, 110))
+    plain = np.stack([(50 + cloth.DARKEST) * FOLDS - cloth.DARKEST, 0 * FOLDS, 0 * FOLDS], axis=-1)
+    np.testing.assert_allclose(cloth.shading(plain, inside, 1)[middle], FOLDS[middle], atol=0.01)
+    assert cloth.shading(lab.from_rgb(STRIPES), inside, 1)[middle].std() < 0.02
+
+
+@pytest.mark.parametrize("slip", [0, 1])
+def test_new_cloth_leaves_no_fringe_of_the_old_even_under_a_narrow_mask(slip):
+    photo, labels = person(slip=slip)
+    retoucher = Retoucher(photo, labels, TOP, ATR)
+    made = retoucher.finished(retoucher.covered(STRIPES[:64, :64]), STILL)
+    assert not retoucher.is_patterned
+    assert not holds(made.pixels, RED).any()
+    assert swatches.is_patterned(lab.from_rgb(made.pixels), labels == TOP)
+    assert not made.changed[maps.depth(holds(photo, RED)) < -4].any()
+
+
+def test_a_pattern_can_be_made_plain():
+    photo, labels = person(STRIPES)
+    retoucher = Retoucher(photo, labels, TOP, ATR)
+    made = retoucher.finished(retoucher.covered(np.full((64, 64, 3), RED, np.uint8)), STILL)
+    assert retoucher.is_patterned
+    assert holds(made.pixels, RED)[maps.depth(labels == TOP) > 3].all()
+
+
+@pytest.mark.parametrize(("garment", "hem", "below"), [(PANTS, 260, SKIN), (TOP, 190, BLUE)])
+def test_what_lies_below_follows_a_hem_that_retreats(garment, hem, below):
+    photo, labels = person()
+    before = labels == garment
+    offsets = 4 * tailoring.flow(before[::4, ::4], (before & (hem - 16 > ROWS))[::4, ::4])
+    retoucher = Retoucher(photo, labels, garment, ATR)
+    made = retoucher.finished(retoucher.dyed(np.zeros(3)), offsets.repeat(4, 0).repeat(4, 1))
+    assert holds(made.pixels, below)[hem - 8 : hem + 20, 55:105].all()
+    assert not (made.labels == garment)[hem - 8 :, 55:105].any()
+    assert "shorter" in advice.sentence(advice.Difference.of(photo, labels, made, garment), garment)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_edit_keeps_to_its_region_and_spares_the_head(seed):
+    (photo, labels), rng = person(), np.random.default_rng(seed)
+    photo = (photo + rng.integers(-15, 15, photo.shape)).astype(np.uint8)
+    retoucher = Retoucher(photo, labels, TOP, ATR)
+    colours = (
+        retoucher.covered(STRIPES[:64, :64]) if seed % 2 else retoucher.dyed(rng.normal(0, 20, 3))
+    )
+    made = retoucher.finished(colours, STILL + rng.normal(0, 60, 2))
+    np.testing.assert_array_equal(made.pixels[~made.changed], photo[~made.changed])
+    np.testing.assert_array_equal(made.labels == HAIR, labels == HAIR)
+    assert not made.changed[(labels == HAIR) | (ROWS > 260)].any()
+
+
+def test_an_edit_of_nothing_gives_the_photo_itself():
+    photo, labels = person(STRIPES)
+    retoucher = Retoucher(photo, labels, TOP, ATR)
+    np.testing.assert_array_equal(
+        retoucher.finished(retoucher.dyed(np.zeros(3)), STILL).pixels, photo
+    )

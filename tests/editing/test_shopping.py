@@ -1,0 +1,66 @@
+"""From an outfit photo to a shop's items."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import jaxnor
+from jaxnor.data_pipeline.photos.labels import PANTS, TOP
+from jaxnor.editing import cut_outs
+from tests.support import cli
+
+
+@pytest.fixture
+def figure(editor_run):
+    """A photo of a top with pants, and its mask."""
+    masks = sorted((editor_run.parent / "figures/SegmentationClassAug").iterdir())
+    mask = next(path for path in masks if PANTS in np.asarray(Image.open(path)))
+    return mask.parents[1] / "JPEGImages" / f"{mask.stem}.jpg", mask
+
+
+def test_a_cut_out_is_the_garment_alone_on_a_white_square(tmp_path):
+    photo, labels = np.zeros((200, 100, 3), np.uint8), np.zeros((200, 100), np.uint8)
+    labels[20:120, 30:80], labels[120:] = TOP, PANTS
+    kind, picture = cut_outs.of(photo, labels, TOP)
+    (tmp_path / "top.jpg").write_bytes(picture)
+    dark = np.asarray(Image.open(tmp_path / "top.jpg").convert("L")) < 128
+    assert (kind, dark.shape, dark.sum()) == ("top", (116, 116), 100 * 50)
+
+
+@pytest.mark.parametrize("fixture", ["run", "plus_run"])
+def test_an_items_own_picture_looks_most_like_it(request, fixture, wardrobe):
+    shop = jaxnor.Recommender(request.getfixturevalue(fixture))
+    picture = wardrobe / "images/top-0007.jpg"
+    first, *others = shop.similar(picture.read_bytes() + b"\0", kind="top", k=20)
+    assert "top-0007" in [x.id for x in (first, *others)]
+    assert "top-0007" not in [x.id for x in shop.similar("top-0007", k=200)]
+    assert {x.attributes["colour"] for x in shop.similar("top-0007", where="colour=red")} == {"red"}
+
+
+def test_an_edit_names_the_shops_nearest_items(editor_run, plus_run, figure, tmp_path, capsys):
+    given = "--photo", figure[0], "--mask", figure[1], "--garment", "pants", "--out", tmp_path
+    more = "--shop", plus_run, "--where", "colour=black"
+    status, out, _ = cli(capsys, "edit", "--workdir", editor_run, *given, *more)
+    offers = json.loads((tmp_path / "edit.json").read_text())["shop"]
+    assert (status, len(offers)) == (0, 4)
+    for offer in offers:
+        assert (offer["kind"], offer["attributes"]["colour"]) == ("bottom", "black")
+        assert offer["id"] in out
+        assert Image.open(tmp_path / offer["file"]).width
+
+
+def test_a_photos_garments_are_completed(editor_run, plus_run, figure, capsys):
+    worn = jaxnor.Editor(editor_run).garments(figure[0])
+    assert [kind for kind, _ in worn] == ["top", "bottom"]
+    expected = jaxnor.Recommender(plus_run).complete(worn[:1], kind="bottom", k=3)
+    asked = "complete", "--workdir", plus_run, "--kind", "bottom", "--k", 3, "--json"
+    status, out, _ = cli(capsys, *asked, "--photo", figure[0], "--edit-workdir", editor_run)
+    assert (status, [x["id"] for x in json.loads(out)]) == (0, [x.id for x in expected])
+    for more, cause in {
+        ("--photo", figure[0]): "--edit-workdir",
+        (): "at least one --item",
+    }.items():
+        status, _, error = cli(capsys, *asked, *more)
+        assert (status, cause in error) == (2, True)
