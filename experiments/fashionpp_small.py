@@ -16,7 +16,7 @@ EARLIER = """
     backbone.name=facebook/dinov2-small backbone.middle_block=0
     parser.batch_size=16 parser.epochs=5 parser.decay_epochs=27
     texture.contrast=false texture.ablation_code=3
-    edit.step=0.6 edit.real_cloth=false edit.by_gain=false edit.least_gain=0
+    edit.step=0.6 edit.pull=0 edit.real_cloth=false edit.by_gain=false edit.least_gain=0
 """
 
 
@@ -35,6 +35,6 @@ def get_config() -> ConfigDict:
     config.texture.update(perceptual=5.0, perceptual_size=70, perceptual_blocks=2, ablation_code=0)
     config.texture.update(learning_rate=1e-3, batch_size=4, epochs=2, decay_epochs=3)
     config.classifier.update(standardise=True, weight_decay=1e-2)
-    config.edit.update(step=0.6, even_steps=True, by_gain=True, least_gain=0.05)
+    config.edit.update(step=0.7, even_steps=True, by_gain=True, pull=0.15, least_gain=0.2)
     config.edit.update(photo_detail=True, real_cloth=True)
     return config

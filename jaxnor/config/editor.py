@@ -94,7 +94,8 @@ _EDIT = group(
         SWITCH,
         "Carry cloth from the inventory, and bend the photo to the outline.",
     ),
-    by_gain=(False, SWITCH, "Choose the garment by what its edit gains, not by its gradient."),
+    by_gain=(False, SWITCH, "Choose the garment that a typical one would best replace."),
+    pull=(0.0, AMOUNT_OR_ZERO, "How much steps lean towards the typical garment."),
     least_gain=(0.0, SHARE, "An outfit is fine if its edit adds less to its probability."),
 )
 _EVALUATION = group("evaluation", neighbours=(10, COUNT, "The size of a ground-truth set: M."))

@@ -106,7 +106,9 @@ class EditEngine:
         spec = configs.section(fashionability.EditSpec, self.config.edit)
         if like is None:
             (chosen,), (path,), (scores,) = jax.device_get(
-                fashionability.edit(spec, self._classifier, outfit, allowed[None])
+                fashionability.edit(
+                    spec, self._classifier, outfit, allowed[None], self.stored.inventory.typical()
+                )
             )
         else:
             chosen, path, scores = self._aimed(outfit[0], allowed, like)

@@ -6,7 +6,8 @@ import scipy.special
 from jaxtyping import Float, UInt8
 
 from jaxnor.data_pipeline.photos.framing import PARSED_ASPECT, Frame, PhotoSpec
-from jaxnor.data_pipeline.photos.labels import BACKGROUND, DRESS, PANTS, SKIRT, Labels, Scheme
+from jaxnor.data_pipeline.photos.labels import BACKGROUND, DRESS, PANTS, SKIRT, TOP, Labels, Scheme
+from jaxnor.editing import maps
 from jaxnor.editing.backbone import EditorBackbone
 from jaxnor.editing.networks import Network
 from jaxnor.model.editor.blocks import GARMENTS
@@ -17,6 +18,7 @@ SMALL_PERSON = 0.6  # Of the window's height. Such a person is parsed again from
 LEAST_BODY = 0.002  # The share of the window that hair and skin must cover.
 SHADES = 12  # A colour histogram's bins in each channel.
 ALIKE = 0.2  # A token's vote for another falls by a factor of e as their cosine falls this much.
+SPECK = 0.012  # Of the person. A smaller piece of a garment is a slip.
 VOTES = 4  # Rounds of voting.
 OWN_SAY = 0.3  # The power of a point's own chances beside the votes.
 
@@ -106,6 +108,7 @@ class PhotoParser:
         labels = self._within(frame, photo)
         if labels.any() and (closer := self._closer(frame, labels)):
             frame, labels = closer, self._within(closer, photo)
+            labels = without_specks(labels) if self._spec.close_up_width else labels
         area = (frame.right - frame.left) * (frame.bottom - frame.top)
         return labels * (np.isin(labels, self._scheme.body).sum() >= LEAST_BODY * area)
 
@@ -139,3 +142,18 @@ def tidied(labels: Labels) -> Labels:
         if areas[label] < areas[main] / 3:
             labels[labels == label] = main
     return labels
+
+
+def without_specks(labels: Labels) -> Labels:
+    """Straightens the outlines between garments, and gives stray pieces to their neighbours."""
+    if not labels.any():
+        return labels
+    scale, least = maps.scale_of(labels), SPECK * np.count_nonzero(labels)
+    numbers = range(TOP, DRESS + 1)
+    shares = maps.blurred(np.stack([labels == n for n in numbers], axis=-1), 5 * scale)
+    labels = np.where(np.isin(labels, numbers), TOP + shares.argmax(axis=-1), labels)
+    stray = np.zeros(labels.shape, bool)
+    for label in numbers:
+        pieces, _ = scipy.ndimage.label(labels == label)
+        stray |= (pieces > 0) & (np.bincount(pieces.ravel()) < least)[pieces]
+    return labels[maps.nearest(~stray)].astype(np.uint8)

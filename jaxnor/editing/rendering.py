@@ -13,7 +13,7 @@ from jaxtyping import Float
 from PIL import Image
 
 from jaxnor.data_pipeline.photos.labels import BACKGROUND, Labels, Scheme
-from jaxnor.editing.maps import Colours, Mask, Pixels, depth, nearest
+from jaxnor.editing.maps import Mask, Pixels, depth, nearest
 from jaxnor.model.editor import lab
 
 WORKING_SIDE = 900  # Larger photos are edited at this size, and the difference is enlarged.
@@ -94,7 +94,9 @@ def painted(
         colours[wanted] = _continued(original, old == label, wanted)
     soft = scipy.ndimage.gaussian_filter(cloth.astype(np.float32), 0.8)[..., None]
     if photo_detail:
-        colours += soft * within_range(_smoothed(generated[1] - generated[0], cloth), colours)
+        shift, light = _smoothed(generated[1] - generated[0], cloth), colours[..., 0]
+        shift[..., 0] = shift[..., 0].clip(-FARTHEST * light, FARTHEST * (100 - light))
+        colours += soft * shift
     else:
         soft = np.maximum(soft, ((new != old) & (new != BACKGROUND))[..., None])
         colours += soft * (generated[1] - colours)
@@ -104,13 +106,6 @@ def painted(
     colours[seam] = scipy.ndimage.uniform_filter(colours, 3, axes=(0, 1))[seam]
     pixels = np.where(changed[..., None], lab.to_rgb(colours).round().astype(np.uint8), photo)
     return Rendering(pixels, new, changed)
-
-
-def within_range(shift: np.ndarray, colours: Colours) -> Colours:
-    """A shift in Lab for each pixel, cut short where it would come too near black or white."""
-    shift, light = np.broadcast_to(shift, colours.shape).copy(), colours[..., 0]
-    shift[..., 0] = shift[..., 0].clip(-FARTHEST * light, FARTHEST * (100 - light))
-    return shift
 
 
 def _smoothed(shift: np.ndarray, inside: Mask) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Putting an edit into the photo with real cloth, in place of the generators' pictures.
 
 The garment is dyed, or covered with another's cloth under the photo's own light. Then its outline
-is bent. The head is never touched.
+is bent. The head is never touched, and the shoes do not move.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from jaxtyping import Float
 from jaxnor.data_pipeline.photos.labels import Labels, Scheme
 from jaxnor.editing import cloth, maps, swatches, tailoring
 from jaxnor.editing.maps import Colours, Pixels
-from jaxnor.editing.rendering import Rendering, within_range
+from jaxnor.editing.rendering import Rendering
 from jaxnor.editing.tailoring import Offsets
 from jaxnor.model.editor import lab
 
@@ -31,25 +31,29 @@ class Retoucher:
             labels[self._box] == garment,
             np.isin(labels[self._box], scheme.head),
         )
+        self._still = self._head | np.isin(labels[self._box], scheme.numbers("shoe", "shoes"))
         self._colours = lab.from_rgb(photo[self._box])
         covered, self._behind = cloth.matte(self._colours, self._inside, self._scale)
         self._covered = np.where(self._head | (covered < 0.01), 0, covered)[..., None]
-        self._light = cloth.shading(self._colours, self._inside, self._scale)
         self.is_patterned = swatches.is_patterned(self._colours, self._inside, self._scale)
+        self._light = cloth.shading(self._colours, self._inside, self._scale, self.is_patterned)
 
     def dyed(self, shift: Float[np.ndarray, " 3"]) -> Colours:
         """The picture round the garment, with its colour shifted in Lab."""
-        return self._colours + self._covered * within_range(shift, self._colours)
+        new = cloth.dyed(self._colours, self._inside, shift)
+        return self._colours + self._covered * (new - self._colours)
 
     def covered(self, swatch: Pixels) -> Colours:
         """The same, with another cloth."""
-        new = cloth.lit(swatches.woven(swatch, self._inside.shape, self._scale), self._light)
+        [box] = scipy.ndimage.find_objects((self._inside | (self._covered[..., 0] > 0)).astype(int))
+        new = self._colours.copy()
+        new[box] = cloth.lit(swatches.woven(swatch, new[box].shape, self._scale), self._light[box])
         shown = self._behind + self._covered * (new - self._behind)
         return np.where(self._covered > 0, shown, self._colours)
 
     def finished(self, colours: Colours, offsets: Offsets) -> Rendering:
         """The whole photo, with those colours and bent by `offsets`."""
-        offsets = tailoring.confined(offsets[self._box], self._inside, self._head, self._scale)
+        offsets = tailoring.confined(offsets[self._box], self._inside, self._still, self._scale)
         moved = np.abs(offsets).max(axis=-1) > LEAST_MOVE
         offsets *= moved[..., None]
         pixels, labels = self._photo.copy(), self._labels.copy()

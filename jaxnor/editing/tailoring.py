@@ -10,7 +10,7 @@ from jaxtyping import Float
 from jaxnor.editing import maps
 from jaxnor.editing.maps import Map, Mask
 
-FARTHEST = (46, 14)  # Pixels that an outline may move: up or down, and sideways.
+FARTHEST = (40, 14)  # Pixels that an outline may move: up or down, and sideways.
 REACH = 2.6  # The bend fades out over this many times that, so the picture never folds over.
 ROUNDS = 24
 

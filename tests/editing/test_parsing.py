@@ -35,3 +35,11 @@ def test_patches_that_look_alike_agree_on_one_garment():
     assert found.argmax(axis=-1).tolist() == [[DRESS] * 16] * 32 + [[PANTS] * 16] * 16
     assert not found[..., SKIRT].any()
     np.testing.assert_allclose(found.sum(axis=-1), chances.sum(axis=-1), rtol=1e-5)
+
+
+def test_a_speck_of_one_garment_in_another_goes():
+    labels = np.zeros((400, 100), np.uint8)
+    labels[10:200, 20:80], labels[200:390, 20:80] = TOP, PANTS
+    specked = labels.copy()
+    specked[300:312, 40:52], specked[50:52, 5:8] = TOP, DRESS
+    np.testing.assert_array_equal(parsing.without_specks(specked), labels)

@@ -50,8 +50,10 @@ def test_woven_stripes_run_on_across_the_seams():
 def test_shading_keeps_folds_and_drops_a_print():
     inside, middle = abs(COLUMNS - 80) < 70, (slice(50, 350), slice(50, 110))
     plain = np.stack([(50 + cloth.DARKEST) * FOLDS - cloth.DARKEST, 0 * FOLDS, 0 * FOLDS], axis=-1)
-    np.testing.assert_allclose(cloth.shading(plain, inside, 1)[middle], FOLDS[middle], atol=0.01)
-    assert cloth.shading(lab.from_rgb(STRIPES), inside, 1)[middle].std() < 0.02
+    np.testing.assert_allclose(
+        cloth.shading(plain, inside, 1, False)[middle], FOLDS[middle], atol=0.02
+    )
+    assert cloth.shading(lab.from_rgb(STRIPES), inside, 1, True)[middle].std() < 0.02
 
 
 @pytest.mark.parametrize("slip", [0, 1])

@@ -158,16 +158,25 @@ def test_even_steps_move_a_well_scored_outfit_and_never_lower_a_score():
     assert (np.diff(scores) >= 0).all()
 
 
-def test_choosing_by_gain_takes_the_edit_that_ends_best():
-    """The first garment's gradient has the larger sum, and the second's the larger length."""
-    params = linear_classifier(np.array([[3, 3], [5, 0], [9, 9], [0, 0]], np.float32))
+def test_choosing_by_gain_takes_the_garment_that_a_typical_one_would_best_replace():
+    """Typical garments gain 4, 90 (but it is not allowed), -5 and 0."""
     start, allowed = np.zeros((1, 4, 2), np.float32), np.ones((1, 4, 2), bool)
-    allowed[0, 2] = False
-    assert fashionability.edit(EditSpec(0.1, True), params, start, allowed)[0] == 0
-    garment, path, scores = fashionability.edit(EditSpec(0.1, True, True), params, start, allowed)
-    assert garment == 1
-    np.testing.assert_allclose(path[0, -1], [[0, 0], [1, 0], [0, 0], [0, 0]], atol=1e-4)
-    assert scores[0, -1] == pytest.approx(5, abs=1e-3)
+    allowed[0, 1], typical = False, np.array([[4, 0], [5, 5], [1, 2], [7, 7]], np.float32)
+    given = linear_classifier(SLOPE), start, allowed, typical
+    assert fashionability.edit(EditSpec(), *given)[0] == 2
+    assert fashionability.edit(EditSpec(by_gain=True), *given)[0] == 0
+
+
+@pytest.mark.parametrize(("typical", "way"), [((4, 8), (3, 4)), ((-20, 2), (1, 1))])
+def test_a_pull_turns_a_step_but_never_against_the_score(typical, way):
+    """The gradient is (1, 0), and the pull half of the way to the typical garment."""
+    allowed, typical = (
+        np.arange(4)[None, :, None].repeat(2, 2) == 0,
+        np.tile(np.float32(typical), (4, 1)),
+    )
+    start, spec = np.zeros((1, 4, 2), np.float32), EditSpec(1.0, True, pull=0.5)
+    _, path, _ = fashionability.edit(spec, linear_classifier(SLOPE), start, allowed, typical)
+    np.testing.assert_allclose(path[0, 1, 0], way / np.linalg.norm(way), atol=1e-5)
 
 
 def test_an_outfit_is_fine_if_its_probability_gains_too_little():

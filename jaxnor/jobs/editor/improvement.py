@@ -58,14 +58,18 @@ class Proposal(NamedTuple):
     declined: np.ndarray | np.bool_ = np.False_
 
 
-def _edited(spec: EditSpec, params: Any, outfits: Outfits, allowed: np.ndarray) -> tuple:
+def _edited(
+    spec: EditSpec, params: Any, inventory: Outfits, outfits: Outfits, allowed: np.ndarray
+) -> tuple:
     free = np.broadcast_to(allowed[..., None], outfits.codes.shape)
-    return jax.device_get(fashionability.edit(spec, params, outfits.codes, free))
+    return jax.device_get(
+        fashionability.edit(spec, params, outfits.codes, free, inventory.typical())
+    )
 
 
-def called_fine(spec: EditSpec, params: Any, outfits: Outfits) -> float:
+def called_fine(spec: EditSpec, params: Any, inventory: Outfits, outfits: Outfits) -> float:
     """The share of outfits that the editor sees no need to change."""
-    return float(spec.is_fine(_edited(spec, params, outfits, outfits.worn)[2]).mean())
+    return float(spec.is_fine(_edited(spec, params, inventory, outfits, outfits.worn)[2]).mean())
 
 
 def _proposals(
@@ -81,7 +85,7 @@ def _proposals(
         return Proposal(garments, np.stack(found))
 
     def edited(allowed: np.ndarray, *, may_decline: bool) -> Proposal:
-        garments, path, logits = _edited(spec, params, spoiled, allowed)
+        garments, path, logits = _edited(spec, params, inventory, spoiled, allowed)
         found = retrieved(garments, path[rows, 1:, garments])
         return found._replace(declined=spec.is_fine(logits) & may_decline)
 

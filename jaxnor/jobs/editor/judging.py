@@ -64,7 +64,7 @@ class Judge:
         return {
             "classifier": {
                 "balanced_accuracy": improvement.balanced_accuracy(params, held, swaps),
-                "called_fine": improvement.called_fine(spec, params, held),
+                "called_fine": improvement.called_fine(spec, params, inventory, held),
             },
             "edits": improvement.evaluate(
                 spec, params, inventory, held, swaps, config.evaluation.neighbours

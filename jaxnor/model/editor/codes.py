@@ -45,6 +45,10 @@ class Outfits:
         parts = np.split(deviations, [texture_size])
         return np.concatenate([np.maximum(x, LEAST_SPREAD * x.max() + 1e-6) for x in parts])
 
+    def typical(self) -> Float[np.ndarray, "4 code"]:
+        """Each label's mean code, or zeros if it is never worn."""
+        return self.codes.sum(axis=0) / np.maximum(self.worn.sum(axis=0), 1, dtype="f")[:, None]
+
     def swaps(self, each: int, seed: int) -> Int[np.ndarray, "swap 3"]:
         """Negatives: for every garment worn, `each` rows of its outfit, its label and a donor."""
         rng, rows = np.random.default_rng(seed), [np.zeros((0, 3), np.int32)]

@@ -87,6 +87,7 @@ class EditSpec:
     step: float = 0.1
     even_steps: bool = False
     by_gain: bool = False
+    pull: float = 0.0
     least_gain: float = 0.0
 
     def is_fine(self, scores: Any) -> Any:
@@ -95,38 +96,45 @@ class EditSpec:
         return np.logical_and(self.least_gain > 0, after - before < self.least_gain)
 
 
+def _chosen(
+    spec: EditSpec, params: Any, outfit: Outfit, allowed: Bool[Array, "4 code"], typical: Outfit
+) -> Int[Array, ""]:
+    if spec.by_gain:
+        replaced = allowed[None] & jnp.eye(4, dtype=bool)[..., None]
+        merit = score(params, jnp.where(replaced, typical[None], outfit[None]))
+    else:
+        merit = jnp.abs(jax.grad(score, 1)(params, outfit) * allowed).sum(axis=1)
+    return jnp.argmax(jnp.where(allowed.any(axis=1), merit, -jnp.inf))
+
+
 def _edit(
-    spec: EditSpec, params: Any, outfit: Outfit, allowed: Bool[Array, "4 code"]
+    spec: EditSpec, params: Any, outfit: Outfit, allowed: Bool[Array, "4 code"], typical: Outfit
 ) -> tuple[Int[Array, ""], Float[Array, "step 4 code"], Float[Array, " step"]]:
     rise = jax.value_and_grad(lambda x: score(params, x))
-    logit, slope = rise(outfit)
-    pull = jnp.where(allowed.any(axis=1), jnp.abs(slope * allowed).sum(axis=1), -1)
-    garment = jnp.argmax(pull)
+    garment = _chosen(spec, params, outfit, allowed, typical)
     free = allowed & (jnp.arange(4) == garment)[:, None]
 
     def step(state: tuple, _: None) -> tuple[tuple, tuple]:
         x, logit, slope, size = state
-        slope *= free
+        slope, pull = slope * free, spec.pull * (typical - x) * free
+        # What of the pull would lower the score is dropped.
+        way = (
+            slope
+            + pull
+            - jnp.minimum(jnp.vdot(pull, slope), 0) * slope / (jnp.vdot(slope, slope) + 1e-12)
+        )
         if not spec.even_steps:  # The cross-entropy's gradient is the logit's, times this sigmoid.
-            moved = x + size * jax.nn.sigmoid(-logit) * slope
+            moved = x + size * jax.nn.sigmoid(-logit) * way
             state = (moved, *rise(moved), size)
             return state, state[:2]
-        moved = x + size * slope / (jnp.linalg.norm(slope) + 1e-12)
+        moved = x + size * way / (jnp.linalg.norm(way) + 1e-12)
         tried = (moved, *rise(moved), size)
         state = jax.lax.cond(tried[1] > logit, lambda: tried, lambda: (x, logit, slope, size / 2))
         return state, state[:2]
 
+    logit, slope = rise(outfit)
     path, logits = jax.lax.scan(step, (outfit, logit, slope, spec.step), length=STEPS)[1]
     return garment, jnp.concatenate([outfit[None], path]), jnp.append(logit, logits)
-
-
-def _best_edit(
-    spec: EditSpec, params: Any, outfit: Outfit, allowed: Bool[Array, "4 code"]
-) -> tuple:
-    alone = allowed[None] & jnp.eye(4, dtype=bool)[..., None]
-    _, paths, logits = jax.vmap(lambda free: _edit(spec, params, outfit, free))(alone)
-    garment = jnp.argmax(jnp.where(allowed.any(axis=1), logits[:, -1], -jnp.inf))
-    return garment, paths[garment], logits[garment]
 
 
 @jax.jit(static_argnums=0)
@@ -135,13 +143,17 @@ def edit(
     params: Any,
     outfits: Float[Array, "outfit 4 code"],
     allowed: Bool[Array, "outfit 4 code"],
+    typical: Outfit | None = None,
 ) -> tuple[Int[Array, " outfit"], Float[Array, "outfit step 4 code"], Float[Array, "outfit step"]]:
     """The garment edited, and the outfit and its score after each of 0 to `STEPS` steps.
 
     Of the garments with `allowed` numbers, the one whose gradient there has the largest absolute
-    sum is edited. Steps are plain gradient descent on the cross-entropy. There are two departures.
-    With `even_steps`, each has the same length, and one that would lower the score halves it
-    instead. With `by_gain`, every garment is edited, and the edit that scores best is kept.
+    sum is edited. Steps are plain gradient descent on the cross-entropy. Three settings depart:
+
+    - `even_steps`: each has the same length, and one that would lower the score halves it instead.
+    - `by_gain`: the garment is that whose replacement by the `typical` one scores best. The steps'
+      own gain chooses badly: any garment can reach a high score with a code that no real one has.
+    - `pull`: steps also lean towards the `typical` garment, which keeps them among real ones.
     """
-    one = _best_edit if spec.by_gain else _edit
-    return jax.vmap(lambda *each: one(spec, params, *each))(outfits, allowed)
+    typical = jnp.zeros(outfits.shape[1:]) if typical is None else typical
+    return jax.vmap(lambda *each: _edit(spec, params, *each, typical))(outfits, allowed)
