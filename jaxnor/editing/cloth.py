@@ -53,7 +53,8 @@ def shading(colours: Colours, inside: Mask, scale: float, is_patterned: bool) ->
         band = fine - coarse
         energy = maps.averaged((band**2).sum(axis=-1), core, max(3, size) * scale)
         lost.append(maps.ramp(np.sqrt(energy), fold / 2, 1.5 * fold))
-        kept += band[..., 0] * (1 - lost[-1])
+        # A print also leaves a trace in the next band.
+        kept += band[..., 0] * (1 - np.max(lost[-1 - is_patterned :], axis=0))
     kept -= (0.08 + 0.16 * np.mean(lost, axis=0)) * (1 - maps.ramp(depth, -10 * scale, 26 * scale))
     return np.exp(kept - kept[core].mean())[maps.nearest(core)]
 
