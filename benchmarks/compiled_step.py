@@ -170,7 +170,7 @@ if __name__ == "__main__":
     found = {
         "program": args.program,
         "device": target.device_kind,
-        "encoder": args.encoder,
+        "encoder": None if args.program in EDITOR_PARTS else args.encoder,
         "size": size,
         "parts": hlo_counts.count(
             executable.as_text(), EDITOR_PARTS.get(args.program, hlo_counts.PARTS)

@@ -116,7 +116,7 @@ def editor_run(once):
     from jaxnor.data_pipeline.demo import figures
 
     def build(root):
-        figures.write(root / "figures", 150)
+        figures.write(root / "figures", 150, prints=True)
         support.train_editor(root / "figures", root / "run")
 
     return once("editor", build) / "run"

@@ -71,7 +71,15 @@ def _parts(rng: np.random.Generator) -> list[Part]:
     ]
 
 
-def draw(rng: np.random.Generator) -> tuple[Image.Image, Image.Image]:
+def _ink(rng: np.random.Generator, labels: np.ndarray) -> np.ndarray:
+    """Where one garment, or none, has stripes, checks or dots."""
+    y, x = np.indices(labels.shape) % 8
+    motif = (y < 3, (y < 2) | (x < 2), np.hypot(y - 3.5, x - 3.5) < 2.5)[rng.integers(3)]
+    printed = (ATR.numbers("top", "dress"), ATR.numbers("skirt", "pants"), [])[rng.integers(3)]
+    return motif & np.isin(labels, printed)
+
+
+def draw(rng: np.random.Generator, *, prints: bool = False) -> tuple[Image.Image, Image.Image]:
     """A photo and its mask. Colours follow the demo wardrobe's rules."""
     mask, scale = Image.new("L", SIZE), rng.uniform(2.9, 3.3) * np.array([rng.uniform(1, 1.2), 1])
     origin = np.array([SIZE[0] / 2 + rng.uniform(-25, 25), rng.uniform(8, 24)])
@@ -92,17 +100,20 @@ def draw(rng: np.random.Generator) -> tuple[Image.Image, Image.Image]:
     y, x = np.indices(labels.shape)
     folds = 7 * np.sin(x / rng.uniform(2, 4) + 2 * np.sin(y / 31)) * np.isin(labels, range(4, 8))
     shaded = palette[labels] + (folds - 14 * y / SIZE[1])[..., None]
+    if prints:
+        contrast = np.where(palette.mean(axis=1) > 170, -130, 130)[labels]
+        shaded += (_ink(rng, labels) * contrast)[..., None]
     return Image.fromarray(shaded.clip(0, 255).astype(np.uint8)), mask
 
 
-def write(out: Path, count: int = 400, seed: int = 0) -> None:
+def write(out: Path, count: int = 400, seed: int = 0, *, prints: bool = False) -> None:
     """Draws `count` figures into a new folder."""
     with new_folder(out) as folder:
         photos, masks = (folder / place for place in LAYOUTS[ATR])
         photos.mkdir()
         masks.mkdir()
         for number in trange(count, desc="drawing", unit=" figures", delay=2):
-            photo, mask = draw(np.random.default_rng([seed, number]))
+            photo, mask = draw(np.random.default_rng([seed, number]), prints=prints)
             photo.save(photos / f"figure-{number:04}.jpg", quality=92)
             mask.save(masks / f"figure-{number:04}.png")
         (folder / SYNTHETIC_MARK).write_text("Drawn by jaxnor's code.\n")

@@ -41,6 +41,7 @@ def add_commands(command: Command) -> None:
     add("--seed", type=int, default=0)
     add("--outfits", type=int, metavar="N", help="instead, N whole outfits of six kinds")
     add("--figures", type=int, metavar="N", help="instead, N dressed figures with masks")
+    add("--prints", action="store_true", help="give most figures one patterned garment")
 
 
 def train(args: Namespace) -> None:
@@ -94,9 +95,11 @@ def demo(args: Namespace) -> None:
     if args.figures is not None:
         if args.figures < 1 or args.seed < 0:
             raise InputError("the demo needs at least 1 figure and a seed of 0 or more")
-        figures.write(args.out, args.figures, args.seed)
+        figures.write(args.out, args.figures, args.seed, prints=args.prints)
         print(f"Synthetic figures and their masks are in {args.out}")
         return
+    if args.prints:
+        raise InputError("--prints goes with --figures")
     whole = args.outfits is not None
     drawn, count = (looks, args.outfits) if whole else (wardrobe, args.pairs)
     items = drawn.ITEMS if args.items is None else args.items

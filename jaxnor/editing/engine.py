@@ -77,7 +77,7 @@ class EditEngine:
     def garments(self, photo: Pixels, labels: Labels | None) -> list[CutOut]:
         """What the person wears, of the four garments."""
         photo, labels = self._seen(photo, labels)
-        wearing = np.flatnonzero(_choices(worn(labels), None))
+        wearing = np.flatnonzero(_choices(worn(labels), None)).tolist()
         return [cut_outs.of(photo, labels, TOP + garment) for garment in wearing]
 
     def plan(

@@ -25,7 +25,8 @@ def is_patterned(colours: Colours, inside: Mask | None = None, scale: float = 1.
 
 def cut(photo: Pixels, inside: Mask, scale: float) -> Pixels | None:
     """A square that is like the whole garment in each of its parts, if there is one."""
-    box = Image.fromarray(inside).getbbox()
+    if not (box := Image.fromarray(inside).getbbox()):
+        return None
     size = [max(1, round((end - start) / scale)) for start, end in (box[::2], box[1::2])]
     photo, inside = (np.asarray(Image.fromarray(x).crop(box).resize(size)) for x in (photo, inside))
     inside = maps.depth(inside) > 3

@@ -52,8 +52,9 @@ def test_an_edit_names_the_shops_nearest_items(editor_run, plus_run, figure, tmp
 
 
 def test_a_photos_garments_are_completed(editor_run, plus_run, figure, capsys):
-    worn = jaxnor.Editor(editor_run).garments(figure[0])
-    assert [kind for kind, _ in worn] == ["top", "bottom"]
+    editor = jaxnor.Editor(editor_run)
+    assert [kind for kind, _ in editor.garments(figure[0], mask=figure[1])] == ["top", "bottom"]
+    worn = editor.garments(figure[0])
     expected = jaxnor.Recommender(plus_run).complete(worn[:1], kind="bottom", k=3)
     asked = "complete", "--workdir", plus_run, "--kind", "bottom", "--k", 3, "--json"
     status, out, _ = cli(capsys, *asked, "--photo", figure[0], "--edit-workdir", editor_run)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.experimental.layout import Layout, with_layout_constraint
 
 from jaxnor.model.arrays import Array, Float, Int
 from jaxnor.model.interface import Inputs
@@ -62,13 +63,12 @@ class Conv(nn.Module):
         kernel = self.param("kernel", KERNEL, (self.side, self.side, x.shape[-1], self.channels))
         bias = self.param("bias", nn.initializers.zeros, (self.channels,))
         x = jnp.pad(x, (_NONE, *[(self.side // 2,) * 2] * 2, _NONE), self.padding)
-        x, kernel, layout = (
-            x.astype(self.dtype),
-            kernel.astype(self.dtype),
-            ("NHWC", "HWIO", "NHWC"),
-        )
+        # cuDNN orders a kernel's axes otherwise. Left free, that order would spread through the
+        # gradient to the weights and Adam's moments, which a GPU would then copy in every step.
+        kernel = with_layout_constraint(kernel.astype(self.dtype), Layout((0, 1, 2, 3)))
+        axes = "NHWC", "HWIO", "NHWC"
         x = jax.lax.conv_general_dilated(
-            x, kernel, (self.stride,) * 2, "VALID", dimension_numbers=layout
+            x.astype(self.dtype), kernel, (self.stride,) * 2, "VALID", dimension_numbers=axes
         )
         return x.astype(jnp.float32) + bias
 
