@@ -38,7 +38,7 @@ class Trial:
 
     def _worn_in(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         photo, found = self.photos.whole(number)
-        return photo, labels.with_true_skirts(found) if self.photos.spec.true_skirts else found
+        return photo, self.photos.spec.as_edited(found)
 
     def look(self, photo: np.ndarray, found: np.ndarray, label: int) -> np.ndarray:
         """A garment's unit vector."""

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 from PIL import Image
 
-from .labels import BACKGROUND, Labels
+from .labels import BACKGROUND, Labels, with_true_skirts
 
 PARSED_ASPECT = 2 / 3  # The parser's window, which is then stretched to its pictures.
 PERSON_MARGIN = 1.06  # Leaves a garment room to grow.
@@ -34,6 +34,10 @@ class PhotoSpec:
     def views(self) -> int:
         """How many of them each photo gives."""
         return 2 if self.close_up_width else 1
+
+    def as_edited(self, labels: Labels) -> Labels:
+        """A data set's labels, or the parser's, as the editor takes them."""
+        return with_true_skirts(labels) if self.true_skirts else labels
 
 
 class Frame(NamedTuple):

@@ -80,7 +80,7 @@ def _record(photo: np.ndarray, found: np.ndarray, spec: PhotoSpec) -> Example:
         else [(whole.pixels(photo, spec.scene), whole.labels(found, spec.scene))]
     )
     scene, scene_labels = map(np.vstack, zip(*views, strict=True))
-    found = labels.with_true_skirts(found) if spec.true_skirts else found
+    found = spec.as_edited(found)
     record: Example = framing.person(photo, found, (spec.height, spec.width))[1]
     for number, name in enumerate(GARMENTS, labels.TOP):
         inside = found == number

@@ -10,7 +10,7 @@ from jaxnor import config as configs
 from jaxnor.config.compute import use_compilation_cache
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.photos import framing
-from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP, Labels, with_true_skirts, worn
+from jaxnor.data_pipeline.photos.labels import DRESS, GARMENTS, TOP, Labels, worn
 from jaxnor.editing import advice, cut_outs, networks, rendering
 from jaxnor.editing.backbone import EditorBackbone
 from jaxnor.editing.cut_outs import CutOut
@@ -26,6 +26,7 @@ from jaxnor.storage.trained_editor import TrainedEditor
 
 CHANGES = ("both", "shape", "texture")
 NEAREST = 4
+SLIVER = 0.15  # Of the largest garment. A cut-out of less no longer looks like clothing.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,24 +61,24 @@ class EditEngine:
         )
         self._classifier, self._frame = params["classifier"], networks.frame(config)
         self.backbone = EditorBackbone(config, stored.backbone_digest)
-        views = configs.section(framing.PhotoSpec, config.data)
-        self.parse = PhotoParser(parser, self.backbone, stored.scheme, views)
+        self._views = configs.section(framing.PhotoSpec, config.data)
+        self.parse = PhotoParser(parser, self.backbone, stored.scheme, self._views)
         self.painter = Painter(config, stored, self._vae, self._gan)
 
     def _seen(self, photo: Pixels, labels: Labels | None) -> tuple[Pixels, Labels]:
         """The photo at its working size, and its labels: those given, or else parsed ones."""
         photo = rendering.reduced(photo)
-        if labels is None:
-            labels = self.parse(photo)
-            labels = with_true_skirts(labels) if self.config.data.true_skirts else labels
+        labels = self._views.as_edited(self.parse(photo)) if labels is None else labels
         if not (labels := rendering.resized(labels, photo)).any():
             raise InputError("no person was found in the photo")
         return photo, labels
 
     def garments(self, photo: Pixels, labels: Labels | None) -> list[CutOut]:
-        """What the person wears, of the four garments."""
+        """What the person wears, of the four garments, if enough of it shows."""
         photo, labels = self._seen(photo, labels)
-        wearing = np.flatnonzero(_choices(worn(labels), None)).tolist()
+        areas = np.bincount(labels.ravel(), minlength=DRESS + 1)[TOP : DRESS + 1]
+        shown = _choices(worn(labels), None) & (areas > SLIVER * areas.max())
+        wearing = np.flatnonzero(shown).tolist()
         return [cut_outs.of(photo, labels, TOP + garment) for garment in wearing]
 
     def plan(
@@ -120,6 +121,7 @@ class EditEngine:
             was_named=garment is not None,
             path=path[:, chosen],
             scores=scores,
+            aim=None if like is None else self.stored.names.index(like),
             fine=like is None and bool(spec.is_fine(scores)),
             texture=texture,
             shape=shape,

@@ -30,6 +30,7 @@ class Plan:
     was_named: bool  # Otherwise the editor chose it.
     path: np.ndarray
     scores: np.ndarray
+    aim: int | None  # The inventory outfit that it goes straight to, in place of gradient steps.
     fine: bool  # The edit gains too little to be advised.
     texture: np.ndarray  # Every region's codes before the edit.
     shape: np.ndarray
@@ -65,7 +66,6 @@ class Painter:
     ) -> None:
         self._config, self._stored, self._vae, self._gan = config, stored, vae, gan
         self._frame = networks.frame(config)
-        self._has_swatch = np.array(list(map(bool, stored.swatches))).reshape(-1, 4)
 
     def __call__(self, plan: Plan, steps: int) -> Painted:
         """The outfit after this many steps."""
@@ -84,7 +84,8 @@ class Painter:
         if (donor := self._donor(plan, steps)) is not None:
             swatch = np.asarray(pictures.decode(self._stored.swatch(donor, plan.garment)))
             is_patterned = swatches.is_patterned(lab.from_rgb(swatch))
-            if fabric := advice.fabric(retoucher.is_patterned, is_patterned):
+            fabric = advice.fabric(retoucher.is_patterned, is_patterned)
+            if fabric or donor == plan.aim:  # From plain to plain, dye keeps more of the photo.
                 return Painted(
                     retoucher.finished(retoucher.covered(swatch), offsets), donor, fabric
                 )
@@ -94,9 +95,11 @@ class Painter:
         return Painted(retoucher.finished(retoucher.dyed(shift), offsets))
 
     def _donor(self, plan: Plan, steps: int) -> int | None:
-        """The outfit with the swatch nearest the edited texture, unless the photo's is nearer."""
+        """The aim, or else the nearest outfit with an even swatch. None if the photo is nearer."""
         size, inventory = self._config.texture.code, self._stored.inventory
-        having = np.flatnonzero(self._has_swatch[:, plan.garment] & inventory.worn[:, plan.garment])
+        having = np.flatnonzero((self._stored.even & inventory.worn)[:, plan.garment])
+        if plan.aim is not None and self._stored.swatch(plan.aim, plan.garment):
+            having = np.array([plan.aim])
         options = np.vstack([plan.path[0], inventory.codes[having, plan.garment]])
         nearest = np.square(options - plan.path[steps])[:, :size].sum(axis=1).argmin()
         return int(having[nearest - 1]) if nearest else None

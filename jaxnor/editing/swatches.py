@@ -1,6 +1,8 @@
-"""Cutting a square of cloth from a worn garment, and weaving any amount more from it."""
+"""Cutting a piece of cloth from a worn garment, and weaving any amount more from it."""
 
 import io
+import math
+from typing import NamedTuple
 
 import numpy as np
 import scipy.ndimage
@@ -8,49 +10,67 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from jaxnor.editing import maps
-from jaxnor.editing.maps import Colours, Mask, Pixels
+from jaxnor.editing.maps import Colours, Map, Mask, Pixels
 from jaxnor.model.editor import lab
 
-SIDES = (96, 76, 60, 46)  # The largest that suits is cut.
+# The heights and widths to try. The more cloth, the less it repeats.
+SIZES = [(tall * side // 2, side) for side in (96, 76, 60, 46, 36, 26) for tall in (5, 3, 2)]
+SIZES.sort(key=math.prod, reverse=True)
+LEAST_EVEN = 46  # A narrower swatch repeats too plainly.
 MOST_UNEVEN = 9.0  # In Lab. Past this, a square shows two cloths, a logo or a deep shadow.
 PATTERNED = 5.0  # In Lab: the median difference that makes a pattern.
+FAINT = 3.0  # The same, for cloth that may have one.
 
 
-def is_patterned(colours: Colours, inside: Mask | None = None, scale: float = 1.0) -> bool:
+def is_patterned(
+    colours: Colours, inside: Mask | None = None, scale: float = 1.0, least: float = PATTERNED
+) -> bool:
     """Whether most pixels of a region, or of a swatch, differ from the mean around them."""
     inside = np.ones(colours.shape[:2], bool) if inside is None else inside
-    gaps = np.linalg.norm(colours - maps.averaged(colours, inside, 6 * scale), axis=-1)
-    return bool(np.median(gaps[inside]) >= PATTERNED)
+    gaps = np.linalg.norm(colours - maps.averaged(colours, inside, 3 * scale), axis=-1)
+    return bool(np.median(gaps[inside]) >= least)
 
 
-def cut(photo: Pixels, inside: Mask, scale: float) -> Pixels | None:
-    """A square that is like the whole garment in each of its parts, if there is one."""
+class Swatch(NamedTuple):
+    """It `is_even` if each of its parts is like the whole garment. Only then does it tile well."""
+
+    pixels: Pixels
+    is_even: bool
+
+    def jpeg(self) -> bytes:
+        """As a run stores it."""
+        buffer = io.BytesIO()
+        Image.fromarray(self.pixels).save(buffer, "JPEG", quality=93, subsampling=0)
+        return buffer.getvalue()
+
+
+def cut(photo: Pixels, inside: Mask, scale: float) -> Swatch | None:
+    """The largest even piece of a garment or, failing that, a large one that is most like it."""
     if not (box := Image.fromarray(inside).getbbox()):
         return None
     size = [max(1, round((end - start) / scale)) for start, end in (box[::2], box[1::2])]
     photo, inside = (np.asarray(Image.fromarray(x).crop(box).resize(size)) for x in (photo, inside))
-    inside = maps.depth(inside) > 3
-    if not inside.any():
+    if not (inside := maps.depth(inside) > 3).any():
         return None
     colours = lab.from_rgb(photo)
     detail = np.linalg.norm(colours - maps.averaged(colours, inside, 6), axis=-1, keepdims=True)
     looks = np.concatenate([colours, detail], axis=-1)
-    strays = np.linalg.norm(maps.averaged(looks, inside, 9) - looks[inside].mean(axis=0), axis=-1)
-    for side in SIDES:
-        fits = scipy.ndimage.minimum_filter(inside, side, mode="constant")
-        uneven = np.where(fits, scipy.ndimage.maximum_filter(strays, side), np.inf)
-        if uneven.min() < MOST_UNEVEN + detail[inside].mean() / 2:
-            top, left = np.array(np.unravel_index(uneven.argmin(), uneven.shape)) - side // 2
-            return photo[top : top + side, left : left + side]
-    return None
+    gaps = (looks - looks[inside].mean(axis=0)) * inside[..., None]
+    strays, spare = np.linalg.norm(maps.averaged(gaps, inside, 9), axis=-1), None
+    for sides in SIZES:
+        if not (fits := scipy.ndimage.minimum_filter(inside, sides, mode="constant")).any():
+            continue
+        uneven = np.where(fits, scipy.ndimage.maximum_filter(strays, sides), np.inf)
+        if sides[1] >= LEAST_EVEN and uneven.min() < MOST_UNEVEN + detail[inside].mean() / 2:
+            return Swatch(_piece(photo, uneven, sides), is_even=True)
+        unlike = np.linalg.norm(scipy.ndimage.uniform_filter(gaps, sides, axes=(0, 1)), axis=-1)
+        spare = spare or Swatch(_piece(photo, np.where(fits, unlike, np.inf), sides), is_even=False)
+    return spare
 
 
-def saved(swatch: Pixels | None) -> bytes:
-    """As a JPEG file, or as nothing."""
-    buffer = io.BytesIO()
-    if swatch is not None:
-        Image.fromarray(swatch).save(buffer, "JPEG", quality=93, subsampling=0)
-    return buffer.getvalue()
+def _piece(photo: Pixels, cost: Map, sides: tuple[int, int]) -> Pixels:
+    top, left = np.array(np.unravel_index(cost.argmin(), cost.shape)) - np.array(sides) // 2
+    return photo[top : top + sides[0], left : left + sides[1]]
 
 
 def woven(swatch: Pixels, shape: tuple[int, ...], scale: float) -> Colours:
@@ -58,11 +78,13 @@ def woven(swatch: Pixels, shape: tuple[int, ...], scale: float) -> Colours:
 
     Each patch is one of those that best continue the patches above it and to its left.
     """
-    side = max(8, round(len(swatch) * scale))
-    cloth = lab.from_rgb(np.asarray(Image.fromarray(swatch).resize((side, side))))
-    cloth += cloth.mean(axis=(0, 1)) - maps.blurred(cloth, side / 5)  # Takes its own light away.
-    size, rng = side * 3 // 5, np.random.default_rng(0)
-    step, stride = size - max(1, size // 4), max(1, side // 40)
+    tall, side = (max(8, round(length * scale)) for length in swatch.shape[:2])
+    cloth = lab.from_rgb(np.asarray(Image.fromarray(swatch).resize((side, tall))))
+    # Its own light is taken away. Plain cloth keeps only its grain: creases would tile as a print.
+    broad = side / 4 if is_patterned(cloth, scale=scale, least=FAINT) else scale
+    cloth += cloth.mean(axis=(0, 1)) - maps.blurred(cloth, broad)
+    size, rng = side * 3 // 4, np.random.default_rng(0)
+    step, stride = size - max(1, size // 4), max(1, side // 26)
     patches = sliding_window_view(cloth, (size, size, 3))[::stride, ::stride].reshape(
         -1, size**2 * 3
     )
@@ -74,6 +96,8 @@ def woven(swatch: Pixels, shape: tuple[int, ...], scale: float) -> Colours:
             new = np.minimum.outer(rise if top else rise * 0 + 1, rise if left else rise * 0 + 1)
             laid = np.repeat(new < 1, 3).astype(np.float32)
             misfit = squares @ laid - 2 * patches @ (laid * place.ravel())
-            patch = patches[rng.choice(np.argsort(misfit)[:4])].reshape(place.shape)
+            patch = patches[rng.choice(np.argsort(misfit)[: 2 + len(misfit) // 40])].reshape(
+                place.shape
+            )
             place += new[..., None] * (patch - place)
     return whole[: shape[0], : shape[1]]

@@ -37,6 +37,7 @@ class Photo(NamedTuple):
     pixels: np.ndarray
     thumbnail: bytes
     name: str = "photo"  # What answers call it.
+    trusted: bool = False  # A kind stated for it is not checked.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +58,7 @@ class ItemReader:
     def piece(self, photo: Photo, kind: str | None) -> Piece:
         """A photo as an item. A pair model takes its kind on trust; a set model looks."""
         seen, attributes = self._of_pictures([photo], keep=False), dict[str, str]()
-        if self.trained.model.whole_outfits:
+        if self.trained.model.whole_outfits and not (kind and photo.trusted):
             kind, attributes = recognised(self.trained, self.own, seen, photo.name, kind)
         if kind is None:
             raise InputError(f"is {photo.name} a top or a bottom? This run cannot tell; say which")

@@ -70,8 +70,8 @@ class Recommender:
     def similar(
         self, item: Item, *, kind: str | None = None, k: int = 10, where: Where | None = None
     ) -> list[Lookalike]:
-        """The `k` items of its kind that look most like one. `kind` states a picture's."""
-        return self._engine.similar(resolved(self._engine, item, kind), k, where)
+        """The `k` items of its kind that look most like one. A stated `kind` is trusted."""
+        return self._engine.similar(resolved(self._engine, item, kind, trusted=True), k, where)
 
     def thumbnail(self, item: str) -> bytes:
         """A small JPEG of an item that is searched, by its id or SKU."""

@@ -20,21 +20,28 @@ Item = str | Path | bytes
 Items = Item | Sequence[Item | tuple[str, Item]]
 
 
-def resolved(engine: Engine, given: Item, kind: str | None = None, name: str = "photo") -> Piece:
+def resolved(
+    engine: Engine,
+    given: Item,
+    kind: str | None = None,
+    name: str = "photo",
+    *,
+    trusted: bool = False,
+) -> Piece:
     """One item, which must be of `kind` if that is given. `name` is for a file's content."""
     if isinstance(given, str) and engine.knows(given):
         return engine.piece(given, kind)
     if isinstance(given, bytes):
-        return engine.piece(engine.reader.decode(given)._replace(name=name), kind)
+        return engine.piece(engine.reader.decode(given)._replace(name=name, trusted=trusted), kind)
     if os.path.isfile(on_disk(Path(given))):  # noqa: PTH113 (`Path` raises on long names)
         try:
             photo = engine.reader.decode(pictures.read_bytes(Path(given)))
         except InputError as error:
             raise InputError(f"{given}: {error}") from error
-        return engine.piece(photo._replace(name=str(given)), kind)
+        return engine.piece(photo._replace(name=str(given), trusted=trusted), kind)
     stated, equals, rest = str(given).partition("=")
     if equals and not kind and kind_named(stated) in engine.kinds:
-        return resolved(engine, rest, stated)
+        return resolved(engine, rest, stated, trusted=trusted)
     raise InputError(f"{str(given)!r} is neither an item's id nor a picture file")
 
 

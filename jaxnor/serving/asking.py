@@ -47,6 +47,8 @@ async def complete(
 async def similar(service: Shared, body: schemas.SimilarRequest) -> list[answers.Lookalike]:
     """The items that look most like one item or picture."""
     engine, given = service.stock.engine, await service.given(body.item)
+    if not isinstance(given.item, str):
+        given = given._replace(item=given.item._replace(trusted=True))
     return await service.run(
         lambda: engine.similar(service.pieces(engine, [given])[0], body.k, body.where)
     )

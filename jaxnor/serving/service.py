@@ -44,7 +44,7 @@ class Service:
         self.explainer = Explainer(engine.using(engine.own))  # It must not keep an old index open.
         warming.warm_model(engine, self.explainer)
         self.worker, self._decoders = Worker(), concurrent.futures.ThreadPoolExecutor(DECODERS)
-        self._photos: dict[tuple[str, str | None], Piece] = {}
+        self._photos: dict[tuple[str, str | None, bool], Piece] = {}
         self.compilations = warming.Compilations(self._watcher)
         self._watcher.start()
 
@@ -110,7 +110,7 @@ class Service:
         ]
 
     def _read(self, engine: Engine, photo: Photo, kind: str | None) -> Piece:
-        key = photo.hash, kind
+        key = photo.hash, kind, photo.trusted
         known = self._photos.pop(key, None)  # The least recently used stands first.
         self._photos[key] = known or engine.piece(photo, kind)
         if len(self._photos) > REMEMBERED:

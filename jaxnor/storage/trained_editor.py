@@ -25,6 +25,7 @@ class TrainedEditor:
     names: list[str]
     cut_outs: list[bytes]  # A JPEG for each outfit's each garment, or nothing.
     swatches: list[bytes]  # Likewise, a square of its cloth. Runs of release 0.1.0 have none.
+    even: np.ndarray  # [outfit, garment]: whether that square tiles well.
 
     def cut_out(self, outfit: int, garment: int) -> bytes:
         """An inventory garment on white."""
@@ -37,7 +38,7 @@ class TrainedEditor:
     def save(self, folder: Path) -> None:
         """docs/formats.md describes the files."""
         (folder / "weights.safetensors").write_bytes(trained.packed(self.params))
-        arrays = vars(self.inventory) | {"scale": self.scale}
+        arrays = vars(self.inventory) | {"scale": self.scale, "even": self.even}
         arrays["cut_outs"], arrays["cut_out_ends"] = _joined(self.cut_outs)
         arrays["swatches"], arrays["swatch_ends"] = _joined(self.swatches)
         (folder / "inventory.safetensors").write_bytes(safetensors.numpy.save(arrays))
@@ -63,6 +64,7 @@ class TrainedEditor:
             swatches=_parted(arrays["swatches"], arrays["swatch_ends"])
             if "swatches" in arrays
             else [b""] * arrays["worn"].size,
+            even=arrays.get("even", np.zeros_like(arrays["worn"])),
         )
 
 

@@ -31,14 +31,21 @@ def holds(pixels, colour):
     return np.abs(pixels.astype(int) - colour).max(axis=-1) < 30
 
 
-def test_a_swatch_is_cut_only_from_one_cloth():
+def test_a_swatch_is_even_only_if_it_is_of_one_cloth():
     photo, labels = person(STRIPES)
-    swatch = swatches.cut(photo, labels == TOP, 0.5)
-    assert swatch.shape == (96, 96, 3)
-    assert swatches.is_patterned(lab.from_rgb(swatch))
-    assert not swatches.is_patterned(lab.from_rgb(swatches.cut(photo, labels == PANTS, 0.5)))
-    assert swatches.cut(photo, np.isin(labels, (PANTS, LEG)), 0.5) is None
+    (stripes, is_even), (plain, _) = (swatches.cut(photo, labels == x, 0.5) for x in (TOP, PANTS))
+    assert (stripes.shape, is_even) == ((240, 96, 3), True)
+    assert [swatches.is_patterned(lab.from_rgb(x)) for x in (stripes, plain)] == [True, False]
+    assert not swatches.cut(photo, np.isin(labels, (PANTS, LEG)), 0.5).is_even
     assert swatches.cut(photo, (labels == TOP) & (ROWS < 70), 0.5) is None
+
+
+def test_the_creases_of_plain_cloth_are_not_woven_into_a_print():
+    creased = np.uint8(120 * FOLDS[:64, :64, None].repeat(3, axis=-1))
+    assert (
+        swatches.woven(creased, (99, 99), 1.0)[..., 0].std()
+        < lab.from_rgb(creased)[..., 0].std() / 5
+    )
 
 
 def test_woven_stripes_run_on_across_the_seams():

@@ -108,6 +108,7 @@ def _finish(
         }
         del params["texture"]["discriminators"]
         cut_outs = zip(*(photos.column(name, rows) for name in labels.GARMENTS), strict=True)
+        cloths = list(_swatches(photos, rows))
         stored = TrainedEditor(
             photos.scheme,
             backbone.digest,
@@ -116,11 +117,8 @@ def _finish(
             judge.outfits[rows],
             [photos.sources[row].name for row in rows],
             [content for outfit in cut_outs for content in outfit],
-            [
-                content
-                for row in tqdm(rows, "swatches", unit=" photos", delay=3)
-                for content in _swatches(photos, row, worn[row])
-            ],
+            [swatch.jpeg() if swatch else b"" for swatch in cloths],
+            np.array([bool(swatch and swatch.is_even) for swatch in cloths]).reshape(len(rows), -1),
         )
         with new_folder(run.path / MODEL) as folder:
             stored.save(folder)
@@ -145,13 +143,10 @@ def _finish(
     return metrics
 
 
-def _swatches(photos: Photos, number: int, worn: np.ndarray) -> Iterator[bytes]:
-    """For each garment, a JPEG of its cloth, or nothing."""
-    photo, found = photos.whole(number)
-    found = labels.with_true_skirts(found) if photos.spec.true_skirts else found
-    for label, is_worn in enumerate(worn, labels.TOP):
-        yield (
-            swatches.saved(swatches.cut(photo, found == label, maps.scale_of(found)))
-            if is_worn
-            else b""
-        )
+def _swatches(photos: Photos, numbers: np.ndarray) -> Iterator[swatches.Swatch | None]:
+    """Of each photo's each garment."""
+    for number in tqdm(numbers, "cutting swatches", unit=" photos", delay=3):
+        photo, found = photos.whole(number)
+        found = photos.spec.as_edited(found)
+        for label in range(labels.TOP, labels.DRESS + 1):
+            yield swatches.cut(photo, found == label, maps.scale_of(found))

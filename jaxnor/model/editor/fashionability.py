@@ -156,4 +156,6 @@ def edit(
     - `pull`: steps also lean towards the `typical` garment, which keeps them among real ones.
     """
     typical = jnp.zeros(outfits.shape[1:]) if typical is None else typical
-    return jax.vmap(lambda outfit, free: _edit(spec, params, outfit, free, typical))(outfits, allowed)
+    return jax.vmap(lambda outfit, free: _edit(spec, params, outfit, free, typical))(
+        outfits, allowed
+    )
