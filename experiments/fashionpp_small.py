@@ -3,7 +3,7 @@
     python -m jaxnor.main --config experiments/fashionpp_small.py --data ccp/
 
 It downloads DINOv2-base once. The values were chosen on held-out training and validation photos of
-Clothing Co-Parsing (CCP). docs/editing.md has its time and scores.
+Clothing Co-Parsing (CCP). docs/editor.md has its time and scores.
 """
 
 from ml_collections import ConfigDict

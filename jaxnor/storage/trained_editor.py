@@ -24,15 +24,15 @@ class TrainedEditor:
     inventory: Outfits
     names: list[str]
     cut_outs: list[bytes]  # A JPEG for each outfit's each garment, or nothing.
-    swatches: list[bytes]  # Likewise, a square of its cloth. Runs of release 0.1.0 have none.
-    even: np.ndarray  # [outfit, garment]: whether that square tiles well.
+    swatches: list[bytes]  # Likewise, a piece of its cloth. Runs of release 0.1.0 have none.
+    even: np.ndarray  # [outfit, garment]: whether that piece tiles well.
 
     def cut_out(self, outfit: int, garment: int) -> bytes:
         """An inventory garment on white."""
         return self.cut_outs[len(GARMENTS) * outfit + garment]
 
     def swatch(self, outfit: int, garment: int) -> bytes:
-        """Its cloth, if a square could be cut."""
+        """Its cloth, if a piece could be cut."""
         return self.swatches[len(GARMENTS) * outfit + garment]
 
     def save(self, folder: Path) -> None:
