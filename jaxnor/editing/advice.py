@@ -34,13 +34,14 @@ class Difference:
         ends = [np.percentile(np.nonzero(x)[0], (1, 99)) for x in (old, new)]
         lower_top, lower_hem = (ends[1] - ends[0]) / height
         shared = old.any(axis=1) & new.any(axis=1)
+        widths = new[shared].sum(axis=1) / old[shared].sum(axis=1)
         return cls(
             before=lab.from_rgb(photo[old]).mean(axis=0),
             after=lab.from_rgb(edit.pixels[new]).mean(axis=0),
             outline=float(1 - (old & new).sum() / (old | new).sum()),
             lower_hem=lower_hem,
             lower_top=lower_top,
-            wider=np.median(new[shared].sum(axis=1) / old[shared].sum(axis=1)) - 1,
+            wider=np.median(widths) - 1 if shared.any() else 0.0,
         )
 
     @property

@@ -156,7 +156,7 @@ class Editor:
         plan = edit_engine.plan(whole, labels, garment, change, like)
         spectrum = {k: edit_engine.step(plan, k) for k in range(1, STEPS + 1)}
         chosen = spectrum[steps]
-        pixels, changed = rendering.enlarged(whole, plan.photo, plan.labels, chosen.rendering)
+        pixels, changed = rendering.enlarged(whole, plan.photo, chosen.rendering)
         return Edit(
             garment=masks.GARMENTS[plan.garment],
             sentence=chosen.sentence,

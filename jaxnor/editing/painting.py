@@ -86,13 +86,11 @@ class Painter:
             is_patterned = swatches.is_patterned(lab.from_rgb(swatch))
             fabric = advice.fabric(retoucher.is_patterned, is_patterned)
             if fabric or donor == plan.aim:  # From plain to plain, dye keeps more of the photo.
-                return Painted(
-                    retoucher.finished(retoucher.covered(swatch), offsets), donor, fabric
-                )
+                return Painted(retoucher.covered(swatch, offsets), donor, fabric)
         small = frame.labels(plan.labels, self._frame)
         old, new = self._drawn(plan, texture, small)
         shift = (new - old)[small == plan.label].mean(axis=0) * lab.SCALE
-        return Painted(retoucher.finished(retoucher.dyed(shift), offsets))
+        return Painted(retoucher.dyed(shift, offsets))
 
     def _donor(self, plan: Plan, steps: int) -> int | None:
         """The aim, or else the nearest outfit with an even swatch. None if the photo is nearer."""

@@ -13,7 +13,7 @@ from jaxtyping import Float
 from PIL import Image
 
 from jaxnor.data_pipeline.photos.labels import BACKGROUND, Labels, Scheme
-from jaxnor.editing.maps import Mask, Pixels, depth, nearest
+from jaxnor.editing.maps import Mask, Pixels, depth, nearest, sampled
 from jaxnor.model.editor import lab
 
 WORKING_SIDE = 900  # Larger photos are edited at this size, and the difference is enlarged.
@@ -29,6 +29,8 @@ class Rendering:
     pixels: Pixels
     labels: Labels
     changed: Mask
+    redrawn: Mask  # Where nothing of the photo's own detail is left.
+    offsets: Float[np.ndarray, "height width 2"] | None = None  # How the photo was bent, if it was.
 
 
 def growth(before: Mask, after: Mask) -> Float[np.ndarray, "height width"]:
@@ -105,7 +107,8 @@ def painted(
     seam &= scipy.ndimage.binary_dilation(new != old)
     colours[seam] = scipy.ndimage.uniform_filter(colours, 3, axes=(0, 1))[seam]
     pixels = np.where(changed[..., None], lab.to_rgb(colours).round().astype(np.uint8), photo)
-    return Rendering(pixels, new, changed)
+    redrawn = scipy.ndimage.binary_dilation(new != old, iterations=MARGIN)
+    return Rendering(pixels, new, changed, redrawn)
 
 
 def _smoothed(shift: np.ndarray, inside: Mask) -> np.ndarray:
@@ -130,21 +133,28 @@ def resized(values: np.ndarray, like: np.ndarray, smooth: bool = False) -> np.nd
     return np.asarray(Image.fromarray(values).resize(like.shape[1::-1], method))
 
 
-def enlarged(
-    photo: Pixels, working: Pixels, labels: Labels, edit: Rendering
-) -> tuple[Pixels, Mask]:
-    """An edit at the photo's own size, and where it changed. Cloth that stays keeps its detail."""
+def enlarged(photo: Pixels, working: Pixels, edit: Rendering) -> tuple[Pixels, Mask]:
+    """An edit at the photo's own size, and where it changed. What stays keeps its detail."""
     if photo.shape == working.shape:
         return edit.pixels, edit.changed
     changed = resized(edit.changed, photo)
+    own = photo[changed]
+    if edit.offsets is not None:
+        working, zoom = (
+            sampled(working, edit.offsets).round().astype(np.uint8),
+            len(photo) / len(working),
+        )
+        moves = [
+            zoom * resized(x, photo, smooth=True)[changed] for x in np.moveaxis(edit.offsets, -1, 0)
+        ]
+        places = [
+            (at + move).round().astype(np.int32).clip(0, side - 1)
+            for at, move, side in zip(np.nonzero(changed), moves, changed.shape, strict=True)
+        ]
+        own = photo[tuple(places)]
     before, after = (
         resized(x, photo, smooth=True)[changed].astype(np.int16) for x in (working, edit.pixels)
     )
-    replaced = resized(
-        scipy.ndimage.binary_dilation(edit.labels != labels, iterations=MARGIN), photo
-    )
-    pixels = photo.copy()
-    pixels[changed] = np.where(
-        replaced[changed, None], after, photo[changed] + after - before
-    ).clip(0, 255)
+    pixels, redrawn = photo.copy(), resized(edit.redrawn, photo)[changed, None]
+    pixels[changed] = np.where(redrawn, after, own + after - before).clip(0, 255)
     return pixels, changed

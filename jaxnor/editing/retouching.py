@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from jaxnor.data_pipeline.photos.labels import Labels, Scheme
 from jaxnor.editing import cloth, maps, swatches, tailoring
-from jaxnor.editing.maps import Colours, Pixels
+from jaxnor.editing.maps import Colours, Mask, Pixels
 from jaxnor.editing.rendering import Rendering
 from jaxnor.editing.tailoring import Offsets
 from jaxnor.model.editor import lab
@@ -27,40 +27,42 @@ class Retoucher:
         self._scale = maps.scale_of(labels)
         near = maps.depth(labels == garment) > -AROUND * self._scale
         [self._box] = scipy.ndimage.find_objects(near.astype(np.uint8))
-        self._inside, self._head = (
-            labels[self._box] == garment,
-            np.isin(labels[self._box], scheme.head),
-        )
-        self._still = self._head | np.isin(labels[self._box], scheme.numbers("shoe", "shoes"))
+        around = labels[self._box]
+        self._inside, self._head = around == garment, np.isin(around, scheme.head)
+        self._still = self._head | np.isin(around, scheme.numbers("shoe", "shoes"))
         self._colours = lab.from_rgb(photo[self._box])
         covered, self._behind = cloth.matte(self._colours, self._inside, self._scale)
         self._covered = np.where(self._head | (covered < 0.01), 0, covered)[..., None]
         self.is_patterned = swatches.is_patterned(self._colours, self._inside, self._scale)
         self._light = cloth.shading(self._colours, self._inside, self._scale, self.is_patterned)
 
-    def dyed(self, shift: Float[np.ndarray, " 3"]) -> Colours:
-        """The picture round the garment, with its colour shifted in Lab."""
+    def dyed(self, shift: Float[np.ndarray, " 3"], offsets: Offsets) -> Rendering:
+        """The photo with the garment's colour shifted in Lab, and bent by `offsets`."""
         new = cloth.dyed(self._colours, self._inside, shift)
-        return self._colours + self._covered * (new - self._colours)
+        shown = self._colours + self._covered * (new - self._colours)
+        return self._bent(shown, offsets, np.zeros_like(self._inside))
 
-    def covered(self, swatch: Pixels) -> Colours:
+    def covered(self, swatch: Pixels, offsets: Offsets) -> Rendering:
         """The same, with another cloth."""
-        [box] = scipy.ndimage.find_objects((self._inside | (self._covered[..., 0] > 0)).astype(int))
-        new = self._colours.copy()
+        touched, new = self._covered[..., 0] > 0, self._colours.copy()
+        [box] = scipy.ndimage.find_objects((self._inside | touched).astype(int))
         new[box] = cloth.lit(swatches.woven(swatch, new[box].shape, self._scale), self._light[box])
         shown = self._behind + self._covered * (new - self._behind)
-        return np.where(self._covered > 0, shown, self._colours)
+        return self._bent(np.where(touched[..., None], shown, self._colours), offsets, touched)
 
-    def finished(self, colours: Colours, offsets: Offsets) -> Rendering:
-        """The whole photo, with those colours and bent by `offsets`."""
+    def _bent(self, colours: Colours, offsets: Offsets, redrawn: Mask) -> Rendering:
         offsets = tailoring.confined(offsets[self._box], self._inside, self._still, self._scale)
         moved = np.abs(offsets).max(axis=-1) > LEAST_MOVE
         offsets *= moved[..., None]
+        changed = (moved | self._inside | (self._covered[..., 0] > 0)) & ~self._head
         pixels, labels = self._photo.copy(), self._labels.copy()
-        changed = np.zeros(labels.shape, bool)
-        changed[self._box] = here = (
-            moved | self._inside | (self._covered[..., 0] > 0)
-        ) & ~self._head
-        pixels[self._box][here] = lab.to_rgb(maps.sampled(colours, offsets)[here]).round()
+        pixels[self._box][changed] = lab.to_rgb(maps.sampled(colours, offsets)[changed]).round()
         labels[self._box] = maps.sampled(self._labels[self._box], offsets.round())
-        return Rendering(pixels, labels, changed)
+        redrawn = maps.sampled(redrawn, offsets) > 0
+        return Rendering(pixels, labels, *map(self._laid, (changed, redrawn, offsets)))
+
+    def _laid(self, values: np.ndarray) -> np.ndarray:
+        """A map of the garment's surroundings, on the whole photo."""
+        whole = np.zeros((*self._labels.shape, *values.shape[2:]), values.dtype)
+        whole[self._box] = values
+        return whole

@@ -50,7 +50,7 @@ def test_pixels_outside_the_old_and_new_regions_and_the_head_stay(seed):
     assert not (made.changed & (~near | np.isin(labels, ATR.head))).any()
     np.testing.assert_array_equal(made.pixels[~made.changed], photo[~made.changed])
     large = photo.repeat(3, 0).repeat(3, 1)
-    pixels, changed = rendering.enlarged(large, photo, labels, made)
+    pixels, changed = rendering.enlarged(large, photo, made)
     np.testing.assert_array_equal(pixels[~changed], large[~changed])
     assert (pixels[changed] != large[changed]).any(axis=-1).mean() > 0.7
 

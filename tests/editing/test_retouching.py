@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxnor.data_pipeline.photos.labels import ATR, HAIR, PANTS, TOP
-from jaxnor.editing import advice, cloth, maps, swatches, tailoring
+from jaxnor.editing import advice, cloth, maps, rendering, swatches, tailoring
 from jaxnor.editing.retouching import Retoucher
 from jaxnor.model.editor import lab
 
@@ -67,7 +67,7 @@ def test_shading_keeps_folds_and_drops_a_print():
 def test_new_cloth_leaves_no_fringe_of_the_old_even_under_a_narrow_mask(slip):
     photo, labels = person(slip=slip)
     retoucher = Retoucher(photo, labels, TOP, ATR)
-    made = retoucher.finished(retoucher.covered(STRIPES[:64, :64]), STILL)
+    made = retoucher.covered(STRIPES[:64, :64], STILL)
     assert not retoucher.is_patterned
     assert not holds(made.pixels, RED).any()
     assert swatches.is_patterned(lab.from_rgb(made.pixels), labels == TOP)
@@ -77,7 +77,7 @@ def test_new_cloth_leaves_no_fringe_of_the_old_even_under_a_narrow_mask(slip):
 def test_a_pattern_can_be_made_plain():
     photo, labels = person(STRIPES)
     retoucher = Retoucher(photo, labels, TOP, ATR)
-    made = retoucher.finished(retoucher.covered(np.full((64, 64, 3), RED, np.uint8)), STILL)
+    made = retoucher.covered(np.full((64, 64, 3), RED, np.uint8), STILL)
     assert retoucher.is_patterned
     assert holds(made.pixels, RED)[maps.depth(labels == TOP) > 3].all()
 
@@ -88,7 +88,7 @@ def test_what_lies_below_follows_a_hem_that_retreats(garment, hem, below):
     before = labels == garment
     offsets = 4 * tailoring.flow(before[::4, ::4], (before & (hem - 16 > ROWS))[::4, ::4])
     retoucher = Retoucher(photo, labels, garment, ATR)
-    made = retoucher.finished(retoucher.dyed(np.zeros(3)), offsets.repeat(4, 0).repeat(4, 1))
+    made = retoucher.dyed(np.zeros(3), offsets.repeat(4, 0).repeat(4, 1))
     assert holds(made.pixels, below)[hem - 8 : hem + 20, 55:105].all()
     assert not (made.labels == garment)[hem - 8 :, 55:105].any()
     assert "shorter" in advice.sentence(advice.Difference.of(photo, labels, made, garment), garment)
@@ -99,10 +99,12 @@ def test_any_edit_keeps_to_its_region_and_spares_the_head(seed):
     (photo, labels), rng = person(), np.random.default_rng(seed)
     photo = (photo + rng.integers(-15, 15, photo.shape)).astype(np.uint8)
     retoucher = Retoucher(photo, labels, TOP, ATR)
-    colours = (
-        retoucher.covered(STRIPES[:64, :64]) if seed % 2 else retoucher.dyed(rng.normal(0, 20, 3))
+    offsets = STILL + rng.normal(0, 60, 2)
+    made = (
+        retoucher.covered(STRIPES[:64, :64], offsets)
+        if seed % 2
+        else retoucher.dyed(rng.normal(0, 20, 3), offsets)
     )
-    made = retoucher.finished(colours, STILL + rng.normal(0, 60, 2))
     np.testing.assert_array_equal(made.pixels[~made.changed], photo[~made.changed])
     np.testing.assert_array_equal(made.labels == HAIR, labels == HAIR)
     assert not made.changed[(labels == HAIR) | (ROWS > 260)].any()
@@ -111,6 +113,17 @@ def test_any_edit_keeps_to_its_region_and_spares_the_head(seed):
 def test_an_edit_of_nothing_gives_the_photo_itself():
     photo, labels = person(STRIPES)
     retoucher = Retoucher(photo, labels, TOP, ATR)
-    np.testing.assert_array_equal(
-        retoucher.finished(retoucher.dyed(np.zeros(3)), STILL).pixels, photo
-    )
+    np.testing.assert_array_equal(retoucher.dyed(np.zeros(3), STILL).pixels, photo)
+
+
+def test_a_large_photos_fine_detail_moves_with_a_bend_and_goes_under_new_cloth():
+    photo, labels = person()
+    large = photo.repeat(4, 0).repeat(4, 1)
+    large[600, 200:440] = 255  # A thread too fine for the working size.
+    retoucher = Retoucher(photo, labels, TOP, ATR)
+    bent = retoucher.dyed(np.zeros(3), STILL + np.float32([5, 0]))
+    thread = rendering.enlarged(large, photo, bent)[0][500:700, 320, 1]
+    assert (thread > 200).sum() == 1
+    assert 500 + thread.argmax() == pytest.approx(600 - 4 * bent.offsets[146, 80, 0], abs=1)
+    plain = retoucher.covered(np.full((64, 64, 3), BLUE, np.uint8), STILL)
+    assert holds(rendering.enlarged(large, photo, plain)[0][500:700, 320], BLUE).all()
