@@ -63,8 +63,9 @@ def cut(photo: Pixels, inside: Mask, scale: float) -> Swatch | None:
         uneven = np.where(fits, scipy.ndimage.maximum_filter(strays, sides), np.inf)
         if sides[1] >= LEAST_EVEN and uneven.min() < MOST_UNEVEN + detail[inside].mean() / 2:
             return Swatch(_piece(photo, uneven, sides), is_even=True)
-        unlike = np.linalg.norm(scipy.ndimage.uniform_filter(gaps, sides, axes=(0, 1)), axis=-1)
-        spare = spare or Swatch(_piece(photo, np.where(fits, unlike, np.inf), sides), is_even=False)
+        if not spare:
+            unlike = np.linalg.norm(scipy.ndimage.uniform_filter(gaps, sides, axes=(0, 1)), axis=-1)
+            spare = Swatch(_piece(photo, np.where(fits, unlike, np.inf), sides), is_even=False)
     return spare
 
 

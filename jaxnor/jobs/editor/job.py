@@ -3,14 +3,13 @@
 import contextlib
 import dataclasses
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from ml_collections import ConfigDict
-from tqdm import tqdm
+from tqdm.contrib.concurrent import thread_map
 
 from jaxnor import config as configs
 from jaxnor.config.compute import use_compilation_cache
@@ -108,7 +107,7 @@ def _finish(
         }
         del params["texture"]["discriminators"]
         cut_outs = zip(*(photos.column(name, rows) for name in labels.GARMENTS), strict=True)
-        cloths = list(_swatches(photos, rows))
+        cloths = _swatches(photos, rows)
         stored = TrainedEditor(
             photos.scheme,
             backbone.digest,
@@ -143,10 +142,13 @@ def _finish(
     return metrics
 
 
-def _swatches(photos: Photos, numbers: np.ndarray) -> Iterator[swatches.Swatch | None]:
+def _swatches(photos: Photos, numbers: np.ndarray) -> list[swatches.Swatch | None]:
     """Of each photo's each garment."""
-    for number in tqdm(numbers, "cutting swatches", unit=" photos", delay=3):
+
+    def of_photo(number: int) -> list[swatches.Swatch | None]:
         photo, found = photos.whole(number)
-        found = photos.spec.as_edited(found)
-        for label in range(labels.TOP, labels.DRESS + 1):
-            yield swatches.cut(photo, found == label, maps.scale_of(found))
+        found, garments = photos.spec.as_edited(found), range(labels.TOP, labels.DRESS + 1)
+        return [swatches.cut(photo, found == label, maps.scale_of(found)) for label in garments]
+
+    cut = thread_map(of_photo, numbers, desc="cutting swatches", unit=" photos", delay=3)
+    return [swatch for outfit in cut for swatch in outfit]
