@@ -12,6 +12,7 @@ from jaxnor.model.editor import lab
 # The least differences that are put in words.
 LIGHTNESS, COLOURFULNESS = 4.0, 4.0  # In Lab; about 2.3 can just be seen.
 LENGTH, WIDTH = 0.012, 0.05  # Shares of the person's height, and of the garment's width.
+VIVID = 30.0  # A colourfulness in Lab.
 _HUES = {"redder": 25, "yellower": 90, "greener": 160, "bluer": 265, "more purple": 320}  # Degrees.
 
 
@@ -54,15 +55,16 @@ def _either(value: float, least: float, more: str, less: str) -> list[str]:
     return [more if value > 0 else less] * int(abs(value) >= least)
 
 
-def _tint(before: np.ndarray, after: np.ndarray) -> list[str]:
-    """Words for a move in Lab's plane of colours."""
+def _tint(before: np.ndarray, after: np.ndarray, is_new_cloth: bool) -> list[str]:
+    """Words for a move in Lab's plane of colours. A vivid new cloth is named by its own hue."""
     shift = after - before
     if np.hypot(*shift) < COLOURFULNESS:
         return []
     if np.hypot(*before) - np.hypot(*after) > 0.7 * np.hypot(*shift):
         return ["more muted"]
-    angle = np.arctan2(shift[1], shift[0])
-    return [max(_HUES, key=lambda hue: np.cos(np.radians(_HUES[hue]) - angle))]
+    hue = after if is_new_cloth and np.hypot(*after) > VIVID else shift
+    angle = np.arctan2(hue[1], hue[0])
+    return [max(_HUES, key=lambda word: np.cos(np.radians(_HUES[word]) - angle))]
 
 
 def sentence(change: Difference, garment: int, fabric: str = "") -> str:
@@ -78,7 +80,7 @@ def sentence(change: Difference, garment: int, fabric: str = "") -> str:
         *_either(change.lower_top, 2 * LENGTH, *edge),
         *_either(change.wider, WIDTH, "wider", "slimmer"),
         *_either(change.after[0] - change.before[0], LIGHTNESS, "lighter", "darker"),
-        *_tint(change.before[1:], change.after[1:]),
+        *_tint(change.before[1:], change.after[1:], bool(fabric)),
         *[fabric] * bool(fabric),
     ]
     if not words:

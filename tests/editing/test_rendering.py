@@ -73,3 +73,8 @@ def test_the_sentence_says_what_was_done(hem, shift, said):
     difference = advice.Difference.of(photo, labels, made, SKIRT)
     assert advice.sentence(difference, SKIRT) == said
     assert difference.colour == pytest.approx(np.linalg.norm(shift), abs=1.5)
+
+
+def test_a_vivid_new_cloth_is_named_by_its_own_hue():
+    yellow_to_red = advice.Difference(np.array([50, 10, 80]), np.array([50, 60, 40]), 0, 0, 0, 0)
+    assert advice.sentence(yellow_to_red, SKIRT, "plain") == "Make the skirt redder and plain."

@@ -50,7 +50,7 @@ function edited(state) {
       h("h2", { "aria-live": "polite" }, step.sentence),
       h("label.field", {}, h("span", {}, "How far to go"), h("input", slider)),
       h("div.buy", {}, h("h3", {}, "Buy the edit"), toBuy(step.cut_out)),
-      h("div.inventory", {}, h("h3", {}, "As others wear it"), h("ol.tiles", {}, step.nearest.map(nearest))),
+      h("div.inventory", {}, h("h3", {}, "The nearest in the inventory"), h("ol.tiles", {}, step.nearest.map(nearest))),
       h("p", {}, h("a.button.main", linkTo({ photo: state.photo, as: WORN }, {}), "Complete the outfit that I wear")),
     ),
   );

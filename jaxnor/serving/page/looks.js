@@ -39,12 +39,13 @@ function kindQuestion() {
 
 function keptPiece(state, item, kept) {
   const without = item.photo ? { photo: "", as: "" } : { keep: idsOf(kept.filter((other) => other !== item)) };
+  const mayGo = item.photo ? item === kept[0] && state.keep.length > 0 : kept.length > 1; // A photo's garments go together.
   return h(
     "li",
     { key: item.id },
     picture(item),
     item.id === photoId(0) && item.photo ? kindMenu(state) : h("span.caption", {}, h("span.name", {}, nameOf(item)), h("span.quiet", {}, priceOf(item))),
-    kept.length > 1 && h("a.close", { ...linkTo(without), "aria-label": `Let go of ${nameOf(item)}` }, "×"),
+    mayGo && h("a.close", { ...linkTo(without), "aria-label": `Let go of ${nameOf(item)}` }, "×"),
   );
 }
 
