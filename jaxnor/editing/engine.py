@@ -136,7 +136,7 @@ class EditEngine:
         moves = (aim.codes - outfit) * allowed * np.eye(4, dtype=np.float32)[shared, :, None]
         shares = np.linspace(0, 1, fashionability.STEPS + 1, dtype=np.float32)[:, None, None]
         paths = outfit + shares * moves[:, None]
-        scores = np.asarray(fashionability.score(self._classifier, paths))
+        scores = np.asarray(fashionability.score(self._classifier, jax.device_put(paths)))
         best = scores[:, -1].argmax()
         return shared[best], paths[best], scores[best]
 

@@ -261,8 +261,7 @@ def test_the_edit_view_follows_its_slider_with_no_compilation(page, client, edit
     check_access(page)
     page.get_by_role("link", name="Complete the outfit that I wear").click()
     expect(page.get_by_label("Your photo shows")).to_have_value("worn")
-    page.locator("a.card").first.click()
-    expect(page.locator(".piece").first).to_contain_text("Your top")
+    expect(page.locator(".looks .card").first).to_contain_text("Your top")
     assert client.get("/health").json()["compilations"] == 0
 
 

@@ -99,13 +99,13 @@ function looks(state, kept) {
 
 function lookCard({ items, probability, comment }, at) {
   const line = (name, price) => h("span.line", {}, h("span", {}, name), " ", h("span", {}, price), " ");
-  const total = totalOf(items);
+  const [total, ids] = [totalOf(items), idsOf(items)];
   return h(
     "li",
     {},
     h(
-      "a.card",
-      linkTo({ look: idsOf(items) }),
+      ids.length ? "a.card" : "div.card", // A look of the photo's garments alone has nothing to open.
+      ids.length ? linkTo({ look: ids }) : {},
       collage(items),
       h("span.title", {}, h("span", {}, `Look ${at + 1}`), " ", matchBadge(probability), " "),
       h("span.lines", {}, items.map((item) => line(nameOf(item), priceOf(item)))),
