@@ -96,6 +96,6 @@ def fabric(was_patterned: bool, is_patterned: bool) -> str:
 
 
 def needless(said: str, subject: str) -> str:
-    """A sentence about an edit that gains too little. `subject` is "This outfit" or "The top"."""
+    """A sentence about an edit that gains too little. `subject` is such as "This outfit"."""
     offer = f" For a change, m{said[1:]}" if said.startswith("Make") else ""
     return f"{subject} is fine.{offer}"

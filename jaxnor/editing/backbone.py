@@ -45,10 +45,10 @@ class EditorBackbone:
 
     def _load(self, size: int, setting: str, width: int = 0) -> weights.Pretrained:
         folder = weights.locate(self.name, default_cache())
-        found = weights.load(folder, size, tuning(self._config).dtype, setting)
+        found = weights.load(folder, size, tuning(self._config).dtype, setting, width)
         if self._expected not in (None, found.digest):
             raise InputError(f"{folder} is not the version of {self.name} that the run used")
-        return weights.narrowed(found, folder, width, "data.close_up_width") if width else found
+        return found
 
     @functools.cached_property
     def _reader(self) -> tuple[str, Callable[[np.ndarray], jax.Array]]:

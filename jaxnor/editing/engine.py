@@ -105,14 +105,15 @@ class EditEngine:
         shape = self._vae("encode", view["labels"][None])
         outfit = Outfits.of(texture, shape, wearing[None], self.stored.scale).codes
         spec = configs.section(fashionability.EditSpec, self.config.edit)
-        if like is None:
+        aim = None if like is None else self.stored.names.index(like)
+        if aim is None:
             (chosen,), (path,), (scores,) = jax.device_get(
                 fashionability.edit(
                     spec, self._classifier, outfit, allowed[None], self.stored.inventory.typical()
                 )
             )
         else:
-            chosen, path, scores = self._aimed(outfit[0], allowed, like)
+            chosen, path, scores = self._aimed(outfit[0], allowed, aim)
         return Plan(
             photo=photo,
             labels=labels,
@@ -121,15 +122,15 @@ class EditEngine:
             was_named=garment is not None,
             path=path[:, chosen],
             scores=scores,
-            aim=None if like is None else self.stored.names.index(like),
-            fine=like is None and bool(spec.is_fine(scores)),
+            aim=aim,
+            fine=aim is None and bool(spec.is_fine(scores)),
             texture=texture,
             shape=shape,
         )
 
-    def _aimed(self, outfit: np.ndarray, allowed: np.ndarray, like: str) -> tuple:
-        """Of the straight paths to that photo's garments, the one that ends best."""
-        aim = self.stored.inventory[np.array([self.stored.names.index(like)])]
+    def _aimed(self, outfit: np.ndarray, allowed: np.ndarray, number: int) -> tuple:
+        """Of the straight paths to an inventory outfit's garments, the one that ends best."""
+        aim, like = self.stored.inventory[np.array([number])], self.stored.names[number]
         if not len(shared := np.flatnonzero(allowed.any(axis=1) & aim.worn[0])):
             found = " and ".join(np.array(GARMENTS)[aim.worn[0]]) or "no garment"
             raise InputError(f"the photo {like} has none of the garments to edit, only: {found}")

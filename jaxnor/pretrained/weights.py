@@ -16,7 +16,7 @@ from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.model.backbone import BackboneSpec
 from jaxnor.pretrained.hub import CONFIG, REVISIONS, locate, weight_files
 
-__all__ = ["REVISIONS", "Pretrained", "load", "load_text", "locate", "narrowed", "own_size"]
+__all__ = ["REVISIONS", "Pretrained", "load", "load_text", "locate", "own_size"]
 
 Params = dict[str, Any]
 _ROLES = ("query", "key", "value")
@@ -32,16 +32,24 @@ class Pretrained:
 
 
 def load(
-    folder: Path, picture_size: int, dtype: str, setting: str = "data.picture_size"
+    folder: Path,
+    picture_size: int,
+    dtype: str,
+    setting: str = "data.picture_size",
+    close_up_width: int = 0,
 ) -> Pretrained:
-    """Reads a SigLIP or DINOv2 checkpoint for pictures of the size that `setting` gives."""
+    """Reads a SigLIP or DINOv2 checkpoint for pictures of the size that `setting` gives.
+
+    They are square, unless DINOv2 is given a `close_up_width`.
+    """
     try:
         config = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
         family = config["model_type"].removesuffix("_vision_model")
         if family not in ("siglip", "dinov2"):
             raise InputError(f"{folder} holds a {family} model; SigLIP and DINOv2 are supported")
         convert = _siglip if family == "siglip" else _dinov2
-        params = convert(_tensors(folder, text=False), picture_size)
+        tensors = _tensors(folder, text=False)
+        params = convert(tensors, picture_size)
     except (KeyError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder} is not a whole SigLIP or DINOv2 model: {error!r}") from error
     width, hidden = params["block_0"]["mlp"]["up"]["kernel"].shape
@@ -64,20 +72,17 @@ def load(
         patch=patch,
         picture_size=picture_size,
         dtype=dtype,
+        picture_width=close_up_width,
     )
+    if close_up_width:
+        if family != "dinov2" or close_up_width % patch:
+            wanted = f"a multiple of {patch}" if family == "dinov2" else "0"
+            raise InputError(
+                f"data.close_up_width={close_up_width} does not suit the backbone in {folder}; "
+                f"use {wanted}"
+            )
+        params["positions"] = _positions(tensors, *spec.grid)
     return Pretrained(spec, params, _digest(folder))
-
-
-def narrowed(found: Pretrained, folder: Path, picture_width: int, setting: str) -> Pretrained:
-    """The same DINOv2, for pictures of another width than height."""
-    spec = dataclasses.replace(found.spec, picture_width=picture_width)
-    if spec.family != "dinov2" or picture_width % spec.patch:
-        wanted = f"a multiple of {spec.patch}" if spec.family == "dinov2" else "0"
-        raise InputError(
-            f"{setting}={picture_width} does not suit the backbone in {folder}; use {wanted}"
-        )
-    positions = _positions(_tensors(folder, text=False), *spec.grid)
-    return Pretrained(spec, found.params | {"positions": positions}, found.digest)
 
 
 def load_text(folder: Path, like: BackboneSpec) -> Pretrained:
