@@ -2,16 +2,21 @@
 
 python benchmarks/accelerator.py [--parts checks steps ...] [--json]
 
-`checks` and `steps` need only JAX, Flax and Optax; `epoch` needs jaxnor's own requirements. The
-other parts race PyTorch, so they are left out on a TPU and on several devices.
+It runs the parts that this machine can: `epoch` needs jaxnor's own requirements, and the others
+only JAX, Flax and Optax. The races need PyTorch too, and run in a process that sees one device.
 """
 
 import dataclasses
 import functools
-import importlib
+import importlib.util
+import json
+import os
+import subprocess
+import sys
 import time
 from typing import Any
 
+import default_job
 import harness
 import jax
 import numpy as np
@@ -23,7 +28,14 @@ from jaxnor.runtime.hardware import default_tuning
 from jaxnor.training import step
 
 LEAST_COSINE = 0.99
-ALONE, RACES = ("checks", "steps", "epoch"), ("train_step", "ranking", "beam_search")
+DEFAULT_JOB = {
+    "backbone": default_job.backbone,
+    "set_step": default_job.set_step,
+    "search": default_job.search,
+}
+ALONE = ("checks", "steps", *DEFAULT_JOB, "epoch")
+RACES = ("torch_backbone", "train_step", "ranking", "beam_search")
+NEEDS = {"epoch": "grain"} | dict.fromkeys(RACES, "torch")
 
 
 def bfloat16_cosines(sizes: workload.Sizes) -> dict[str, float]:
@@ -70,18 +82,39 @@ def part(name: str, sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
         return {"encoders": workload.encoders(sizes), "bfloat16_cosines": bfloat16_cosines(sizes)}
     if name == "steps":
         return steps(sizes, rounds)
+    if name in DEFAULT_JOB:
+        return DEFAULT_JOB[name](rounds, tiny=sizes is workload.TINY)
     run = importlib.import_module(name).run
     if name == "epoch":
         return run(sizes, comments=1, epochs=min(rounds, 2))
     return run(sizes, rounds, five=False) if name == "train_step" else run(sizes, rounds)
 
 
+def on_one_device(parts: list[str], rounds: int, tiny: bool) -> dict[str, Any]:
+    """Runs parts in a process that sees only the first of this one's devices."""
+    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": first, "JAX_NUM_CPU_DEVICES": "1"}
+    command = [sys.executable, __file__, "--json", f"--rounds={rounds}", *["--tiny"] * tiny]
+    printed = subprocess.check_output([*command, "--parts", *parts], env=environment)
+    return {name: found for name, found in json.loads(printed).items() if name in parts}
+
+
+def possible() -> list[str]:
+    """The parts whose libraries are installed. PyTorch cannot race on a TPU."""
+    parts = ALONE + RACES * (jax.default_backend() != "tpu")
+    if lacking := [x for x in parts if x in NEEDS and not importlib.util.find_spec(NEEDS[x])]:
+        harness.note("Left out: " + ", ".join(f"{x} (needs {NEEDS[x]})" for x in lacking))
+    return [name for name in parts if name not in lacking]
+
+
 if __name__ == "__main__":
     flags = harness.parser(__doc__, rounds=8)
     flags.add_argument("--parts", nargs="+", choices=ALONE + RACES, help="default: all that apply")
     args, start, results = flags.parse_args(), time.monotonic(), {}
-    races = jax.default_backend() != "tpu" and jax.device_count() == 1
-    for wanted in args.parts or ALONE + RACES * races:
+    parts = args.parts or possible()
+    if jax.device_count() > 1 and (races := [name for name in parts if name in RACES]):
+        results = on_one_device(races, args.rounds, args.tiny)
+    for wanted in [name for name in parts if name not in results]:
         harness.note(f"== {wanted}")
         results[wanted] = part(wanted, workload.TINY if args.tiny else workload.PAPER, args.rounds)
     harness.report(results | {"total_seconds": time.monotonic() - start}, args.json)

@@ -6,18 +6,21 @@ No GPU is needed, only JAX's CUDA plugin. Autotuning does need one, so all matri
 to cuBLAS; with --here, a real device may fuse some of them with their neighbours.
 """
 
+import contextlib
 import dataclasses
 import functools
 import os
 import sys
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import harness
 
 if "--here" not in sys.argv:
     os.environ["JAX_PLATFORMS"] = "cpu"
 
+import default_job
 import editor_step
 import hlo_counts
 import jax
@@ -63,7 +66,13 @@ EDITOR_PARTS = {
     "shape": ("garment", "remainder", "decoder", "optimiser", "other"),
     "texture": ("encoder", "generator", "discriminators", "perception", "optimiser", "other"),
 }
-PROGRAMS = ("nor", "nor_plus", "ranking", "beam_search", *EDITOR_PARTS)
+DEFAULT_JOB_PARTS = {
+    "backbone": ("attention", "merging", "mlp", "colours", "other"),
+    "text": ("attention", "mlp", "other"),
+    "outfits": ("towers", "optimiser", "other"),
+    "search": ("other",),
+}
+PROGRAMS = ("nor", "nor_plus", "ranking", "beam_search", *EDITOR_PARTS, *DEFAULT_JOB_PARTS)
 PHOTOS = 8, 16_000  # In the editor's batch, and resident: about the paper's training set.
 
 
@@ -74,6 +83,12 @@ def described_h100() -> Any:
         platform_name: "CUDA" device_description_str: "NVIDIA H100 80GB HBM3" """
     found = topologies.get_topology_desc("h100", "cuda", target_config=target, topology="1x1x1")
     return found.devices[0]
+
+
+def cudnn_assumed() -> Any:
+    """JAX asks this machine's own GPU and cuDNN whether they can do fused attention."""
+    module = "jax._src.cudnn.fused_attention_stablehlo"
+    return mock.patch(f"{module}.check_cudnn_version", return_value=91000)
 
 
 def training(model: Any, batch: Any, lengths: list[np.ndarray], most: int) -> tuple:
@@ -102,8 +117,12 @@ def editor_training(name: str, side: int) -> tuple:
     return functools.partial(trainer.step, None), given, {"pictures": batch, "side": side}
 
 
-def program(name: str, sizes: workload.Sizes, encoder: str, comments: int) -> tuple:
+def program(
+    name: str, sizes: workload.Sizes, encoder: str, comments: int, tuning: hardware.Tuning
+) -> tuple:
     """A function, its arguments, and what to say of its size."""
+    if name in DEFAULT_JOB_PARTS:
+        return default_job.program(name, tuning, tiny=sizes is workload.TINY)
     if name in EDITOR_PARTS:
         return editor_training(name, 256 if sizes is workload.PAPER else 32)
     model = Nor(dataclasses.replace(sizes.spec("gpu"), encoder=encoder))
@@ -131,15 +150,15 @@ def program(name: str, sizes: workload.Sizes, encoder: str, comments: int) -> tu
     return scorer.compiled["grouped"], given, {"pairs": len(tops)}
 
 
-def compiled_for(device: Any, function: Any, given: tuple, donates: bool, options: dict) -> Any:
-    """As `pmap` would compile it for one device."""
+def traced_for(device: Any, function: Any, given: tuple, donates: bool) -> Any:
+    """As `pmap` would trace it for one device."""
     mesh = jax.sharding.Mesh(np.array([device]), (DEVICES,))
     whole = jax.NamedSharding(mesh, jax.P())
     shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=whole), given)
     mapped = jax.shard_map(
         function, mesh=mesh, in_specs=jax.P(), out_specs=jax.P(), check_vma=False
     )
-    return jax.jit(mapped, donate_argnums=(0,) * donates).lower(*shapes).compile(options)
+    return jax.jit(mapped, donate_argnums=(0,) * donates).trace(*shapes)
 
 
 def table(results: dict[str, Any]) -> str:
@@ -159,21 +178,35 @@ if __name__ == "__main__":
     flags.add_argument("--encoder", choices=ENCODERS, default=hardware.GPU.encoder)
     flags.add_argument("--comments", type=int, default=1, help="on each pair, for nor (default: 1)")
     flags.add_argument("--here", action="store_true", help="compile for this machine's device")
+    flags.add_argument("--tpu", action="store_true", help="only lower it, for a TPU")
     args = flags.parse_args()
     chosen = workload.TINY if args.tiny else workload.PAPER
-    target = jax.devices()[0] if args.here else described_h100()
-    function, given, size = program(args.program, chosen, args.encoder, args.comments)
-    trains, options = args.program not in ("ranking", "beam_search"), {} if args.here else UNTUNED
-    executable = compiled_for(target, function, given, trains, options)
+    target = jax.devices()[0] if args.here or args.tpu else described_h100()
+    tuning = hardware.TPU if args.tpu else hardware.GPU
+    if args.here:
+        tuning = dataclasses.replace(tuning, attention=hardware.default_tuning().attention)
+    function, given, size = program(args.program, chosen, args.encoder, args.comments, tuning)
+    trains = args.program in ("nor", "nor_plus", "outfits", *EDITOR_PARTS)
+    with contextlib.nullcontext() if args.here else cudnn_assumed():
+        traced = traced_for(target, function, given, trains)
+        lowered = traced.lower(lowering_platforms=("tpu",)) if args.tpu else traced.lower()
+    if args.tpu:
+        kernels = lowered.as_text().count("@tpu_custom_call")
+        harness.report(
+            {"program": args.program, "size": size, "pallas_kernels": kernels}, args.json
+        )
+        sys.exit()
+    executable = lowered.compile({} if args.here else UNTUNED)
     if args.hlo:
         args.hlo.write_text(executable.as_text())
     found = {
         "program": args.program,
         "device": target.device_kind,
-        "encoder": None if args.program in EDITOR_PARTS else args.encoder,
+        "encoder": None if args.program in EDITOR_PARTS | DEFAULT_JOB_PARTS else args.encoder,
         "size": size,
         "parts": hlo_counts.count(
-            executable.as_text(), EDITOR_PARTS.get(args.program, hlo_counts.PARTS)
+            executable.as_text(),
+            (EDITOR_PARTS | DEFAULT_JOB_PARTS).get(args.program, hlo_counts.PARTS),
         ),
         "temporary_bytes": executable.memory_analysis().temp_size_in_bytes,
     }

@@ -22,7 +22,7 @@ from jaxnor.data_pipeline.photos import labels, photo_set
 from jaxnor.data_pipeline.photos.framing import Frame, PhotoSpec
 from jaxnor.editing import maps, rendering, swatches
 from jaxnor.editing.engine import EditEngine
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 from jaxnor.model.editor.fashionability import STEPS
 from jaxnor.pretrained.text import unit
 

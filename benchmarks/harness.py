@@ -157,14 +157,20 @@ def race(
     } | results
 
 
-def lead(raced: dict[str, dict[str, Any]], over: str) -> float:
+def lead(raced: dict[str, dict[str, Any]], over: str, ours: str = "jaxnor") -> float:
     """How many times as fast jaxnor was: the median of each round's ratio.
 
     A shared host drifts by a quarter within minutes. That cancels within a round, but not in a
     ratio of medians, which may come from different rounds.
     """
-    pairs = zip(raced["rounds"][over], raced["rounds"]["jaxnor"], strict=False)
-    return statistics.median(theirs / ours for theirs, ours in pairs)
+    pairs = zip(raced["rounds"][over], raced["rounds"][ours], strict=False)
+    return statistics.median(theirs / own for theirs, own in pairs)
+
+
+def least_cosine(one: Any, other: Any) -> float:
+    """Between the rows of two arrays."""
+    one, other = one.astype(float), other.astype(float)
+    return float(((one * other).sum(1) / ((one**2).sum(1) * (other**2).sum(1)) ** 0.5).min())
 
 
 def require_one_device() -> None:

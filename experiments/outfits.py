@@ -35,7 +35,7 @@ def get_config(variant: str = "") -> ConfigDict:
     config.optimiser.l2 = 0.0
     config.optimiser.weight_decay = 0.05
     config.optimiser.average = 0.98
-    config.train.batch_size = 128
+    config.train.batch_size = 0  # 128, and more where there are the devices and the outfits.
     config.train.epochs = 30
     config.train.patience = 3
 

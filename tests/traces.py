@@ -31,7 +31,7 @@ def share(patch):
     """Each key holds all that the shared functions read, besides their arguments."""
     _share(patch, Scorer, ["compiled"], lambda x, model, _, search: (model, search, x.tuning))
     _share(patch, Network, ["_apply"], lambda _, module, __: module)
-    steps = ["compiled", "_slice", "_join"]
+    steps = ["compiled", "_compiled_steps", "_slice", "_join"]
     _share(patch, devices.Trainer, steps, lambda x, *given: (*given[:3], tuple(x._rooms)))
     patch.setattr(optimiser, "build", functools.cache(optimiser.build))
     patch.setattr(step, "initial_params", jax.jit(step.initial_params, static_argnums=(0, 1)))

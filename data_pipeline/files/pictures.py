@@ -8,6 +8,7 @@ import struct
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
@@ -114,12 +115,18 @@ def _opened(content: bytes, max_pixels: int = MAX_PIXELS) -> Iterator[Image.Imag
         raise InputError(f"a damaged picture ({str(error).strip()})") from error
 
 
-def upright(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
-    """A picture in its file's own mode, turned as its EXIF data says."""
+def upright(content: bytes, max_pixels: int = MAX_PIXELS, least_side: int = 0) -> Image.Image:
+    """A picture in its file's own mode, turned as its EXIF data says.
+
+    With `least_side`, a JPEG is decoded at a half, a quarter or an eighth if that leaves so much.
+    """
     with _opened(content, max_pixels) as picture:
-        if max_pixels < picture.width * picture.height <= MAX_JPEG_PIXELS:
+        wanted = (least_side, least_side) if least_side else picture.size
+        if max_pixels < picture.width * picture.height:
             width, height = (max(1, side // JPEG_REDUCTION) for side in picture.size)
-            picture.draft(None, (width, height))  # Other formats ignore this.
+            wanted = min(wanted[0], width), min(wanted[1], height)
+        if wanted != picture.size and picture.width * picture.height <= MAX_JPEG_PIXELS:
+            picture.draft(None, wanted)  # Other formats ignore this.
         if picture.width * picture.height > max_pixels:
             raise _too_large(max_pixels)
         picture.load()
@@ -127,9 +134,9 @@ def upright(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
         return picture if turn is None else picture.transpose(turn)
 
 
-def decode(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
+def decode(content: bytes, max_pixels: int = MAX_PIXELS, least_side: int = 0) -> Image.Image:
     """An upright sRGB picture, with white behind whatever was transparent."""
-    picture = upright(content, max_pixels)
+    picture = upright(content, max_pixels, least_side)
     to_srgb = profiles.to_srgb(picture)
     if picture.mode.startswith("I"):  # Pillow clips 16-bit grey instead of scaling it.
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
@@ -151,6 +158,18 @@ def thumbnail(picture: Image.Image, side: int = THUMBNAIL_SIDE) -> bytes:
     buffer = io.BytesIO()
     small.save(buffer, "JPEG", quality=85)
     return buffer.getvalue()
+
+
+class Resize(NamedTuple):
+    """How files become pixels. A `reduced` JPEG is decoded no larger than it has to be."""
+
+    size: int
+    reduced: bool = False
+
+    def __call__(self, content: bytes) -> tuple[UInt8[np.ndarray, "size size 3"], bytes]:
+        """The pixels and a thumbnail, from one decoding."""
+        picture = decode(content, least_side=max(self.size, THUMBNAIL_SIDE) * self.reduced)
+        return to_pixels(picture, self.size), thumbnail(picture)
 
 
 def hash_files(paths: Sequence[Path]) -> tuple[dict[int, str], dict[int, str]]:

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import logging
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from ..catalogue.outfits import Members
 from ..catalogue.reading import Catalogue, Pair, Query, read_catalogue
 from ..catalogue.rows import SPLITS
 from ..errors import InputError, listing
-from ..files.pictures import file_hash, hash_files
+from ..files.pictures import file_hash
+from ..stores.file_hashes import hash_files
+from ..stores.picture_files import PictureFiles
 from ..stores.picture_store import PictureStore
 from . import attributes, questions, splits, templates
 from .comment_filters import CommentFilter
@@ -26,6 +29,8 @@ from .vocabulary import Vocabulary, encode_all, tokenise
 
 LANGUAGE_RULES = "words"  # The fingerprint of a dataset that `DataSpec.language_rules` changed.
 _DIGESTED_AT_ONCE = 2**16
+
+ReadFiles = Callable[[Sequence[Path]], PictureFiles]
 
 log = logging.getLogger("jaxnor")
 
@@ -61,7 +66,7 @@ class Dataset:
 
     items: ItemTable
     hashes: list[str]
-    store: PictureStore
+    store: PictureStore | PictureFiles
     outfits: dict[str, Outfits]  # By split.
     rejected: Int[np.ndarray, "look look_slot"]  # By users. Their items count as trained.
     pairs: dict[str, Int[np.ndarray, "_ 2"]]  # By split.
@@ -121,10 +126,15 @@ def _digest_of_arrays(arrays: list[np.ndarray]) -> str:
     return digest.hexdigest()
 
 
-def prepare(folder: Path, spec: DataSpec, cache_dir: Path) -> Dataset:
-    """Validates the catalogue, decodes its pictures unless that is done, splits and tokenises."""
+def prepare(
+    folder: Path, spec: DataSpec, cache_dir: Path, read: ReadFiles | None = None
+) -> Dataset:
+    """Validates the catalogue, reads its pictures unless that is done, splits and tokenises.
+
+    Their pixels go into a store, unless `read` is there to make something else of the files.
+    """
     catalogue = read_catalogue(folder, whole_outfits=spec.whole_outfits)
-    hashes, store, bad = _decode_pictures(catalogue.items, spec, cache_dir)
+    hashes, store, bad = _read_pictures(catalogue.items, spec, cache_dir, read)
     if bad:
         catalogue = read_catalogue(folder, without=bad, whole_outfits=spec.whole_outfits)
     split_of, queries, whole = _split(catalogue, spec)
@@ -198,21 +208,25 @@ def _split(
     )
 
 
-def _decode_pictures(
-    items: ItemTable, spec: DataSpec, cache_dir: Path
-) -> tuple[dict[str, str], PictureStore, dict[str, str]]:
+def _read_pictures(
+    items: ItemTable, spec: DataSpec, cache_dir: Path, read: ReadFiles | None
+) -> tuple[dict[str, str], PictureStore | PictureFiles, dict[str, str]]:
     """The hashes by id, the store, and a line for each id whose picture is to be skipped."""
-    hashes, problems = hash_files(items.paths)
-    store = None
-    if hashes:
-        files = {digest: items.paths[number] for number, digest in hashes.items()}
-        store = PictureStore(files, spec.picture_size, cache_dir)
-        problems |= {n: store.problems[h] for n, h in hashes.items() if h in store.problems}
+    store: PictureStore | PictureFiles | None = None
+    if read:
+        store = read(items.paths)
+        hashes, problems = store.hashes, store.problems
+    else:
+        hashes, problems = hash_files(items.paths, cache_dir)
+        if hashes:
+            files = {digest: items.paths[number] for number, digest in hashes.items()}
+            store = PictureStore(files, spec.picture_size, cache_dir)
+            problems |= {n: store.problems[h] for n, h in hashes.items() if h in store.problems}
     bad = {
         items.ids[n]: f"{items.paths[n]} (id {items.ids[n]}): {problems[n]}"
         for n in sorted(problems)
     }
-    if store is None or (bad and not spec.skip_bad_pictures):
+    if store is None or not hashes or (bad and not spec.skip_bad_pictures):
         raise InputError(
             f"{len(bad):,} of {len(items):,} pictures cannot be used. Mend them, or pass "
             f"--config.data.skip_bad_pictures=true:{listing(list(bad.values()))}"

@@ -122,8 +122,11 @@ def fetch(urls: Collection[str], folder: Path) -> dict[str, str]:
     queue = [url for turn in itertools.zip_longest(*by_host.values()) for url in turn if url]
     pool = concurrent.futures.ThreadPoolExecutor(WORKERS)
     try:
-        done = tqdm(pool.map(store, queue), "fetching", len(queue), unit=" pictures", delay=2)
-        return {url: problem for url, problem in zip(queue, done, strict=True) if problem}
+        jobs = {url: pool.submit(store, url) for url in queue}
+        done = concurrent.futures.as_completed(jobs.values())  # So a slow one stalls no bar.
+        for job in tqdm(done, "fetching", len(queue), unit=" pictures", delay=1, miniters=1):
+            job.result()
+        return {url: problem for url, job in jobs.items() if (problem := job.result())}
     finally:
         for host in hosts.values():
             host.given_up = "interrupted"

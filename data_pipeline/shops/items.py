@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import pictures
+from ..files.folders import default_cache
+from ..stores.file_hashes import hash_files
 from .colourways import Colourway
 from .folder import PICTURES, Memory
 from .locating import Located, locate
@@ -60,23 +62,24 @@ def _votes(
     unsettled: Sequence[Colourway], located: Located, memory: Memory, see: See | None
 ) -> dict[str, list[str]]:
     """By product, the kind that each colourway's picture shows. A picture is looked at once."""
-    digests, new = {}, {}
-    for item in unsettled:
+    files = [located.files[item.picture] for item in unsettled]
+    hashes, problems = hash_files(files, default_cache())
+    new = {digest: files[at] for at, digest in hashes.items() if digest not in memory.seen}
+    broken = {}
+    for digest, kind in zip(new, see(list(new.values())), strict=True) if see and new else ():
         try:
-            content = pictures.read_bytes(file := located.files[item.picture])
-            if (digest := pictures.content_hash(content)) not in memory.seen and see:
-                pictures.upright(content)
-                new[digest] = file
-            digests[item.id] = digest
+            if kind is None:  # It shows no garment, or is no picture.
+                pictures.upright(pictures.read_bytes(new[digest]))
+            memory.seen[digest] = kind or OTHER
         except InputError as error:
-            item.left_out = f"{NO_PICTURE}: {error}"
-    if see and new:
-        kinds = see(list(new.values()))
-        memory.seen |= {digest: kind or OTHER for digest, kind in zip(new, kinds, strict=True)}
+            broken[digest] = str(error)
+    problems |= {at: broken[digest] for at, digest in hashes.items() if digest in broken}
+    for at, problem in problems.items():
+        unsettled[at].left_out = f"{NO_PICTURE}: {problem}"
     votes: dict[str, list[str]] = {}
-    for item in unsettled:
-        if seen := memory.seen.get(digests.get(item.id, "")):
-            votes.setdefault(item.product.name, []).append(seen)
+    for at, digest in hashes.items():
+        if seen := memory.seen.get(digest):
+            votes.setdefault(unsettled[at].product.name, []).append(seen)
     return votes
 
 

@@ -1,79 +1,173 @@
-"""Features of a frozen network, computed once for each picture's content."""
+"""What is computed once for each content, such as a frozen network's features of a picture."""
 
 import contextlib
 import logging
-import sqlite3
-from collections.abc import Callable, Sequence
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
-import filelock
 import numpy as np
-import safetensors.numpy
+import pyarrow as pa
 
-from ..files.folders import is_writable
+from ..files.folders import is_writable, replacing
 
-FORMAT_VERSION = 1
-_DAMAGE = (sqlite3.DatabaseError, safetensors.SafetensorError)
+FORMAT_VERSION = 2
+KEY = "hash"
+# New rows are written at the first of these, which is so the most that a killed process loses.
+MOST_ROWS, MOST_BYTES, MOST_SECONDS = 8192, 2**27, 30
 
-Arrays = dict[str, np.ndarray]
-Result = TypeVar("Result")
+Arrays = dict[str, np.ndarray]  # A row for each key. Text and bytes are arrays of objects.
+Add = Callable[[Sequence[str], Arrays], None]
 
 log = logging.getLogger("jaxnor")
 
 
 class FeatureCache:
-    """A SQLite table from picture hash to named arrays. Each `fetch` commits what it computed.
+    """Rows of named arrays by hash, in Arrow files that never change and are mapped into memory.
 
-    `name` must identify everything besides the picture that the features depend on. Where the
-    folder cannot be written to, features are computed each time.
+    `name` must identify everything besides the hash that the rows depend on. Any number of
+    processes may add files. Without a folder that can be written to, new rows stay in memory.
     """
 
-    def __init__(self, cache_dir: Path, name: str) -> None:
-        self._path = cache_dir / f"features-v{FORMAT_VERSION}" / f"{name}.sqlite"
-        self._usable = is_writable(self._path.parent)
+    def __init__(self, cache_dir: Path | None, name: str) -> None:
+        self.folder = cache_dir and cache_dir / f"features-v{FORMAT_VERSION}" / name
+        self._writable = bool(self.folder and is_writable(self.folder))
+        self._parts: list[pa.RecordBatch] = []
+        self._starts = [0]
+        self._places: dict[str, int] = {}  # Counted through all parts.
+        self._files: dict[Path, pa.RecordBatch] = {}
+        self._lock = threading.Lock()
+        self.refresh()
 
-    def _once(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        try:
-            with contextlib.closing(sqlite3.connect(self._path, timeout=600)) as db, db:
-                db.execute(
-                    "CREATE TABLE IF NOT EXISTS features (hash TEXT PRIMARY KEY, arrays BLOB)"
-                )
-                return work(db)
-        except sqlite3.OperationalError as error:  # A full disk, say, and not a damaged file.
-            raise OSError(f"cannot use the cache {self._path}: {error}") from error
-
-    def _transact(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        """Runs one transaction, on an empty cache if this one is damaged."""
-        with contextlib.suppress(*_DAMAGE):
-            return self._once(work)
-        with filelock.FileLock(self._path.with_suffix(".lock")):
+    def refresh(self) -> None:
+        """Takes in the files that other processes have added."""
+        for path in sorted(self.folder.glob("*.arrow")) if self.folder else ():
             try:
-                return self._once(work)  # Another thread may have replaced it meanwhile.
-            except _DAMAGE as error:
-                log.warning("%s is damaged (%s); computing its features again.", self._path, error)
-                self._path.unlink()
-                return self._once(work)
+                if path not in self._files:
+                    self._open(path)
+            except (pa.ArrowException, OSError) as error:
+                if os.path.exists(path):  # noqa: PTH110  A link may lead to a closed folder.
+                    log.warning("%s is damaged (%s); making its rows again.", path, error)
+                with contextlib.suppress(OSError):
+                    path.unlink()
 
-    def fetch(
-        self, hashes: Sequence[str], compute: Callable[[list[int]], Arrays], *, keep: bool = True
-    ) -> Arrays:
+    def _open(self, path: Path) -> None:
+        with pa.memory_map(str(path)) as source:
+            self._files[path] = self._wanted(pa.ipc.open_file(source).get_batch(0))
+        self._hold(self._files[path])
+
+    def _wanted(self, part: pa.RecordBatch) -> pa.RecordBatch:
+        return part
+
+    def _hold(self, part: pa.RecordBatch) -> None:
+        with self._lock:
+            start = self._starts[-1]
+            self._parts.append(part)
+            self._starts.append(start + len(part))
+            self._places.update(zip(keys_of(part), range(start, start + len(part)), strict=True))
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._places
+
+    def missing(self, keys: Iterable[str]) -> list[str]:
+        """Those that have no row, each once."""
+        return [key for key in dict.fromkeys(keys) if key not in self._places]
+
+    def get(self, keys: Sequence[str]) -> Arrays:
+        """A row for each of one or more keys."""
+        places = np.fromiter(map(self._places.__getitem__, keys), int, len(keys))
+        parts = np.searchsorted(self._starts, places, "right") - 1
+        order = np.argsort(parts, stable=True)
+        found: Arrays = {}
+        for at in np.split(order, 1 + np.flatnonzero(np.diff(parts[order]))):
+            part = parts[at[0]]
+            for name, x in rows_of(self._parts[part], places[at] - self._starts[part]).items():
+                if name not in found:
+                    found[name] = np.empty((len(keys), *x.shape[1:]), x.dtype)
+                found[name][at] = x
+        return found
+
+    def add(self, keys: Sequence[str], arrays: Arrays) -> None:
+        """Stores rows as one file."""
+        part = packed(keys, arrays)
+        if not (self.folder and self._writable):
+            self._hold(part)
+            return
+        path = self.folder / f"{uuid.uuid4().hex[:16]}.arrow"
+        with (
+            replacing(path) as scratch,
+            pa.OSFile(str(scratch), "wb") as file,
+            pa.ipc.new_file(file, part.schema) as writer,
+        ):
+            writer.write_batch(part)
+        try:
+            self._open(path)
+        except FileNotFoundError:  # Another process has tidied it away already.
+            self._hold(part)
+
+    @contextlib.contextmanager
+    def adding(self) -> Iterator[Add]:
+        """Like `add`, for a few rows at a time. All are stored by the end, however that comes."""
+        waiting: list[tuple[Sequence[str], Arrays]] = []
+        rows = size = 0
+        since = time.monotonic()
+
+        def store() -> None:
+            nonlocal rows, size, since
+            taken = waiting.copy()
+            waiting.clear()
+            if rows:
+                joined = {name: np.concatenate([x[name] for _, x in taken]) for name in taken[0][1]}
+                self.add([key for keys, _ in taken for key in keys], joined)
+            rows = size = 0
+            since = time.monotonic()
+
+        def add(keys: Sequence[str], arrays: Arrays) -> None:
+            nonlocal rows, size
+            waiting.append((keys, arrays))
+            rows += len(keys)
+            size += sum(x.nbytes for x in arrays.values())
+            if rows >= MOST_ROWS or size >= MOST_BYTES or time.monotonic() - since >= MOST_SECONDS:
+                store()
+
+        try:
+            yield add
+        finally:
+            if waiting:
+                store()
+
+    def fetch(self, hashes: Sequence[str], compute: Callable[[list[int]], Arrays]) -> Arrays:
         """A row for each hash. `compute` is given the positions of those that are missing."""
-        if not self._usable:
-            return compute(list(range(len(hashes))))
+        if missing := {key: at for at, key in enumerate(hashes) if key not in self._places}:
+            self.add(list(missing), compute(list(missing.values())))
+        return self.get(hashes)
 
-        def read(db: sqlite3.Connection) -> dict[str, Arrays]:
-            query = "SELECT arrays FROM features WHERE hash = ?"
-            found = {digest: db.execute(query, (digest,)).fetchone() for digest in hashes}
-            return {digest: safetensors.numpy.load(row[0]) for digest, row in found.items() if row}
 
-        rows = self._transact(read)
-        missing = {digest: at for at, digest in enumerate(hashes) if digest not in rows}
-        arrays = compute(list(missing.values())) if missing else {}
-        for at, digest in enumerate(missing):
-            rows[digest] = {name: np.ascontiguousarray(x[at]) for name, x in arrays.items()}
-        if keep and missing:
-            new = [(digest, safetensors.numpy.save(rows[digest])) for digest in missing]
-            insert = "INSERT OR REPLACE INTO features VALUES (?, ?)"
-            self._transact(lambda db: db.executemany(insert, new))
-        return {name: np.stack([rows[h][name] for h in hashes]) for name in rows[hashes[0]]}
+def packed(keys: Sequence[str], arrays: Arrays) -> pa.RecordBatch:
+    """Rows in Arrow's form."""
+    columns = {KEY: pa.array(keys, pa.string())}
+    for name, x in arrays.items():
+        if x.dtype == object:
+            columns[name] = pa.array(x)
+        else:
+            columns[name] = pa.FixedShapeTensorArray.from_numpy_ndarray(np.ascontiguousarray(x))
+    return pa.record_batch(columns)
+
+
+def keys_of(part: pa.RecordBatch) -> list[str]:
+    """Of what `packed` gave."""
+    return part[KEY].to_numpy(zero_copy_only=False).tolist()
+
+
+def rows_of(part: pa.RecordBatch, rows: np.ndarray) -> Arrays:
+    """Some of its rows."""
+    return {
+        name: x.to_numpy_ndarray()[rows]
+        if isinstance(x, pa.FixedShapeTensorArray)
+        else x.take(rows).to_numpy(zero_copy_only=False)
+        for name, x in zip(part.column_names, part.columns, strict=True)
+        if name != KEY
+    }

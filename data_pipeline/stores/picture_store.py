@@ -1,4 +1,4 @@
-"""A catalogue's pictures, each decoded once."""
+"""A catalogue's pictures, each decoded once, for a model that trains on pixels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,9 +15,8 @@ class PictureStore(ExampleStore):
 
     def __init__(self, files: dict[str, Path], size: int, cache_dir: Path) -> None:
         def decode(digest: str) -> Example:
-            picture = pictures.decode(pictures.read_again(files[digest], digest))
-            pixels = pictures.to_pixels(picture, size)
-            return {"pixels": pixels, "thumbnail": pictures.thumbnail(picture)}
+            pixels, thumbnail = pictures.Resize(size)(pictures.read_again(files[digest], digest))
+            return {"pixels": pixels, "thumbnail": thumbnail}
 
         fields: Fields = {"pixels": (size, size, 3), "thumbnail": None}
         super().__init__(files, fields, decode, cache_dir, str(size))

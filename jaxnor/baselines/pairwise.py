@@ -32,12 +32,16 @@ class Pairwise(NamedTuple):
             )
         return np.concatenate(scores)
 
-    def complete(
-        self, outfits: Outfits, candidates: Int[np.ndarray, " candidate"]
-    ) -> Float[np.ndarray, "outfit candidate"]:
-        """The sum over the outfit's items."""
-        query = (self.asking[outfits] * (outfits != NONE)[..., None]).sum(axis=1)
-        return query @ self.answering[candidates].T
+    @property
+    def vectors(self) -> Float[np.ndarray, "item width"]:
+        """Each item's, as a candidate."""
+        return self.answering
+
+    def queries(
+        self, outfits: Outfits, like: Int[np.ndarray, " outfit"]
+    ) -> Float[np.ndarray, "outfit width"]:
+        """The sum over the outfit's items, whatever kind is wanted."""
+        return sum(self.asking[slot] * (slot != NONE)[:, None] for slot in outfits.T)  # type: ignore[return-value]
 
 
 def random(items: int, seed: int) -> Pairwise:

@@ -1,12 +1,16 @@
 """Rankers that learn nothing. One that scores well has found a shortcut in the data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
+import jax
 import numpy as np
 
-from jaxnor.data_pipeline.prepare import colours
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.evaluation.holdout import ScoreLists
+from jaxnor.model import colours
+from jaxnor.runtime.chunks import padded
+
+AT_ONCE = 256
 
 
 def random(seed: int) -> ScoreLists:
@@ -33,17 +37,21 @@ def backdrop(dataset: Dataset) -> ScoreLists:
 
 def histograms(dataset: Dataset) -> np.ndarray:
     """Each item's colours."""
-    return np.stack([colours.histogram(x) for x in _pictures(dataset)])
+    return _of_each(colours.histogram, dataset)
 
 
 def backdrops(dataset: Dataset) -> np.ndarray:
     """The colour of each picture's corners."""
-    return np.stack([colours.backdrop(x) for x in _pictures(dataset)])
+    return _of_each(colours.backdrop, dataset)
 
 
-def _pictures(dataset: Dataset) -> Iterator[np.ndarray]:
-    for start in range(0, len(dataset.hashes), 256):
-        yield from dataset.store.pixels(dataset.hashes[start : start + 256])
+def _of_each(function: Callable[[jax.Array], jax.Array], dataset: Dataset) -> np.ndarray:
+    compiled, hashes = jax.jit(jax.vmap(function)), dataset.hashes
+    parts = [
+        np.asarray(compiled(padded(dataset.store.pixels(hashes[start : start + AT_ONCE]), AT_ONCE)))
+        for start in range(0, len(hashes), AT_ONCE)
+    ]
+    return np.concatenate(parts)[: len(hashes)]
 
 
 def _by_distance(vectors: np.ndarray) -> ScoreLists:

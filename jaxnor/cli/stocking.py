@@ -112,7 +112,7 @@ def index(args: Namespace) -> None:
         from jaxnor.jobs.shop import imported
 
         # An export is the whole shop, so what it lacks is gone.
-        args.data, args.prune = imported(args.data, engine.run, engine.config.backbone.name), True
+        args.data, args.prune = imported(args.data, engine.run, engine.config.backbone), True
     if args.data or args.remove:
         changes = indexing.Changes(
             args.data, args.kind, args.remove, args.prune, args.skip_bad_pictures

@@ -37,6 +37,8 @@ def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[Outfi
         raise InputError("backbone.tuned_blocks applies to nor_plus alone")
     if model.text and not kind.whole_outfits:
         raise InputError("model.text applies to `--config outfits` alone")
+    if config.backbone.merge_tokens and not kind.whole_outfits:
+        raise InputError("backbone.merge_tokens applies to `--config outfits` alone")
     if kind.whole_outfits and config.data.max_items < 2:
         raise InputError("data.max_items must be at least 2")
     return kind

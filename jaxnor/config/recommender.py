@@ -56,6 +56,7 @@ _BACKBONE = group(
     "backbone",
     name=("google/siglip-base-patch16-224", TEXT, "A name on Hugging Face, or a folder."),
     tuned_blocks=(0, COUNT_OR_ZERO, "How many of its last blocks to fine-tune."),
+    merge_tokens=(None, SWITCH, "Outfits: halve its arithmetic. Auto is on for the default model."),
 )
 _OPTIMISER = group(
     "optimiser",
@@ -69,7 +70,7 @@ _OPTIMISER = group(
 )
 _TRAIN = group(
     "train",
-    batch_size=(64, COUNT, "Examples in a step, over all devices."),
+    batch_size=(64, COUNT_OR_ZERO, "Examples in a step, over all devices. 0 is up to 128 on each."),
     epochs=(30, COUNT, "The most passes over the training split."),
     min_epochs=(1, COUNT, "Earlier epochs are never chosen as the best."),
     patience=(3, COUNT, "Stop after this many epochs without a better validation score."),

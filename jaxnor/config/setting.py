@@ -33,7 +33,7 @@ def one_of(*choices: str) -> Values:
 
 
 class Setting(NamedTuple):
-    """A default of None leaves the value to `runtime/hardware.py`."""
+    """A default of None leaves the value to the program, mostly to `runtime/hardware.py`."""
 
     default: Any
     values: Values

@@ -7,7 +7,7 @@ import numpy as np
 from jaxnor.data_pipeline.photos.labels import BACKGROUND, GARMENTS, TOP, Labels
 from jaxnor.editing.maps import Pixels
 from jaxnor.editing.rendering import Rendering
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 
 # The least differences that are put in words.
 LIGHTNESS, COLOURFULNESS = 4.0, 4.0  # In Lab; about 2.3 can just be seen.

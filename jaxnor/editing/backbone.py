@@ -79,11 +79,14 @@ class EditorBackbone:
         """The same, computed once for each key. `read` gives the scenes at some positions."""
         if not self.name:
             return self.tokens(read(list(range(len(keys)))))
+        return self._cache.fetch(keys, lambda at: {"tokens": self.tokens(read(at))})["tokens"]
+
+    @functools.cached_property
+    def _cache(self) -> FeatureCache:
         data, middle = self._config.data, self._config.backbone.middle_block
         name = f"{self.digest[:16]}-{data.parsed_size}-{tuning(self._config).dtype}"
         name += f"-{data.close_up_width}-{middle}" if data.close_up_width or middle else ""
-        cache = FeatureCache(default_cache(), f"{name}-patches")
-        return cache.fetch(keys, lambda at: {"tokens": self.tokens(read(at))})["tokens"]
+        return FeatureCache(default_cache(), f"{name}-patches")
 
     def perceive(self) -> Perceive | None:
         """The perceptual loss's features, if it is on."""

@@ -20,6 +20,7 @@ from jaxnor.editing.parsing import PhotoParser
 from jaxnor.editing.rendering import Rendering
 from jaxnor.model.editor import fashionability
 from jaxnor.model.editor.codes import Outfits
+from jaxnor.runtime.neighbours import start_devices
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.storage.trained import finished_folder
 from jaxnor.storage.trained_editor import TrainedEditor
@@ -53,6 +54,7 @@ class EditEngine:
     def __init__(self, workdir: str | Path) -> None:
         run = RunFolder(workdir)
         self.config = config = run.config("editor")
+        start_devices()
         use_compilation_cache(config)
         self.stored = stored = TrainedEditor.load(finished_folder(run))
         params, modules = jax.device_put(stored.params), networks.build(config, stored.scheme)

@@ -15,7 +15,7 @@ from jaxnor.editing import advice, networks, rendering, swatches, tailoring
 from jaxnor.editing.maps import Pixels
 from jaxnor.editing.rendering import Rendering
 from jaxnor.editing.retouching import Retoucher
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 from jaxnor.storage.trained_editor import TrainedEditor
 
 

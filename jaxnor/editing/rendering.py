@@ -14,7 +14,7 @@ from PIL import Image
 
 from jaxnor.data_pipeline.photos.labels import BACKGROUND, Labels, Scheme
 from jaxnor.editing.maps import Mask, Pixels, depth, nearest, sampled
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 
 WORKING_SIDE = 900  # Larger photos are edited at this size, and the difference is enlarged.
 MARGIN = 2  # Pixels round the old and new regions, in which the edit fades out.

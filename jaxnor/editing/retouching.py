@@ -13,7 +13,7 @@ from jaxnor.editing import cloth, maps, swatches, tailoring
 from jaxnor.editing.maps import Colours, Mask, Pixels
 from jaxnor.editing.rendering import Rendering
 from jaxnor.editing.tailoring import Offsets
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 
 AROUND = 130  # Pixels round the garment that an edit may need.
 LEAST_MOVE = 0.2  # Of a pixel. Less is no move.

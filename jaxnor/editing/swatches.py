@@ -11,7 +11,7 @@ from PIL import Image
 
 from jaxnor.editing import maps
 from jaxnor.editing.maps import Colours, Map, Mask, Pixels
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 
 # The heights and widths to try. The more cloth, the less it repeats.
 SIZES = [(tall * side // 2, side) for side in (96, 76, 60, 46, 36, 26) for tall in (5, 3, 2)]

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.stats
 from jaxtyping import Float, Int, UInt8
 
-from jaxnor.data_pipeline.prepare.colours import backdrop, garment_mask
+from jaxnor.model import colours
 
 MARKED_SHARE = 0.2  # Of a map's regions.
 LEVEL = 0.05  # A map passes with a p-value below this.
@@ -44,13 +44,14 @@ def covered(
     size, side = pictures.shape[1], maps.shape[1]
     cell = np.arange(size) * side // size
     region_of = np.arange(maps.size).reshape(maps.shape)[:, cell][:, :, cell]
-    region_of = np.where([garment_mask(each) for each in pictures], region_of, -1).ravel()
+    on_garment = np.array([colours.off_backdrop(each) for each in pictures])
+    region_of = np.where(on_garment, region_of, -1).ravel()
     areas = np.bincount(region_of[region_of >= 0], minlength=maps.size)
     places = [
         np.concatenate([np.flatnonzero(region_of == region) for region in regions])
         for regions in matched(maps.ravel(), areas, rng)
     ]
-    paint = np.array([backdrop(each) for each in pictures]).round().astype(np.uint8)
+    paint = np.array([colours.backdrop(each) for each in pictures]).round().astype(np.uint8)
     versions = np.stack([pictures, pictures])
     for version, at in zip(versions, places, strict=True):
         equal = at[: min(map(len, places))]

@@ -7,11 +7,11 @@ from jaxtyping import Float, Int
 
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.prepare.questions import NONE, Outfits, Questions
+from jaxnor.runtime.products import ANY, Candidates, Queries
 
 RECALLED = 10
 # Each measure, and the part of `per_query.json` that has it.
 METRICS = {"auc": "outfits", "fitb": "blanks", "recall_at_10": "blanks"}
-_SCORES_AT_ONCE = 2**24
 
 
 class Judge(Protocol):
@@ -20,10 +20,14 @@ class Judge(Protocol):
     def rate(self, outfits: Outfits) -> Float[np.ndarray, " outfit"]:
         """Each outfit's score."""
 
-    def complete(
-        self, outfits: Outfits, candidates: Int[np.ndarray, " candidate"]
-    ) -> Float[np.ndarray, "outfit candidate"]:
-        """How it would rank candidates, all of one kind, as the next item of each outfit."""
+    @property
+    def vectors(self) -> Float[np.ndarray, "item width"]:
+        """Each item's, as a candidate."""
+
+    def queries(
+        self, outfits: Outfits, like: Int[np.ndarray, " outfit"]
+    ) -> Float[np.ndarray, "outfit width"]:
+        """Their products with `vectors` rank each outfit's next item, of the kind of its `like`."""
 
 
 def auc(real: np.ndarray, fakes: np.ndarray) -> Float[np.ndarray, " outfit"]:
@@ -52,23 +56,32 @@ def answer_scores(questions: Questions, judge: Judge) -> Float[np.ndarray, "blan
     return np.where(questions.answers == NONE, -np.inf, scores)
 
 
-def recalled(questions: Questions, judge: Judge, kinds: Kinds) -> Float[np.ndarray, " blank"]:
-    """Whether the missing item is among the best ten of its kind that the outfit lacks."""
-    missing, found = questions.answers[:, 0], np.zeros(len(questions.answers))
-    for kind in np.unique(kinds.numbers[missing]):
-        candidates, asked = (
-            np.flatnonzero(kinds.numbers == kind),
-            np.flatnonzero(kinds.numbers[missing] == kind),
-        )
-        size = max(1, _SCORES_AT_ONCE // len(candidates))
-        for some in np.split(asked, range(size, len(asked), size)):
-            rest = questions.rest[some]
-            scores = np.array(_finite(judge.complete(rest, candidates)), float)
-            rows, slots = np.nonzero((rest != NONE) & (kinds.numbers[rest] == kind))
-            scores[rows, np.searchsorted(candidates, rest[rows, slots])] = -np.inf
-            right = scores[np.arange(len(some)), np.searchsorted(candidates, missing[some])]
-            found[some] = within_best(right, scores, RECALLED)
-    return found
+class Recall:
+    """Whether each missing item is among the best ten of its kind that its outfit lacks.
+
+    The candidates stay on the devices, for any judge that has these `vectors`. Ties fall at random.
+    """
+
+    def __init__(self, questions: Questions, vectors: np.ndarray, kinds: Kinds) -> None:
+        self._questions, self._kinds = questions, kinds.numbers
+        self._places = np.zeros(len(kinds), np.int32)  # Of each item among those of its kind.
+        self._candidates = {}
+        for kind in np.unique(kinds.numbers[questions.answers[:, 0]]):
+            numbers = np.flatnonzero(kinds.numbers == kind)
+            self._places[numbers] = np.arange(len(numbers))
+            self._candidates[kind] = Candidates(_finite(vectors[numbers]))
+
+    def __call__(self, judge: Judge) -> Float[np.ndarray, " blank"]:
+        rest, missing = self._questions.rest, self._questions.answers[:, 0]
+        vectors, found = _finite(judge.queries(rest, missing)), np.zeros(len(missing))
+        for kind, candidates in self._candidates.items():
+            asked = np.flatnonzero(self._kinds[missing] == kind)
+            is_worn = (rest[asked] != NONE) & (self._kinds[rest[asked]] == kind)
+            worn = np.where(is_worn, self._places[rest[asked]], NONE)
+            queries = Queries(vectors[asked], np.full(len(asked), ANY), worn)
+            above, level = candidates.ranks(queries, self._places[missing[asked]])
+            found[asked] = np.clip((RECALLED - above) / (level + 1), 0, 1)
+        return found
 
 
 def per_question(
@@ -91,7 +104,7 @@ def per_question(
             "seen": seen[missing],
         }
         if kinds is not None:
-            parts["blanks"]["recall_at_10"] = recalled(questions, judge, kinds)
+            parts["blanks"]["recall_at_10"] = Recall(questions, judge.vectors, kinds)(judge)
     return parts
 
 

@@ -13,12 +13,9 @@ from jaxnor.training import resident
 from jaxnor.training.resident import Resident
 
 
-def chunks(
-    numbers: np.ndarray, doing: str, size: int = CHUNK, *, slow: bool = False
-) -> Iterator[np.ndarray]:
-    """Some numbers at a time, with a progress bar if that takes long; at once if it is `slow`."""
-    delay = 0 if slow else 3
-    with tqdm(desc=doing, total=len(numbers), unit=" items", delay=delay, leave=False) as bar:
+def chunks(numbers: np.ndarray, doing: str, size: int = CHUNK) -> Iterator[np.ndarray]:
+    """Some numbers at a time, with a progress bar if that takes long."""
+    with tqdm(desc=doing, total=len(numbers), unit=" items", delay=2, leave=False) as bar:
         for start in range(0, len(numbers), size):
             yield numbers[start : start + size]
             bar.update(min(size, len(numbers) - start))
@@ -43,7 +40,7 @@ def held(
     example: Arrays,
     budget: int | None,
     *,
-    cached: bool,
+    cached: bool = False,
 ) -> Resident:
     """Puts `count` rows like `example` on the devices, or none if they do not fit.
 

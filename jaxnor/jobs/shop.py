@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ml_collections import ConfigDict
+
 from jaxnor.config.loading import resolve
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
@@ -46,7 +48,7 @@ def shop(
     is_finished = not is_unused(run.path) and run.record()["finished"]
     if overrides or not is_finished:
         run.check_config(config)
-    backbone = (run.config() if is_finished else config).backbone.name
+    backbone = (run.config() if is_finished else config).backbone
     catalogue = imported(
         source, run, backbone, orders and local_path(orders), images and local_path(images)
     )
@@ -63,14 +65,18 @@ def shop(
 
 
 def imported(
-    source: Path, run: RunFolder, backbone: str, orders: Any = None, images: Any = None
+    source: Path, run: RunFolder, backbone: ConfigDict, orders: Any = None, images: Any = None
 ) -> Path:
-    """The catalogue: `source` itself if it is one, or else the run's own, brought up to date."""
+    """The catalogue: `source` itself if it is one, or else the run's own, brought up to date.
+
+    `backbone` is that section of the run's config, so that the run finds the tagger's features.
+    """
+    name, merges = backbone.name, backbone.merge_tokens
     out = run.path.resolve().with_name(f"{run.path.resolve().name}-catalogue")
     if not source.exists():
         raise InputError(f"there is no file or folder {source}")
     if not source.is_dir():
-        see = functools.partial(tagging.kinds_of, backbone=backbone)
+        see = functools.partial(tagging.kinds_of, backbone=name, merges=merges)
         log.info("%s", convert(None, source, out, images=images, orders=orders, see=see))
     elif orders or images:
         raise InputError(
@@ -79,5 +85,5 @@ def imported(
     elif tables.find(source, "items"):
         return source
     else:
-        log.info("%s", tagging.import_photos(source, out, backbone))
+        log.info("%s", tagging.import_photos(source, out, name, merges))
     return out

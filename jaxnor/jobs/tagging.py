@@ -8,26 +8,31 @@ import numpy as np
 
 from jaxnor.data_pipeline.catalogue.reading import LEFT_OUT
 from jaxnor.data_pipeline.errors import InputError, listing
-from jaxnor.data_pipeline.files import pictures, scanning, tables
+from jaxnor.data_pipeline.files import scanning, tables
 from jaxnor.data_pipeline.files.folders import default_cache
 from jaxnor.jobs.loading import chunks
 from jaxnor.jobs.photo_catalogue import PhotoCatalogue
-from jaxnor.pretrained import prompts, weights
-from jaxnor.pretrained.features import BackboneFeatures, pictures_at_once
+from jaxnor.pretrained import prompts, reading, weights
+from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.pretrained.tagging import KINDS, Tagger, Tags
 from jaxnor.pretrained.text import TextFeatures
 from jaxnor.runtime.hardware import default_tuning
+from jaxnor.runtime.neighbours import start_devices
 
 BACKBONE = "google/siglip-base-patch16-224"
 
 
-def kinds_of(paths: Sequence[Path], backbone: str = BACKBONE) -> list[str | None]:
+def kinds_of(
+    paths: Sequence[Path], backbone: str = BACKBONE, merges: bool | None = None
+) -> list[str | None]:
     """Each picture's kind; None for one that shows no garment or cannot be read."""
-    found = _tagged(paths, [None] * len(paths), backbone)
+    found = _tagged(paths, [None] * len(paths), backbone, merges)
     return [tags.kind if isinstance(tags, Tags) else None for tags in found]
 
 
-def import_photos(source: Path, out: Path, backbone: str = BACKBONE) -> str:
+def import_photos(
+    source: Path, out: Path, backbone: str = BACKBONE, merges: bool | None = None
+) -> str:
     """Writes a catalogue that points at a folder's photos, or adds the new ones to it."""
     if not source.is_dir():
         raise InputError(f"{source} is not a folder")
@@ -37,7 +42,7 @@ def import_photos(source: Path, out: Path, backbone: str = BACKBONE) -> str:
     new, left_out = catalogue.unseen(paths)
     named = [_named_kind(path.relative_to(source)) for path in new]
     added = 0
-    for path, tags in zip(new, _tagged(list(new), named, backbone), strict=True):
+    for path, tags in zip(new, _tagged(list(new), named, backbone, merges), strict=True):
         if isinstance(tags, Tags) and tags.kind:
             cells = {
                 k: f"{x:.2f}" if isinstance(x, float) else x for k, x in tags._asdict().items()
@@ -68,30 +73,37 @@ def _named_kind(file: Path) -> str | None:
     return next((words[form] for form in forms if form in words), None)
 
 
-def _tagged(paths: Sequence[Path], kinds: Sequence[str | None], name: str) -> list[Tags | str]:
+def _tagged(
+    paths: Sequence[Path], kinds: Sequence[str | None], name: str, merges: bool | None
+) -> list[Tags | str]:
     """Each picture's tags, or why it cannot be read. `kinds` has those that are known."""
     if not paths:
         return []
+    start_devices()
     size = weights.own_size(weights.locate(name, default_cache()))
     backbone = BackboneFeatures.named(
-        name, size, default_tuning().dtype, 0, default_cache(), finds_garment=True
+        name, size, default_tuning().dtype, 0, default_cache(), summary_only=True, merges=merges
     )
     if (text := TextFeatures.of(backbone)) is None:
         raise InputError(f"tagging needs a SigLIP with its text tower and tokenizer, unlike {name}")
-    tagger, found = Tagger(text), dict[int, Tags | str]()
-    for numbers in chunks(np.arange(len(paths)), "tagging", 4 * pictures_at_once(), slow=True):
-        read: dict[int, tuple[str, np.ndarray]] = {}
-        for number in numbers:
-            try:
-                content = pictures.read_bytes(paths[number])
-                pixels = pictures.to_pixels(pictures.decode(content), size)
-                read[number] = pictures.content_hash(content), pixels
-            except InputError as error:
-                found[number] = str(error)
-        if read:
-            hashes, stack = [x for x, _ in read.values()], np.stack([x for _, x in read.values()])
-            raw = backbone.raw(hashes, stack.__getitem__)
-            for kind in {kinds[number] for number in read}:
-                tags = zip(read, tagger(raw, [kind] if kind else KINDS), strict=True)
-                found |= {number: x for number, x in tags if kinds[number] == kind}
+    tagger = Tagger(text)
+    found = _with_backbone(tagger, backbone, paths, kinds)
+    again = [at for at, tags in enumerate(found) if isinstance(tags, Tags) and tags.is_doubtful]
+    if again and backbone.recipe.kept:
+        doubtful = [paths[at] for at in again], [kinds[at] for at in again]
+        for at, tags in zip(again, _with_backbone(tagger, backbone.plain, *doubtful), strict=True):
+            found[at] = tags
+    return found
+
+
+def _with_backbone(
+    tagger: Tagger, backbone: BackboneFeatures, paths: Sequence[Path], kinds: Sequence[str | None]
+) -> list[Tags | str]:
+    files = reading.read(backbone, paths)
+    found: dict[int, Tags | str] = dict(files.problems)
+    for kind in set(kinds):
+        of_kind = np.array([number for number in files.hashes if kinds[number] == kind])
+        for numbers in chunks(of_kind, "tagging"):
+            raw = backbone.cache.get([files.hashes[number] for number in numbers])
+            found.update(zip(numbers.tolist(), tagger(raw, [kind] if kind else KINDS), strict=True))
     return [found[number] for number in range(len(paths))]

@@ -16,6 +16,7 @@ from jaxnor.jobs.recommender import job as recommender
 from jaxnor.jobs.recommender import results
 from jaxnor.model.interface import OutfitModel
 from jaxnor.runtime import hosts
+from jaxnor.runtime.neighbours import start_devices
 from jaxnor.storage.run_folder import RunFolder
 
 log = logging.getLogger("jaxnor")
@@ -41,6 +42,7 @@ def train(
         init_from: An earlier run whose weights are the starting point.
         model: Your own `OutfitModel`, in place of the one that the config names.
     """
+    start_devices()
     init_from = init_from and local_path(init_from)
     name = "run" if isinstance(config, ConfigDict) else local_path(config).name.replace(".py", "")
     where = "demo" if data is None else local_path(data).resolve().name

@@ -1,13 +1,16 @@
 """Vision transformers with the layouts of SigLIP and DINOv2."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from jaxnor.model import merging
 from jaxnor.model.arrays import Array, Float, Shaped
-from jaxnor.model.precision import einsum, matmul
+from jaxnor.model.attention_kernels import attend
+from jaxnor.model.precision import matmul
 
 GRID = 7  # Patch tokens are pooled to GRID x GRID regions,
 REGION_WIDTH = 64  # and projected to this many features.
@@ -27,6 +30,7 @@ class BackboneSpec:
     dtype: str = "float32"
     tuned_blocks: int = 0  # The last blocks, which train with the model.
     picture_width: int = 0  # Of pictures that are not square. `picture_size` is then their height.
+    attention: str = "plain"  # The blocks' kernel; see `attention_kernels.py`.
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -51,26 +55,29 @@ class Linear(nn.Module):
 
 
 class Attention(nn.Module):
-    """Multi-head attention of `queries` over `tokens`."""
+    """Multi-head attention of `queries` over `tokens`, which count by their `sizes`."""
 
     spec: BackboneSpec
 
     @nn.compact
     def __call__(
-        self, queries: Float[Array, "n query width"], tokens: Float[Array, "n token width"]
-    ) -> Float[Array, "n query width"]:
+        self,
+        queries: Float[Array, "n query width"],
+        tokens: Float[Array, "n token width"],
+        sizes: Float[Array, "n token"] | None,
+    ) -> tuple[Float[Array, "n query width"], Float[Array, "n token width"]]:
+        """The result, and the tokens' keys."""
         spec = self.spec
 
         def heads(name: str, x: Array) -> Array:
             x = Linear(spec.width, spec.dtype, name=name)(x)
-            return x.reshape(*x.shape[:2], spec.heads, -1).swapaxes(1, 2)
+            return x.reshape(*x.shape[:2], spec.heads, -1)
 
         query, key, value = heads("query", queries), heads("key", tokens), heads("value", tokens)
-        logits = einsum("nhqd,nhkd->nhqk", query * query.shape[-1] ** -0.5, key, spec.dtype)
-        mixed = matmul(jax.nn.softmax(logits), value, spec.dtype)
-        return Linear(spec.width, spec.dtype, name="out")(
-            mixed.swapaxes(1, 2).reshape(queries.shape)
-        )
+        kernel = spec.attention if queries.shape[1] > 1 else "plain"  # One query has no matrix.
+        bias = None if sizes is None else jnp.log(sizes)
+        mixed = attend(kernel, query, key, value, bias, spec.dtype).reshape(queries.shape)
+        return Linear(spec.width, spec.dtype, name="out")(mixed), key.reshape(tokens.shape)
 
 
 class Mlp(nn.Module):
@@ -87,24 +94,54 @@ class Mlp(nn.Module):
 
 
 class Block(nn.Module):
-    """A pre-norm block. DINOv2's layer scales are folded into the weights when they are loaded."""
+    """A pre-norm block. DINOv2's layer scales are folded into the weights when they are loaded.
+
+    With `kept`, the tokens are merged down to so many after the attention.
+    """
 
     spec: BackboneSpec
+    kept: int = 0
+    spare_first: bool = False
 
     @nn.compact
-    def __call__(self, x: Float[Array, "n token width"]) -> Float[Array, "n token width"]:
+    def __call__(
+        self, x: Float[Array, "n token width"], sizes: Float[Array, "n token"] | None = None
+    ) -> tuple[Float[Array, "n kept width"], Float[Array, "n kept"] | None]:
+        spec = self.spec
         normed = nn.LayerNorm(name="norm")(x)
-        x += Attention(self.spec, name="attention")(normed, normed)
-        return x + Mlp(self.spec, name="mlp")(x)
+        attended, keys = Attention(spec, name="attention")(normed, normed, sizes)
+        x += attended
+        if 0 < self.kept < x.shape[1]:
+            sizes = jnp.ones(x.shape[:2]) if sizes is None else sizes
+            x, sizes = merging.merge(
+                x, sizes, keys, self.kept, spec.dtype, spare_first=self.spare_first
+            )
+        return x + Mlp(spec, name="mlp")(x), sizes
 
 
-class Trunk(nn.Module):
-    """Pictures, from 0 to 255, to the tokens that enter the first tuned block. Always frozen."""
+def through_blocks(
+    spec: BackboneSpec,
+    x: Float[Array, "n token width"],
+    depths: range,
+    kept: Sequence[int] = (),
+    *,
+    spare_first: bool = False,
+) -> tuple[Float[Array, "n kept width"], Float[Array, "n kept"] | None]:
+    """Some blocks, as layers of the calling module. `kept` has the tokens left after each."""
+    sizes = None
+    for depth in depths:
+        block = Block(spec, kept[depth] if kept else 0, spare_first, name=f"block_{depth}")
+        x, sizes = block(x, sizes)
+    return x, sizes
+
+
+class _Tower(nn.Module):
+    """The two ends of a picture tower."""
 
     spec: BackboneSpec
 
-    @nn.compact
-    def __call__(self, pictures: Shaped[Array, "n y x 3"]) -> Float[Array, "n token width"]:
+    @nn.nowrap
+    def _patches(self, pictures: Shaped[Array, "n y x 3"]) -> Float[Array, "n token width"]:
         spec, count = self.spec, len(pictures)
         (rows, columns), zeros = spec.grid, nn.initializers.zeros
         pictures = pictures[:, : rows * spec.patch, : columns * spec.patch]
@@ -118,31 +155,60 @@ class Trunk(nn.Module):
         if spec.family == "dinov2":
             first = jnp.tile(self.param("class_token", zeros, (spec.width,)), (count, 1, 1))
             x = jnp.concatenate([first, x], axis=1)
-        for depth in range(spec.depth - spec.tuned_blocks):
-            x = Block(spec, name=f"block_{depth}")(x)
         return x
 
+    @nn.nowrap
+    def _pooled(
+        self, x: Float[Array, "n token width"], sizes: Float[Array, "n token"] | None
+    ) -> tuple[Float[Array, "n patch width"], Float[Array, "n width"]]:
+        spec = self.spec
+        x = nn.LayerNorm(name="norm")(x)
+        if spec.family == "dinov2":
+            return x[:, 1:], x[:, 0]
+        probe = self.param("probe", nn.initializers.zeros, (spec.width,))
+        summary, _ = Attention(spec, name="pool")(jnp.tile(probe, (len(x), 1, 1)), x, sizes)
+        summary += Mlp(spec, name="pool_mlp")(summary)
+        return x, summary[:, 0]
 
-class Head(nn.Module):
+
+class Trunk(_Tower):
+    """Pictures, from 0 to 255, to the tokens that enter the first tuned block. Always frozen."""
+
+    @nn.compact
+    def __call__(self, pictures: Shaped[Array, "n y x 3"]) -> Float[Array, "n token width"]:
+        frozen = range(self.spec.depth - self.spec.tuned_blocks)
+        return through_blocks(self.spec, self._patches(pictures), frozen)[0]
+
+
+class Head(_Tower):
     """The rest: final patch tokens and one summary vector, as the references give them."""
-
-    spec: BackboneSpec
 
     @nn.compact
     def __call__(
         self, x: Float[Array, "n token width"]
     ) -> tuple[Float[Array, "n rows columns width"], Float[Array, "n width"]]:
         spec = self.spec
-        for depth in range(spec.depth - spec.tuned_blocks, spec.depth):
-            x = Block(spec, name=f"block_{depth}")(x)
-        x = nn.LayerNorm(name="norm")(x)
-        if spec.family == "dinov2":
-            summary, x = x[:, :1], x[:, 1:]
-        else:
-            probe = self.param("probe", nn.initializers.zeros, (spec.width,))
-            summary = Attention(spec, name="pool")(jnp.tile(probe, (len(x), 1, 1)), x)
-            summary += Mlp(spec, name="pool_mlp")(summary)
-        return x.reshape(len(x), *spec.grid, spec.width), summary[:, 0]
+        tuned = range(spec.depth - spec.tuned_blocks, spec.depth)
+        patches, summary = self._pooled(*through_blocks(spec, x, tuned))
+        return patches.reshape(len(x), *spec.grid, spec.width), summary
+
+
+class Summary(_Tower):
+    """Pictures to the summary alone, which lets tokens merge. `kept` is as in `through_blocks`."""
+
+    kept: tuple[int, ...] = ()
+
+    @nn.compact
+    def __call__(self, pictures: Shaped[Array, "n y x 3"]) -> Float[Array, "n width"]:
+        spec = self.spec
+        x, sizes = through_blocks(
+            spec,
+            self._patches(pictures),
+            range(spec.depth),
+            self.kept,
+            spare_first=spec.family == "dinov2",
+        )
+        return self._pooled(x, sizes)[1]
 
 
 class TunedBlocks(nn.Module):

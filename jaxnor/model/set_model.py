@@ -54,6 +54,11 @@ class Mix(NamedTuple):
     # For each of `SIZES`, the slope and the intercept that make a mean fit a logit.
     lines: tuple[tuple[float, float], ...] = ((1.0, 0.0),) * len(SIZES)
 
+    def of_pair(self, fit: Any) -> Any:
+        """An outfit of two's score from one item's fit. The other's is the same, by symmetry."""
+        slope, intercept = self.lines[0]
+        return slope * fit + intercept
+
     def saved(self) -> dict[str, Any]:
         """For JSON."""
         return self._asdict() | {"prior": self.prior._asdict()}

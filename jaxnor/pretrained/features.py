@@ -1,8 +1,9 @@
-"""A pretrained backbone's features of pictures: cached raw, then projected to 49 x 64."""
+"""A pretrained backbone's features of pictures: cached raw, then projected for a model."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,55 +11,37 @@ import jax
 import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.prepare import colours, garments
+from jaxnor.data_pipeline.files.pictures import Resize
 from jaxnor.data_pipeline.stores.feature_cache import Arrays, FeatureCache
-from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec, Head, Trunk, pool_regions
-from jaxnor.model.interface import OutfitModel
-from jaxnor.pretrained import weights
-from jaxnor.runtime.chunks import padded
+from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec
+from jaxnor.model.picture_features import PictureFeatures
+from jaxnor.pretrained import kernel_choice, weights
+from jaxnor.pretrained.recipe import Recipe
 from jaxnor.runtime.hardware import default_tuning
-from jaxnor.runtime.placement import DEVICES, local_sharding
+from jaxnor.runtime.placement import replicated
+from jaxnor.runtime.streaming import Rows, Streamer
 
 FITTED_ON = 1024  # Pictures; the projection is fitted to the first of them by hash.
-CHUNK = 256  # Items read at a time. Also the most that a killed feature computation loses.
+CHUNK = 256  # Items read at a time.
 
 ReadPixels = Callable[[Sequence[int]], np.ndarray]  # By position in a list of hashes.
 
 
-def pictures_at_once() -> int:
-    """How many go through the backbone together, over all of this process's devices."""
-    return default_tuning().backbone_pictures * jax.local_device_count()
-
-
-def _forward(spec: BackboneSpec, whole: bool, params: Any, pictures: jax.Array) -> dict[str, Any]:
-    tokens = Trunk(spec).apply({"params": params}, pictures)
-    features: dict[str, Any] = {"tokens": tokens}
-    if whole:
-        patches, summary = Head(spec).apply({"params": params}, tokens)  # type: ignore[misc]
-        features = {"regions": pool_regions(patches), "summary": summary}
-    return {name: x.astype("float16") for name, x in features.items()}
-
-
+@dataclasses.dataclass(eq=False)
 class BackboneFeatures:
     """Turns pictures into a model's inputs. The weights are read only when a picture needs them.
 
-    `projection` maps each raw feature to its input by `x @ kernel + bias`; see `fit`. With
-    `finds_garment`, the colours are the garment's alone, without a floor or a person's skin.
+    `projection` maps each raw feature to its input by `x @ kernel + bias`; see `fit`.
+    `summary_only` is as in `PictureFeatures`.
     """
 
-    def __init__(
-        self,
-        name: str,
-        spec: BackboneSpec,
-        digest: str,
-        projection: Arrays,
-        cache_dir: Path,
-        *,
-        finds_garment: bool = False,
-    ) -> None:
-        self.name, self.spec, self.digest, self.projection = name, spec, digest, projection
-        self.cache_dir, self.finds_garment = cache_dir, finds_garment
-        self._compiled = jax.jit(functools.partial(_forward, spec), static_argnums=0)
+    name: str
+    spec: BackboneSpec
+    digest: str
+    projection: Arrays
+    cache_dir: Path
+    recipe: Recipe
+    summary_only: bool = False
 
     @classmethod
     def named(
@@ -69,16 +52,19 @@ class BackboneFeatures:
         tuned_blocks: int,
         cache_dir: Path,
         *,
-        finds_garment: bool = False,
+        summary_only: bool = False,
+        merges: bool | None = None,
+        recipe: Recipe | None = None,
     ) -> "BackboneFeatures":
-        """Finds or downloads a backbone. It has no projection yet."""
+        """Finds or downloads a backbone. It has no projection yet, and by default a new recipe."""
         found = weights.load(weights.locate(name, cache_dir), size, dtype)
         if tuned_blocks > found.spec.depth:
             raise InputError(f"backbone.tuned_blocks is more than {name}'s {found.spec.depth}")
         spec = dataclasses.replace(found.spec, tuned_blocks=tuned_blocks)
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
-        features = cls(name, spec, found.digest, {}, cache_dir, finds_garment=finds_garment)
-        features.params = jax.device_put(found.params, local_sharding())
+        recipe = recipe or Recipe.new(spec, found.digest, merges if summary_only else False)
+        features = cls(name, spec, found.digest, {}, cache_dir, recipe, summary_only)
+        features.params = features._placed(found.params)
         return features
 
     @functools.cached_property
@@ -88,74 +74,85 @@ class BackboneFeatures:
         found = weights.load(folder, self.spec.picture_size, self.spec.dtype)
         if found.digest != self.digest:
             raise InputError(f"{folder} is not the version of {self.name} that the run used")
-        return jax.device_put(found.params, local_sharding())
+        return self._placed(found.params)
 
-    def _raw(self, hashes: Sequence[str], read: ReadPixels, whole: bool, keep: bool) -> Arrays:
-        spec, histogram, counted = self.spec, colours.histogram, "colours"
-        if self.finds_garment:
-            histogram, counted = garments.histogram, f"garment-colours-v{garments.VERSION}"
-        tallied: dict[int, np.ndarray] = {}
+    def _placed(self, params: Any) -> Any:
+        return replicated(params, "float32" if self.spec.tuned_blocks else self.spec.dtype)
 
-        def network(positions: list[int]) -> Arrays:
-            size, parts = 1 if len(hashes) == 1 else pictures_at_once(), []
-            sharding = local_sharding(*[DEVICES] * (size > 1))
-            for start in range(0, len(positions), size):
-                some = positions[start : start + size]
-                pixels = read(some)
-                sent = jax.device_put(padded(pixels, size), sharding)
-                parts.append(self._compiled(whole, self.params, sent))
-                # While the devices work, the host counts colours and reads the next pictures.
-                tallied.update(zip(some, map(histogram, pixels), strict=True))
-                parts[-2:-1] = jax.device_get(parts[-2:-1])
-            return jax.tree.map(lambda *each: np.concatenate(each)[: len(positions)], *parts)
+    @property
+    def resize(self) -> Resize:
+        """How its pictures are decoded."""
+        return Resize(self.spec.picture_size, self.recipe.reduced)
 
-        def histograms(positions: list[int]) -> Arrays:
-            if rest := [at for at in positions if at not in tallied]:
-                tallied.update(zip(rest, map(histogram, read(rest)), strict=True))
-            return {"colours": np.stack([tallied[at] for at in positions])}
+    @functools.cached_property
+    def cache(self) -> FeatureCache:
+        """Its name has all that the features depend on."""
+        spec = self.spec
+        parts = [self.digest[:16], spec.picture_size, spec.dtype]
+        parts += ["reduced" if self.recipe.reduced else "whole"]
+        parts += ["summary", *self.recipe.kept] if self.summary_only else ["regions"]
+        parts += [f"before-last-{spec.tuned_blocks}"] * bool(spec.tuned_blocks)
+        return FeatureCache(self.cache_dir, "-".join(map(str, parts)))
 
-        name = f"{self.digest[:16]}-{spec.picture_size}-{spec.dtype}"
-        name += "" if whole else f"-before-last-{spec.tuned_blocks}"
-        parts = ((name, network), (f"{counted}-{spec.picture_size}", histograms))
-        return {
-            key: x
-            for part, compute in parts
-            for key, x in FeatureCache(self.cache_dir, part)
-            .fetch(hashes, compute, keep=keep)
-            .items()
-        }
+    @functools.cached_property
+    def plain(self) -> "BackboneFeatures":
+        """The same backbone with no block tuned and no token merged."""
+        spec = dataclasses.replace(self.spec, tuned_blocks=0)
+        return self._with(spec=spec, recipe=Recipe(self.recipe.reduced))
+
+    def uncached(self) -> "BackboneFeatures":
+        """The same backbone with an empty cache, which is in memory alone."""
+        other = self._with()
+        other.cache = FeatureCache(None, "")
+        return other
+
+    def _with(self, **changes: Any) -> "BackboneFeatures":
+        other = dataclasses.replace(self, **changes)
+        other.params = self.params
+        return other
+
+    @functools.cached_property
+    def _streamer(self) -> Streamer:
+        rows, columns = self.spec.grid
+        spec = kernel_choice.with_fused_attention(self.spec, rows * columns)
+        network = PictureFeatures(spec, self.summary_only, self.recipe.kept)
+        return Streamer(network, self.params, default_tuning().backbone_pictures)
+
+    def stream(self, batches: Iterator[Rows]) -> Iterator[tuple[list[Any], Arrays]]:
+        """The raw features of batches of keys and pixels, in any order."""
+        for first in itertools.islice(batches, 1):
+            yield from self._streamer.stream(itertools.chain([first], batches))
+
+    def of_pixels(self, pixels: np.ndarray) -> Arrays:
+        """Raw features, as the backbone gives them. The cache is neither read nor written."""
+        return self._streamer(pixels)
 
     def raw(self, hashes: Sequence[str], read: ReadPixels) -> Arrays:
-        """The frozen backbone's pooled regions and summary, and the colour histogram."""
-        return self._raw(hashes, read, whole=True, keep=True)
+        """The same, through the cache."""
+        return self.cache.fetch(hashes, lambda positions: self.of_pixels(read(positions)))
 
     def fit(self, sample: Arrays) -> None:
-        """Standardises summaries and colours, and takes the regions' principal components."""
-        regions = sample["regions"].reshape(-1, self.spec.width).astype(np.float32)
-        variances, axes = np.linalg.eigh(np.cov(regions.T))
-        # Halfway to white: the first few components would otherwise drown the rest.
-        leading = np.maximum(variances[::-1][:REGION_WIDTH], 1e-6)
-        axes = axes[:, ::-1][:, :REGION_WIDTH] / (leading**0.25 * np.sqrt(leading).mean() ** 0.5)
-        summary, histograms = sample["summary"].astype(np.float32), sample["colours"]
+        """Standardises summaries and colours, and takes any regions' principal components."""
+        summary = sample["summary"].astype(np.float32)
+        histograms = sample["colours"].astype(np.float32)
         spread = (histograms - histograms.mean(axis=0)).std() + 1e-4
         kernels = {
-            "regions": (regions, np.pad(axes, ((0, 0), (0, REGION_WIDTH - len(leading))))),
             "summary": (summary, np.diag(1 / (summary.std(axis=0) + 1e-3))),
             "colours": (histograms, np.eye(histograms.shape[1]) / spread),
         }
+        if "regions" in sample:
+            regions = sample["regions"].reshape(-1, self.spec.width).astype(np.float32)
+            kernels["regions"] = regions, _components(regions)
         for name, (x, kernel) in kernels.items():
             self.projection[f"{name}.kernel"] = np.ascontiguousarray(kernel, np.float32)
             self.projection[f"{name}.bias"] = (-x.mean(axis=0) @ kernel).astype(np.float32)
 
-    def __call__(
-        self, hashes: Sequence[str], read: ReadPixels, *, keep: bool = True, regions: bool = True
-    ) -> Arrays:
-        """The model's inputs. With `keep`, new raw features go into the cache."""
-        inputs = self._raw(hashes, read, not self.spec.tuned_blocks, keep)
-        if not regions:
-            del inputs["regions"]
-        for name in inputs.keys() - {"tokens"}:
-            product = inputs[name].astype(np.float32) @ self.projection[f"{name}.kernel"]
+    def projected(self, raw: Arrays) -> Arrays:
+        """The model's inputs."""
+        inputs = dict(raw)
+        for name in raw.keys() - {"tokens"}:
+            x, kernel = raw[name].astype(np.float32), self.projection[f"{name}.kernel"]
+            product = x @ kernel if name == "regions" else x * np.diag(kernel)
             inputs[name] = (product + self.projection[f"{name}.bias"]).astype(np.float16)
         return inputs
 
@@ -168,17 +165,9 @@ class BackboneFeatures:
         return layers | {"head": jax.device_get({name: self.params[name] for name in like["head"]})}
 
 
-def picture_inputs(
-    model: OutfitModel,
-    backbone: BackboneFeatures | None,
-    hashes: Sequence[str],
-    read: ReadPixels,
-    *,
-    keep: bool = True,
-) -> Arrays:
-    """The inputs that come from pictures, for a model of any kind."""
-    if backbone:
-        return backbone(hashes, read, keep=keep, regions=not model.whole_outfits)
-    if model.reads == "pictures" and model.spec.pictures:
-        return {"pictures": read(range(len(hashes)))}
-    return {}
+def _components(regions: np.ndarray) -> np.ndarray:
+    """Halfway to white: the first few components would otherwise drown the rest."""
+    variances, axes = np.linalg.eigh(np.cov(regions.T))
+    leading = np.maximum(variances[::-1][:REGION_WIDTH], 1e-6)
+    axes = axes[:, ::-1][:, :REGION_WIDTH] / (leading**0.25 * np.sqrt(leading).mean() ** 0.5)
+    return np.pad(axes, ((0, 0), (0, REGION_WIDTH - len(leading))))

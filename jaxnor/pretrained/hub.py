@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import local_path
@@ -77,13 +78,9 @@ def tokenizer_files(name: str, cache_dir: Path) -> list[Path]:
     """The files in `TOKENIZER`. They are downloaded apart from the weights, when first needed."""
     if folder := _local(name, cache_dir):
         return [folder / file for file in TOKENIZER]
-    import huggingface_hub
-
     revision = REVISIONS.get(name, "main")
     try:
-        return [
-            Path(huggingface_hub.hf_hub_download(name, x, revision=revision)) for x in TOKENIZER
-        ]
+        return [_fetch(name, file, revision) for file in TOKENIZER]
     except Exception as error:
         raise InputError(
             f"cannot fetch the tokenizer of {name} ({type(error).__name__}). Download "
@@ -92,14 +89,26 @@ def tokenizer_files(name: str, cache_dir: Path) -> list[Path]:
         ) from error
 
 
-def _download(name: str, by_hand: Path) -> Path:
+def _fetch(name: str, file: str, revision: str) -> Path:
+    """The hub's own bar moves only every 10 MB, and not at all in a log."""
     import huggingface_hub
+    from huggingface_hub.utils import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, *given: Any, **named: Any) -> None:
+            super().__init__(*given, **named | {"disable": False, "delay": 1, "miniters": 1})
+
+    huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE = 2**20
+    return Path(huggingface_hub.hf_hub_download(name, file, revision=revision, tqdm_class=Bar))
+
+
+def _download(name: str, by_hand: Path) -> Path:
     from huggingface_hub import errors
 
     revision, page = REVISIONS.get(name, "main"), f"https://huggingface.co/{name}"
 
     def fetch(file: str) -> Path:
-        return Path(huggingface_hub.hf_hub_download(name, file, revision=revision)).parent
+        return _fetch(name, file, revision).parent
 
     try:
         folder = fetch(CONFIG)

@@ -2,15 +2,16 @@
 
 import dataclasses
 import functools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from jaxnor.data_pipeline.catalogue.items import ItemTable
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.model.interface import Items, OutfitModel
 from jaxnor.model.set_model import TASTE_WIDTH
-from jaxnor.pretrained.features import BackboneFeatures, ReadPixels, picture_inputs
+from jaxnor.pretrained.features import BackboneFeatures, ReadPixels
 from jaxnor.pretrained.tagging import KINDS, Tagger
 from jaxnor.pretrained.taste import Taste
 from jaxnor.pretrained.text import TextFeatures
@@ -24,6 +25,12 @@ _SEEN = ("summary", "colours")
 def description(attributes: Mapping[str, str]) -> str:
     """The text that a model with `model.text` reads of an item."""
     return ", ".join(filter(None, (attributes.get(name) for name in DESCRIBED)))
+
+
+def descriptions(items: ItemTable, numbers: Iterable[int]) -> list[str]:
+    """The same for some of a table's items."""
+    columns = [items.attributes[name] for name in DESCRIBED if name in items.attributes]
+    return [", ".join([cells[number] for cells in columns if cells[number]]) for number in numbers]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,11 +55,23 @@ class ItemFeatures:
         """What names a picture's kind, type, colour and pattern, if it knows these kinds."""
         return self._tagger if set(kinds) <= set(KINDS) else None
 
-    def of_pictures(self, hashes: Sequence[str], read: ReadPixels, *, keep: bool = True) -> Arrays:
-        """The first step. With `keep`, new features go into the cache."""
-        return picture_inputs(self.model, self.backbone, hashes, read, keep=keep)
+    def of_pixels(self, pixels: np.ndarray) -> Arrays:
+        """The first step."""
+        if self.backbone:
+            return self.backbone.projected(self.backbone.of_pixels(pixels))
+        return {"pictures": pixels} if self._reads_pixels else {}
 
-    def completed(self, inputs: Arrays, kinds: np.ndarray, descriptions: Sequence[str]) -> Arrays:
+    def of_pictures(self, hashes: Sequence[str], read: ReadPixels) -> Arrays:
+        """The same through the cache. Only the pixels that are needed are read."""
+        if self.backbone:
+            return self.backbone.projected(self.backbone.raw(hashes, read))
+        return {"pictures": read(range(len(hashes)))} if self._reads_pixels else {}
+
+    @property
+    def _reads_pixels(self) -> bool:
+        return self.model.reads == "pictures" and self.model.spec.pictures
+
+    def completed(self, inputs: Arrays, kinds: np.ndarray, titles: Sequence[str]) -> Arrays:
         """The second step. `kinds` is by the model's numbers."""
         if not (self.model.whole_outfits and self.backbone):
             return inputs
@@ -63,27 +82,33 @@ class ItemFeatures:
         vectors = taste(self.raw(inputs), kinds)
         more = {"taste": np.pad(vectors, ((0, 0), (0, TASTE_WIDTH - vectors.shape[1])))}
         if self.model.spec.text:
-            mean, has_text = fitted[_TEXT_MEAN], np.array([bool(text) for text in descriptions])
+            mean, has_text = fitted[_TEXT_MEAN], np.array([bool(text) for text in titles])
             more["text"] = np.zeros((len(kinds), len(mean)), np.float32)
-            texts = self._embedded(list(filter(None, descriptions)))
+            texts = self._titles().titles(list(filter(None, titles)))
             more["text"][has_text] = (texts - mean) * len(mean) ** 0.5
         return inputs | {name: x.astype(np.float16) for name, x in more.items()}
 
-    def fit(self, sample: Arrays, kinds: np.ndarray, descriptions: Sequence[str]) -> None:
+    def fit(self, sample: Arrays, kinds: np.ndarray, titles: Sequence[str]) -> None:
         """Adds what the second step needs to the backbone's projection. `sample` is raw."""
         assert self.backbone
         arrays = Taste.fit(sample, kinds, self.text).arrays
         self.backbone.projection |= {_TASTE + name: x for name, x in arrays.items()}
         if self.model.spec.text:
-            if not any(descriptions):
+            if not any(titles):
                 raise InputError(f"model.text needs one of the attributes {', '.join(DESCRIBED)}")
-            texts = self._embedded(list(filter(None, descriptions)))
+            texts = self._titles().titles(list(filter(None, titles)))
             self.backbone.projection[_TEXT_MEAN] = texts.mean(axis=0)
 
-    def _embedded(self, texts: Sequence[str]) -> np.ndarray:
+    def read_titles(self, items: ItemTable, *, together: bool = False) -> None:
+        """If the model reads text, computes all of it in one pass, for the second step to find."""
+        if self.model.spec.text:
+            texts = list(filter(None, descriptions(items, range(len(items)))))
+            self._titles().read_titles(texts, together=together)
+
+    def _titles(self) -> TextFeatures:
         if self.text is None:
             raise InputError("model.text needs a backbone with a text tower, such as SigLIP")
-        return self.text(texts)
+        return self.text
 
     def raw(self, features: Arrays | Items) -> Arrays:
         """A set model's inputs, or its stored items, as the backbone gave them."""

@@ -9,8 +9,8 @@ from PIL import ImageColor
 from scipy.special import expit, softmax
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.prepare import colours
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
+from jaxnor.model import colours
 from jaxnor.pretrained import prompts
 from jaxnor.pretrained.text import TextFeatures, unit
 
@@ -35,6 +35,11 @@ class Tags(NamedTuple):
     type_confidence: float = 0.0
     pattern: str | None = None
     pattern_confidence: float = 0.0
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether tags from merged tokens are worth a second look with all of them."""
+        return self.kind is None or self.kind_confidence < SURE
 
 
 def _by_phrase(others: Mapping[str, str]) -> dict[str, str]:
@@ -76,7 +81,7 @@ class Tagger:
         kind = _best(kinds, softmax(logits / SOFTER, axis=1), power=SOFTER)
         own = kinds == np.array([name for name, _ in kind])[:, None]
         type_ = _best(_TYPE_OF.values(), softmax(np.where(own, logits, -np.inf), axis=1))
-        overlap = np.log(raw["colours"] @ self._swatches.T + 0.1)
+        overlap = np.log(raw["colours"].astype(np.float32) @ self._swatches.T + 0.1)
         shades = softmax(SCALE * summary @ self._shades.T + overlap, axis=1)
         columns = zip(
             no_garment.tolist(),
@@ -95,7 +100,7 @@ class Tagger:
 def _in_folds(swatch: str) -> Float[np.ndarray, " bin"]:
     """The histogram of a cloth of one colour, with the light and shade of its folds."""
     shaded = np.linspace(0.85, 1.075, 9)[:, None] * ImageColor.getrgb(swatch)
-    return colours.tally(shaded.clip(0, 255).astype(np.uint8))
+    return np.asarray(colours.tally(shaded.clip(0, 255).astype(np.uint8)))
 
 
 def _best(

@@ -46,8 +46,9 @@ class Taste:
         weights["style"] = [STYLES[name] for name in prompts.STYLES]
         weights["basic"] = [BASICS[name] for name in prompts.BASICS]
         arrays: Arrays = {}
+        features = _features(raw)
         for part, basis in (bases | (_worded(text) if text else {})).items():
-            x = _feature(raw, part) @ basis.astype(np.float32)
+            x = features[part] @ basis.astype(np.float32)
             means = _means(x, kinds)
             apart = x - means[kinds]
             if part in COSINES:
@@ -61,12 +62,12 @@ class Taste:
 
     def __call__(self, raw: Arrays, kinds: Kinds) -> Rows:
         """A vector for each item. Two items' score is their dot product, mostly from -1 to 1."""
-        parts = []
+        parts, features = [], _features(raw)
         for part in (*COSINES, "style", "basic"):
             if f"{part}.kernel" not in self.arrays:
                 continue
             kernel, means, weights = (self.arrays[f"{part}.{x}"] for x in _STORED)
-            x = _feature(raw, part) @ kernel - means[np.minimum(kinds, len(means) - 1)]
+            x = features[part] @ kernel - means[np.minimum(kinds, len(means) - 1)]
             if part == "basic":  # (c + a/c)(c + b/c) is nearly c² + a + b: a bonus for each item.
                 parts.append(OFFSET + np.tanh(x) @ weights[:, None] / OFFSET)
             else:
@@ -74,8 +75,10 @@ class Taste:
         return np.concatenate(parts, axis=1)
 
 
-def _feature(raw: Arrays, part: str) -> Rows:
-    return unit(raw["colours" if part == "colour" else "summary"])
+def _features(raw: Arrays) -> Arrays:
+    """What each part reads."""
+    worded = dict.fromkeys(("look", "shade", "style", "basic"), unit(raw["summary"]))
+    return worded | {"colour": unit(raw["colours"])}
 
 
 def _worded(text: TextFeatures) -> Arrays:

@@ -3,7 +3,9 @@
 import functools
 import hashlib
 import itertools
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -12,14 +14,21 @@ from tqdm import tqdm
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.json_files import read_json
-from jaxnor.data_pipeline.stores.feature_cache import Arrays, FeatureCache
-from jaxnor.model.text_tower import TextTower
-from jaxnor.pretrained import hub, weights
+from jaxnor.data_pipeline.stores.feature_cache import FeatureCache
+from jaxnor.model.text_tower import TextTower, TextVectors
+from jaxnor.pretrained import hub, kernel_choice, sharing, weights
 from jaxnor.pretrained.features import BackboneFeatures
-from jaxnor.runtime.chunks import padded
+from jaxnor.runtime import hosts
+from jaxnor.runtime.hardware import default_tuning
+from jaxnor.runtime.placement import replicated
+from jaxnor.runtime.streaming import Rows, Streamer
 
-AT_ONCE = 16  # Texts go through the tower this many together, or one by one if they are few.
+TOKENISED_AT_ONCE = 1024
 MAX_CHARACTERS = 2000  # That are tokenised. The tower reads only the first 63 tokens.
+
+Vectors = Float[np.ndarray, "text width"]
+
+_TOWERS = weakref.WeakKeyDictionary[BackboneFeatures, "TextFeatures"]()  # So each loads once.
 
 
 def unit(x: Float[np.ndarray, "*row width"]) -> Float[np.ndarray, "*row width"]:
@@ -38,29 +47,61 @@ class TextFeatures:
     @classmethod
     def of(cls, backbone: BackboneFeatures) -> "TextFeatures | None":
         """The backbone's text tower, if it has one and a tokenizer. Nothing is downloaded yet."""
-        reads = backbone.spec.family == "siglip"
-        return cls(backbone) if reads and hub.has_text(backbone.name, backbone.cache_dir) else None
+        if backbone.spec.family != "siglip" or not hub.has_text(backbone.name, backbone.cache_dir):
+            return None
+        return _TOWERS.setdefault(backbone, cls(backbone))
 
-    def __call__(
-        self, texts: Sequence[str], *, keep: bool = True
-    ) -> Float[np.ndarray, "text width"]:
-        """A row for each text. With `keep`, new ones go into the cache."""
+    def __call__(self, texts: Sequence[str], *, keep: bool = True) -> Vectors:
+        """A row for each text. Without `keep`, the cache is neither read nor written."""
+        return self._vectors(texts, self._phrases if keep else FeatureCache(None, ""), np.float32)
+
+    def titles(self, texts: Sequence[str]) -> Vectors:
+        """The same for what a catalogue says of its items, which is cached in half precision."""
+        return self._vectors(texts, self._titles, np.float16)
+
+    def read_titles(self, texts: Sequence[str], *, together: bool = False) -> None:
+        """Caches titles in one pass. With `together`, all processes call it and share the work."""
+        by_hash = dict(map(_hashed, dict.fromkeys(texts)))
+        if not together or jax.process_count() == 1:
+            self._compute(by_hash, self._titles, np.float16)
+            return
+        every = sorted(by_hash)
+        own = {every[at]: by_hash[every[at]] for at in sharing.own_share(len(every))}
+        with hosts.together():
+            self._compute(own, self._titles, np.float16)
+        sharing.exchange(self._titles, own, every)
+
+    @functools.cached_property
+    def _phrases(self) -> FeatureCache:
+        return FeatureCache(self._cache_dir, f"{self._digest[:16]}-{self._spec.dtype}-phrases")
+
+    @functools.cached_property
+    def _titles(self) -> FeatureCache:
+        return FeatureCache(self._cache_dir, f"{self._digest[:16]}-{self._spec.dtype}-titles")
+
+    def _vectors(self, texts: Sequence[str], cache: FeatureCache, dtype: type) -> Vectors:
         if not texts:
             return np.zeros((0, self._spec.width), np.float32)
-        encoded = [text[:MAX_CHARACTERS].lower().encode(errors="replace") for text in texts]
+        hashed = [_hashed(text) for text in texts]
+        self._compute(dict(hashed), cache, dtype)
+        return cache.get([key for key, _ in hashed])["vector"].astype(np.float32)
 
-        def compute(positions: list[int]) -> Arrays:
-            new, parts = [encoded[at].decode() for at in positions], []
-            size = 1 if len(new) <= AT_ONCE // 4 else AT_ONCE
-            with tqdm(desc="texts", total=len(new), unit=" texts", delay=3, leave=False) as bar:
-                for start in range(0, len(new), size):
-                    parts.append(self._embed(new[start : start + size], size))
-                    bar.update(len(parts[-1]))
-            return {"vector": np.concatenate(parts)}
+    def _compute(self, by_hash: dict[str, str], cache: FeatureCache, dtype: type) -> None:
+        if not (new := cache.missing(by_hash)):
+            return
+        tokenizer, streamer = self._loaded
 
-        cache = FeatureCache(self._cache_dir, f"{self._digest[:16]}-text-{self._spec.dtype}")
-        hashes = [hashlib.sha256(text).hexdigest()[:32] for text in encoded]
-        return cache.fetch(hashes, compute, keep=keep)["vector"]
+        def batches() -> Iterator[Rows]:
+            for start in range(0, len(new), TOKENISED_AT_ONCE):
+                keys = new[start : start + TOKENISED_AT_ONCE]
+                encoded = tokenizer.encode_batch_fast([by_hash[key] for key in keys])
+                yield keys, np.array([each.ids for each in encoded], np.int32)
+
+        bar = tqdm(desc="texts", total=len(new), unit=" texts", delay=1, miniters=1, leave=False)
+        with bar, cache.adding() as add:
+            for keys, found in streamer.stream(batches()):
+                add(keys, {"vector": found["vector"].astype(dtype)})
+                bar.update(len(keys))
 
     def ensembles(self, *sets: tuple[Sequence[str], Sequence[str]]) -> list[np.ndarray]:
         """For each set of phrases and templates, every phrase's mean direction over the templates.
@@ -75,8 +116,8 @@ class TextFeatures:
         ]
 
     @functools.cached_property
-    def _embed(self) -> Callable[[list[str], int], np.ndarray]:
-        """From some texts, and the number of rows to pad them to, to their vectors."""
+    def _loaded(self) -> tuple[Any, Streamer]:
+        """The tokenizer, and the tower on the devices."""
         import tokenizers
 
         vocabulary, settings = hub.tokenizer_files(self._name, self._cache_dir)
@@ -92,12 +133,13 @@ class TextFeatures:
         length = len(found.params["positions"])
         tokenizer.enable_truncation(length)
         tokenizer.enable_padding(pad_id=pad_id, length=length)
-        tower = TextTower(found.spec, len(found.params["words"]["embedding"]), self._spec.width)
-        compiled = jax.jit(tower.apply)
-        variables = jax.device_put({"params": found.params}, jax.local_devices()[0])
+        spec = kernel_choice.with_fused_attention(found.spec, length)
+        tower = TextTower(spec, len(found.params["words"]["embedding"]), self._spec.width)
+        params = replicated(found.params, spec.dtype)
+        return tokenizer, Streamer(TextVectors(tower), params, default_tuning().backbone_texts)
 
-        def embed(texts: list[str], size: int) -> np.ndarray:
-            tokens = np.array([tokenizer.encode(text).ids for text in texts], np.int32)
-            return np.asarray(compiled(variables, padded(tokens, size)))[: len(texts)]
 
-        return embed
+def _hashed(text: str) -> tuple[str, str]:
+    """A text's key in the cache, and the text as the tower reads it."""
+    encoded = text[:MAX_CHARACTERS].lower().encode(errors="replace")
+    return hashlib.sha256(encoded).hexdigest()[:32], encoded.decode()

@@ -46,6 +46,7 @@ from jaxnor.recommend.search import RERANKED
 from jaxnor.recommend.shelf import Query, Shelf
 from jaxnor.recommend.swapping import smallest_swap
 from jaxnor.recommend.wording import Wish
+from jaxnor.runtime.neighbours import start_devices
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, trained
 from jaxnor.storage.index import Index, check_weights, open_stored
@@ -70,6 +71,7 @@ class Engine:
     ) -> None:
         self.run = RunFolder(workdir)
         self.record, self.config = self.run.record(), self.run.config()
+        start_devices()
         compute.use_compilation_cache(self.config)
         self.trained = trained.load(self.run, self.config, model)
         self.kinds, self.whole_outfits = self.trained.kinds, self.trained.model.whole_outfits

@@ -1,25 +1,27 @@
 """Every item's best partners, as one table or as the file that a shop's platform imports."""
 
+import collections
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 from tqdm import tqdm
 
-from jaxnor.data_pipeline.catalogue.kinds import other_side, shown_order
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.files.folders import replacing
 from jaxnor.data_pipeline.shops import related
-from jaxnor.recommend.answers import Recommendation
+from jaxnor.recommend import partners
 from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.filters import Where
-from jaxnor.recommend.pieces import Piece, piece_of
+from jaxnor.recommend.partners import Partners
 from jaxnor.recommend.shelf import Query
 from jaxnor.recommend.wording import Wish
+from jaxnor.runtime.products import NONE
 
 SCHEMA = pa.schema(
     {
@@ -31,9 +33,6 @@ SCHEMA = pa.schema(
         "comment": pa.string(),
     }
 )
-_QUERIES_AT_ONCE = 256
-
-Listed = list[tuple[Piece, list[Recommendation]]]
 
 
 def write(
@@ -56,91 +55,64 @@ def write(
     asked = Query([], "", k, commented, engine.mask(where), Wish.of(text, engine.trained.features))
     if platform:
         return _write_related(engine, path, platform, asked)
-    schema, counts = (
-        SCHEMA.append(pa.field("kind", pa.string())) if engine.whole_outfits else SCHEMA,
-        [],
-    )
+    schema = SCHEMA.append(pa.field("kind", pa.string())) if engine.whole_outfits else SCHEMA
+    is_csv, index, counts = path.suffix.lower() == ".csv", engine.index, []
+    as_text: Any = np.frompyfunc(tables.inert if is_csv else str, 1, 1)
+    ids = as_text(np.array(index.ids, object))
+    kinds = as_text(np.array(index.kinds.names, object))[index.kinds.numbers]
 
-    def parts() -> Iterator[list[tuple]]:
-        for listed in _lists(engine, asked):
-            rows = [row[: len(schema)] for entry in listed for row in _rows(engine, *entry)]
+    def parts() -> Iterator[list[np.ndarray]]:
+        for found in _lists(engine, asked):
+            rows, ranks = at = np.nonzero(found.numbers != NONE)
+            given, numbers = found.items[rows], found.numbers[at]
+            said = np.full(len(rows), "", object)
+            said = said if found.comments is None else as_text(found.comments[at])
+            scores = found.scores[at].astype(str if is_csv else np.float32)
             counts.append(len(rows))
-            yield rows
+            columns = [ids[given], kinds[given], ranks + 1, ids[numbers], scores, said]
+            yield columns + [kinds[numbers]] * engine.whole_outfits
 
     with replacing(path) as scratch:
-        if path.suffix.lower() == ".csv":
-            rows = itertools.chain.from_iterable(parts())
-            cells = ([tables.inert(x) if isinstance(x, str) else x for x in row] for row in rows)
-            tables.write(scratch, schema.names, cells)
+        if is_csv:
+            lines = (zip(*(x.tolist() for x in columns), strict=True) for columns in parts())
+            tables.write(scratch, schema.names, itertools.chain.from_iterable(lines))
         else:
             with pyarrow.parquet.ParquetWriter(scratch, schema) as writer:
-                for part in filter(None, parts()):
-                    writer.write_table(pa.table(list(zip(*part, strict=True)), schema=schema))
+                for columns in parts():
+                    writer.write_table(pa.table(columns, schema=schema))
     return sum(counts)
 
 
-def _rows(engine: Engine, piece: Piece, found: list[Recommendation]) -> Iterator[tuple]:
-    for rank, each in enumerate(found, 1):
-        kind = engine.index.kinds[engine.index.numbers[each.id]]
-        yield piece.id, piece.kind, rank, each.id, np.float32(each.score), each.comment or "", kind
-
-
-def _lists(engine: Engine, asked: Query) -> Iterator[Listed]:
-    index = engine.index
-    kinds = {kind: _partner_kinds(engine, kind) for kind in index.kinds.names}
-    with tqdm(desc="exporting", total=len(index), unit=" items") as bar:
-        for start in range(0, len(index), _QUERIES_AT_ONCE):
-            pieces = [
-                piece_of(index, n) for n in range(start, min(start + _QUERIES_AT_ONCE, len(index)))
-            ]
-            queries = [
-                asked._replace(given=[x], kind=kind) for x in pieces for kind in kinds[x.kind]
-            ]
-            found = iter(engine.recommend(queries))
-            yield [
-                (x, _in_turn(engine, x, [next(found) for _ in kinds[x.kind]], asked.k))
-                for x in pieces
-            ]
-            bar.update(len(pieces))
-
-
-def _partner_kinds(engine: Engine, kind: str) -> list[str]:
-    if not engine.whole_outfits:
-        return [other_side(kind)]
-    plans = engine.combinations.plans([kind], engine.index.kinds.names)
-    # The kinds that every plan has come first.
-    return sorted(
-        set().union(*plans), key=lambda x: (-sum(x in plan for plan in plans), shown_order(x))
-    )
-
-
-def _in_turn(
-    engine: Engine, piece: Piece, lists: list[list[Recommendation]], k: int
-) -> list[Recommendation]:
-    """The best of each kind, then the second best of each, and so on, under the shop's rules."""
-    mixed = [each for row in itertools.zip_longest(*lists) for each in row if each]
-    numbers = np.array([engine.index.numbers[each.id] for each in mixed], int)
-    return [mixed[at] for at in engine.shelf.rules.admitted([piece.attributes], numbers, k)]
+def _lists(engine: Engine, asked: Query) -> Iterator[Partners]:
+    with tqdm(desc="exporting", total=len(engine.index), unit=" items") as bar:
+        for found in partners.of_every_item(engine, asked):
+            yield found
+            bar.update(len(found.items))
 
 
 def _write_related(engine: Engine, path: Path, platform: str, asked: Query) -> int:
     """A platform links products, so each gets those that rank highest for any of its colourways."""
-    index = engine.index
-    if "product" not in index.attribute_names:
+    if "product" not in engine.index.attribute_names:
         raise InputError(
             "a platform's file needs the attribute `product`, which `jaxnor import` writes"
         )
-    products: dict[str, dict[str, str]] = {}
-    ranked: dict[str, list[tuple[int, int]]] = {}
-    for piece, found in itertools.chain.from_iterable(_lists(engine, asked)):
-        if product := piece.attributes.get("product"):
-            products.setdefault(product, dict(piece.attributes))
-            ranked.setdefault(product, []).extend(enumerate(index.numbers[x.id] for x in found))
-    partners = {}
-    for product, entries in ranked.items():
-        numbers = np.array([number for _, number in sorted(entries)], int)
-        kept = numbers[engine.shelf.rules.admitted([products[product]], numbers, len(numbers))]
-        names = dict.fromkeys(index.attributes_of(number).get("product") for number in kept)
-        partners[product] = [name for name in names if name and name != product][: asked.k]
-    related.write(platform, path, partners, products)
-    return sum(map(len, partners.values()))
+    columns = engine.index.attributes()
+    names, colourways = columns["product"], collections.defaultdict(list)
+    for number, name in enumerate(names):
+        colourways[name].append(number)
+    by_size = collections.defaultdict(list)
+    for name, numbers in colourways.items():
+        if name:
+            by_size[len(numbers)].append(numbers)
+    listed = np.concatenate([found.numbers for found in _lists(engine, asked)] or [np.zeros(0)])
+    products, linked = {}, {}
+    for given in map(np.array, by_size.values()):
+        by_rank = np.sort(listed[given], axis=1).swapaxes(1, 2).reshape(len(given), -1)
+        kept = engine.shelf.rules.admitted_in_rows(given[:, 0], by_rank, by_rank.shape[1])
+        for first, row, places in zip(given[:, 0].tolist(), by_rank, kept, strict=True):
+            own = names[first]
+            products[own] = {name: cells[first] for name, cells in columns.items() if cells[first]}
+            others = dict.fromkeys(names[number] for number in row[places[places != NONE]].tolist())
+            linked[own] = [name for name in others if name and name != own][: asked.k]
+    related.write(platform, path, linked, products)
+    return sum(map(len, linked.values()))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,14 +12,15 @@ import numpy as np
 from jaxnor.data_pipeline.catalogue.items import ItemTable, read_folder
 from jaxnor.data_pipeline.catalogue.kinds import Kinds, known_kind
 from jaxnor.data_pipeline.errors import DamagedError, InputError, listing
-from jaxnor.data_pipeline.files import pictures
-from jaxnor.data_pipeline.files.folders import is_unused, new_folder, sole_writer
+from jaxnor.data_pipeline.files.folders import default_cache, is_unused, new_folder, sole_writer
 from jaxnor.data_pipeline.files.json_files import NotJsonError
 from jaxnor.data_pipeline.files.spelling import composed
+from jaxnor.data_pipeline.stores.file_hashes import hash_files
+from jaxnor.data_pipeline.stores.thumbnails import Thumbnails
 from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.reader import ItemReader
 from jaxnor.storage import segments
-from jaxnor.storage.index import Index, IndexWriter, drop_damaged, open_stored
+from jaxnor.storage.index import Index, IndexWriter, drop_damaged, open_stored, segment_files
 
 log = logging.getLogger("jaxnor")
 
@@ -47,7 +49,7 @@ def update(engine: Engine, folder: Path, changes: Changes) -> str:
     lacking = [name for name in before.ids if name not in table.numbers] if changes.prune else []
     removed = set(map(composed, [*changes.remove, *lacking]))
     table = table.select(n for n, name in enumerate(table.ids) if composed(name) not in removed)
-    hashes, unreadable = pictures.hash_files(table.paths)
+    hashes, unreadable = _hashes(table, before)
     if unreadable and not changes.skip_bad_pictures:
         problems = [f"{table.paths[n]} (id {table.ids[n]}): {why}" for n, why in unreadable.items()]
         raise InputError(f"mend these, or pass --skip-bad-pictures:{listing(problems)}")
@@ -59,6 +61,8 @@ def update(engine: Engine, folder: Path, changes: Changes) -> str:
         for segment in engine.reader.segments(table.select(new), skipped):
             writer.add(segment)
         writer.remove(removed)
+        if engine.trained.backbone and (new or relabelled):
+            Thumbnails(default_cache()).hand_over(segment_files(folder))
     if skipped and not changes.skip_bad_pictures:
         raise InputError(f"all is indexed but these; mend them and run again:{listing(skipped)}")
     if skipped:
@@ -96,6 +100,23 @@ def _before(folder: Path, weights: str, *, mend: bool) -> Index:
     with sole_writer(folder):
         drop_damaged(folder, weights)
     return Index.open(folder)
+
+
+def _hashes(table: ItemTable, index: Index) -> tuple[dict[int, str], dict[int, str]]:
+    """Of the items that the index has, and the reason for any file that cannot be opened.
+
+    A new item's file is left for the one pass that reads it.
+    """
+    numbers = [
+        number
+        for number, (name, path) in enumerate(zip(table.ids, table.paths, strict=True))
+        if name in index.numbers or not (os.path.isfile(path) and os.access(path, os.R_OK))  # noqa: PTH113
+    ]
+    hashes, problems = hash_files([table.paths[number] for number in numbers], default_cache())
+    return (
+        {numbers[at]: digest for at, digest in hashes.items()},
+        {numbers[at]: problem for at, problem in problems.items()},
+    )
 
 
 def _differences(

@@ -1,6 +1,5 @@
 """Reading pictures that a run has not seen, into the features that it scores."""
 
-import concurrent.futures
 import dataclasses
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,18 +13,19 @@ from jaxnor.data_pipeline.catalogue.items import ItemTable
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files import pictures
+from jaxnor.data_pipeline.files.folders import default_cache
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
+from jaxnor.data_pipeline.stores.file_hashes import hash_files
 from jaxnor.model.interface import Items
+from jaxnor.pretrained import reading
 from jaxnor.pretrained.features import CHUNK
-from jaxnor.pretrained.item_features import description
-from jaxnor.recommend.pieces import Piece
+from jaxnor.pretrained.item_features import description, descriptions
+from jaxnor.recommend.pieces import Piece, stacked
 from jaxnor.recommend.recognition import recognised
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import segments
 from jaxnor.storage.index import Index
 from jaxnor.storage.trained import Trained
-
-MOST_CACHED = 20_000  # A larger set's raw backbone features, 75 kB each, stay out of the cache.
 
 log = logging.getLogger("jaxnor")
 
@@ -35,7 +35,6 @@ class Photo(NamedTuple):
 
     hash: str
     pixels: np.ndarray
-    thumbnail: bytes
     name: str = "photo"  # What answers call it.
     trusted: bool = False  # A kind stated for it is not checked.
 
@@ -51,31 +50,30 @@ class ItemReader:
 
     def decode(self, content: bytes) -> Photo:
         """Uses no device, so any thread may call it."""
-        picture = pictures.decode(content)
-        pixels = pictures.to_pixels(picture, self.picture_size)
-        return Photo(pictures.content_hash(content), pixels, pictures.thumbnail(picture))
+        return Photo(pictures.content_hash(content), self._resize(content)[0])
+
+    @property
+    def _resize(self) -> pictures.Resize:
+        backbone = self.trained.backbone
+        return backbone.resize if backbone else pictures.Resize(self.picture_size)
 
     def piece(self, photo: Photo, kind: str | None) -> Piece:
         """A photo as an item. A pair model takes its kind on trust; a set model looks."""
-        seen, attributes = self._of_pictures([photo], keep=False), dict[str, str]()
+        seen = self.trained.features.of_pixels(photo.pixels[None])
+        attributes: dict[str, str] = {}
         if self.trained.model.whole_outfits and not (kind and photo.trusted):
-            kind, attributes = recognised(self.trained, self.own, seen, photo.name, kind)
+            kind, attributes = recognised(
+                self.trained, self.own, photo.pixels, seen, photo.name, kind
+            )
         if kind is None:
             raise InputError(f"is {photo.name} a top or a bottom? This run cannot tell; say which")
         features = self._embed(seen, Kinds.of([kind]), [""])
         return Piece(photo.name, kind, features, attributes, is_photo=True)
 
-    def _of_pictures(self, photos: Sequence[Photo], *, keep: bool) -> Arrays:
-        return self.trained.features.of_pictures(
-            [photo.hash for photo in photos],
-            lambda positions: np.stack([photos[at].pixels for at in positions]),
-            keep=keep,
-        )
-
-    def _embed(self, seen: Arrays, kinds: Kinds, descriptions: Sequence[str]) -> Items:
+    def _embed(self, seen: Arrays, kinds: Kinds, titles: Sequence[str]) -> Items:
         """As items in no training outfit."""
         numbers, count = kinds.among(self.trained.kinds), len(kinds)
-        inputs = self.trained.features.completed(seen, numbers, descriptions)
+        inputs = self.trained.features.completed(seen, numbers, titles)
         inputs["popularity"] = np.zeros(count, np.int32)
         return self.scorer.embed(inputs, np.full(count, self.trained.model.spec.items), numbers)
 
@@ -98,58 +96,80 @@ class ItemReader:
     def segments(self, table: ItemTable, skipped: list[str] | None = None) -> Iterator[pa.Table]:
         """The table's items. Unusable pictures are an error, or are listed in `skipped`."""
         problems = [] if skipped is None else skipped
-        with tqdm(desc="reading", total=len(table), unit=" items", delay=3) as bar:
+        own = self._trained_as(table)
+        new = table.select(number for number in range(len(table)) if number not in own)
+        self.trained.features.read_titles(new)
+        stream = reading.each_file(self.trained.backbone, new.paths, self._resize)
+        with tqdm(desc="encoding", total=len(table), unit=" items", delay=3, leave=False) as bar:
             for start in range(0, len(table), segments.ROWS):
-                kept: list[int] = []
-                photos, parts = [], []
                 stop = min(start + segments.ROWS, len(table))
+                kept: list[int] = []
+                files: list[tuple[str, bytes]] = []
+                parts = []
                 for first in range(start, stop, CHUNK):
                     numbers = range(first, min(first + CHUNK, stop))
-                    decoded = self._decode_all(table, numbers, problems)
-                    if decoded and not (skipped is None and problems):
-                        parts.append(self._features(table, decoded))
-                        kept += decoded
-                        photos += [(photo.hash, photo.thumbnail) for photo in decoded.values()]
+                    read = self._next(stream, table, [n for n in numbers if n not in own], problems)
+                    usable = [number for number in numbers if number in own or number in read]
+                    if usable and not (skipped is None and problems):
+                        kept += usable
+                        files += [read[n][:2] if n in read else self._file(own[n]) for n in usable]
+                        parts.append(self._features(table, usable, own, read))
                     bar.update(len(numbers))
                 if kept:
-                    features = Items(*map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[arg-type]
-                    hashes, thumbnails = zip(*photos, strict=True)
-                    yield segments.build(table.select(kept), hashes, thumbnails, features)
+                    hashes, thumbnails = zip(*files, strict=True)
+                    yield segments.build(table.select(kept), hashes, thumbnails, stacked(parts))
         if skipped is None and problems:
             raise InputError(f"{len(problems):,} picture(s) cannot be used:{listing(problems)}")
 
-    def _decode_all(
-        self, table: ItemTable, numbers: range, problems: list[str]
-    ) -> dict[int, Photo]:
-        def attempt(number: int) -> Photo | str:
-            try:
-                return self.decode(pictures.read_bytes(table.paths[number]))
-            except InputError as error:
-                return f"{table.paths[number]} (id {table.ids[number]}): {error}"
+    def _trained_as(self, table: ItemTable) -> dict[int, int]:
+        """For each item that is one of the run's own, unchanged, its number among those."""
+        own, alike = self.own, []
+        for number, name in enumerate(table.ids):
+            at = own.numbers.get(name)
+            if at is None or own.kinds[at] != table.kinds[number]:
+                continue
+            if self.reads_alike(own.attributes_of(at), table.attributes_of(number)):
+                alike.append((number, at))
+        hashes, _ = hash_files([table.paths[number] for number, _ in alike], default_cache())
+        return dict(
+            alike[place]
+            for place, digest in hashes.items()
+            if pictures.file_hash(digest) == pictures.file_hash(own.hash(alike[place][1]))
+        )
 
-        with concurrent.futures.ThreadPoolExecutor() as pool:
-            attempts = dict(zip(numbers, pool.map(attempt, numbers), strict=True))
-        problems += [result for result in attempts.values() if isinstance(result, str)]
-        return {number: result for number, result in attempts.items() if isinstance(result, Photo)}
+    def _file(self, number: int) -> tuple[str, bytes]:
+        return self.own.hash(number), self.own.thumbnail(number)
 
-    def _features(self, table: ItemTable, photos: dict[int, Photo]) -> Items:
-        def trained_as(number: int) -> int:
-            at = self.own.numbers.get(table.ids[number], -1)
-            same = at >= 0 and self.own.kinds[at] == table.kinds[number]
-            same = same and self.reads_alike(
-                self.own.attributes_of(at), table.attributes_of(number)
-            )
-            file = pictures.file_hash(photos[number].hash)
-            return at if same and pictures.file_hash(self.own.hash(at)) == file else -1
+    def _next(
+        self,
+        stream: Iterator[reading.Read | str],
+        table: ItemTable,
+        numbers: Sequence[int],
+        problems: list[str],
+    ) -> dict[int, reading.Read]:
+        """Takes these items' files from the stream. Those that cannot be used join `problems`."""
+        read = {}
+        for number, file in zip(numbers, stream, strict=False):
+            if isinstance(file, str):
+                problems.append(f"{table.paths[number]} (id {table.ids[number]}): {file}")
+            else:
+                read[number] = file
+        return read
 
-        numbers = np.array(list(photos))
-        own = np.array([trained_as(number) for number in photos])
-        features = self.own.items(np.maximum(own, 0))
-        if (new := own < 0).any():
-            fresh = [photos[number] for number in numbers[new]]
-            seen = self._of_pictures(fresh, keep=len(table) <= MOST_CACHED)
-            texts = [description(table.attributes_of(number)) for number in numbers[new]]
-            read = self._embed(seen, table.kinds.select(numbers[new]), texts)
-            for whole, part in zip(features, read, strict=True):
-                np.asarray(whole)[new] = part
+    def _features(
+        self,
+        table: ItemTable,
+        numbers: Sequence[int],
+        own: Mapping[int, int],
+        read: Mapping[int, reading.Read],
+    ) -> Items:
+        features = self.own.items(np.array([own.get(number, 0) for number in numbers]))
+        if read:
+            files = list(read.values())
+            seen = {name: np.stack([x.inputs[name] for x in files]) for name in files[0].inputs}
+            if not self.trained.backbone:
+                seen = self.trained.features.of_pixels(seen["pixels"])
+            new = self._embed(seen, table.kinds.select(list(read)), descriptions(table, read))
+            for whole, part in zip(features, new, strict=True):
+                np.asarray(whole)[[number in read for number in numbers]] = part
         return features

@@ -15,7 +15,7 @@ _GARMENTS = frozenset({"outerwear", "top", "dress", "bottom"})  # A model often 
 
 
 def recognised(
-    trained: Trained, own: Index, seen: Arrays, name: str, stated: str | None
+    trained: Trained, own: Index, pixels: np.ndarray, seen: Arrays, name: str, stated: str | None
 ) -> tuple[str, dict[str, str]]:
     """A photo's kind, and those of its colour, type and pattern that are sure.
 
@@ -27,6 +27,9 @@ def recognised(
         return stated or _nearest_kind(own, seen), {}
     raw = trained.features.raw(seen)
     [tags] = tagger(raw)
+    if tags.is_doubtful and trained.backbone and trained.backbone.recipe.kept:
+        raw = trained.backbone.plain.of_pixels(pixels[None])
+        [tags] = tagger(raw)
     if tags.kind is None:
         raise InputError(f"{name} shows no garment or accessory")
     is_sure = tags.kind_confidence >= CONTRADICTS_FROM

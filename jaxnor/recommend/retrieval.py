@@ -17,7 +17,7 @@ FITTED_ON = 5000  # The vectors that the codes' centroids are fitted to.
 Queries = Float[np.ndarray, "query width"]
 Masks = Sequence[np.ndarray | None]  # For each query, the candidates that it allows.
 
-_inner = jax.jit(jnp.inner)
+_inner = jax.jit(functools.partial(jnp.inner, precision="highest"))  # Float32 on any platform.
 
 
 def best(values: np.ndarray, count: int) -> np.ndarray:

@@ -8,8 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jaxnor.data_pipeline.files.spelling import folded
+from jaxnor.runtime.products import ANY, NONE
 from jaxnor.storage.index import Index
 
 Attributes = Mapping[str, str]
@@ -99,10 +101,50 @@ class Rules:
                 kept.append(at)
         return kept
 
+    @functools.cached_property
+    def genders(self) -> np.ndarray:
+        """Each item's gender as a number, as far as the rules heed it. `ANY` is for anyone."""
+        if not self._gender:
+            return np.full(len(self._index), ANY)
+        cells, places = self._index.coded("gender")
+        numbers = {gender: ANY + at for at, gender in enumerate(["", *_GENDERS])}
+        return np.array([numbers[gender_in(cell)] for cell in cells.to_pylist()], int)[places]
+
+    @functools.cached_property
+    def _products(self) -> np.ndarray:
+        """The same for products. An item without one has a number of its own."""
+        alone = np.arange(len(self._index))
+        if not self._product:
+            return alone
+        cells, places = self._index.coded("product")
+        coded = len(alone) + cells.dictionary_encode().indices.to_numpy()
+        return np.where(np.asarray(pc.equal(cells, ""))[places], alone, coded[places])
+
+    def admitted_in_rows(self, given: np.ndarray, numbers: np.ndarray, most: int) -> np.ndarray:
+        """`admitted`, with one given item for each row. `NONE` marks an empty place in both."""
+        products, genders = self._products[numbers], self.genders[numbers]
+        eligible = (numbers != NONE) & (products != self._products[given, None])
+        first = (_firsts(products, eligible) & (genders != ANY)).argmax(axis=1)[:, None]
+        own = self.genders[given, None]
+        gender = np.where(own == ANY, np.take_along_axis(genders, first, axis=1), own)
+        kept = _firsts(products, eligible & ((genders == ANY) | (genders == gender)))
+        places = np.argsort(~kept, axis=1, stable=True)[:, :most]
+        return np.where(np.take_along_axis(kept, places, axis=1), places, NONE)
+
     def company(self, given: Sequence[Attributes]) -> "Company":
         """Where a list or a look starts."""
         products = frozenset(folded(each.get("product", "")) for each in given if self._product)
         return Company(products - {""}, self._gender_of(given))
+
+
+def _firsts(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """In each row, those of `among` that are the first with their value."""
+    values = np.where(among, values, NONE)
+    order = np.argsort(values, axis=1, stable=True)
+    is_new = np.diff(np.take_along_axis(values, order, axis=1), axis=1, prepend=NONE) != 0
+    firsts = np.empty_like(among)
+    np.put_along_axis(firsts, order, is_new, axis=1)
+    return firsts
 
 
 @dataclasses.dataclass(frozen=True)

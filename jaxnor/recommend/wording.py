@@ -1,6 +1,6 @@
 """Tilting an answer towards a few words, such as "for a summer wedding"."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from jaxnor.storage.index import Index
 CONSIDERED = 1000  # The most items that the words choose among: those that match best.
 TILT = 4.0  # The words count this many times as much as the match, in standard deviations.
 MOST_CHARACTERS = 1000
+AT_ONCE = 8192
 
 
 class Wish(NamedTuple):
@@ -34,21 +35,39 @@ class Wish(NamedTuple):
             )
         return cls(features.text([f"a product photo, {text.strip()}"], keep=False)[0], features)
 
+    def cosines(self, index: Index, numbers: np.ndarray) -> np.ndarray:
+        """Between the words and each item's picture."""
+        parts = np.split(numbers, range(AT_ONCE, len(numbers), AT_ONCE))
+        summaries = (self.features.raw(index.items(part))["summary"] for part in parts)
+        return np.concatenate([unit(part) @ self.vector for part in summaries])
+
     def closeness(self, index: Index, numbers: np.ndarray) -> np.ndarray:
         """How well the words describe each item's picture, in standard deviations among them."""
-        summaries = self.features.raw(index.items(numbers))["summary"]
-        return _standard(unit(summaries) @ self.vector)
+        return _standard(self.cosines(index, numbers))
 
     def bonus(self, index: Index, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """What the words add to these items' scores."""
         return TILT * scores.std() * self.closeness(index, numbers) if len(numbers) else scores
 
     def order(self, index: Index, numbers: np.ndarray, scores: np.ndarray, k: int) -> np.ndarray:
-        """A new order for items that stand best first. A small kind's worse half stays last."""
-        good = len(numbers) if len(numbers) >= CONSIDERED else max(len(numbers) // 2, 2 * k)
-        tilted = scores + self.bonus(index, numbers, scores)
-        return np.lexsort((-tilted, np.arange(len(numbers)) >= good))
+        """See `tilted_order`."""
+        return tilted_order(self.cosines(index, numbers)[None], scores[None], k)[0]
 
 
-def _standard(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / (values.std() + 1e-9)
+def tilted_order(cosines: np.ndarray, scores: np.ndarray, k: int) -> np.ndarray:
+    """A new order for each row of items, which stand best first and may end in scores of -inf.
+
+    A small kind's worse half stays last.
+    """
+    listed = np.isfinite(scores)
+    counts = listed.sum(axis=1, keepdims=True)
+    good = np.where(counts >= CONSIDERED, counts, np.maximum(counts // 2, 2 * k))
+    listed[:, 0] = True  # So that an empty row has a spread.
+    spread = np.nan_to_num(scores, neginf=0).std(axis=1, keepdims=True, where=listed)
+    tilted = scores + TILT * spread * _standard(cosines, listed)
+    return np.lexsort((-tilted, np.arange(scores.shape[1]) >= good))
+
+
+def _standard(values: np.ndarray, where: Any = True) -> np.ndarray:
+    mean = values.mean(axis=-1, keepdims=True, where=where)
+    return (values - mean) / (values.std(axis=-1, keepdims=True, where=where) + 1e-9)

@@ -22,6 +22,7 @@ class Tuning:
     winograd_from: int = 0
     unroll: bool = False
 
+    attention: str = "cudnn"  # A backbone's kernel; see `attention_kernels.py`.
     measures: bool = True  # Whether training times the encoders; see `encoder_choice.py`.
     rooms: bool = True  # Whether the host picks each step's size; see `rooms.py`.
     quantised: bool = False  # Whether a server searches a large index by short codes.
@@ -32,7 +33,9 @@ class Tuning:
     commented: int = 512
     grouped: int = 16_384  # Pairs, in ranking grouped by item.
     listed: int | None = 32  # Blocks of pairs, in ranking list by list. None takes them singly.
-    backbone_pictures: int = 64  # On each device.
+    backbone_pictures: int = 64  # On each device,
+    backbone_texts: int = 256  # and so are these.
+    searched: tuple[int, int] = (2048, 32_768)  # Queries on each device, and candidates.
     parsed_pictures: int = 32
 
 
@@ -46,6 +49,7 @@ CPU = Tuning(
     live_sizes=24,
     early_words=12,
     winograd_from=128,
+    attention="plain",
     measures=False,
     rooms=False,
     quantised=True,
@@ -54,13 +58,15 @@ CPU = Tuning(
     commented=128,
     grouped=320,
     listed=None,
-    backbone_pictures=4,
+    backbone_pictures=8,
+    backbone_texts=16,
+    searched=(256, 4096),
     parsed_pictures=2,
 )
 # Chosen from counts of the compiled step, not from timings. Unrolled, it has no loop to drive.
 GPU = Tuning("bfloat16", "sparse", 0, 4096, steps_per_dispatch=16, log_every=256, unroll=True)
 # A TPU is slow at the sparse path's small gathers, and runs loops itself.
-TPU = dataclasses.replace(GPU, encoder="dense", unroll=False)
+TPU = dataclasses.replace(GPU, encoder="dense", unroll=False, attention="pallas")
 PLATFORMS = {"cpu": CPU, "gpu": GPU, "tpu": TPU}
 
 

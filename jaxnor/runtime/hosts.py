@@ -14,7 +14,8 @@ from jaxnor.data_pipeline.errors import InputError, TrainingError
 POLL_SECONDS = 0.2
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
-_meetings = itertools.count()
+# The blocks of `together` that this process is in: each one's name, and a count of those inside it.
+_meetings = [("jaxnor", itertools.count())]
 
 
 def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
@@ -68,16 +69,22 @@ def together() -> Iterator[None]:
     if jax.process_count() == 1:
         yield
         return
-    store, meeting, outcome = distributed.global_state.client, f"jaxnor/{next(_meetings)}", "failed"
+    store, outcome = distributed.global_state.client, "failed"
     assert store is not None
+    outer, inside = _meetings[-1]
+    meeting = f"{outer}-{next(inside)}"
+    _meetings.append((meeting, itertools.count()))
     try:
         yield
         outcome = "finished"
     finally:
+        _meetings.pop()
         store.key_value_set(f"{meeting}/{jax.process_index()}", outcome)
     while True:
         arrived = store.key_value_dir_get(meeting)
-        if failed := [key.rpartition("/")[2] for key, theirs in arrived if theirs == "failed"]:
+        # A process that failed in an enclosing block never comes to this one.
+        around = [entry for name, _ in _meetings[1:] for entry in store.key_value_dir_get(name)]
+        if failed := [key.rpartition("/")[2] for key, its in arrived + around if its == "failed"]:
             raise TrainingError(f"process {failed[0]} has stopped; its own output says why")
         if len(arrived) == jax.process_count():
             return

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from jaxnor.model.interface import Items
@@ -21,7 +22,16 @@ class ModelJudge(NamedTuple):
         """Each outfit's score."""
         return self.scorer.rate(self.items, outfits)
 
-    def complete(self, outfits: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        """Each outfit's query against each candidate."""
-        queries = self.scorer.queries(self.items, outfits, self.kinds[candidates[0]], self.prior)
-        return queries @ np.asarray(self.items.vector)[candidates, : queries.shape[1]].T
+    @property
+    def vectors(self) -> np.ndarray:
+        """Each item's, as a candidate."""
+        return np.asarray(self.items.vector)
+
+    def queries(self, outfits: np.ndarray, like: np.ndarray) -> np.ndarray:
+        """For each outfit's next item, of the kind of its `like`."""
+        return self.scorer.queries(self.items, outfits, self.kinds[like], self.prior)
+
+
+def placed(items: Items) -> Items:
+    """With the vectors on the device, so that a judge need not send them each time."""
+    return items._replace(vector=jax.device_put(items.vector))

@@ -103,14 +103,16 @@ class Scorer:
         return self._outfits("rate", items, outfits)
 
     def queries(
-        self, items: Items, outfits: Int[np.ndarray, "outfit slot"], kind: int, prior: Prior
+        self,
+        items: Items,
+        outfits: Int[np.ndarray, "outfit slot"],
+        kind: int | Int[np.ndarray, " outfit"],
+        prior: Prior,
     ) -> Float[np.ndarray, "outfit retrieval"]:
         """For each outfit, the vector whose dot product ranks the items of a kind as its next."""
-        each = (
-            np.full(len(outfits), kind, np.int32),
-            np.full((len(outfits), 3), prior.weights(int(kind)), np.float32),
-        )
-        return self._outfits("query", items, outfits, *each)
+        kinds = np.full(len(outfits), kind, np.int32)
+        weights = np.array([prior.weights(n) for n in range(self.model.spec.kinds)], np.float32)
+        return self._outfits("query", items, outfits, kinds, weights[kinds])
 
     def match(self, tops: Items, bottoms: Items) -> Match:
         """The score and the mutual attention of each top with the bottom in the same row."""
@@ -194,10 +196,11 @@ class Scorer:
     def _outfits(self, name: str, items: Items, outfits: np.ndarray, *more: np.ndarray) -> Any:
         slots, call = next(n for n in SLOTS if n >= outfits.shape[1]), self.compiled[name]
         outfits = np.pad(outfits, ((0, 0), (0, slots - outfits.shape[1])), constant_values=-1)
-        outfits, vectors = outfits.astype(np.int32), np.asarray(items.vector)
+        outfits = outfits.astype(np.int32)
         if not self._are_few(name, len(outfits)):
-            whole = functools.partial(call, self.params, jax.device_put(vectors))
+            whole = functools.partial(call, self.params, jax.device_put(items.vector))
             return in_chunks(whole, self._many[name], outfits, *more)
+        vectors = np.asarray(items.vector)
 
         def with_own_table(some: np.ndarray, *rest: np.ndarray) -> Any:
             places = np.arange(some.size, dtype=np.int32).reshape(some.shape)

@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-import uuid
 from typing import Any
 
 import jax
@@ -24,7 +23,7 @@ def warm_model(engine: Engine, explainer: Explainer) -> None:
     samples = _samples(engine)
     _read_photo(engine, list(samples.values()))
     if engine.trained.features.text:
-        Wish.of(uuid.uuid4().hex, engine.trained.features)  # No cache has these words.
+        Wish.of("anything", engine.trained.features)
     first, *others = samples.values()
     for slots in SLOTS if engine.whole_outfits else ():
         outfits = np.zeros((1, slots), int)
@@ -64,8 +63,10 @@ def _read_photo(engine: Engine, samples: list[Piece]) -> None:
     _ = features.tagger_of([]), features.backbone and features.backbone.params  # These must load.
     for sample in samples:
         photo = engine.reader.decode(engine.own.thumbnail(engine.own.numbers[sample.id]))
+        if features.backbone and features.backbone.recipe.kept:
+            features.backbone.plain.of_pixels(photo.pixels[None])  # For a doubtful photo.
         with contextlib.suppress(InputError):
-            engine.piece(photo._replace(hash=uuid.uuid4().hex), sample.kind)  # In no cache.
+            engine.piece(photo, sample.kind)
             return
 
 

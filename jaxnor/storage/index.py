@@ -215,9 +215,14 @@ class IndexWriter:
         self._manifest["segments"] = entries
         write_json(self._folder / MANIFEST, self._manifest)
         listed = {entry["file"] for entry in entries}
-        for path in [*self._folder.glob("segment-*.arrow"), *self._folder.glob(".*.partial")]:
+        for path in [*segment_files(self._folder), *self._folder.glob(".*.partial")]:
             if path.name not in listed:
                 path.unlink()
+
+
+def segment_files(folder: Path) -> list[Path]:
+    """Those that a stored index has."""
+    return list(folder.glob("segment-*.arrow"))
 
 
 def open_stored(folder: Path) -> Index:

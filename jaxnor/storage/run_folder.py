@@ -65,6 +65,7 @@ class RunFolder:
         demo: dict[str, Any],
         fingerprints: dict[str, str],
         facts: dict[str, Any],
+        **more: Any,
     ) -> None:
         """Records what the run is started or resumed with, and that it is not finished."""
         self.update(
@@ -73,6 +74,7 @@ class RunFolder:
             fingerprints=fingerprints,
             data=facts,
             finished=False,
+            **more,
         )
 
     def has_model(self) -> bool:
@@ -82,7 +84,15 @@ class RunFolder:
 
     def is_finished(self, config: ConfigDict) -> bool:
         """Whether the run has been trained and evaluated with exactly this config."""
-        return not is_unused(self.path) and self.record()["finished"] and self.config() == config
+        if is_unused(self.path) or not self.record()["finished"]:
+            return False
+        return self.config() == self.settled(config)
+
+    def settled(self, config: ConfigDict) -> ConfigDict:
+        """A config that leaves the batch's size open takes the one that the run began with."""
+        if is_unused(self.path) or config.train.get("batch_size") != 0:
+            return config
+        return configs.override(config, {"train.batch_size": self.config().train.batch_size})
 
     def kept_arrays(self, name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """Arrays that are made when the run starts, and are the same whenever it resumes."""
@@ -100,7 +110,7 @@ class RunFolder:
         saved = dict(configs.flatten(self.config(configs.system_of(config))))
         return [
             f"{name} was {saved[name]} and is now {value}"
-            for name, value in configs.flatten(config)
+            for name, value in configs.flatten(self.settled(config))
             if value != saved[name] and not name.startswith(_FREE + _FREE_IN_DATA + _FREE_IN_TRAIN)
         ]
 

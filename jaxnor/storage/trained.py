@@ -26,6 +26,7 @@ from jaxnor.model.set_model import Mix, SetModel
 from jaxnor.pretrained import weights
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.pretrained.item_features import ItemFeatures
+from jaxnor.pretrained.recipe import Recipe
 from jaxnor.storage import damage
 from jaxnor.storage.run_folder import RunFolder
 
@@ -88,6 +89,7 @@ def save(
             "sha256": backbone.digest,
             "spec": dataclasses.asdict(backbone.spec),
         }
+        described["features"] = dataclasses.asdict(backbone.recipe)
     described["sha256"] = damage.digests(folder)
     if isinstance(model, SetModel):
         # Its projection counts too: two runs that did not train have the same weights.
@@ -138,7 +140,8 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
             used["sha256"],
             projection,
             default_cache(),
-            finds_garment="kinds" in described,
+            Recipe.recorded(described),
+            summary_only="kinds" in described,
         )
     vocabulary, kinds = Vocabulary(described["vocabulary"]), tuple(described.get("kinds", PAIR))
     model = models.build(

@@ -37,6 +37,7 @@ class Trainer:
     A plain state has whole arrays and no device axis, and is what checkpoints hold. A placed
     state is its form on the devices, and is consumed by the steps that it is passed to.
     With `rooms`, a model's comments are computed in fixed sizes and on an aligned vocabulary.
+    With `fused`, all the steps that are sent together run in one call.
     """
 
     def __init__(
@@ -45,20 +46,24 @@ class Trainer:
         optimiser: optax.GradientTransformation,
         seed: int,
         rooms: Sequence[Room] = (),
+        *,
+        fused: bool = False,
     ) -> None:
         self._model, self._optimiser, self._seed, self._rooms = model, optimiser, seed, rooms
         self._count = jax.device_count()
         self._spare = -model.spec.vocabulary % ALIGNMENT if rooms else 0
         # One device needs no axis, and without one a CPU updates Adam's moments in place.
         axes: Any = State(None, None, 0 if self._count > 1 else None)  # type: ignore[arg-type]
-        self.compiled = jax.pmap(
-            self.step,
-            DEVICES,
+        mapped = functools.partial(
+            jax.pmap,
+            axis_name=DEVICES,
             in_axes=(None, axes, 0, 0, 0),
             out_axes=(axes, 0, 0),
             static_broadcasted_argnums=0,
             donate_argnums=1,
         )
+        self._fused = fused
+        self.compiled, self._compiled_steps = mapped(self.step), mapped(self.steps)
         self._slice = jax.pmap(self._my_slice, DEVICES, in_axes=(None, 0), out_axes=axes)
         self._join = jax.pmap(self._whole, DEVICES, in_axes=(axes, 0), out_axes=None)
 
@@ -92,6 +97,10 @@ class Trainer:
 
     def __call__(self, placed: State, sent: Sent, resident: Resident) -> tuple[State, Losses]:
         """Queues the steps, and returns without waiting. The losses are summed over all."""
+        if self._fused and len(sent.rooms) > 1:
+            given = placed, sent.batches, sent.cursor, resident
+            placed, _, total = self._compiled_steps(len(sent.rooms), *given)
+            return placed, _summed([total])
         cursor, losses = sent.cursor, []
         for room in sent.rooms:
             placed, cursor, each = self.compiled(room, placed, sent.batches, cursor, resident)
@@ -111,6 +120,18 @@ class Trainer:
             )
         state, losses = step.update(model, self._optimiser, self._seed, state, batch, resident)
         return state, cursor + 1, losses
+
+    def steps(
+        self, count: int, state: State, batches: Batch, cursor: Array, resident: Resident
+    ) -> tuple[State, Array, Losses]:
+        """Its part in `count` steps, as a loop of known length, which never waits for the host."""
+
+        def one(carry: tuple[State, Array], _: None) -> tuple[tuple[State, Array], Losses]:
+            state, cursor, losses = self.step(None, carry[0], batches, carry[1], resident)
+            return (state, cursor), losses
+
+        (state, cursor), losses = jax.lax.scan(one, (state, cursor), length=count)
+        return state, cursor, jax.tree.map(jnp.sum, losses)
 
     def aligned(self, plain: State) -> State:
         """With spare words in the output layer. They get no gradient, so they stay zero."""

@@ -48,13 +48,14 @@ class Task:
     batch_type: Callable[..., Any] = Batch
     chosen_by: str = "auc"  # The validation metric that picks the best epoch.
     rooms: Sequence[Room] = ()
+    fused: bool = False  # Many steps a call, for a step so short that calling it would take longer.
 
 
 def fit(
     task: Task, checkpoint_folder: Path, tensorboard: Path, *, profile: bool = False
 ) -> tuple[Progress, Params]:
     """Goes on from the latest checkpoint, if any. Returns the progress and the best weights."""
-    trainer = devices.Trainer(task.module, task.optimiser, task.seed, task.rooms)
+    trainer = devices.Trainer(task.module, task.optimiser, task.seed, task.rooms, fused=task.fused)
     checkpoints, schedule = Checkpoints(checkpoint_folder), task.schedule
     shapes = jax.eval_shape(lambda: trainer.start(task.draw()))
     progress, state = checkpoints.latest(shapes)

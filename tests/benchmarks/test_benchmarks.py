@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests import support
+from tests import support, toy_text
 
 FOLDER = support.ROOT / "benchmarks"
 
@@ -55,10 +55,10 @@ def test_counting_a_module_by_hand():
 
 @pytest.fixture
 def benchmark(tmp_path):
-    def run(name, *flags):
+    def run(name, *flags, devices=1):
         out = tmp_path / "figures.json"
         command = [sys.executable, FOLDER / f"{name}.py", "--tiny", "--json", out, *flags]
-        changes = {"JAX_NUM_CPU_DEVICES": "1"}
+        changes = {"JAX_NUM_CPU_DEVICES": str(devices)}
         done = subprocess.run(command, env=os.environ | changes, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-3000:]
         return json.loads(out.read_text())
@@ -77,7 +77,9 @@ def test_a_gpus_step_has_no_branch_that_waits_for_the_host(benchmark, tmp_path):
 @pytest.mark.benchmark
 def test_accelerator(benchmark):
     """It runs epoch.py, train_step.py, ranking.py and beam_search.py, which check their peers."""
-    found = benchmark("accelerator", "--rounds", "1")
+    found = benchmark("accelerator", "--rounds", "1", devices=2)
+    assert found["torch_backbone"]["least_cosine"] > 0.99
+    assert found["set_step"]["devices"] == found["search"]["devices"] == 2
     assert found["checks"]["bfloat16_cosines"].keys() == {"encoder", "latent", "matcher", "decoder"}
     assert found["train_step"]["parity"].keys() == {"torch", "torch_sparse", "plain_jax"}
     assert found["beam_search"]["same_comments"] == 1
@@ -121,3 +123,29 @@ def test_pipeline(benchmark):
 def test_serving(benchmark, plus_run):
     found = benchmark("serving", "--workdir", plus_run)
     assert (found["server_errors"], found["different_answers"]) == (0, 0)
+
+
+@pytest.mark.benchmark
+@pytest.mark.parametrize("program", ["backbone", "text", "outfits", "search"])
+def test_the_default_jobs_programs_lower_for_a_tpu(benchmark, program):
+    found = benchmark("compiled_step", "--tpu", "--program", program)
+    assert bool(found["pallas_kernels"]) == (program in ("backbone", "text"))
+
+
+@pytest.mark.benchmark
+@pytest.mark.parametrize("flags", [[], ["--real"]])
+def test_whole_job(benchmark, tmp_path, flags):
+    found = benchmark("whole_job", "--backbone", toy_text.write(tmp_path / "toy"), *flags)["300"]
+    assert all(stage["seconds"] > 0 for stage in found["stages"].values())
+    assert {"features", "titles", "training", "export"} <= found["stages"].keys()
+
+
+@pytest.mark.benchmark
+def test_features(benchmark, backbone):
+    found = benchmark("features", "--rounds", "1", "--backbone", backbone)
+    assert min(found["least_cosine"][name] for name in ("torch", "openvino")) > 0.999
+
+
+@pytest.mark.benchmark
+def test_export(benchmark, outfits_run):
+    assert benchmark("export", "--rounds", "1", "--workdir", outfits_run)["rows"] > 1000

@@ -15,7 +15,8 @@ from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.editing import swatches
 from jaxnor.editing.backbone import EditorBackbone
-from jaxnor.model.editor import blocks, lab
+from jaxnor.model import lab
+from jaxnor.model.editor import blocks
 from jaxnor.model.editor.texture import TextureGan, TextureSpec
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import step

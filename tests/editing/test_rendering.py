@@ -6,7 +6,7 @@ import pytest
 from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.photos.labels import ATR, SKIRT
 from jaxnor.editing import advice, rendering
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 
 
 def skirted(seed):

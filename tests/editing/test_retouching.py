@@ -6,7 +6,7 @@ import pytest
 from jaxnor.data_pipeline.photos.labels import ATR, HAIR, PANTS, TOP
 from jaxnor.editing import advice, cloth, maps, rendering, swatches, tailoring
 from jaxnor.editing.retouching import Retoucher
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 
 SKIN, RED, BLUE, WALL = (225, 170, 140), (200, 30, 40), (40, 60, 150), (170, 190, 170)
 LEG = ATR.labels.index("left leg")

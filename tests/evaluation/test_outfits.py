@@ -37,7 +37,7 @@ def test_ties_do_not_favour_the_right_answer_for_coming_first():
 def test_baselines_by_hand():
     near = pairwise.near(np.array([[0.0], [3.0], [1.0]]))
     assert near.rate(packed([(0, 1), (0, 1, 2)])).tolist() == pytest.approx([-9, -(9 + 1 + 4) / 3])
-    assert near.complete(packed([(0, 1)]), np.array([2])).tolist() == [[-5]]
+    assert near.queries(packed([(0, 1)]), np.array([2])) @ near.vectors[2] == [-5]
     kinds, train = Kinds.of(["top", "top", "shoes", "shoes"]), packed([(0, 2), (0, 2), (1, 3)])
     lift = pairwise.by_type(["tee", "shirt", "trainers", "loafers"], kinds, train)
     expected = np.log([(2 + 1) / (2 * 2 / 6 + 1), 1 / (2 * 1 / 6 + 1)])

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import signal
 import socket
@@ -11,8 +12,10 @@ import numpy as np
 import pytest
 
 import jaxnor
+from jaxnor.pretrained.item_features import description
+from jaxnor.recommend.engine import Engine
 from jaxnor.storage.run_folder import RunFolder
-from tests import support, tiny
+from tests import support, tiny, toy_text
 from tests.jobs.forked import Forked
 from tests.support import weights
 
@@ -153,3 +156,41 @@ def test_sigterm_ends_a_joined_process_before_training(start_joined, tmp_path):
     config.write_text("import signal\nsignal.raise_signal(signal.SIGTERM)")
     (process,) = start_joined("run", count=1, config=config)
     assert process.wait(100) == -signal.SIGTERM, process.log.read_text()
+
+
+# Each host has a cache of its own, and says how many pictures and titles it computed.
+COUNTS = """
+import os, sys, jax, jaxnor.config
+from jaxnor.runtime import streaming
+
+def counted(self, batches, stream=streaming.Streamer.stream):
+    for keys, found in stream(self, batches):
+        print("computed", len(keys), *found, file=sys.stderr, flush=True)
+        yield keys, found
+
+def get_config():
+    os.environ["JAXNOR_CACHE"] = f"{cache}-{{jax.process_index()}}"
+    streaming.Streamer.stream = counted
+    return jaxnor.config.load("outfits:text")
+"""
+
+
+def test_hosts_share_the_pictures_and_titles(start_joined, looks_wardrobe, tmp_path):
+    (config := tmp_path / "counts.py").write_text(COUNTS.format(cache=tmp_path / "cache"))
+    data = support.copy_catalogue(looks_wardrobe, tmp_path / "data", without="outfits.csv")
+    (data / "images/top-0003.jpg").write_text("<html>")
+    settings = support.small_outfits(toy_text.write(tmp_path / "siglip"))
+    settings |= {"data.skip_bad_pictures": True}
+    processes = start_joined("run", config=config, data=data, settings=settings)
+    for process in processes:
+        succeeds(process)
+    logs = [process.log.read_text() for process in processes]
+    pictures = [sum(map(int, re.findall(r"computed (\d+) colours", log))) for log in logs]
+    assert sorted(pictures) == [89, 90]
+
+    jaxnor.train("outfits:text", data=data, workdir=tmp_path / "alone", overrides=settings)
+    shared, alone = (Engine(tmp_path / name).own for name in ("run", "alone"))
+    titles = {description(alone.attributes_of(number)) for number in range(179)}
+    assert sum(map(int, re.findall(r"computed (\d+) vector", logs[1]))) == len(titles) // 2
+    assert [*map(shared.thumbnail, range(179))] == [*map(alone.thumbnail, range(179))]
+    tiny.assert_close(*(x.items(np.arange(179)) for x in (shared, alone)), 0.02)

@@ -84,3 +84,23 @@ def test_kinds_come_through_the_text_tower(toy, backbone, tmp_path, monkeypatch)
     assert kind in KINDS
     with pytest.raises(InputError, match="text tower"):
         tagging.kinds_of([tmp_path / "a.png"], str(backbone))
+
+
+def test_a_doubtful_kind_is_told_again_from_all_tokens(toy, tmp_path, monkeypatch):
+    asked = []
+
+    def tag(raw, among):
+        """At first it is sure of the red picture alone."""
+        asked.append(raw["summary"])
+        if len(asked) > 1:
+            return [Tags("bag", 0.5)] * len(raw["summary"])
+        return [Tags("top", 0.9 if x[180] > 0.9 else 0.7) for x in raw["colours"]]
+
+    monkeypatch.setattr(tagging, "Tagger", lambda _: tag)
+    paths = [tmp_path / "red.png", tmp_path / "blue.png"]
+    for path in paths:
+        path.write_bytes(support.picture_bytes(path.stem))
+    assert tagging.kinds_of(paths, toy, merges=True) == ["top", "bag"]
+    tagging.kinds_of(paths[1:], toy, merges=False)
+    merged, again, plain = asked
+    assert again.tolist() == plain.tolist() != merged[1:].tolist()

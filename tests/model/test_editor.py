@@ -9,7 +9,8 @@ import scipy.signal
 from jaxnor import config as configs
 from jaxnor.data_pipeline.photos.labels import ATR
 from jaxnor.editing import networks
-from jaxnor.model.editor import blocks, fashionability, lab, texture
+from jaxnor.model import lab
+from jaxnor.model.editor import blocks, fashionability, texture
 from jaxnor.model.editor.fashionability import EditSpec
 from jaxnor.model.editor.shape import ShapeSpec, ShapeVae
 from jaxnor.training import step

@@ -58,10 +58,8 @@ def test_tuned_blocks_start_as_the_frozen_features(backbone, tmp_path):
     )
     frozen.fit(frozen.raw(hashes, pixels.__getitem__))
     tuned.projection = frozen.projection
-    expected, tokens = (
-        frozen(hashes, pixels.__getitem__),
-        jax.numpy.array(tuned(hashes, pixels.__getitem__)["tokens"]),
-    )
+    expected = frozen.projected(frozen.raw(hashes, pixels.__getitem__))
+    tokens = jax.numpy.array(tuned.raw(hashes, pixels.__getitem__)["tokens"])
     blocks = TunedBlocks(tuned.spec)
     params = tuned.tuned_params(jax.eval_shape(blocks.init, jax.random.key(0), tokens)["params"])
     found = jax.jit(blocks.apply)({"params": params}, tokens)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxnor import InputError
-from jaxnor.data_pipeline.prepare import colours
+from jaxnor.model import colours
 from jaxnor.pretrained import prompts
 from jaxnor.pretrained.tagging import SURE, Tagger
 

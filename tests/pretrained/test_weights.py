@@ -17,7 +17,7 @@ from tests import support
 
 
 def serve_from(folder, monkeypatch, refusal=None):
-    def download(_, file, revision):
+    def download(_, file, revision, tqdm_class):
         if refusal:
             raise refusal("no", response=httpx.Response(401, request=httpx.Request("GET", "/")))
         if not (folder / file).exists():

@@ -74,7 +74,9 @@ def test_completing_a_kind_ranks_as_the_evaluator_does_under_the_rules(shop, row
 
     given, own = ["top-0002", "bottom-0003"], shop._engine.own
     shoes = np.flatnonzero(own.kinds.are("shoes"))
-    [scores] = judge_of(shop._engine).complete(packed([[own.numbers[x] for x in given]]), shoes)
+    judge = judge_of(shop._engine)
+    [query] = judge.queries(packed([[own.numbers[x] for x in given]]), shoes[:1])
+    scores = judge.vectors[shoes] @ query
     expected = {}
     for at in np.argsort(-scores):
         name = own.ids[shoes[at]]

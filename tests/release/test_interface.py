@@ -46,7 +46,7 @@ def test_the_releases_answers_are_given(part, monkeypatch):
     assert not list(differences(found, ANSWERS[part], part))
 
 
-def test_the_releases_feature_cache_spares_the_backbone(monkeypatch):
+def test_a_runs_own_items_are_indexed_without_the_backbone(monkeypatch):
     monkeypatch.delattr(BackboneFeatures, "params")
     program.output("index --workdir plus --data catalogue --out again")
 

@@ -17,9 +17,11 @@ from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.files.folders import is_unused, local_path, sole_writer, writable_cache
 from jaxnor.data_pipeline.files.json_files import read_json, read_versioned, write_json
+from jaxnor.data_pipeline.files.pictures import Resize
 from jaxnor.data_pipeline.prepare import dataset as datasets
 from jaxnor.data_pipeline.prepare.attributes import ClaimReader
 from jaxnor.data_pipeline.prepare.dataset import Dataset
+from jaxnor.data_pipeline.stores.picture_files import PictureFiles
 from jaxnor.evaluation.holdout import Holdout, Outcome
 from jaxnor.jobs.comparing import presentation, statistics
 from jaxnor.jobs.comparing.methods import METHODS, OUTFIT_METHODS, Direct, Trained
@@ -27,6 +29,7 @@ from jaxnor.jobs.comparing.statistics import Result
 from jaxnor.jobs.recommender import inputs, job, results
 from jaxnor.model.interface import OutfitModel
 from jaxnor.model.set_model import SetModel
+from jaxnor.runtime.neighbours import start_devices
 from jaxnor.storage.run_folder import RunFolder
 
 FORMAT_VERSION = 1
@@ -73,6 +76,7 @@ def compare(
         raise InputError(
             "compare needs a seed, a method, and a reference that is among the methods"
         )
+    start_devices()
     study = _Study(local_path(workdir), data and local_path(data), overrides, whole)
     settings = {n: study.config(n, m) for n in chosen if isinstance(m := known[n], Trained)}
     with sole_writer(study.folder):
@@ -145,7 +149,12 @@ class _Study:
             job.data_spec(config, self.folder / "comparison.json", self._whole),
             writable_cache(),
         )
-        return self._prepare(job.catalogue_folder(self._data, self._whole), spec, cache)
+        folder = job.catalogue_folder(self._data, self._whole)
+        if not self._whole:
+            return self._prepare(folder, spec, cache)
+        resize = Resize(spec.picture_size, reduced=True)  # No method here trains on pixels.
+        read = functools.partial(PictureFiles.checked, resize=resize, cache_dir=cache)
+        return datasets.prepare(folder, spec, cache, read)
 
     def begin(self) -> None:
         """Prepares the data, and refuses a folder that compared methods on other data."""

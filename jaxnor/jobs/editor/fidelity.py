@@ -12,7 +12,7 @@ from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.editing import rendering
 from jaxnor.editing.networks import Network
 from jaxnor.editing.parsing import PhotoParser
-from jaxnor.model.editor import lab
+from jaxnor.model import lab
 from jaxnor.model.editor.parser import sampled
 
 

@@ -11,7 +11,6 @@ import jax.numpy as jnp
 import numpy as np
 from tqdm import tqdm
 
-from jaxnor.data_pipeline.files.pictures import content_hash
 from jaxnor.data_pipeline.prepare.attributes import ClaimReader
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
 from jaxnor.data_pipeline.prepare.vocabulary import tokenise
@@ -93,8 +92,7 @@ class _Trial:
         """The tops and the bottoms with these pictures. They keep their latent factors."""
         engine, numbers = self._engine, self._pairs.ravel()
         flat = pictures.reshape(-1, *pictures.shape[2:])
-        hashes = [content_hash(each.tobytes()) for each in flat]
-        inputs = engine.trained.features.of_pictures(hashes, lambda at: flat[at], keep=False)
+        inputs = engine.trained.features.of_pixels(flat)
         inputs["popularity"] = self._popularity[numbers].astype(np.int32)
         items = engine.scorer.embed(inputs, numbers, engine.own.kinds.among(engine.kinds)[numbers])
         self._bar.update()

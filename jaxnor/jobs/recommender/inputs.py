@@ -9,14 +9,9 @@ from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.jobs.loading import chunks, gathered, held
 from jaxnor.model.interface import Items, OutfitModel
-from jaxnor.pretrained.features import (
-    CHUNK,
-    FITTED_ON,
-    BackboneFeatures,
-    ReadPixels,
-    pictures_at_once,
-)
-from jaxnor.pretrained.item_features import ItemFeatures, description
+from jaxnor.pretrained import reading
+from jaxnor.pretrained.features import FITTED_ON, BackboneFeatures, ReadPixels
+from jaxnor.pretrained.item_features import ItemFeatures, descriptions
 from jaxnor.runtime.chunks import padded
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.training.resident import Resident
@@ -32,10 +27,6 @@ def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixel
     return hashes, lambda positions: dataset.store.pixels([hashes[at] for at in positions])
 
 
-def _descriptions(dataset: Dataset, numbers: np.ndarray) -> list[str]:
-    return [description(dataset.items.attributes_of(number)) for number in numbers]
-
-
 def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Dataset) -> None:
     """Fits the backbone's projection to a sample of the items that are in a training outfit.
 
@@ -45,17 +36,18 @@ def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Data
     sample = np.argsort(dataset.hashes[: dataset.trained])[: FITTED_ON * (1 + model.whole_outfits)]
     if model.whole_outfits and len(sample) < 2 * FITTED_ON:
         sample = np.argsort(dataset.hashes)[: 4 * FITTED_ON]
-    parts = (backbone.raw(*_reader(dataset, x)) for x in chunks(sample, "features", slow=True))
+    frozen = backbone.plain if backbone.spec.tuned_blocks else backbone
+    parts = (frozen.raw(*_reader(dataset, x)) for x in chunks(sample, "features"))
     backbone.fit(raw := gathered(parts, len(sample)))
     if model.whole_outfits:
         kinds = dataset.items.kinds.numbers[sample]
-        ItemFeatures(model, backbone).fit(raw, kinds, _descriptions(dataset, sample))
+        ItemFeatures(model, backbone).fit(raw, kinds, descriptions(dataset.items, sample.tolist()))
 
 
 def summaries(backbone: BackboneFeatures, dataset: Dataset) -> np.ndarray:
     """The backbone's own vector for every item."""
-    parts = chunks(np.arange(len(dataset.items)), "features", slow=True)
-    return np.concatenate([backbone.raw(*_reader(dataset, x))["summary"] for x in parts])
+    reading.read(backbone, dataset.items.paths)
+    return backbone.cache.get(dataset.hashes)["summary"]
 
 
 class ItemInputs:
@@ -71,25 +63,18 @@ class ItemInputs:
     def __call__(self, numbers: np.ndarray) -> Arrays:
         """A row for each number."""
         seen = self._features.of_pictures(*_reader(self._dataset, numbers))
-        texts = _descriptions(self._dataset, numbers) if self._features.model.spec.text else []
+        reads_text = self._features.model.spec.text
+        texts = descriptions(self._dataset.items, numbers.tolist()) if reads_text else []
         inputs = self._features.completed(seen, self.kinds[numbers], texts)
         return inputs | {"popularity": self._popularity[numbers]}
-
-    def _chunks(self, numbers: np.ndarray, doing: str) -> Iterator[np.ndarray]:
-        if not self._backbone:
-            return chunks(numbers, doing)
-        # Any pass may have to run the backbone, which can take minutes for one chunk.
-        return chunks(numbers, doing, max(CHUNK, 4 * pictures_at_once()), slow=True)
 
     def resident(self, numbers: np.ndarray, budget: int | None) -> Resident:
         """These items' inputs, if they fit in `budget` bytes on each device."""
 
         def read(rows: np.ndarray) -> Iterator[Arrays]:
-            return map(
-                self, self._chunks(numbers[rows], "features" if self._backbone else "loading")
-            )
+            return map(self, chunks(numbers[rows], "loading"))
 
-        return held(read, len(numbers), self(numbers[:1]), budget, cached=bool(self._backbone))
+        return held(read, len(numbers), self(numbers[:1]), budget)
 
     def embed(self, scorer: Scorer, numbers: np.ndarray) -> Items:
         """These items as the scorer's weights read them."""
@@ -98,5 +83,5 @@ class ItemInputs:
             rows = self(chunk), chunk, self.kinds[chunk]
             return scorer.embed(*padded(rows, -(-len(chunk) // 64) * 64))._asdict()
 
-        whole = gathered(map(part, self._chunks(numbers, "encoding")), len(numbers))
+        whole = gathered(map(part, chunks(numbers, "encoding")), len(numbers))
         return Items._make(whole.values())

@@ -1,6 +1,8 @@
 """A recommender's main job: prepare the data, then train or resume as far as a finished model."""
 
 import contextlib
+import dataclasses
+import functools
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -16,19 +18,24 @@ from jaxnor.data_pipeline.demo import looks, wardrobe
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import (
     default_cache,
+    is_unused,
     local_path,
     sole_writer,
     writable_cache,
 )
 from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.prepare import dataset as datasets
-from jaxnor.data_pipeline.prepare.dataset import Dataset, DataSpec
+from jaxnor.data_pipeline.prepare.dataset import Dataset, DataSpec, ReadFiles
+from jaxnor.data_pipeline.stores.picture_files import PictureFiles
 from jaxnor.jobs.recommender import encoders, inputs
-from jaxnor.jobs.recommender.model_fit import ModelFit, schedule_of
+from jaxnor.jobs.recommender.model_fit import ModelFit, batch_size_for, schedule_of
 from jaxnor.jobs.recommender.pair_fit import PairFit
 from jaxnor.jobs.recommender.set_fit import FEWEST_OUTFITS, SetFit
 from jaxnor.model.interface import OutfitModel
+from jaxnor.pretrained import reading
 from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.pretrained.item_features import ItemFeatures
+from jaxnor.pretrained.recipe import Recipe
 from jaxnor.runtime import hosts
 from jaxnor.storage import damage, trained
 from jaxnor.storage.run_folder import RunFolder
@@ -37,7 +44,7 @@ from jaxnor.training.schedule import Progress
 
 log = logging.getLogger("jaxnor")
 
-Prepare = Callable[[Path, DataSpec, Path], Dataset]
+Prepare = Callable[[Path, DataSpec, Path], Dataset]  # For a model that trains on pixels.
 
 
 def data_spec(config: ConfigDict, record: Path, whole_outfits: bool) -> DataSpec:
@@ -64,6 +71,7 @@ def execute(
 ) -> bool:
     """Brings a run folder as far as its finished model. False on all processes but the first."""
     kind, leads = models.model_class(config, own), jax.process_index() == 0
+    config = run.settled(config)
     if config.train.batch_size % jax.device_count():
         raise InputError(f"train.batch_size must be a multiple of the {jax.device_count()} devices")
     with hosts.together():  # All check the folder before it is written.
@@ -71,19 +79,24 @@ def execute(
         earlier = _earlier_run(init_from, config, own) if init_from else None
         cache = writable_cache()
         compute.use_compilation_cache(config)
-        folder, backbone = (
-            catalogue_folder(data, kind.whole_outfits),
-            backbone_of(config, kind) if kind.reads == "backbone" else None,
-        )
-        dataset = prepare(
-            folder, data_spec(config, run.path / "run.json", kind.whole_outfits), cache
-        )
+        folder = catalogue_folder(data, kind.whole_outfits)
+        wanted = data_spec(config, run.path / "run.json", kind.whole_outfits)
+        backbone, had_model = None, run.has_model()
+        if kind.reads == "backbone":
+            backbone = backbone_of(config, kind, _recipe(run, earlier, config))
+            read = _file_reader(backbone, config, with_features=not had_model)
+            dataset = datasets.prepare(folder, wanted, cache, read)
+        else:
+            dataset = prepare(folder, wanted, cache)
         fingerprints = dataset.fingerprints() | (
             {"backbone weights": backbone.digest} if backbone else {}
         )
         run.check_data(fingerprints)
         _describe(dataset, config)
         fitting: type[ModelFit] = SetFit if kind.whole_outfits else PairFit
+        if not config.train.batch_size:
+            size = batch_size_for(len(dataset.outfits["train"]), jax.device_count())
+            config = configs.override(config, {"train.batch_size": size})
         complete = _is_complete(run, config, fitting.steps_per_epoch(config, dataset))
         kinds = inputs.kinds_of(kind, dataset)
         if earlier and earlier.kinds != kinds:
@@ -107,13 +120,18 @@ def execute(
                 }
                 if kind.whole_outfits:
                     facts["outfits"] = {split: len(x) for split, x in dataset.outfits.items()}
-                run.begin(config, demo, fingerprints, facts)
+                made = {"features": dataclasses.asdict(backbone.recipe)} if backbone else {}
+                run.begin(config, demo, fingerprints, facts, **made)
                 if computed:
                     run.update(computed=computed)
-            if leads and backbone:
-                _project(model, backbone, run, dataset, earlier)
         if complete:
             return leads
+        with hosts.together():
+            if backbone and had_model:  # It trains on, so it needs its features after all.
+                reading.read_together(backbone, dataset.items.paths, strict=False)
+            ItemFeatures(model, backbone).read_titles(dataset.items, together=True)
+            if backbone and leads:
+                _project(model, backbone, run, dataset, earlier)
         with hosts.together():
             if backbone and not leads:
                 _project(model, backbone, run, dataset, earlier)
@@ -141,17 +159,39 @@ def _is_complete(run: RunFolder, config: ConfigDict, per_epoch: int) -> bool:
     return False
 
 
-def backbone_of(config: ConfigDict, kind: type[OutfitModel]) -> BackboneFeatures:
+def backbone_of(
+    config: ConfigDict, kind: type[OutfitModel], recipe: Recipe | None = None
+) -> BackboneFeatures:
     """The config's backbone, as a model of this class reads it."""
-    size, dtype = config.data.picture_size, compute.tuning(config).dtype
     return BackboneFeatures.named(
         config.backbone.name,
-        size,
-        dtype,
+        config.data.picture_size,
+        compute.tuning(config).dtype,
         config.backbone.tuned_blocks,
         default_cache(),
-        finds_garment=kind.whole_outfits,
+        summary_only=kind.whole_outfits,
+        merges=config.backbone.merge_tokens,
+        recipe=recipe,
     )
+
+
+def _recipe(run: RunFolder, earlier: trained.Trained | None, config: ConfigDict) -> Recipe | None:
+    """A run keeps its own. A new one follows the weights that it starts from, unless told."""
+    if not is_unused(run.path):
+        return Recipe.recorded(run.record())
+    if earlier and earlier.backbone and config.backbone.merge_tokens is None:
+        return earlier.backbone.recipe
+    return None
+
+
+def _file_reader(
+    backbone: BackboneFeatures, config: ConfigDict, *, with_features: bool
+) -> ReadFiles:
+    if with_features:
+        strict = not config.data.skip_bad_pictures
+        return functools.partial(reading.read_together, backbone, strict=strict)
+    resize, cache_dir = backbone.resize, backbone.cache_dir
+    return functools.partial(PictureFiles.checked, resize=resize, cache_dir=cache_dir)
 
 
 def _project(

@@ -1,5 +1,6 @@
 """Choosing, on the validation split, how far to trust what the set model learned."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from jaxnor.evaluation import calibration, outfits
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Items
 from jaxnor.model.set_model import SIZES, Mix, Prior
-from jaxnor.scoring.judge import ModelJudge
+from jaxnor.scoring.judge import ModelJudge, placed
 from jaxnor.scoring.scorer import Scorer
 
 FEWEST_VALID = 20  # Outfits. A choice made on fewer would follow their noise.
@@ -48,6 +49,7 @@ class _Scores(NamedTuple):
 def chosen(scorer: Scorer, items: Items, dataset: Dataset, *, has_trained: bool) -> Mix:
     """The blend, then the prior, then a line for each size of outfit."""
     questions, kinds = dataset.questions["valid"], dataset.items.kinds
+    items = placed(items)
 
     def judge(mix: Mix) -> ModelJudge:
         return ModelJudge(
@@ -72,10 +74,12 @@ def chosen(scorer: Scorer, items: Items, dataset: Dataset, *, has_trained: bool)
 
 def _prior(questions: Questions, judge: ModelJudge, dataset: Dataset, spread: float) -> Prior:
     """Each of its weights in turn, by recall. A weight stays 0 unless another does better."""
-    kinds, novelty = dataset.items.kinds, _novelty(questions, dataset)
+    novelty = _novelty(questions, dataset)
+    recalled = outfits.Recall(questions, judge.vectors, dataset.items.kinds)
 
+    @functools.cache
     def recall(prior: Prior) -> float:
-        return outfits.recalled(questions, judge._replace(prior=prior), kinds).mean()
+        return recalled(judge._replace(prior=prior)).mean()
 
     prior = max((Prior(0.0, weight, novelty) for weight in POPULARITIES), key=recall)
     return max((prior._replace(taste=spread * more) for more in MORE_TASTE), key=recall)

@@ -16,6 +16,7 @@ from jaxnor.data_pipeline.files.folders import new_folder
 from jaxnor.data_pipeline.prepare.batches import BatchSpec
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.data_pipeline.prepare.epochs import Epochs
+from jaxnor.data_pipeline.stores.picture_files import PictureFiles
 from jaxnor.evaluation.holdout import Holdout
 from jaxnor.jobs.recommender import warm_start
 from jaxnor.jobs.recommender.inputs import ItemInputs, kinds_of
@@ -24,11 +25,19 @@ from jaxnor.model.interface import Items, OutfitModel
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, segments, trained
-from jaxnor.storage.index import IndexWriter
+from jaxnor.storage.index import IndexWriter, segment_files
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import optimiser
 from jaxnor.training.fit import Feed, Task, fit
 from jaxnor.training.schedule import Progress, Schedule
+
+LEAST_BATCH, LEAST_STEPS = 128, 32  # In an epoch. MANGO's outfits, which were tuned on, have both.
+
+
+def batch_size_for(examples: int, devices: int) -> int:
+    """`LEAST_BATCH` for each device, as far as that leaves an epoch `LEAST_STEPS` steps."""
+    size = LEAST_BATCH * min(devices, max(1, examples // (LEAST_BATCH * LEAST_STEPS)))
+    return size + -size % devices
 
 
 def schedule_of(config: ConfigDict) -> Schedule:
@@ -154,6 +163,8 @@ class ModelFit(abc.ABC):
                     index.add(
                         segments.build(dataset.items.select(numbers), hashes, thumbnails, features)
                     )
+        if isinstance(dataset.store, PictureFiles):
+            dataset.store.thumbnail_cache.hand_over(segment_files(run.path / name / "items"))
         run.update(model=name, progress=dataclasses.asdict(progress))
         for old in run.path.glob("model-[0-9]*"):
             if old.name != name:

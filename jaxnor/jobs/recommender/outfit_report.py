@@ -18,7 +18,7 @@ from jaxnor.model.set_model import SetModel
 from jaxnor.recommend.engine import Engine
 from jaxnor.recommend.pieces import piece_of
 from jaxnor.recommend.reasons import Explainer
-from jaxnor.scoring.judge import ModelJudge
+from jaxnor.scoring.judge import ModelJudge, placed
 
 LOOKS_SHOWN, MISTAKES_SHOWN = 8, 5
 
@@ -29,7 +29,7 @@ def judge_of(engine: Engine) -> ModelJudge:
     assert isinstance(model, SetModel)
     return ModelJudge(
         engine.scorer,
-        own.items(np.arange(len(own))),
+        placed(own.items(np.arange(len(own)))),
         own.kinds.among(engine.kinds),
         model.mix.prior,
     )

@@ -80,7 +80,7 @@ class SetFit(ModelFit):
         return validate
 
     def _particulars(self) -> dict[str, Any]:
-        return {"batch_type": OutfitBatch, "chosen_by": "mean"}
+        return {"batch_type": OutfitBatch, "chosen_by": "mean", "fused": True}
 
     @functools.cached_property
     def _every_item(self) -> Items:

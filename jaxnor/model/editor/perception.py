@@ -20,7 +20,7 @@ def perception(spec: BackboneSpec, params: Any) -> Perceive:
             jax.image.resize(pictures.astype("float32"), shape, "bilinear"),
             capture_intermediates=lambda module, _: isinstance(module, Block),
         )
-        outputs = (kept["intermediates"][f"block_{n}"]["__call__"][0] for n in range(spec.depth))
+        outputs = (kept["intermediates"][f"block_{n}"]["__call__"][0][0] for n in range(spec.depth))
         return [jax.nn.standardize(x) for x in outputs]
 
     return perceive

@@ -8,8 +8,9 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from jaxnor.model import lab
 from jaxnor.model.arrays import Array, Float, UInt8
-from jaxnor.model.editor import blocks, lab
+from jaxnor.model.editor import blocks
 from jaxnor.model.editor.blocks import Maps, PhotoBatch, each_mean
 from jaxnor.model.interface import Losses
 

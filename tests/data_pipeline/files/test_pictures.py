@@ -9,8 +9,9 @@ from PIL import Image, ImageCms, PngImagePlugin
 from jaxnor import InputError
 from jaxnor.data_pipeline.catalogue import items
 from jaxnor.data_pipeline.files import pictures
-from jaxnor.data_pipeline.prepare import colours, dataset
+from jaxnor.data_pipeline.prepare import dataset
 from jaxnor.data_pipeline.stores.example_store import ExampleStore
+from jaxnor.model import colours
 from tests.support import (
     heic_bytes,
     large_jpeg,

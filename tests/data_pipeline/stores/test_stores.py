@@ -86,7 +86,7 @@ def test_a_truncated_feature_cache_is_computed_again(tmp_path, zeroed):
         return found["x"][:, -1].tolist()
 
     fetch()
-    cut_in_half(next(tmp_path.rglob("*.sqlite")), zeroed=zeroed)
+    cut_in_half(next(tmp_path.rglob("*.arrow")), zeroed=zeroed)
     with warnings_logged() as said:
         assert fetch() == fetch() == [0, 1, 2]
     assert said.getvalue().count("is damaged") == 1

@@ -1,12 +1,11 @@
-"""Finding the garment in a photo: on a bed, on a floor or on a person. It needs no network."""
+"""The garment's mask in NumPy and SciPy. Runs of earlier releases were trained on these masks."""
 
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
 from scipy import ndimage, spatial, special
 
-from . import colours
+from tests.model import numpy_colours as colours
 
-VERSION = 1  # Of the masks. Cached histograms are named by it, and runs depend on them.
 ROUNDS = 4
 CELL = (9.0, 5.0, 5.0)  # Of the colour models, in CIELAB. Shading moves lightness most.
 

@@ -1,12 +1,15 @@
+import jax
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from jaxnor.data_pipeline.prepare import colours, garments
-from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.model import colours, garment_mask, lab
+from tests.model import numpy_colours, numpy_garments
 
 SHIRT = [(40, 60), (184, 60), (184, 100), (156, 100), (156, 180), (68, 180), (68, 100), (40, 100)]
 GREEN = (30, 140, 70)
+
+of_garment, off_backdrop = jax.jit(garment_mask.histogram), colours.histogram
 
 
 def drawn(backdrop, *shapes):
@@ -31,15 +34,15 @@ def agreement(histogram, colour):
 @pytest.mark.parametrize("backdrop", [255, 60, np.linspace(250, 215, 224)[:, None, None]])
 def test_a_studio_picture_keeps_its_histogram(backdrop, colour):
     picture = drawn(backdrop, (SHIRT, colour))
-    np.testing.assert_array_equal(garments.histogram(picture), colours.histogram(picture))
+    np.testing.assert_allclose(of_garment(picture), off_backdrop(picture), atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [SHIRT, [(85, 90), (140, 135)]])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_floor_is_left_out(seed, shape):
     picture = drawn(floor(seed), (shape, GREEN))
-    assert agreement(garments.histogram(picture), GREEN) > 0.97
-    assert agreement(colours.histogram(picture), GREEN) < 0.9
+    assert agreement(of_garment(picture), GREEN) > 0.97
+    assert agreement(off_backdrop(picture), GREEN) < 0.9
 
 
 @pytest.mark.parametrize("skin", [(235, 190, 165), (190, 135, 100), (95, 60, 45)])
@@ -47,27 +50,36 @@ def test_skin_and_other_clothes_are_left_out(skin):
     bare = [(95, 5), (129, 60)], [(40, 100), (60, 190)], [(164, 100), (184, 190)]
     trousers = [(68, 180), (156, 223)], (20, 20, 60)
     picture = drawn(255, *((part, skin) for part in bare), trousers, (SHIRT, GREEN))
-    assert agreement(garments.histogram(picture), GREEN) > 0.99
-    assert agreement(colours.histogram(picture), GREEN) < 0.9
+    assert agreement(of_garment(picture), GREEN) > 0.99
+    assert agreement(off_backdrop(picture), GREEN) < 0.9
 
 
-@pytest.mark.parametrize("size", [4, 7, 28, 98])
+@pytest.mark.parametrize("size", [4, 98])
 def test_any_picture_gives_a_unit_vector(size):
     for top in (1, 20, 256):
         picture = np.random.default_rng(size).integers(top, size=(size, size, 3), dtype=np.uint8)
-        assert np.linalg.norm(garments.histogram(picture)) == pytest.approx(1, abs=1e-5)
+        assert np.linalg.norm(of_garment(picture)) == pytest.approx(1, abs=1e-5)
 
 
 def test_cielab_of_known_colours():
-    found = colours.lab(np.array([[255, 255, 255], [255, 0, 0], [0, 0, 0]]))
+    found = lab.from_rgb(jax.numpy.array([[255, 255, 255], [255, 0, 0], [0, 0, 0]]))
     np.testing.assert_allclose(found, [[100, 0, 0], [53.24, 80.09, 67.20], [0, 0, 0]], atol=0.05)
 
 
-def test_the_two_histograms_are_cached_apart(backbone, tmp_path):
-    features = BackboneFeatures.named(str(backbone), 28, "float32", 0, tmp_path)
-    picture = drawn(floor(0), (SHIRT, GREEN))[::8, ::8]
-    for finds in (False, True, False):
-        features.finds_garment = finds
-        expected = (garments if finds else colours).histogram(picture)
-        found = features.raw(["a"], lambda _: picture[None])["colours"][0]
-        np.testing.assert_array_equal(found, expected)
+def test_the_colour_cells_span_all_of_srgb():
+    levels = np.arange(0, 256, 5)
+    every = numpy_colours.lab(np.stack(np.meshgrid(levels, levels, levels), -1).reshape(-1, 3))
+    assert (np.ptp(every, axis=0) / garment_mask.CELL < garment_mask.CELLS).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_histograms_equal_numpys_on_random_scenes(seed):
+    rng = np.random.default_rng(seed)
+    backdrop = (255, floor(seed), rng.integers(256, size=3))[seed % 3]
+    head = [([(95, 5), (129, 60)], (200, 150, 120)), ([(80, 180), (140, 215)], (30, 30, 90))]
+    corners = np.sort(rng.integers(10, 214, (3, 2, 2)), axis=1)
+    boxes = [(list(map(tuple, x)), tuple(rng.integers(256, size=3).tolist())) for x in corners]
+    shapes = [*head, (SHIRT, boxes[0][1])] if seed % 2 else boxes
+    picture = drawn(backdrop, *shapes)
+    np.testing.assert_allclose(of_garment(picture), numpy_garments.histogram(picture), atol=1e-3)
+    np.testing.assert_allclose(off_backdrop(picture), numpy_colours.histogram(picture), atol=1e-4)

@@ -1,4 +1,4 @@
-"""Colour statistics of a garment photographed on a plain backdrop."""
+"""Colour statistics in NumPy, as an independent implementation of `jaxnor.model.colours`."""
 
 import numpy as np
 from jaxtyping import Bool, Float, Shaped, UInt8

@@ -1,0 +1,44 @@
+"""A generated shop of any size: a Google feed, its orders, and a JPEG for each item."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from jaxnor.data_pipeline.demo import drawing
+from jaxnor.data_pipeline.files import tables
+
+SIZE, DRAWN = (180, 270), 256  # Files repeat this many drawings, and differ in their last bytes.
+TYPES = ("T-shirts", "Jeans", "Shoes", "Bags", "Jackets", "Shirts", "Skirts", "Dresses")
+COLOURS = ("black", "white", "red", "teal")
+COLUMNS = "id item_group_id title image_link product_type color gender price availability"
+
+
+def write(folder: Path, items: int) -> None:
+    """`feed.csv`, `images/` and `orders.csv`, which has an order for every four items."""
+    rng, drawings, cuts = np.random.default_rng(0), [], [*drawing.TOPS, *drawing.BOTTOMS]
+    for number in range(min(items, DRAWN)):
+        garment = drawing.Garment(cuts[number % len(cuts)], COLOURS[number % 4], "dotted")
+        buffer = io.BytesIO()
+        drawing.draw(garment, rng).resize(SIZE).save(buffer, "JPEG", quality=85)
+        drawings.append(buffer.getvalue())
+    (folder / "images").mkdir(parents=True)
+    rows = []
+    for number in tqdm(range(items), "generating", unit=" items", delay=2, leave=False):
+        name, product = f"sku-{number:07}", number // 2
+        content = drawings[number % len(drawings)] + name.encode()
+        (folder / "images" / f"{name}.jpg").write_bytes(content)
+        type_, gender = TYPES[product % len(TYPES)], ("female", "male")[product // len(TYPES) % 2]
+        described = f"Model {product} {type_}", f"{name}.jpg", type_, COLOURS[number % 4], gender
+        stock = "in_stock" if number % 13 else "out_of_stock"
+        rows.append((name, f"product-{product}", *described, f"{10 + product % 90}.00 EUR", stock))
+    tables.write(folder / "feed.csv", COLUMNS.split(), rows)
+
+    period, lines = 4 * len(TYPES), []  # Items this far apart have the same type and gender.
+    for order in range(items // 4 if items >= period else 0):
+        start = rng.integers(2) * period // 2
+        for slot in range(rng.integers(2, 6)):
+            number = rng.integers(items // period) * period + start + 2 * slot + rng.integers(2)
+            lines.append((f"order-{order}", f"sku-{number:07}"))
+    tables.write(folder / "orders.csv", ("order", "sku"), lines)
