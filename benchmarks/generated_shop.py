@@ -11,7 +11,7 @@ from jaxnor.data_pipeline.files import tables
 
 SIZE, DRAWN = (180, 270), 256  # Files repeat this many drawings, and differ in their last bytes.
 TYPES = ("T-shirts", "Jeans", "Shoes", "Bags", "Jackets", "Shirts", "Skirts", "Dresses")
-COLOURS = ("black", "white", "red", "teal")
+COLOURS = tuple(drawing.COLOURS)
 COLUMNS = "id item_group_id title image_link product_type color gender price availability"
 
 

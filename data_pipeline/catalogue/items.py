@@ -101,7 +101,7 @@ def read_items(folder: Path) -> ItemTable:
     problems = []
     for line, row in tables.read(path, ("id", "kind", "image")):
         row |= {"kind": kind_named(row["kind"])}
-        row |= {"image": Path(row["image"].replace("\\", "/")).as_posix()}
+        row |= {"image": _tidy_path(row["image"])}
         key = composed(row["id"])
         first_line, first = rows.setdefault(key, (line, row))
         if row == first:
@@ -126,6 +126,12 @@ def read_items(folder: Path) -> ItemTable:
             for name in sorted(ordered[0].keys() - {"id", "kind", "image"})
         },
     )
+
+
+def _tidy_path(cell: str) -> str:
+    """One spelling of a path. Most have it already, and `Path` is slow for a million."""
+    is_tidy = not ("\\" in cell or "//" in cell or "/./" in f"/{cell}/" or cell.endswith("/"))
+    return cell if is_tidy else Path(cell.replace("\\", "/")).as_posix()
 
 
 def read_folder(folder: Path, kind: str | None, known: Sequence[str] = PAIR) -> ItemTable:

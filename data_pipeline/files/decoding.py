@@ -10,7 +10,6 @@ import shutil
 import signal
 import sys
 import threading
-import types
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +19,7 @@ import numpy as np
 from jaxtyping import UInt8
 
 from ..errors import InputError
-from . import pictures
+from . import pictures, worker_main
 from .pictures import Resize
 
 BATCH = 64
@@ -82,9 +81,8 @@ def _read(resize: Resize, names: Sequence[str]) -> Batch:
     batch = Batch([], np.zeros((len(names), resize.size, resize.size, 3), np.uint8))
     for row, name in enumerate(names):
         try:
-            content = pictures.read_bytes(Path(name))
-            batch.pixels[row], thumbnail = resize(content)
-            batch.files.append(File(pictures.content_hash(content), thumbnail))
+            digest, batch.pixels[row], thumbnail = resize(pictures.read_bytes(Path(name)))
+            batch.files.append(File(digest, thumbnail))
         except InputError as error:
             batch.files.append(File(problem=str(error)))
     return batch
@@ -94,7 +92,7 @@ def _read(resize: Resize, names: Sequence[str]) -> Batch:
 def _without_main() -> Iterator[None]:
     """A new process would run the user's script again, and it may have no `__main__` guard."""
     main = sys.modules["__main__"]
-    sys.modules["__main__"] = types.ModuleType("__main__")
+    sys.modules["__main__"] = worker_main
     try:
         yield
     finally:

@@ -66,10 +66,14 @@ def read_bytes(path: Path) -> bytes:
 
 def content_hash(content: bytes) -> str:
     """What identifies a picture's pixels in stores, caches and indexes."""
-    digest = hashlib.sha256(content).hexdigest()[:32]
     with contextlib.suppress(InputError), _opened(content) as picture:
-        digest += CONVERTED if profiles.to_srgb(picture) else ""
-    return digest
+        return _hash(content, picture)
+    return _hash(content, None)
+
+
+def _hash(content: bytes, picture: Image.Image | None) -> str:
+    is_converted = picture is not None and profiles.to_srgb(picture) is not None
+    return hashlib.sha256(content).hexdigest()[:32] + CONVERTED * is_converted
 
 
 def file_hash(digest: str) -> str:
@@ -134,9 +138,12 @@ def upright(content: bytes, max_pixels: int = MAX_PIXELS, least_side: int = 0) -
         return picture if turn is None else picture.transpose(turn)
 
 
-def decode(content: bytes, max_pixels: int = MAX_PIXELS, least_side: int = 0) -> Image.Image:
+def decode(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
     """An upright sRGB picture, with white behind whatever was transparent."""
-    picture = upright(content, max_pixels, least_side)
+    return _in_srgb(upright(content, max_pixels))
+
+
+def _in_srgb(picture: Image.Image) -> Image.Image:
     to_srgb = profiles.to_srgb(picture)
     if picture.mode.startswith("I"):  # Pillow clips 16-bit grey instead of scaling it.
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
@@ -160,16 +167,25 @@ def thumbnail(picture: Image.Image, side: int = THUMBNAIL_SIDE) -> bytes:
     return buffer.getvalue()
 
 
+class Decoded(NamedTuple):
+    """What is made of a file. The hash is its `content_hash`."""
+
+    hash: str
+    pixels: UInt8[np.ndarray, "size size 3"]
+    thumbnail: bytes
+
+
 class Resize(NamedTuple):
     """How files become pixels. A `reduced` JPEG is decoded no larger than it has to be."""
 
     size: int
     reduced: bool = False
 
-    def __call__(self, content: bytes) -> tuple[UInt8[np.ndarray, "size size 3"], bytes]:
-        """The pixels and a thumbnail, from one decoding."""
-        picture = decode(content, least_side=max(self.size, THUMBNAIL_SIDE) * self.reduced)
-        return to_pixels(picture, self.size), thumbnail(picture)
+    def __call__(self, content: bytes) -> Decoded:
+        """All from one decoding."""
+        stored = upright(content, least_side=max(self.size, THUMBNAIL_SIDE) * self.reduced)
+        picture = _in_srgb(stored)
+        return Decoded(_hash(content, stored), to_pixels(picture, self.size), thumbnail(picture))
 
 
 def hash_files(paths: Sequence[Path]) -> tuple[dict[int, str], dict[int, str]]:

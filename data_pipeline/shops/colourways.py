@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import functools
 import logging
 import re
 from collections import Counter
@@ -65,12 +66,16 @@ def collapse(products: Sequence[Product], today: datetime.date) -> list[Colourwa
     return list(found.values())
 
 
+@functools.lru_cache(4096)
 def _slug(text: str) -> str:
     return re.sub(r"[\s!-/:-@\[-`{-~]+", "-", folded(unescaped(text))).strip("-")
 
 
 def _commonest(values: Iterable[str]) -> str:
-    counts = Counter(filter(None, values))
+    filled = list(filter(None, values))
+    if len(filled) == 1:
+        return filled[0]
+    counts = Counter(filled)
     return min(counts, key=lambda value: (-counts[value], value), default="")
 
 

@@ -1,5 +1,6 @@
 """Giving each colourway a picture and a kind, or the reason why it is left out."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -41,9 +42,15 @@ def complete(
     wanted = [item for item in colourways if not item.left_out]
     located = locate({item.picture for item in wanted} - {""}, images, out / PICTURES)
     home = out.resolve()
+
+    @functools.cache
+    def from_home(folder: str) -> str:
+        return Path(os.path.relpath(os.path.realpath(folder), home)).as_posix()
+
     for item in wanted:
         if file := located.files.get(item.picture):
-            item.cells["image"] = Path(os.path.relpath(file.resolve(), home)).as_posix()
+            folder, name = os.path.split(file)
+            item.cells["image"] = f"{from_home(folder)}/{name}".removeprefix("./")
         elif not corrected(item, "image"):
             problem = located.problems.get(item.picture, "the export names none")
             item.left_out = f"{NO_PICTURE}: {problem}"

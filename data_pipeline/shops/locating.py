@@ -1,6 +1,7 @@
 """From the pictures that an export names to files: in the shop's folder, or else fetched."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -71,18 +72,34 @@ def _parsed(name: str) -> tuple[str, tuple[str, ...]]:
 
 def _under(images: Path, paths: set[tuple[str, ...]]) -> dict[tuple[str, ...], Path]:
     """Each path's longest ending that is a file, unless it is another path's ending as well."""
-    claims: dict[Path, dict[tuple[str, ...], bool]] = {}
+    claims: dict[str, dict[tuple[str, ...], bool]] = {}
+    inside = os.fspath(images).rstrip(os.sep) + os.sep
+
+    @functools.cache
+    def folder(*parts: str) -> str:
+        """Links are followed once for a folder, however many pictures it has."""
+        return os.path.realpath(on_disk(images.joinpath(*parts))).rstrip(os.sep) + os.sep
+
+    def real_file(ending: tuple[str, ...]) -> str | None:
+        try:
+            file = folder(*ending[:-1]) + ending[-1]
+        except ValueError:  # A name that the system cannot spell.
+            return None
+        file = file if file.isascii() else os.fspath(on_disk(Path(file)))
+        # `Path.is_file` raises for an overlong name.
+        if not os.path.isfile(file):  # noqa: PTH113
+            return None
+        return os.path.realpath(file) if os.path.islink(file) else file  # noqa: PTH114
+
     for parts in filter(None, paths):
         endings = [parts[start:] for start in range(len(parts))][-20:]
         filed = (*parts[-1][:2].lower(), parts[-1])  # Magento files "ab.jpg" under "a/b".
         for ending in (*endings, filed):
-            file = on_disk(images.joinpath(*ending))
-            # `Path.is_file` raises for an overlong name.
-            if os.path.isfile(file) and file.resolve().is_relative_to(images):  # noqa: PTH113
-                claims.setdefault(file.resolve(), {})[parts] = ending in (parts, filed)
+            if (file := real_file(ending)) and file.startswith(inside):
+                claims.setdefault(file, {})[parts] = ending in (parts, filed)
                 break
     return {
-        parts: file
+        parts: Path(file)
         for file, claimants in claims.items()
         for parts, is_exact in claimants.items()
         if is_exact or len(claimants) == 1

@@ -31,6 +31,7 @@ class Name(NamedTuple):
     is_last: bool  # In "dress form" the word is not, and the thing is no dress.
 
 
+@functools.lru_cache(4096)
 def _words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", re.sub("['\u2019]", "", folded(text))))
 
@@ -139,4 +140,9 @@ def gender(stated: str, age: str, labels: Iterable[str], title: str) -> str:
 
 
 def _genders(words: set[str], *lists: dict[str, str]) -> set[str]:
-    return {name for names in lists for name, its in names.items() if words & set(its.split())}
+    return {name for names in lists for name, its in names.items() if words & _set_of(its)}
+
+
+@functools.cache
+def _set_of(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())

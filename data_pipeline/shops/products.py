@@ -1,6 +1,7 @@
 """What every platform's reader finds: products, and the variants in which each is sold."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Mapping
 
 from .rows import key, parts, unescaped
@@ -24,6 +25,7 @@ _NAMES = {
 _ATTRIBUTES = {name: attribute for attribute, names in _NAMES.items() for name in names.split()}
 
 
+@functools.lru_cache(4096)
 def attribute_named(name: str) -> str:
     """The catalogue's name for one of a shop's attributes, or "" if it is not one that is kept."""
     return _ATTRIBUTES.get(key(name).removeprefix("pa_"), "")
@@ -34,8 +36,13 @@ def useful(cells: Iterable[tuple[str, str]], separator: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for name, cell in cells:
         if cell and (attribute := attribute_named(name)):
-            found.setdefault(attribute, "|".join(parts(unescaped(cell), separator)))
+            found.setdefault(attribute, _joined(cell, separator))
     return found
+
+
+@functools.lru_cache(4096)
+def _joined(cell: str, separator: str) -> str:
+    return "|".join(parts(unescaped(cell), separator))
 
 
 @dataclasses.dataclass

@@ -26,6 +26,7 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", plain).strip("_")
 
 
+@functools.lru_cache(4096)
 def unescaped(text: str) -> str:
     """Text that a platform stores as HTML, as its pages show it."""
     return " ".join(re.sub(r"&#?\w{1,30};", lambda entity: html.unescape(entity[0]), text).split())
@@ -45,7 +46,10 @@ class Row(dict[str, str]):
 
     def cell(self, *names: str) -> str:
         """The first of these cells that is not blank."""
-        return next((self[name] for name in names if name in self), "")
+        for name in names:
+            if name in self:
+                return self[name]
+        return ""
 
     def needed(self, *names: str) -> str:
         """The same, where one must be filled."""

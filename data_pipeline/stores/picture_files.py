@@ -87,7 +87,7 @@ class PictureFiles:
         """Decodes some pictures again, for the rare work that needs more than their features."""
 
         def one(digest: str) -> np.ndarray:
-            return self._resize(pictures.read_again(self._by_hash[digest], digest))[0]
+            return self._resize(pictures.read_again(self._by_hash[digest], digest)).pixels
 
         with concurrent.futures.ThreadPoolExecutor(decoding.cores()) as pool:
             return np.stack(list(pool.map(one, hashes)))

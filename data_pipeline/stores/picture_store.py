@@ -15,7 +15,7 @@ class PictureStore(ExampleStore):
 
     def __init__(self, files: dict[str, Path], size: int, cache_dir: Path) -> None:
         def decode(digest: str) -> Example:
-            pixels, thumbnail = pictures.Resize(size)(pictures.read_again(files[digest], digest))
+            _, pixels, thumbnail = pictures.Resize(size)(pictures.read_again(files[digest], digest))
             return {"pixels": pixels, "thumbnail": thumbnail}
 
         fields: Fields = {"pixels": (size, size, 3), "thumbnail": None}

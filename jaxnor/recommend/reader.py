@@ -50,7 +50,8 @@ class ItemReader:
 
     def decode(self, content: bytes) -> Photo:
         """Uses no device, so any thread may call it."""
-        return Photo(pictures.content_hash(content), self._resize(content)[0])
+        decoded = self._resize(content)
+        return Photo(decoded.hash, decoded.pixels)
 
     @property
     def _resize(self) -> pictures.Resize:

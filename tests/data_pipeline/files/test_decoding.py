@@ -81,7 +81,7 @@ def test_a_jpeg_is_decoded_no_larger_than_it_has_to_be(size, expected):
     exif = Image.Exif()
     exif[0x0112] = 6
     content = support.picture_bytes((200, 30, 40), size, kind="JPEG", exif=exif)
-    assert pictures.decode(content, least_side=224).size == expected
-    reduced, whole = (Resize(224, is_reduced)(content)[0] for is_reduced in (True, False))
+    assert pictures.upright(content, least_side=224).size == expected
+    reduced, whole = (Resize(224, is_reduced)(content).pixels for is_reduced in (True, False))
     np.testing.assert_allclose(reduced, whole, atol=2)
     np.testing.assert_array_equal(whole, pictures.to_pixels(pictures.decode(content), 224))

@@ -87,6 +87,7 @@ def test_an_editors_long_metadata_and_a_cameras_odd_tags_are_no_damage():
 def test_a_colour_profile_is_applied(kind, mode):
     content = picture_bytes((200, 30, 40), mode=mode, kind=kind, icc_profile=RED_FOR_BLUE)
     np.testing.assert_allclose(pictures.decode(content).getpixel((5, 5)), (40, 30, 200), atol=2)
+    assert pictures.Resize(4)(content).hash == pictures.content_hash(content)
 
 
 @pytest.mark.parametrize("profile", [SRGB, SRGB[:200]], ids=["sRGB", "damaged"])
