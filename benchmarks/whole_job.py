@@ -28,10 +28,11 @@ from PIL import Image
 
 import jaxnor
 from jaxnor.data_pipeline.files.folders import default_cache
+from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.files.pictures import THUMBNAIL_SIDE
 from jaxnor.jobs.tagging import BACKBONE
 from jaxnor.pretrained import reading, weights
-from jaxnor.runtime import allocator, products
+from jaxnor.runtime import products
 
 STAGES = {  # A stage's figures leave out those of the stages that it calls.
     "import": "jaxnor.jobs.shop.imported",
@@ -122,10 +123,10 @@ def pillow_alone(paths: list[Path], size: int) -> float:
 
 def measure(items: int, backbone: str, real: bool) -> dict[str, Any]:
     """One size, in a fresh process."""
-    allocator.keep_freed_memory()
     folder, ledger = weights.locate(backbone, default_cache()), Ledger()
     size = weights.own_size(folder)
-    width = weights.load(folder, size, "float32").spec.width
+    config = read_json(folder / "config.json")
+    width = config.get("vision_config", config).get("hidden_size", 768)
     settings = {"backbone.name": backbone, "data.picture_size": size, "train.epochs": 1}
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as patches:
         shop, run, cache = (Path(scratch, name) for name in ("shop", "run", "cache"))
@@ -167,6 +168,9 @@ def summary(stages: dict[str, dict[str, float]], items: int, pillow: float) -> d
         "main_thread_ms_an_item": {
             "features": 1000 * features["main_thread"] / items,
             "besides_training": 1000 * besides / items,
+            "besides_training_and_import": 1000
+            * (besides - stages["import"]["main_thread"])
+            / items,
         },
         "pillow_ms_an_item": 1000 * pillow,
         "workers_over_pillow": workers / items / pillow,

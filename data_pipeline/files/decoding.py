@@ -4,12 +4,14 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import json
 import multiprocessing
 import os
 import shutil
 import signal
 import sys
 import threading
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -46,8 +48,11 @@ class Batch(NamedTuple):
 
 def decoded(paths: Sequence[Path], resize: Resize) -> Iterator[Batch]:
     """The files in order, `BATCH` at a time."""
-    names = [os.fspath(path) for path in paths]  # Far quicker to hand to a worker than paths.
-    batches = [names[at : at + BATCH] for at in range(0, len(names), BATCH)]
+    # Every worker is sent the whole list, which for a million paths must be small and flat.
+    batches = [
+        zlib.compress(json.dumps([os.fspath(path) for path in paths[at : at + BATCH]]).encode(), 1)
+        for at in range(0, len(paths), BATCH)
+    ]
     source = grain.MapDataset.source(batches).map(functools.partial(_read, resize))
     workers = worker_count(len(paths), resize.size)
     threads = 0 if workers else cores()
@@ -77,7 +82,8 @@ def worker_count(files: int, size: int) -> int:
     return count if count > 1 else 0
 
 
-def _read(resize: Resize, names: Sequence[str]) -> Batch:
+def _read(resize: Resize, packed: bytes) -> Batch:
+    names = json.loads(zlib.decompress(packed))
     batch = Batch([], np.zeros((len(names), resize.size, resize.size, 3), np.uint8))
     for row, name in enumerate(names):
         try:

@@ -150,7 +150,9 @@ def _in_srgb(picture: Image.Image) -> Image.Image:
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(white, picture.convert("RGBA"))
-    return to_srgb.apply(picture.convert(to_srgb.input_mode)) if to_srgb else picture.convert("RGB")
+    if to_srgb:
+        return to_srgb.apply(picture.convert(to_srgb.input_mode))
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
 def to_pixels(picture: Image.Image, size: int) -> UInt8[np.ndarray, "size size 3"]:
@@ -160,10 +162,13 @@ def to_pixels(picture: Image.Image, size: int) -> UInt8[np.ndarray, "size size 3
 
 def thumbnail(picture: Image.Image, side: int = THUMBNAIL_SIDE) -> bytes:
     """A small JPEG in the picture's own proportions."""
-    small = picture.copy()
-    small.thumbnail((side, side))
+    return _shrunk(picture.copy(), side)
+
+
+def _shrunk(picture: Image.Image, side: int) -> bytes:
+    picture.thumbnail((side, side))
     buffer = io.BytesIO()
-    small.save(buffer, "JPEG", quality=85)
+    picture.save(buffer, "JPEG", quality=85)
     return buffer.getvalue()
 
 
@@ -185,7 +190,8 @@ class Resize(NamedTuple):
         """All from one decoding."""
         stored = upright(content, least_side=max(self.size, THUMBNAIL_SIDE) * self.reduced)
         picture = _in_srgb(stored)
-        return Decoded(_hash(content, stored), to_pixels(picture, self.size), thumbnail(picture))
+        digest, pixels = _hash(content, stored), to_pixels(picture, self.size)
+        return Decoded(digest, pixels, _shrunk(picture, THUMBNAIL_SIDE))
 
 
 def hash_files(paths: Sequence[Path]) -> tuple[dict[int, str], dict[int, str]]:

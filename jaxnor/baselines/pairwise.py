@@ -63,10 +63,9 @@ def near(vectors: Float[np.ndarray, "item width"]) -> Pairwise:
 
 def alike(vectors: Float[np.ndarray, "item width"], kinds: Kinds) -> Pairwise:
     """The cosine of a backbone's features, less their kind's mean."""
-    vectors = vectors.astype(np.float32)
-    for kind in kinds.names:
-        vectors[kinds.are(kind)] -= vectors[kinds.are(kind)].mean(axis=0)
-    vectors = unit(vectors)
+    members = (np.arange(len(kinds.names))[:, None] == kinds.numbers).astype(np.float32)
+    means = members @ vectors / members.sum(axis=1, keepdims=True)
+    vectors = unit(vectors - means[kinds.numbers])
     return Pairwise(vectors, vectors)
 
 

@@ -152,7 +152,7 @@ class BackboneFeatures:
         inputs = dict(raw)
         for name in raw.keys() - {"tokens"}:
             x, kernel = raw[name].astype(np.float32), self.projection[f"{name}.kernel"]
-            product = x @ kernel if name == "regions" else x * np.diag(kernel)
+            product = x @ kernel if name == "regions" else x * np.diag(kernel).copy()
             inputs[name] = (product + self.projection[f"{name}.bias"]).astype(np.float16)
         return inputs
 

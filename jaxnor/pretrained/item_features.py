@@ -119,7 +119,8 @@ class ItemFeatures:
                 np.asarray(features.regions)[:, 0], [len(fitted["summary.bias"])], axis=1
             )
             features = dict(zip(_SEEN, parts, strict=True))
-        return {
-            name: (features[name] - fitted[f"{name}.bias"]) / np.diag(fitted[f"{name}.kernel"])
-            for name in _SEEN
-        }
+        raw = {name: features[name].astype(np.float32) for name in _SEEN}
+        for name, x in raw.items():
+            x -= fitted[f"{name}.bias"]
+            x /= np.diag(fitted[f"{name}.kernel"]).copy()  # Its entries lie far apart.
+        return raw

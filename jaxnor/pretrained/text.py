@@ -33,8 +33,8 @@ _TOWERS = weakref.WeakKeyDictionary[BackboneFeatures, "TextFeatures"]()  # So ea
 
 def unit(x: Float[np.ndarray, "*row width"]) -> Float[np.ndarray, "*row width"]:
     """Rows of length one, in float32. Zeros stay zeros."""
-    x = x.astype(np.float32)
-    return x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-6)
+    x = x.astype(np.float32, copy=False)
+    return x / np.maximum(np.sqrt(np.vecdot(x, x)), 1e-6)[..., None]
 
 
 class TextFeatures:

@@ -1,6 +1,7 @@
 """Reading Hugging Face checkpoints into the parameters of `Trunk`, `Head` and `TextTower`."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import math
@@ -13,6 +14,7 @@ import safetensors
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.json_files import read_json
+from jaxnor.data_pipeline.stores.file_hashes import stamp
 from jaxnor.model.backbone import BackboneSpec
 from jaxnor.pretrained.hub import CONFIG, REVISIONS, locate, weight_files
 
@@ -111,9 +113,17 @@ def own_size(folder: Path) -> int:
 
 
 def _digest(folder: Path) -> str:
+    """Both towers ask for it, and files that are as they were are hashed once."""
+    paths = tuple(folder / name for name in weight_files(folder))
+    stamps = tuple(map(stamp, paths))
+    return (_hashed if all(stamps) else _hashed.__wrapped__)(paths, stamps)
+
+
+@functools.lru_cache(8)
+def _hashed(paths: tuple[Path, ...], _: tuple[str, ...]) -> str:
     digest = hashlib.sha256()
-    for name in weight_files(folder):
-        with (folder / name).open("rb") as stream:
+    for path in paths:
+        with path.open("rb") as stream:
             hashlib.file_digest(stream, lambda: digest)
     return digest.hexdigest()
 
@@ -125,7 +135,9 @@ def _tensors(folder: Path, *, text: bool) -> dict[str, np.ndarray]:
         with safetensors.safe_open(folder / part, "numpy") as file:
             for name in file.keys():  # noqa: SIM118
                 if name.startswith("text_model.") == text:
-                    tensors[name.removeprefix(prefix)] = file.get_tensor(name).astype(np.float32)
+                    tensors[name.removeprefix(prefix)] = np.asarray(
+                        file.get_tensor(name), np.float32
+                    )
     return tensors
 
 

@@ -58,8 +58,8 @@ CPU = Tuning(
     commented=128,
     grouped=320,
     listed=None,
-    backbone_pictures=8,
-    backbone_texts=16,
+    backbone_pictures=16,
+    backbone_texts=32,
     searched=(256, 4096),
     parsed_pictures=2,
 )

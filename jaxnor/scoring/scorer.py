@@ -19,6 +19,7 @@ from jaxnor.scoring import grouping
 CANDIDATE_CHUNK = 1024  # Candidates are prepared, and scored against a query, this many at a time.
 MOST_LISTED = 32_768  # The most candidates whose features `lists` holds at once,
 MOST_PAIRS = 2**20  # and the most pairs, each of which needs about 0.6 kB.
+FEATURES_AT_ONCE = 256  # The fewest items that the set model's small towers take at a time.
 SLOTS = (4, 12, 32)  # Outfits are padded to the first of these lengths that holds them.
 # Rows at a time, when there are only a few.
 _FEW = {"embed": 1, "match": 16, "comment": 16, "rate": 64, "query": 16}
@@ -65,7 +66,7 @@ class Scorer:
         self.model, self.params, self.fixed_shapes = model, jax.device_put(params), fixed_shapes
         self.tuning = tuning = tuning or default_tuning()
         self._many = {
-            "embed": tuning.embedded,
+            "embed": max(tuning.embedded, FEATURES_AT_ONCE * model.whole_outfits),
             "match": tuning.matched,
             "comment": tuning.commented,
             "rate": tuning.matched,
