@@ -12,7 +12,7 @@ from jaxnor.model.backbone import BackboneSpec, Head, Summary, Trunk, pool_regio
 
 @dataclasses.dataclass(frozen=True)
 class PictureFeatures:
-    """Called with a backbone's weights and pictures, it gives raw features in float16.
+    """Called with a backbone's weights and pictures, it gives their raw features.
 
     With `summary_only`, as for the set model, they are the "summary", for which tokens merge down
     to `kept`, and the "colours" of the garment alone, without a floor or a person's skin.
@@ -27,10 +27,13 @@ class PictureFeatures:
     def __call__(self, params: Any, pictures: Shaped[Array, "n y x 3"]) -> dict[str, Array]:
         with jax.named_scope("backbone"):
             features = self._of_backbone({"params": params}, pictures)
+        features = {name: x.astype("float16") for name, x in features.items()}
         with jax.named_scope("colours"):
-            histogram = garment_mask.histogram if self.summary_only else colours.histogram
-            features["colours"] = jax.vmap(histogram)(pictures)
-        return {name: x.astype("float16") for name, x in features.items()}
+            if self.summary_only:  # Here the colours are a large part of what is cached.
+                found = jax.vmap(garment_mask.histogram)(pictures).astype("float16")
+            else:
+                found = jax.vmap(colours.histogram)(pictures)
+        return features | {"colours": found}
 
     def _of_backbone(self, variables: Any, pictures: Array) -> dict[str, Any]:
         if self.summary_only:

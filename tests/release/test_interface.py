@@ -1,10 +1,16 @@
 """A program that was written for release 0.1.0 still gets the answers that it got then."""
 
+import contextlib
 import json
+import sqlite3
 
+import numpy as np
 import pytest
+import safetensors.numpy
 
+from jaxnor.pretrained import reading
 from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.pretrained.recipe import Recipe
 from jaxnor.training.loop import Loop
 from tests import support
 from tests.release import program
@@ -38,8 +44,26 @@ def in_the_stored_folder(stored, monkeypatch):
     monkeypatch.setattr("jaxnor.evaluation.significance.RESAMPLES", 10)  # Only means are compared.
 
 
+def use_the_releases_features(stored):
+    """Ours equal them but for rounding, which differs by processor and which Adam magnifies."""
+    backbone = BackboneFeatures.named("toy", 28, "float32", 0, stored / "cache", recipe=Recipe())
+    ours = backbone.uncached()
+    hashes = list(reading.read(ours, list(stored.glob("catalogue/images/*"))).hashes.values())
+    theirs = {}
+    for path in stored.glob("cache/features-v1/*.sqlite"):
+        with contextlib.closing(sqlite3.connect(path)) as table:
+            rows = dict(table.execute("SELECT * FROM features"))
+        each = [safetensors.numpy.load(rows[digest]) for digest in hashes]
+        theirs |= {name: np.stack([row[name] for row in each]) for name in each[0]}
+    for name, x in ours.cache.get(hashes).items():
+        np.testing.assert_allclose(x, theirs[name], rtol=2e-3, atol=1e-4)
+    backbone.cache.add(hashes, theirs)
+
+
 @pytest.mark.parametrize("part", program.PARTS)
-def test_the_releases_answers_are_given(part, monkeypatch):
+def test_the_releases_answers_are_given(part, stored, monkeypatch):
+    if part == "longer_nor_plus":
+        use_the_releases_features(stored)
     if part not in TRAINS:
         monkeypatch.setattr(Loop, "run", lambda *_: pytest.fail("it trained again"))
     found = program.plain(program.PARTS[part]())

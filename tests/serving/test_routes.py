@@ -91,7 +91,9 @@ def test_waiting_completions_share_a_search(shop, monkeypatch):
     bodies = [{"items": [f"top-{n:04d}"], "kind": "shoes", "k": 1 + n} for n in range(5)]
     alone = [post(shop, "complete", **body) for body in bodies]
     monkeypatch.setattr(engine, "recommend", lambda x: sizes.append(len(x)) or recommend(x))
-    service.worker.submit(release.wait)
+    is_held = threading.Event()
+    service.worker.submit(lambda: is_held.set() or release.wait())
+    assert is_held.wait(30)  # Or the worker might take the first request along with that job.
     with concurrent.futures.ThreadPoolExecutor(5) as pool:
         together = pool.map(lambda body: post(shop, "complete", **body), bodies)
         for _ in range(3000):

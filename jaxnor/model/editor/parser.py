@@ -46,7 +46,7 @@ class Parser(nn.Module):
         x = Linear(spec.width, spec.dtype)(x.reshape(count, rows * columns, -1))
         x += self.param("positions", nn.initializers.normal(0.02), x.shape[1:])[None]
         for _ in range(spec.blocks):
-            x = Block(sizes)(x)
+            x, _ = Block(sizes)(x)
         x = Linear(CELLS**2 * spec.labels, spec.dtype)(nn.LayerNorm()(x))
         x = x.reshape(count, rows, columns, CELLS, CELLS, spec.labels).swapaxes(2, 3)
         return x.reshape(count, rows * CELLS, columns * CELLS, spec.labels)
