@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -97,7 +98,7 @@ class ItemReader:
     def segments(self, table: ItemTable, skipped: list[str] | None = None) -> Iterator[pa.Table]:
         """The table's items. Unusable pictures are an error, or are listed in `skipped`."""
         problems = [] if skipped is None else skipped
-        own = self._trained_as(table)
+        own, hashes = self._trained_as(table)
         new = table.select(number for number in range(len(table)) if number not in own)
         self.trained.features.read_titles(new)
         stream = reading.each_file(self.trained.backbone, new.paths, self._resize)
@@ -113,33 +114,43 @@ class ItemReader:
                     usable = [number for number in numbers if number in own or number in read]
                     if usable and not (skipped is None and problems):
                         kept += usable
-                        files += [read[n][:2] if n in read else self._file(own[n]) for n in usable]
+                        files += [
+                            read[n][:2]
+                            if n in read
+                            else self._file(table.paths[n], own[n], hashes[n])
+                            for n in usable
+                        ]
                         parts.append(self._features(table, usable, own, read))
                     bar.update(len(numbers))
                 if kept:
-                    hashes, thumbnails = zip(*files, strict=True)
-                    yield segments.build(table.select(kept), hashes, thumbnails, stacked(parts))
+                    digests, thumbnails = zip(*files, strict=True)
+                    yield segments.build(table.select(kept), digests, thumbnails, stacked(parts))
         if skipped is None and problems:
             raise InputError(f"{len(problems):,} picture(s) cannot be used:{listing(problems)}")
 
-    def _trained_as(self, table: ItemTable) -> dict[int, int]:
-        """For each item that is one of the run's own, unchanged, its number among those."""
-        own, alike = self.own, []
+    def _trained_as(self, table: ItemTable) -> tuple[dict[int, int], dict[int, str]]:
+        """For each item that is one of the run's own, unchanged: its number there, and its hash."""
+        own, alike = self.own, {}
         for number, name in enumerate(table.ids):
             at = own.numbers.get(name)
             if at is None or own.kinds[at] != table.kinds[number]:
                 continue
             if self.reads_alike(own.attributes_of(at), table.attributes_of(number)):
-                alike.append((number, at))
-        hashes, _ = hash_files([table.paths[number] for number, _ in alike], default_cache())
-        return dict(
-            alike[place]
-            for place, digest in hashes.items()
-            if pictures.file_hash(digest) == pictures.file_hash(own.hash(alike[place][1]))
-        )
+                alike[number] = at
+        numbers = list(alike)
+        found, _ = hash_files([table.paths[number] for number in numbers], default_cache())
+        hashes = {
+            numbers[place]: digest
+            for place, digest in found.items()
+            if pictures.file_hash(digest) == pictures.file_hash(own.hash(alike[numbers[place]]))
+        }
+        return {number: alike[number] for number in hashes}, hashes
 
-    def _file(self, number: int) -> tuple[str, bytes]:
-        return self.own.hash(number), self.own.thumbnail(number)
+    def _file(self, path: Path, at: int, digest: str) -> tuple[str, bytes]:
+        """An own item's hash and thumbnail. That is made again if it had unconverted colours."""
+        if digest == self.own.hash(at):
+            return digest, self.own.thumbnail(at)
+        return digest, self._resize(pictures.read_again(path, digest)).thumbnail
 
     def _next(
         self,
