@@ -69,7 +69,11 @@ def with_openvino(model: Pooled, size: int, batch: int, mode: str) -> Forward:
 
     def forward(batches: Sequence[np.ndarray]) -> np.ndarray:
         found = {}
-        queue.set_callback(lambda request, at: found.update({at: request.results[0].copy()}))
+
+        def keep(request: Any, at: int) -> None:
+            found[at] = request.get_output_tensor(0).data.copy()
+
+        queue.set_callback(keep)
         for at, pixels in enumerate(batches):
             queue.start_async(pixels, at)
         queue.wait_all()
