@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, listing
-from ..files import collector, tables
+from ..files import tables
 from ..files.spelling import Numbers
 from .items import ItemTable, number_of, read_items
 from .kinds import BOTTOM, PAIR, TOP, kind_named, other_side
@@ -51,7 +51,6 @@ class Catalogue:
         return itertools.product(*sides)  # type: ignore[return-value]
 
 
-@collector.paused()
 def read_catalogue(
     folder: Path, without: Collection[str] = (), *, whole_outfits: bool = False
 ) -> Catalogue:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..catalogue.reading import LEFT_OUT
 from ..errors import InputError, listing
-from ..files import collector, tables
+from ..files import tables
 from . import corrections, folder, items, outfits, platforms
 from . import orders as order_tables
 from . import related as related_tables
@@ -37,11 +37,10 @@ def convert(
     """
     if images and not images.is_dir():
         raise InputError(f"{images} is not a folder")
-    with collector.paused():
-        platform, products = platforms.read(platform, source)
-        colourways = collapse(products, datetime.date.today())
-        finder = outfits.Finder(colourways)
-        baskets, notes = _baskets(orders, platform, finder) if orders else (None, [])
+    platform, products = platforms.read(platform, source)
+    colourways = collapse(products, datetime.date.today())
+    finder = outfits.Finder(colourways)
+    baskets, notes = _baskets(orders, platform, finder) if orders else (None, [])
     related = related or related_tables.beside(source)
     links = related_tables.read(related) if related else None
     notes += [f"Links are read from {related}."] * bool(related)

@@ -32,5 +32,5 @@ def to_rgb(lab: Any) -> Any:
 
 
 def _times(x: Any, matrix: np.ndarray) -> Any:
-    """In full float32. An accelerator's default precision would shift a and b by about 1."""
+    """In full float32. An accelerator's default is coarser, and Lab magnifies its errors."""
     return x @ matrix if isinstance(x, np.ndarray) else jnp.matmul(x, matrix, precision="highest")
