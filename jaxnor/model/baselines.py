@@ -28,7 +28,8 @@ class Nrt(OutfitModel):
     def setup(self) -> None:
         spec = self.spec
         self.latent = LatentFactors(spec.items, spec.item_width)
-        self.shared, self.hidden = nn.Dense(spec.match_width), nn.Dense(spec.match_width)
+        self.shared = nn.Dense(spec.match_width)
+        self.hidden = nn.Dense(spec.match_width)
         self.rating = nn.Dense(1)
         self.decoder = Decoder(spec, 2 * spec.item_width + 1, 1)
 
@@ -57,7 +58,8 @@ class CnnF(nn.Module):
     dtype: str
 
     def _convolve(self, x: Array, channels: int, side: int, stride: int) -> Array:
-        size, reach = x.shape[1], (side // 2, side // 2)
+        size = x.shape[1]
+        reach = (side // 2, side // 2)
         if stride > 1 or size > 8:
             return nn.Conv(channels, (side, side), stride, dtype=self.dtype)(x)
         # On a CPU, XLA convolves so small a map far more slowly than it multiplies its patches.
@@ -105,7 +107,8 @@ class SetRnn(OutfitModel):
     reads = "backbone"
 
     def setup(self) -> None:
-        self.project, self.classify = nn.Dense(self.spec.match_width), nn.Dense(1)
+        self.project = nn.Dense(self.spec.match_width)
+        self.classify = nn.Dense(1)
         self.cell = nn.SimpleCell(self.spec.match_width)
 
     def embed(self, inputs: Inputs, rows: Array, is_top: Array) -> Items:
@@ -165,7 +168,8 @@ class BprDae(OutfitModel):
     @nn.compact
     def __call__(self, batch: Batch) -> Losses:
         """Adds the mean squared error of rebuilding each pair's features from their codes."""
-        wanted, codes = _summary(batch.inputs)[:, :2], self.embed_batch(batch).vector[:, :2]
+        wanted = _summary(batch.inputs)[:, :2]
+        codes = self.embed_batch(batch).vector[:, :2]
         both = nn.Dense(2 * wanted.shape[-1], name="decoders")(codes)
         error = ((self._by_kind(both, jnp.array([[True, False]])) - wanted) ** 2).mean(axis=(1, 2))
         return super().__call__(batch) | {

@@ -1,11 +1,14 @@
 """What a model must offer to be trained, evaluated, compared and served."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from jaxnor.data_pipeline.errors import InputError
 from jaxnor.model.arrays import Array, Bool, Float, Int
 from jaxnor.model.decoder import DecoderWeights, Prompt, comment_loss
 from jaxnor.model.spec import ModelSpec
@@ -34,8 +37,21 @@ class Match(NamedTuple):
     joined: Float[Array, " width"] | None = None  # [v_t, v_b], for the decoder.
 
 
+class Prior(NamedTuple):
+    """What is added to an item's fit when one kind is completed, to guess what a stylist picks."""
+
+    taste: float = 0.0  # More weight on the scorer that needs no training.
+    popularity: float = 0.0  # The weight of an item's log popularity.
+    novelty: tuple[float, ...] = ()  # By kind: the log popularity to expect of an unseen item.
+
+    def weights(self, kind: int) -> tuple[float, float, float]:
+        """As `OutfitModel.query` takes them."""
+        novelty = self.novelty[kind] if self.novelty else 0.0
+        return self.taste, self.popularity, self.popularity * novelty
+
+
 class Batch(NamedTuple):
-    """One device's share of a step. See `data_pipeline.prepare.batches`."""
+    """The paper's batch: one device's share of a step. See `data_pipeline.prepare.batches`."""
 
     items: Int[Array, "pair 3"]  # The top, the bottom and the negative.
     negative_is_top: Bool[Array, " pair"]
@@ -53,43 +69,88 @@ def take(tree: Any, index: Any) -> Any:
     return jax.tree.map(lambda x: x[index], tree)
 
 
-class OutfitModel(nn.Module):
-    """The base of NOR, NOR+ and every trained baseline.
+def stacked(items: Sequence[Items]) -> Items:
+    """Several sets of rows on the host, as one."""
+    return jax.tree.map(lambda *each: np.concatenate(each), *items)
 
-    A subclass makes its layers in `setup` and writes `embed` and `match`. The other methods have
-    defaults: no work for each item, no comments, no retrieval, and the loss of eq. 18.
+
+class OutfitModel(nn.Module):
+    """The one protocol: `embed` items, `score` outfits, and optionally `query` or `prompt`.
+
+    A pair is an outfit of two. A model of pairs writes `match`, which `score` then calls, and
+    trains on the paper's batch with the loss of eq. 18 unless it has its own.
     """
 
     spec: ModelSpec
 
+    # The kinds of an outfit's items, in the order that `score` takes them. Empty for any.
+    slots: ClassVar[tuple[str, ...]] = ("top", "bottom")
+    batch_type: ClassVar[type] = Batch  # What `__call__` trains on.
     # "pictures": inputs["pictures"] holds bytes [item, size, size, 3].
     # "backbone": inputs holds "summary", "regions" and "colours" from a pretrained backbone.
     # "ids": no picture is read.
     reads: ClassVar[str] = "pictures"
+    # If not, the backbone gives "taste" and "text" in their place, and `score` gets vectors alone.
+    reads_regions: ClassVar[bool] = True
     writes_comments: ClassVar[bool] = False
     uses_rivals: ClassVar[bool] = False
-    whole_outfits: ClassVar[bool] = False  # See `SetModel`.
+    exact_query: ClassVar[bool] = False  # Whether a product with `query` is an item's whole fit.
+    whole_outfits: ClassVar[bool] = False
 
-    def embed(
-        self, inputs: Inputs, rows: Int[Array, " item"], is_top: Bool[Array, " item"]
-    ) -> Items:
-        """Reads items. A row of `spec.items` or more is an item with no training pair.
+    @classmethod
+    def arranged(cls, kinds: Sequence[str]) -> list[int]:
+        """The order in which `score` takes items of these kinds, if it can."""
+        if cls.slots and sorted(kinds) != sorted(cls.slots):
+            raise InputError(
+                f"this run matches one {' with one '.join(cls.slots)}; "
+                "for whole outfits, use `--config outfits`"
+            )
+        return [kinds.index(kind) for kind in cls.slots] or list(range(len(kinds)))
 
-        Every model's inputs include "popularity", the item's number of training pairs.
-        `self.has_rng("dropout")` tells training from use.
+    @property
+    def prior(self) -> Prior:
+        """What `complete` asks `query` with."""
+        return Prior()
+
+    def embed(self, inputs: Inputs, rows: Int[Array, " item"], kinds: Array) -> Items:
+        """Reads items. A row of `spec.items` or more is an item with no training outfit.
+
+        `kinds` has each item's place among the run's sorted kinds. With `slots`, that is a boolean,
+        which is true of a top. Every model's inputs include "popularity", the item's number of
+        training outfits. `self.has_rng("dropout")` tells training from use.
         """
         raise NotImplementedError
+
+    def score(self, items: Items, present: Bool[Array, "outfit slot"]) -> Float[Array, " outfit"]:
+        """Each outfit's logit. The items are [outfit, slot, ...]."""
+        tops = self.prepare(take(items, (slice(None), 0)), True)
+        bottoms = self.prepare(take(items, (slice(None), 1)), False)
+        return self.each_pair("match", tops, bottoms).score
+
+    def query(
+        self,
+        vectors: Float[Array, "outfit slot width"],
+        present: Bool[Array, "outfit slot"],
+        wanted: Int[Array, " outfit"],
+        prior: Float[Array, "outfit 3"],
+    ) -> Float[Array, "outfit retrieval"]:
+        """Its product with an item's retrieval vector ranks the `wanted` kind as the next item."""
+        return vectors[:, 0, : self.retrieval_width()]
+
+    def score_of_fit(self, fit: Any) -> Any:
+        """With `exact_query`: the score of an outfit of two, from that product."""
+        return fit
 
     def prepare(self, items: Items, is_top: bool) -> Any:
         """Work that is done once for an item, however many pairs it is in."""
         return items
 
     def match(self, top: Any, bottom: Any) -> Match:
-        """Scores one pair of prepared items; callers `vmap` it."""
+        """Scores one prepared top with one prepared bottom; callers `vmap` it."""
         raise NotImplementedError
 
     def retrieval_width(self) -> int:
-        """How many leading entries of `Items.vector` have a dot product close to the score."""
+        """How many leading entries of `Items.vector` are its retrieval vector; 0 for no `query`."""
         return 0
 
     def attends(self) -> bool:
@@ -127,11 +188,12 @@ class OutfitModel(nn.Module):
         )
         return mapped(self, tops, bottoms)
 
-    def __call__(self, batch: Batch) -> Losses:
-        """The data terms of eq. 21, each summed over the batch."""
+    def __call__(self, batch: Any) -> Losses:
+        """The losses, each summed over a batch of `batch_type`. Here, eq. 21's data terms."""
         items = self.embed_batch(batch)
         top, bottom, other = (take(items, (slice(None), role)) for role in range(3))
-        top, bottom = self.prepare(top, True), self.prepare(bottom, False)
+        top = self.prepare(top, True)
+        bottom = self.prepare(bottom, False)
 
         def where(replace: Array, new: Any, old: Any) -> Any:
             return jax.tree.map(jax.vmap(jnp.where), jax.tree.map(lambda _: replace, new), new, old)

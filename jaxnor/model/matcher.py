@@ -28,7 +28,8 @@ class Matcher(nn.Module):
     latent_width: int
 
     def setup(self) -> None:
-        spec, xavier = self.spec, nn.initializers.xavier_uniform()
+        spec = self.spec
+        xavier = nn.initializers.xavier_uniform()
         self.visual_width = spec.item_width * spec.pictures
         if spec.pictures:
             self.attention = MutualAttention(spec)

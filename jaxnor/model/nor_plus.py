@@ -64,7 +64,8 @@ class NorPlus(OutfitModel):
         self.towers = Towers(spec, spec.towers, spec.retrieval_width)
         self.matcher = Matcher(spec, 0)
         self.describer = Towers(spec, 1, DESCRIPTION_WIDTH)
-        self.top_memory, self.bottom_memory = Memory(spec.dtype), Memory(spec.dtype)
+        self.top_memory = Memory(spec.dtype)
+        self.bottom_memory = Memory(spec.dtype)
         self.decoder = Decoder(spec, 2 * DESCRIPTION_WIDTH, 2 * spec.channels)
 
     def retrieval_width(self) -> int:
@@ -133,11 +134,13 @@ class NorPlus(OutfitModel):
         sides = [self.prepare(take(items, (slice(None), n)), n == 0) for n in (0, 1)]
         losses = {"retrieval": jnp.float32(0), "matching": jnp.float32(0)}
         for asking in (0, 1):
-            own, partner = sides[asking], sides[1 - asking]
+            own = sides[asking]
+            partner = sides[1 - asking]
             popularity = batch.inputs["popularity"][:, 1 - asking]
             rivals, popularity = jax.lax.all_gather((partner, popularity), DEVICES, tiled=True)
             shape = (-1, spec.towers, spec.retrieval_width)
-            queries, keys = own.retrieval.reshape(shape), rivals.retrieval.reshape(shape)
+            queries = own.retrieval.reshape(shape)
+            keys = rivals.retrieval.reshape(shape)
             logits = spec.towers * einsum("ptw,atw->tpa", queries, keys, spec.dtype)
             logits -= spec.popularity_weight * jnp.log1p(popularity)[None, None]
             allowed = batch.rivals[:, asking]

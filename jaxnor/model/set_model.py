@@ -18,7 +18,7 @@ import numpy as np
 
 from jaxnor.model import listwise
 from jaxnor.model.arrays import Array, Bool, Float, Int
-from jaxnor.model.interface import Inputs, Items, Losses, Match, OutfitModel
+from jaxnor.model.interface import Inputs, Items, Losses, Match, OutfitModel, Prior
 from jaxnor.model.precision import einsum
 from jaxnor.model.towers import Towers
 from jaxnor.runtime.placement import DEVICES
@@ -32,19 +32,6 @@ TEXT_DROPOUT = 0.25  # The share of items that train without their text, as a ph
 SIZES = (2, 3, 4, 5)  # Outfits of these lengths have a line each; longer ones share the last.
 
 
-class Prior(NamedTuple):
-    """What is added to an item's fit when one kind is completed, to guess what a stylist picks."""
-
-    taste: float = 0.0  # More weight on the scorer that needs no training.
-    popularity: float = 0.0  # The weight of an item's log popularity.
-    novelty: tuple[float, ...] = ()  # By kind: the log popularity to expect of an unseen item.
-
-    def weights(self, kind: int) -> tuple[float, float, float]:
-        """As `SetModel.query` takes them."""
-        novelty = self.novelty[kind] if self.novelty else 0.0
-        return self.taste, self.popularity, self.popularity * novelty
-
-
 class Mix(NamedTuple):
     """What is chosen on `valid` once training is over. No item's vector depends on it."""
 
@@ -53,11 +40,6 @@ class Mix(NamedTuple):
     prior: Prior = Prior()
     # For each of `SIZES`, the slope and the intercept that make a mean fit a logit.
     lines: tuple[tuple[float, float], ...] = ((1.0, 0.0),) * len(SIZES)
-
-    def of_pair(self, fit: Any) -> Any:
-        """An outfit of two's score from one item's fit. The other's is the same, by symmetry."""
-        slope, intercept = self.lines[0]
-        return slope * fit + intercept
 
     def saved(self) -> dict[str, Any]:
         """For JSON."""
@@ -83,12 +65,21 @@ class OutfitBatch(NamedTuple):
 
 
 class SetModel(OutfitModel):
-    """As an `OutfitModel`, it matches a pair as an outfit of two."""
+    """`mix` is chosen after training, and stored with the weights."""
 
     mix: Mix = Mix()
 
+    slots = ()
+    batch_type = OutfitBatch
     reads = "backbone"
+    reads_regions = False
+    exact_query = True
     whole_outfits = True
+
+    @property
+    def prior(self) -> Prior:
+        """As chosen on `valid`."""
+        return self.mix.prior
 
     def setup(self) -> None:
         spec = self.spec
@@ -116,7 +107,8 @@ class SetModel(OutfitModel):
         return Items(seen[:, None], vector)
 
     def _keys(self, inputs: Inputs, kinds: Int[Array, " item"]) -> Float[Array, "item key"]:
-        spec, inputs = self.spec, jax.tree.map(lambda x: x.astype(jnp.float32), inputs)
+        spec = self.spec
+        inputs = jax.tree.map(lambda x: x.astype(jnp.float32), inputs)
         parts = [inputs["summary"], spec.colour_weight * inputs["colours"]]
         if spec.text:
             parts.append(self.without_text(inputs["text"], not self.has_rng("dropout")))
@@ -148,7 +140,8 @@ class SetModel(OutfitModel):
         more_taste: Float[Array, " outfit"],
     ) -> Float[Array, "outfit asked key"]:
         """The same, blended with the queries of the scorer that needs no training."""
-        keys, width = vectors[..., :-AFTER_KEY], self._learned_width()
+        keys = vectors[..., :-AFTER_KEY]
+        width = self._learned_width()
         agreed = (_shares(context)[..., None] * keys[:, None, :, width:]).sum(axis=2)
         agreed *= (self.mix.taste + more_taste)[:, None, None]
         learned = self.mix.learned * self._asked(keys, _kinds_in(vectors), context, wanted)
@@ -165,30 +158,34 @@ class SetModel(OutfitModel):
         query = self._mixed(vectors, present[:, None], wanted[:, None], prior[:, 0])[:, 0]
         return jnp.column_stack([query, prior[:, 1:], jnp.zeros(len(query))])
 
-    def rate(
-        self, vectors: Float[Array, "outfit slot width"], present: Bool[Array, "outfit slot"]
-    ) -> Float[Array, " outfit"]:
+    def score(self, items: Items, present: Bool[Array, "outfit slot"]) -> Float[Array, " outfit"]:
         """The mean fit, as a logit of being a real outfit."""
+        vectors = items.vector
         size = present.sum(axis=1)
         queries = self._mixed(vectors, _the_rest(present), _kinds_in(vectors), jnp.zeros(len(size)))
         fits = (queries * vectors[..., :-AFTER_KEY]).sum(axis=-1)
         slope, intercept = jnp.array(self.mix.lines)[size.clip(SIZES[0], SIZES[-1]) - SIZES[0]].T
         return slope * fits.sum(axis=1, where=present) / size.clip(1) + intercept
 
+    def score_of_fit(self, fit: Any) -> Any:
+        """The other item's fit is the same, by symmetry."""
+        slope, intercept = self.mix.lines[0]
+        return slope * fit + intercept
+
     def match(self, top: Items, bottom: Items) -> Match:
         """An outfit of two."""
-        return Match(
-            self.rate(jnp.stack([top.vector, bottom.vector])[None], jnp.ones((1, 2), bool))[0]
-        )
+        both = jax.tree.map(lambda *each: jnp.stack(each)[None], top, bottom)
+        return Match(self.score(both, jnp.ones((1, 2), bool))[0])
 
-    def __call__(self, batch: OutfitBatch) -> Losses:  # type: ignore[override]
+    def __call__(self, batch: OutfitBatch) -> Losses:
         """For each tower, a softmax for each item over the step's items that could replace it.
 
         Rivals turn up as often as they are worn, so a fit learns the log of how much likelier an
         item is in this company than anywhere, and leaves popularity out. A rejected look
         is penalised for the mean of that logarithm over its items.
         """
-        spec, (outfits, slots) = self.spec, batch.items.shape
+        spec = self.spec
+        outfits, slots = batch.items.shape
         inputs = jax.tree.map(lambda x: x.reshape(outfits * slots, *x.shape[2:]), batch.inputs)
         keys = self._keys(inputs, batch.kinds.ravel()).reshape(outfits, slots, -1)
         queries = self._asked(keys, batch.kinds, _the_rest(batch.present), batch.kinds)

@@ -147,7 +147,7 @@ class _SetSearch:
         fits, places = self._candidates[kind].top(queries, count)
         assert isinstance(engine.scorer.model, SetModel)
         numbers = np.where(places == NONE, NONE, offered[places])
-        scores = engine.scorer.model.mix.of_pair(fits)
+        scores = engine.scorer.model.score_of_fit(fits)
         if self._cosines is None:
             return numbers, scores
         order = tilted_order(self._cosines[numbers], scores, self._asked.k)

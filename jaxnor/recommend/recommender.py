@@ -30,6 +30,7 @@ from jaxnor.recommend.filters import Where
 from jaxnor.recommend.pieces import piece_of
 from jaxnor.recommend.reasons import Explainer
 from jaxnor.recommend.resolving import Item, Items, resolved, resolved_all
+from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.search import RERANKED
 from jaxnor.storage.index import Index
 
@@ -56,6 +57,14 @@ class Recommender:
         model: type[OutfitModel] | None = None,
     ) -> None:
         self._engine = Engine(workdir, index, rerank=rerank, model=model)
+
+    @classmethod
+    def of(cls, run: LoadedRun, index: Index) -> "Recommender":
+        """Over a run that is loaded already."""
+        made = cls.__new__(cls)
+        made._engine = Engine(run.folder.path, model=type(run.trained.model), own_items=True)
+        made._engine.commentary.calibration = run.calibration
+        return made
 
     @property
     def comment_source(self) -> str:

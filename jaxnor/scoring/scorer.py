@@ -10,8 +10,7 @@ import numpy as np
 
 from jaxnor.model.arrays import Array, Float, Int
 from jaxnor.model.beam_search import Comments, SearchSpec, beam_search
-from jaxnor.model.interface import Items, Match, OutfitModel, take
-from jaxnor.model.set_model import Prior, SetModel
+from jaxnor.model.interface import Items, Match, OutfitModel, Prior, stacked, take
 from jaxnor.runtime.chunks import in_chunks, padded
 from jaxnor.runtime.hardware import Tuning, default_tuning
 from jaxnor.scoring import grouping
@@ -19,14 +18,18 @@ from jaxnor.scoring import grouping
 CANDIDATE_CHUNK = 1024  # Candidates are prepared, and scored against a query, this many at a time.
 MOST_LISTED = 32_768  # The most candidates whose features `lists` holds at once,
 MOST_PAIRS = 2**20  # and the most pairs, each of which needs about 0.6 kB.
-FEATURES_AT_ONCE = 256  # The fewest items that the set model's small towers take at a time.
+FEATURES_AT_ONCE = 256  # The fewest items without regions that are embedded at a time.
 SLOTS = (4, 12, 32)  # Outfits are padded to the first of these lengths that holds them.
 # Rows at a time, when there are only a few.
-_FEW = {"embed": 1, "match": 16, "comment": 16, "rate": 64, "query": 16}
+_FEW = {"embed": 1, "match": 16, "comment": 16, "score": 64, "query": 16}
+
+
+def _without_regions(items: Items) -> Items:
+    return items._replace(regions=np.zeros((len(items.vector), 0, 0), np.float16))
 
 
 def _embed(model: OutfitModel, inputs: Any, rows: Array, kinds: Array) -> Items:
-    items = model.embed(inputs, rows, kinds if model.whole_outfits else kinds.astype(bool))
+    items = model.embed(inputs, rows, kinds.astype(bool) if model.slots else kinds)
     return items._replace(regions=items.regions.astype("float16"))  # As an index stores them.
 
 
@@ -40,12 +43,12 @@ def _comment(search: SearchSpec, model: OutfitModel, tops: Items, bottoms: Items
     return take(beam_search(model.spec, search, model.decoder_weights(), prompts), np.s_[:, 0])
 
 
-def _rate(model: SetModel, vectors: Array, outfits: Array) -> Array:
-    return model.rate(vectors[outfits], outfits >= 0)
+def _score(model: OutfitModel, items: Items, outfits: Array) -> Array:
+    return model.score(take(items, outfits), outfits >= 0)
 
 
-def _query(model: SetModel, vectors: Array, outfits: Array, kinds: Array, prior: Array) -> Array:
-    return model.query(vectors[outfits], outfits >= 0, kinds, prior)
+def _query(model: OutfitModel, items: Items, outfits: Array, kinds: Array, prior: Array) -> Array:
+    return model.query(items.vector[outfits], outfits >= 0, kinds, prior)
 
 
 class Scorer:
@@ -63,45 +66,50 @@ class Scorer:
         fixed_shapes: bool = False,
         tuning: Tuning | None = None,
     ) -> None:
-        self.model, self.params, self.fixed_shapes = model, jax.device_put(params), fixed_shapes
-        self.tuning = tuning = tuning or default_tuning()
-        self._many = {
-            "embed": max(tuning.embedded, FEATURES_AT_ONCE * model.whole_outfits),
-            "match": tuning.matched,
-            "comment": tuning.commented,
-            "rate": tuning.matched,
-            "query": tuning.matched,
-        }
-        methods: dict[str, Callable[..., Any]] = {
-            "embed": _embed,
-            "match": _match,
-            "comment": functools.partial(_comment, search),
-            "rate": _rate,
-            "query": _query,
+        self.model = model
+        self.params = jax.device_put(params)
+        self.fixed_shapes = fixed_shapes
+        self.tuning = tuning or default_tuning()
+        self._many = dict.fromkeys(_FEW, self.tuning.matched) | {
+            "embed": max(self.tuning.embedded, 0 if model.reads_regions else FEATURES_AT_ONCE),
+            "comment": self.tuning.commented,
         }
         self.compiled: dict[str, Any] = {
-            name: jax.jit(functools.partial(self._apply, method))
-            for name, method in methods.items()
+            "embed": jax.jit(functools.partial(self._apply, _embed)),
+            "score": jax.jit(functools.partial(self._apply, _score)),
+            "query": jax.jit(functools.partial(self._apply, _query)),
+            "match": jax.jit(functools.partial(self._apply, _match)),
+            "comment": jax.jit(functools.partial(self._apply, functools.partial(_comment, search))),
+            "prepare": jax.jit(self._prepare, static_argnums=2),
+            "against": jax.jit(self._against, static_argnums=3),
+            "lists": jax.jit(self._lists, static_argnums=5),
+            "grouped": jax.jit(self._grouped),
         }
-        self.compiled["prepare"] = jax.jit(self._prepare, static_argnums=2)
-        self.compiled["against"] = jax.jit(self._against, static_argnums=3)
-        self.compiled["lists"] = jax.jit(self._lists, static_argnums=5)
-        self.compiled["grouped"] = jax.jit(self._grouped)
 
     def embed(self, inputs: dict[str, np.ndarray], rows: np.ndarray, kinds: np.ndarray) -> Items:
         """Reads items, each once. `kinds` has their numbers in the model's list of kinds."""
         return self._rows("embed", inputs, rows.astype(np.int32), kinds.astype(np.int32))
 
-    def rate(self, items: Items, outfits: Int[np.ndarray, "outfit slot"]) -> np.ndarray:
-        """The score of outfits, each some rows of `items` and -1 for an empty slot.
-
-        For a pair model, an outfit is a top and then a bottom.
-        """
+    def score(self, items: Items, outfits: Int[np.ndarray, "outfit slot"]) -> np.ndarray:
+        """Of outfits, each some rows of `items` as the model has them `arranged`; -1 is no item."""
         if not len(outfits):
             return np.zeros(0, np.float32)
-        if not self.model.whole_outfits:
-            return np.asarray(self.match(*(take(items, side) for side in outfits.T)).score)
-        return self._outfits("rate", items, outfits)
+        scored = items if self.model.reads_regions else _without_regions(items)
+        return self._outfits("score", scored, outfits)
+
+    rate = score
+
+    def with_each(self, given: Items, candidates: Items, kind: str) -> np.ndarray:
+        """The scores of one outfit with each of up to `CANDIDATE_CHUNK` more items of a kind."""
+        count = len(candidates.vector)
+        if kind in self.model.slots:  # The given item's own work is then done only once.
+            grid = np.arange(CANDIDATE_CHUNK, dtype=np.int32).reshape(-1, grouping.WIDEST_BLOCK)
+            listed = padded(candidates, CANDIDATE_CHUNK), np.zeros(len(grid), np.int32), grid
+            scores = self.compiled["lists"](self.params, given, *listed, kind != "top")
+            return np.asarray(scores).ravel()[:count]
+        outfits = np.tile(np.arange(len(given.vector) + 1), (count, 1))
+        outfits[:, -1] += np.arange(count)
+        return self.score(stacked([given, candidates]), outfits)
 
     def queries(
         self,
@@ -113,7 +121,7 @@ class Scorer:
         """For each outfit, the vector whose dot product ranks the items of a kind as its next."""
         kinds = np.full(len(outfits), kind, np.int32)
         weights = np.array([prior.weights(n) for n in range(self.model.spec.kinds)], np.float32)
-        return self._outfits("query", items, outfits, kinds, weights[kinds])
+        return self._outfits("query", _without_regions(items), outfits, kinds, weights[kinds])
 
     def match(self, tops: Items, bottoms: Items) -> Match:
         """The score and the mutual attention of each top with the bottom in the same row."""
@@ -129,7 +137,8 @@ class Scorer:
 
     def against(self, query: Items, chunks: Iterable[Any], query_is_top: bool) -> np.ndarray:
         """One query's scores with prepared chunks, padding included."""
-        query, scores = jax.device_put(query), []
+        query = jax.device_put(query)
+        scores = []
         for chunk in chunks:
             scores.append(self.compiled["against"](self.params, query, chunk, query_is_top))
             jax.block_until_ready(scores[-3:-2])  # Chunks may be read as they are needed.
@@ -165,7 +174,9 @@ class Scorer:
             )
             return np.concatenate([first, rest])
         owners = np.repeat(np.arange(len(queries)), np.diff(starts))
-        asking, listed, blocks = read(queries), read(used), grouping.grouped(owners, places)
+        asking = read(queries)
+        listed = read(used)
+        blocks = grouping.grouped(owners, places)
         if self.model.attends():
             sides = [(asking, blocks), (listed, grouping.grouped(places, owners))]
             (tops, by_top), (bottoms, by_bottom) = sides if query_is_top else sides[::-1]
@@ -195,19 +206,22 @@ class Scorer:
         return in_chunks(functools.partial(self.compiled[name], self.params), size, *trees)
 
     def _outfits(self, name: str, items: Items, outfits: np.ndarray, *more: np.ndarray) -> Any:
-        slots, call = next(n for n in SLOTS if n >= outfits.shape[1]), self.compiled[name]
+        """Many outfits index one table of vectors on the device. Others bring their own rows."""
+        call = functools.partial(self.compiled[name], self.params)
+        slots = len(self.model.slots) or next(n for n in SLOTS if n >= outfits.shape[1])
         outfits = np.pad(outfits, ((0, 0), (0, slots - outfits.shape[1])), constant_values=-1)
         outfits = outfits.astype(np.int32)
-        if not self._are_few(name, len(outfits)):
-            whole = functools.partial(call, self.params, jax.device_put(items.vector))
-            return in_chunks(whole, self._many[name], outfits, *more)
-        vectors = np.asarray(items.vector)
+        are_few = self._are_few(name, len(outfits))
+        size = (_FEW if are_few else self._many)[name]
+        if not (are_few or items.regions.size):
+            return in_chunks(functools.partial(call, jax.device_put(items)), size, outfits, *more)
+        table = jax.device_get(items)
 
-        def with_own_table(some: np.ndarray, *rest: np.ndarray) -> Any:
+        def with_own_rows(some: np.ndarray, *rest: np.ndarray) -> Any:
             places = np.arange(some.size, dtype=np.int32).reshape(some.shape)
-            return call(self.params, vectors[some.ravel()], np.where(some < 0, some, places), *rest)
+            return call(take(table, some.ravel()), np.where(some < 0, some, places), *rest)
 
-        return in_chunks(with_own_table, _FEW[name], outfits, *more)
+        return in_chunks(with_own_rows, size, outfits, *more)
 
     def _apply(self, method: Callable[..., Any], params: Any, *args: Any) -> Any:
         return self.model.apply({"params": params}, *args, method=method)
@@ -215,13 +229,13 @@ class Scorer:
     def _prepare(self, params: Any, items: Items, is_top: bool) -> Any:
         return self._apply(lambda model: model.prepare(items, is_top), params)
 
-    def _score(self, params: Any, query: Any, candidate: Any, query_is_top: bool) -> Array:
+    def _pair_score(self, params: Any, query: Any, candidate: Any, query_is_top: bool) -> Array:
         pair = (query, candidate) if query_is_top else (candidate, query)
         return self._apply(lambda model: model.match(*pair).score, params)
 
     def _against(self, params: Any, query: Items, chunk: Any, query_is_top: bool) -> Array:
         prepared = take(self._prepare(params, query, query_is_top), 0)
-        return jax.vmap(lambda each: self._score(params, prepared, each, query_is_top))(chunk)
+        return jax.vmap(lambda each: self._pair_score(params, prepared, each, query_is_top))(chunk)
 
     def _grouped(
         self,
@@ -244,10 +258,8 @@ class Scorer:
         def block(owner_and_places: tuple[Array, Array]) -> Array:
             owner, places = owner_and_places
             # A candidate's terms are four times its stored size: remaking them beats reading them.
-            query, listed = (
-                take(asking, owner),
-                self._prepare(params, take(used, places), not of_tops),
-            )
-            return jax.vmap(lambda each: self._score(params, query, each, of_tops))(listed)
+            query = take(asking, owner)
+            listed = self._prepare(params, take(used, places), not of_tops)
+            return jax.vmap(lambda each: self._pair_score(params, query, each, of_tops))(listed)
 
         return jax.lax.map(block, (owners, grid), batch_size=self.tuning.listed)

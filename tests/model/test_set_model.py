@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
+from jaxnor.model.interface import Items
 from jaxnor.model.set_model import TASTE_WIDTH, Mix, OutfitBatch, SetModel
 from jaxnor.model.spec import ModelSpec
 from jaxnor.runtime.placement import DEVICES
@@ -56,7 +57,9 @@ def test_a_score_is_the_mean_fit_whatever_the_order_and_the_padding(weights):
         for item in outfit
     ]
     orders = np.array(list(itertools.permutations((*outfit, 11))))
-    found = call(model, "rate", params, vectors[orders], orders != 11)
+    found = call(
+        model, "score", params, Items(np.zeros((24, 4, 0, 0)), vectors[orders]), orders != 11
+    )
     np.testing.assert_allclose(found, 1.5 * np.mean(fits) - 1, atol=1e-4)
     prior = np.float32([[0, 0.5, 3]])
     [query] = call(
