@@ -8,9 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from ..files.folders import clear_partial, replacing
-
-_ENDINGS = {".jpg": b"\xff\xd9", ".png": b"IEND\xaeB`\x82", ".csv": b"\n", ".txt": b"\n"}
+from ..files.folders import clear_partial
 
 log = logging.getLogger("jaxnor")
 
@@ -21,30 +19,18 @@ def kept(folder: Path, draw: Callable[[Path], None]) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder.with_suffix(".lock")):
         clear_partial(folder.parent, folder.name)
-        if folder.exists() and record.exists() and record.read_bytes() == _digest(folder):
-            return folder
-        if folder.exists() and (record.exists() or not _ends_well(folder)):
+        if record.exists() and folder.exists():
+            if record.read_text("latin-1") == _digest(folder):
+                return folder
             log.warning("%s is damaged; drawing it again.", folder)
-            shutil.rmtree(folder)
-        if not folder.exists():
-            draw(folder)
-        with replacing(record) as scratch:
-            scratch.write_bytes(_digest(folder))
+        shutil.rmtree(folder, ignore_errors=True)
+        draw(folder)
+        record.write_text(_digest(folder))
     return folder
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("[!.]*") if path.suffix in _ENDINGS)
-
-
-def _digest(folder: Path) -> bytes:
+def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in _files(folder):
+    for path in sorted(folder.rglob("[!.]*.*")):
         digest.update(path.read_bytes())
-    return digest.hexdigest().encode()
-
-
-def _ends_well(folder: Path) -> bool:
-    """The check of a folder that was drawn without a digest."""
-    files = _files(folder)
-    return bool(files) and all(path.read_bytes().endswith(_ENDINGS[path.suffix]) for path in files)
+    return digest.hexdigest()

@@ -12,8 +12,7 @@ from ..photos.labels import ATR
 from ..photos.layouts import LAYOUTS
 from . import drawn
 from .drawing import COLOURS
-from .style import HARMONIES
-from .wardrobe import SYNTHETIC_MARK
+from .wardrobe import HARMONIES, SYNTHETIC_MARK, pick
 
 SIZE = (240, 360)
 _SKINS = ((244, 208, 177), (214, 160, 120), (161, 108, 72), (104, 68, 46))
@@ -29,34 +28,30 @@ def _oval(y: float, wide: float, tall: float) -> Points:
 
 def _both(name: str, half: Points) -> list[Part]:
     """An outline and its mirror image, each under its own side's label if there is one."""
-    return [
-        (
-            f"{side} {name}" if f"{side} {name}" in ATR.labels else name,
-            [(s * x, y) for x, y in half],
-        )
-        for side, s in (("left", 1), ("right", -1))
-    ]
+    right = [(-x, y) for x, y in half]
+    if name in ATR.labels:
+        return [(name, half), (name, right)]
+    return [(f"left {name}", half), (f"right {name}", right)]
 
 
 def _limb(start: Points, end: Points, share: float, ease: float = 0.0) -> Points:
     """The first `share` of a limb between two cross-sections, widened by `ease`."""
-    first, last = np.array(start), np.array(end)
-    cut = first + share * (last - first) + ((-ease / 2, 0), (ease, 0))
-    return [tuple(point) for point in (*first, *cut[::-1])]
+    cut = start + share * np.subtract(end, start) + ((-ease / 2, 0), (ease, 0))
+    return [*start, *map(tuple, cut[::-1])]
 
 
 def _parts(rng: np.random.Generator) -> list[Part]:
     """From the back to the front. Sleeves are as long as hems: that is the figures' taste."""
     arm = [(6.5, 24), (9.5, 17.5)], [(14, 52), (17, 51)]
     leg = [(-0.2, 48), (8.4, 46)], [(2.5, 95), (6, 95)]
-    length, flare, waist = rng.uniform(0.2, 0.95), rng.uniform(1, 7), rng.uniform(41, 47)
-    kind, hem = ("pants", "skirt", "dress")[rng.integers(3)], 50 + 42 * length
+    length, flare, waist = rng.uniform((0.2, 1, 41), (0.95, 7, 47))
+    kind = pick(("pants", "skirt", "dress"), rng)
+    hem = 50 + 42 * length
     hips = [(0, 39), (7.4, 39), (8.8, 48)]
-    lower = (
-        [*_both(kind, [*hips, (0, 53)]), *_both(kind, _limb(*leg, length, flare / 4))]
-        if kind == "pants"
-        else _both(kind, [*hips, (9 + flare, hem), (0, hem + 1)])
-    )
+    if kind == "pants":
+        lower = [*_both(kind, [*hips, (0, 53)]), *_both(kind, _limb(*leg, length, flare / 4))]
+    else:
+        lower = _both(kind, [*hips, (9 + flare, hem), (0, hem + 1)])
     upper = "dress" if kind == "dress" else "top"
     return [
         ("hair", _oval(rng.uniform(7, 9), 6.2, 7.5)),
@@ -81,17 +76,19 @@ def _ink(rng: np.random.Generator, labels: np.ndarray) -> np.ndarray:
 
 def draw(rng: np.random.Generator, *, prints: bool = False) -> tuple[Image.Image, Image.Image]:
     """A photo and its mask. Colours follow the demo wardrobe's rules."""
-    mask, scale = Image.new("L", SIZE), rng.uniform(2.9, 3.3) * np.array([rng.uniform(1, 1.2), 1])
+    mask = Image.new("L", SIZE)
+    scale = rng.uniform(2.9, 3.3) * np.array([rng.uniform(1, 1.2), 1])
     origin = np.array([SIZE[0] / 2 + rng.uniform(-25, 25), rng.uniform(8, 24)])
     for name, outline in _parts(rng):
         points = [tuple(point) for point in np.array(outline) * scale + origin]
         ImageDraw.Draw(mask).polygon(points, ATR.labels.index(name))
-    labels, upper = np.asarray(mask), list(COLOURS)[rng.integers(len(COLOURS))]
-    lower = COLOURS[HARMONIES[upper][rng.integers(2)]]
-    palette = np.tile(np.array(_SKINS[rng.integers(len(_SKINS))], float), (ATR.stored, 1))
+    labels = np.asarray(mask)
+    upper = pick(list(COLOURS), rng)
+    lower = COLOURS[pick(HARMONIES[upper], rng)]
+    palette = np.tile(np.array(pick(_SKINS, rng), float), (ATR.stored, 1))
     for words, colour in {
         ("background",): rng.uniform(215, 240) + rng.uniform(-8, 8, 3),
-        ("hair",): _HAIRS[rng.integers(len(_HAIRS))],
+        ("hair",): pick(_HAIRS, rng),
         ("shoe",): (45, 40, 40),
         ("top", "dress"): COLOURS[upper],
         ("skirt", "pants"): lower,

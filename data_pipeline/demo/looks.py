@@ -1,8 +1,7 @@
 """Writing the demo wardrobe of whole outfits as an ordinary catalogue."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -13,10 +12,11 @@ from ..files.folders import new_folder
 from . import drawn, painting
 from .drawing import Garment
 from .look_rules import NOISE, OCCASIONS, PALETTES, PATTERNS, broken_rules
-from .wardrobe import SYNTHETIC_MARK
+from .wardrobe import COLUMNS, SYNTHETIC_MARK, pick
 
 VERSION = 1  # Raise it when the drawings or the rules change.
-ITEMS, OUTFITS = 900, 5000
+ITEMS = 900
+OUTFITS = 5000
 PATTERNED = 0.45  # The chance that a piece has a pattern. Shoes never do.
 
 _USUAL_PRICES = {"outerwear": 90, "top": 25, "dress": 55, "bottom": 40, "shoes": 60, "bag": 45}
@@ -24,8 +24,6 @@ _USUAL_PRICES = {"outerwear": 90, "top": 25, "dress": 55, "bottom": 40, "shoes":
 _DEAL = "top bottom shoes bag dress outerwear top bottom shoes top bag bottom shoes dress outerwear"
 _SMALLEST_STYLE = 12
 _ATTEMPTS = 20  # For each outfit asked for.
-
-T = TypeVar("T")
 
 
 class _Item(NamedTuple):
@@ -54,25 +52,15 @@ def write(folder: Path, items: int = ITEMS, outfits: int = OUTFITS, seed: int = 
         (out / "images").mkdir()
         for item in tqdm(every, "drawing", unit=" garments", delay=1):
             painting.draw(item.garment, rng).save(out / "images" / f"{item.id}.jpg", quality=92)
-        tables.write(
-            out / "items.csv",
-            ("id", "kind", "image", "type", "colour", "pattern", "title", "price"),
-            (_row(item, rng) for item in sorted(every)),
-        )
-        tables.write(
-            out / "outfits.csv",
-            ("outfit", "item"),
-            ((f"look-{n:04d}", item.id) for n, outfit in enumerate(worn) for item in outfit),
-        )
+        rows = (_row(item, rng) for item in sorted(every))
+        members = ((f"look-{n:04d}", item.id) for n, outfit in enumerate(worn) for item in outfit)
+        tables.write(out / "items.csv", (*COLUMNS, "title", "price"), rows)
+        tables.write(out / "outfits.csv", ("outfit", "item"), members)
         (out / SYNTHETIC_MARK).write_text("Drawn and put together by jaxnor's code.\n")
 
 
-def _pick(options: Sequence[T], rng: np.random.Generator) -> T:
-    return options[int(rng.integers(len(options)))]
-
-
 def _row(item: _Item, rng: np.random.Generator) -> tuple[str, ...]:
-    cut, colour, pattern = item.garment.cut, item.garment.colour, item.garment.pattern
+    cut, colour, pattern = vars(item.garment).values()
     title = f"{colour} {cut}" if pattern == "plain" else f"{colour} {pattern} {cut}"
     price = f"{round(_USUAL_PRICES[item.kind] * rng.lognormal(0, 0.3))}.99"
     picture = f"images/{item.id}.jpg"
@@ -81,19 +69,20 @@ def _row(item: _Item, rng: np.random.Generator) -> tuple[str, ...]:
 
 def _items(count: int, rng: np.random.Generator) -> list[_Item]:
     """A small wardrobe has fewer styles, so that each has a plain piece of every kind."""
-    palettes, occasions, deal = list(PALETTES), list(OCCASIONS), _DEAL.split()
-    styles = min(len(palettes) * len(occasions), count // _SMALLEST_STYLE)
-    items, numbers = [], dict.fromkeys(deal, 0)
+    deal = _DEAL.split()
+    styles = min(len(PALETTES) * len(OCCASIONS), count // _SMALLEST_STYLE)
+    numbers = dict.fromkeys(deal, 0)
+    items = []
     for place in rng.permutation(count):  # So an id says nothing of the style.
         turn, style = divmod(place, styles)
         # Four and three have no common factor, so twelve styles are every combination.
-        palette, occasion = palettes[style % len(palettes)], occasions[style % len(occasions)]
+        palette, occasion = (list(names)[style % len(names)] for names in (PALETTES, OCCASIONS))
         kind = deal[turn % len(deal)]
         patterned = turn >= len(numbers) and kind != "shoes" and rng.random() < PATTERNED
         garment = Garment(
-            _pick(OCCASIONS[occasion][kind], rng),
-            _pick(PALETTES[palette], rng),
-            _pick(PATTERNS, rng) if patterned else "plain",
+            pick(OCCASIONS[occasion][kind], rng),
+            pick(PALETTES[palette], rng),
+            pick(PATTERNS, rng) if patterned else "plain",
         )
         items.append(_Item(f"{kind}-{numbers[kind]:04d}", kind, (palette, occasion), garment))
         numbers[kind] += 1
@@ -110,15 +99,16 @@ def _kinds(first: str, rng: np.random.Generator) -> list[str]:
 
 def _outfits(items: list[_Item], count: int, rng: np.random.Generator) -> list[tuple[_Item, ...]]:
     """Builds an outfit round each item in turn."""
-    rails: dict[tuple[tuple[str, str] | None, str], list[_Item]] = {}
+    by_style: dict[tuple[tuple[str, str] | None, str], list[_Item]] = {}
     for item in items:
         for style in (item.style, None):
-            rails.setdefault((style, item.kind), []).append(item)
+            by_style.setdefault((style, item.kind), []).append(item)
 
     def around(first: _Item) -> tuple[_Item, ...]:
-        kinds, style = _kinds(first.kind, rng), None if rng.random() < NOISE else first.style
+        kinds = _kinds(first.kind, rng)
+        style = None if rng.random() < NOISE else first.style
         while True:
-            outfit = [first if k == first.kind else _pick(rails[style, k], rng) for k in kinds]
+            outfit = [first if k == first.kind else pick(by_style[style, k], rng) for k in kinds]
             if style is None or not broken_rules([item.garment for item in outfit]):
                 return tuple(outfit)
 

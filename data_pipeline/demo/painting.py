@@ -1,9 +1,4 @@
-"""Painting a piece of the wardrobe of whole outfits, with shading and a shadow.
-
-A cut is a list of layers from back to front, each a paint and then points. `x` runs from -50
-to 50 and `y` from 0 to 100, and `~x,y` bends the line between its neighbours. A `|` starts another
-path in the same paint. Cuts give their right half, except for shoes seen from the side.
-"""
+"""Painting a piece of the wardrobe of whole outfits, with shading and a shadow."""
 
 import functools
 import re
@@ -12,10 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from .accessories import BAGS, SHOES_FROM_ABOVE, SHOES_FROM_THE_SIDE
-from .clothes import BOTTOMS, DRESSES, TOPS
+from .cuts import CUTS, FROM_THE_SIDE, curve
 from .drawing import Garment, Points
-from .outerwear import OUTERWEAR
 
 SIDE = 224
 COLOURS = {
@@ -32,13 +25,12 @@ COLOURS = {
     "lilac": (182, 156, 224),
     "mint": (146, 216, 190),
 }
-CUTS = TOPS | BOTTOMS | DRESSES | OUTERWEAR | SHOES_FROM_ABOVE | SHOES_FROM_THE_SIDE | BAGS
 
 _CANVAS = 2 * SIDE
 _UNIT = _CANVAS / 100
 _BACKDROP = (252, 252, 252)
-# A paint is this share of the cloth's colour, plus a colour of its own.
-_PAINTS = {
+Paint = tuple[float, tuple[int, int, int]]  # A share of the cloth's colour, plus one of its own.
+_PAINTS: dict[str, Paint] = {
     "cloth": (1.0, (0, 0, 0)),
     "inside": (0.62, (0, 0, 0)),
     "lining": (0.45, (130, 126, 118)),
@@ -68,7 +60,8 @@ def _cloth(garment: Garment, rng: np.random.Generator) -> Image.Image:
     shade = (rng.normal(COLOURS[garment.colour], 2) + rng.normal(0, 4)).clip(0, 255)
     cloth = Image.new("RGB", (_CANVAS, _CANVAS), tuple(shade.astype(int)))
     ink = COLOURS["navy" if garment.colour == "white" else "white"]
-    pen, step = ImageDraw.Draw(cloth, "RGBA"), int(rng.integers(24, 32))
+    pen = ImageDraw.Draw(cloth, "RGBA")
+    step = int(rng.integers(24, 32))
     lines = range(-int(rng.integers(step)), _CANVAS + step, step)
     for row, at in enumerate(lines):
         if garment.pattern == "striped":
@@ -87,16 +80,14 @@ def _template(cut: str) -> tuple[Image.Image, Image.Image]:
     """The cut in black cloth, and what white cloth adds. Any other cloth lies between the two."""
     black, white = (Image.new("RGB", (_CANVAS, _CANVAS), _BACKDROP) for _ in range(2))
     for paint, paths in re.findall(r"([a-z]+)([^a-z]+)", CUTS[cut]):
-        outlines = list(_outlines(paths, mirrored=cut not in SHOES_FROM_THE_SIDE))
+        outlines = list(_outlines(paths, mirrored=cut not in FROM_THE_SIDE))
         for (share, own), mask in _coats(paint, outlines):
             black.paste(own, mask=mask)
             white.paste(tuple(int(255 * share) + part for part in own), mask=mask)
     return black, ImageChops.subtract(white, black)
 
 
-def _coats(
-    paint: str, outlines: list[Points]
-) -> list[tuple[tuple[float, tuple[int, int, int]], Image.Image]]:
+def _coats(paint: str, outlines: list[Points]) -> list[tuple[Paint, Image.Image]]:
     """A layer as paints and where each goes. A filled one casts a shadow and darkens at its rim."""
     mask, rim = (Image.new("L", (_CANVAS, _CANVAS)) for _ in range(2))
     pen = ImageDraw.Draw(mask)
@@ -126,24 +117,10 @@ def _blurred(mask: Image.Image, radius: float, strength: float) -> Image.Image:
 
 def _outlines(paths: str, *, mirrored: bool) -> Iterator[Points]:
     """In pixels. A half that starts and ends on the centre line is joined to its mirror image."""
-    for half in map(_curve, paths.split("|")):
+    for half in map(curve, paths.split("|")):
         other = half[::-1] * (-1, 1)
         sides = [half, other] if mirrored else [half]
         if mirrored and half[0, 0] == half[-1, 0] == 0:
             sides = [np.concatenate(sides)]
         for side in sides:
             yield [(x, y) for x, y in ((side + np.array([50, 0])) * _UNIT).tolist()]
-
-
-def _curve(path: str) -> np.ndarray:
-    """Straight lines and quadratic Bézier curves, as points."""
-    words, t = path.split(), np.linspace(0, 1, 12)[1:-1, None]
-    at = np.array([word.lstrip("~").split(",") for word in words], float)
-    return np.vstack(
-        [
-            (1 - t) ** 2 * at[n - 1] + 2 * t * (1 - t) * at[n] + t**2 * at[n + 1]
-            if word.startswith("~")
-            else at[n]
-            for n, word in enumerate(words)
-        ]
-    )

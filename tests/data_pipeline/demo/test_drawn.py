@@ -21,4 +21,4 @@ def test_a_truncated_demo_is_drawn_again(tmp_path, monkeypatch, demo, sizes, nam
     with warnings_logged() as said:
         assert demo.cached(tmp_path) == demo.cached(tmp_path)
     assert not left.exists()
-    assert (path.read_bytes(), said.getvalue().count("is damaged")) == (whole, 1)
+    assert (path.read_bytes(), said.getvalue().count("is damaged")) == (whole, has_digest)
