@@ -42,12 +42,7 @@ class ItemTable:
     @functools.cached_property
     def groups(self) -> Int[np.ndarray, " item"]:
         """Each item's group as a number. Without the column, all are in one."""
-        names = self.attributes.get("group", [""] * len(self))
-        # Groups are numbered in the order of their own spellings, which a resumed run relies on.
-        spellings = sorted(set(names), key=str.casefold)
-        numbers: dict[str, int] = {}
-        number = {name: numbers.setdefault(folded(name), len(numbers)) for name in spellings}
-        return np.array([number[name] for name in names], int)
+        return Kinds.of(map(folded, self.attributes.get("group", [""] * len(self)))).numbers
 
     @property
     def pools(self) -> Int[np.ndarray, " item"]:
@@ -100,32 +95,22 @@ def read_items(folder: Path) -> ItemTable:
     rows: dict[str, tuple[int, dict[str, str]]] = {}
     problems = []
     for line, row in tables.read(path, ("id", "kind", "image")):
-        row |= {"kind": kind_named(row["kind"])}
-        row |= {"image": _tidy_path(row["image"])}
-        key = composed(row["id"])
-        first_line, first = rows.setdefault(key, (line, row))
+        row |= {"kind": kind_named(row["kind"]), "image": _tidy_path(row["image"])}
+        first_line, first = rows.setdefault(composed(row["id"]), (line, row))
         if row == first:
             continue
         first |= {name: composed(cell) for name, cell in first.items() if cell != row[name]}
         if differing := [name for name in row if composed(row[name]) != composed(first[name])]:
-            problems.append(
-                f"line {line}: the id {row['id']!r} is on line {first_line} "
-                f"with another {differing[0]}"
-            )
+            clash = f"is on line {first_line} with another {differing[0]}"
+            problems.append(f"line {line}: the id {row['id']!r} {clash}")
     if len(kinds := {row["kind"] for _, row in rows.values()}) > MOST_KINDS:
         problems.append(f"it has {len(kinds):,} kinds, and the limit is {MOST_KINDS}")
     if problems or not rows:
         raise InputError(f"{path}:{listing(problems or ['it lists no items'])}")
     ordered = sorted((row for _, row in rows.values()), key=lambda row: row["id"])
-    return ItemTable(
-        [row["id"] for row in ordered],
-        Kinds.of(row["kind"] for row in ordered),
-        [on_disk(folder / row["image"]) for row in ordered],
-        {
-            name: [row[name] for row in ordered]
-            for name in sorted(ordered[0].keys() - {"id", "kind", "image"})
-        },
-    )
+    columns = {name: [row[name] for row in ordered] for name in sorted(ordered[0])}
+    paths = [on_disk(folder / image) for image in columns.pop("image")]
+    return ItemTable(columns.pop("id"), Kinds.of(columns.pop("kind")), paths, columns)
 
 
 def _tidy_path(cell: str) -> str:

@@ -9,8 +9,9 @@ from jaxtyping import Bool, Int
 from ..errors import InputError
 from ..files.spelling import folded
 
-TOP, BOTTOM = "top", "bottom"
-PAIR = (BOTTOM, TOP)  # A pair model's kinds. In this order, a kind's number is its `is_top`.
+TOP = "top"
+BOTTOM = "bottom"
+PAIR = (BOTTOM, TOP)  # A pair model's kinds, in the order that numbers them.
 # From the shoulders down, then the extras: the order in which a look is shown.
 USUAL = ("outerwear", TOP, "dress", BOTTOM, "shoes", "bag", "jewellery", "accessory")
 _OTHER_SPELLINGS = {
@@ -48,7 +49,7 @@ def shown_order(kind: str) -> tuple[int, str]:
 
 
 def with_article(kind: str) -> str:
-    """ "a top", "an accessory" or "shoes"."""
+    """Such as "a top", "an accessory" or "shoes"."""
     if kind in ("shoes", "outerwear", "jewellery"):
         return kind
     return f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}"

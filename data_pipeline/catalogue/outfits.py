@@ -40,7 +40,8 @@ def read_outfits(rows: Rows, items: ItemTable) -> dict[str, Outfit]:
     column = SplitColumn()
 
     def add(row: Cells) -> None:
-        name, split = composed(row["outfit"]), column.named(row.get("split", ""))
+        name = composed(row["outfit"])
+        split = column.named(row.get("split", ""))
         if splits.setdefault(name, split) != split:
             raise InputError(f"the outfit {name!r} is in both {splits[name]} and {split}")
         _join(members.setdefault(name, set()), row, items)
@@ -48,11 +49,8 @@ def read_outfits(rows: Rows, items: ItemTable) -> dict[str, Outfit]:
     rows.each("outfits", ("outfit", "item"), add)
     if alone := [name for name, its in members.items() if len(its) < 2]:
         log.warning("These outfits have one item each, and are left out:%s", listing(alone))
-    return {
-        name: Outfit(tuple(sorted(its)), splits[name])
-        for name, its in sorted(members.items())
-        if len(its) > 1
-    }
+    kept = sorted(members.keys() - alone)
+    return {name: Outfit(tuple(sorted(members[name])), splits[name]) for name in kept}
 
 
 def read_blanks(rows: Rows, items: ItemTable, outfits: dict[str, Outfit]) -> list[Blank]:
@@ -60,7 +58,8 @@ def read_blanks(rows: Rows, items: ItemTable, outfits: dict[str, Outfit]) -> lis
     wrong: dict[tuple[str, str, int], set[int]] = {}
 
     def add(row: Cells) -> None:
-        name, split = composed(row["outfit"]), _held_out(row["split"])
+        name = composed(row["outfit"])
+        split = _held_out(row["split"])
         missing, other = (number_of(items.numbers, items.kinds, row[x]) for x in _ANSWERS)
         if name not in outfits:
             if rows.left_out:  # It may have lost all its other items.
@@ -87,9 +86,7 @@ def read_fakes(rows: Rows, items: ItemTable) -> list[Outfit]:
         _join(members.setdefault(name, set()), row, items)
 
     rows.each("fakes", ("split", "outfit", "item"), add)
-    return sorted(
-        Outfit(tuple(sorted(x)), split) for (split, _), x in members.items() if len(x) > 1
-    )
+    return sorted(Outfit(tuple(sorted(x)), name[0]) for name, x in members.items() if len(x) > 1)
 
 
 def read_feedback(rows: Rows, items: ItemTable) -> dict[Members, bool]:
@@ -105,14 +102,10 @@ def read_feedback(rows: Rows, items: ItemTable) -> dict[Members, bool]:
         looks.setdefault((row["outfit"], kept), set()).add(items.numbers.get(row["item"], -1))
 
     rows.each("feedback", ("outfit", "item", "verdict"), add)
-    usable = [
-        (x, kept) for (_, kept), x in looks.items() if -1 not in x and 1 < len(x) <= MOST_ITEMS
-    ]
-    if len(usable) < len(looks):
-        log.warning(
-            "%d looks in feedback.csv cannot be used with these items.", len(looks) - len(usable)
-        )
-    return {tuple(sorted(members)): kept for members, kept in usable}
+    usable = [name for name, x in looks.items() if -1 not in x and 1 < len(x) <= MOST_ITEMS]
+    if unusable := len(looks) - len(usable):
+        log.warning("%d looks in feedback.csv cannot be used with these items.", unusable)
+    return {tuple(sorted(looks[name, kept])): kept for name, kept in usable}
 
 
 def _join(members: set[int], row: Cells, items: ItemTable) -> None:

@@ -17,7 +17,8 @@ from .outfits import Blank, Members, Outfit, read_blanks, read_fakes, read_feedb
 from .rows import SPLITS, Cells, Rows, SplitColumn, split_named
 
 TABLES = ("items", "pairs", "outfits", "comments", "candidates", "blanks", "fakes", "feedback")
-MISSING, LEFT_OUT = "missing-pictures.csv", "left-out.csv"  # Imports list there what they left out.
+MISSING = "missing-pictures.csv"  # In these two, imports list what they left out.
+LEFT_OUT = "left-out.csv"
 _LABELS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 Pair = tuple[int, int]  # The numbers of a top and a bottom.
@@ -59,37 +60,36 @@ def read_catalogue(
     Unless `whole_outfits` is set, it reads only tops and bottoms. Their pairs are those of
     `pairs.csv` or, without that table, those inside the outfits.
     """
-    if not without and (
-        unused := [x for x in tables.unused(folder, TABLES) if x not in (MISSING, LEFT_OUT)]
-    ):
-        log.warning(
-            "These tables in %s are not used. A catalogue's are named %s:%s",
-            folder,
-            ", ".join(f"{name}.csv" for name in TABLES),
-            listing(unused),
-        )
-    every, rows = read_items(folder), Rows(folder, Numbers(list(without)))
-    every = every.select(n for n, name in enumerate(every.ids) if name not in without)
-    catalogue = Catalogue(every)
+    if not without and folder.is_dir():
+        _warn_of_unused_tables(folder)
+    items = read_items(folder)
+    items = items.select(n for n, name in enumerate(items.ids) if name not in without)
+    rows = Rows(folder, Numbers(list(without)))
+    catalogue = Catalogue(items)
     _read_pairs(rows, catalogue)
+    _read_candidates(rows, catalogue)
     if whole_outfits:
-        catalogue.outfits.update(read_outfits(rows, every))
-        catalogue.blanks.extend(read_blanks(rows, every, catalogue.outfits))
-        catalogue.fakes.extend(read_fakes(rows, every))
-        catalogue.feedback.update(read_feedback(rows, every))
-    elif not catalogue.pairs:
-        for outfit in read_outfits(rows, every).values():
-            for pair in catalogue.pairs_in(outfit.items):
-                catalogue.add_pair(pair, outfit.split)
-    if not (whole_outfits or catalogue.pairs):
+        catalogue.outfits.update(read_outfits(rows, items))
+        catalogue.blanks.extend(read_blanks(rows, items, catalogue.outfits))
+        catalogue.fakes.extend(read_fakes(rows, items))
+        catalogue.feedback.update(read_feedback(rows, items))
+        return catalogue
+    for outfit in () if catalogue.pairs else read_outfits(rows, items).values():
+        for pair in catalogue.pairs_in(outfit.items):
+            catalogue.add_pair(pair, outfit.split)
+    if not catalogue.pairs:
         raise InputError(
             f"{folder} needs a pairs.csv or an outfits.csv with at least one usable pair of a top "
             "and a bottom. `--config outfits` works without any"
         )
-    if not whole_outfits:
-        _read_comments(rows, catalogue)
-    _read_candidates(rows, catalogue)
-    return catalogue if whole_outfits else _tops_and_bottoms(catalogue, quiet=bool(without))
+    _read_comments(rows, catalogue)
+    return _tops_and_bottoms(catalogue, quiet=bool(without))
+
+
+def _warn_of_unused_tables(folder: Path) -> None:
+    if unused := [x for x in tables.unused(folder, TABLES) if x not in (MISSING, LEFT_OUT)]:
+        known = f"A catalogue's are named {', '.join(f'{name}.csv' for name in TABLES)}"
+        log.warning("These tables in %s are not used. %s:%s", folder, known, listing(unused))
 
 
 def _pair(items: ItemTable, row: Cells) -> Pair:
@@ -117,22 +117,21 @@ def _read_comments(rows: Rows, catalogue: Catalogue) -> None:
 
 
 def _read_candidates(rows: Rows, catalogue: Catalogue) -> None:
-    numbers, kinds = catalogue.items.numbers, catalogue.items.kinds
+    items = catalogue.items
 
     def add(row: Cells) -> None:
-        split, kind = split_named(row["split"]), kind_named(row["query_kind"])
+        split = split_named(row["split"])
+        kind = kind_named(row["query_kind"])
         label = _LABELS.get(row["label"].lower())
         if split == "train" or kind not in PAIR or label is None:
             given = ", ".join(repr(row[name]) for name in ("split", "query_kind", "label"))
             raise InputError(
                 f"needs a split of valid or test, a kind of top or bottom, and 0 or 1, not {given}"
             )
-        query = number_of(numbers, kinds, row["query"], kind)
-        candidate = number_of(numbers, kinds, row["candidate"], other_side(kind))
-        if (
-            catalogue.candidates.setdefault((split, query), {}).setdefault(candidate, label)
-            != label
-        ):
+        query = number_of(items.numbers, items.kinds, row["query"], kind)
+        candidate = number_of(items.numbers, items.kinds, row["candidate"], other_side(kind))
+        labels = catalogue.candidates.setdefault((split, query), {})
+        if labels.setdefault(candidate, label) != label:
             raise InputError(f"{row['candidate']!r} has both labels for {row['query']!r}")
 
     rows.each("candidates", ("split", "query_kind", "query", "candidate", "label"), add)
@@ -145,9 +144,8 @@ def _tops_and_bottoms(catalogue: Catalogue, *, quiet: bool) -> Catalogue:
     if not quiet:
         others = ", ".join(name for name in catalogue.items.kinds.names if name not in PAIR)
         log.warning(
-            "This model pairs tops with bottoms, so %d items are left out: %s. "
-            "`--config outfits` uses every kind.",
-            *((~kept).sum(), others),
+            f"This model pairs tops with bottoms, so {(~kept).sum()} items are left out: {others}. "
+            "`--config outfits` uses every kind."
         )
     new = (np.cumsum(kept) - 1).tolist()
     return Catalogue(

@@ -8,13 +8,8 @@ from ..errors import InputError, listing
 from ..files import tables
 
 SPLITS = ("train", "valid", "test")
-_SPLIT_NAMES = {name: name for name in SPLITS} | {
-    "training": "train",
-    "val": "valid",
-    "validation": "valid",
-    "dev": "valid",
-    "testing": "test",
-}
+_OTHER_NAMES = {"training": "train", "testing": "test"}
+_OTHER_NAMES |= dict.fromkeys(("val", "validation", "dev"), "valid")
 _ID_COLUMNS = ("top", "bottom", "query", "candidate", "item", "missing", "wrong")
 
 Cells = dict[str, str]
@@ -29,7 +24,8 @@ class Rows:
 
     def each(self, name: str, columns: Sequence[str], add: Callable[[Cells], None]) -> None:
         """Passes `add` every row of a table, if it exists. `add` raises for a wrong one."""
-        path, problems = tables.find(self.folder, name), []
+        path = tables.find(self.folder, name)
+        problems = []
         id_columns = [column for column in columns if column in _ID_COLUMNS and self.left_out]
         for line, row in tables.read(path, columns, may_be_empty=["comment"]) if path else ():
             try:
@@ -44,8 +40,7 @@ class Rows:
 class SplitColumn:
     """Reads the cells of a `split` column, which must be all filled or all blank."""
 
-    def __init__(self) -> None:
-        self._filled: bool | None = None
+    _filled: bool | None = None
 
     def named(self, cell: str) -> str | None:
         """The next row's split."""
@@ -57,7 +52,7 @@ class SplitColumn:
 
 
 def split_named(name: str) -> str:
-    """ "train", "valid" or "test", from any of their usual names."""
-    if name.lower() not in _SPLIT_NAMES:
+    """One of `SPLITS`, from any of its usual names."""
+    if (split := _OTHER_NAMES.get(name.lower(), name.lower())) not in SPLITS:
         raise InputError(f"the split {name!r} is not train, valid or test")
-    return _SPLIT_NAMES[name.lower()]
+    return split

@@ -51,10 +51,17 @@ def writable_cache() -> Path:
     return folder
 
 
-def _beside(path: Path) -> Path:
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that replaces `path` once it is whole."""
     path = path.absolute()
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        _remove(scratch)
 
 
 @contextlib.contextmanager
@@ -62,24 +69,9 @@ def new_folder(path: Path) -> Iterator[Path]:
     """A scratch folder that becomes `path` once it is whole. `path` must be absent or empty."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} already exists; name a new folder")
-    scratch = _beside(path)
-    scratch.mkdir()
-    try:
+    with replacing(path) as scratch:
+        scratch.mkdir()
         yield scratch
-        scratch.replace(path)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that replaces `path` once it is whole."""
-    scratch = _beside(path)
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -98,10 +90,14 @@ def sole_writer(folder: Path) -> Iterator[None]:
 def clear_partial(folder: Path, name: str = "*") -> None:
     """Removes what killed writers left of `name`. The caller's lock must keep live ones out."""
     for scratch in folder.glob(f".{name}.????????.partial"):
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        else:
-            scratch.unlink()
+        _remove(scratch)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def is_unused(folder: Path) -> bool:

@@ -1,22 +1,20 @@
 """Decoding pictures the way a viewer shows them."""
 
-import contextlib
 import functools
 import hashlib
 import io
 import struct
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from tqdm import tqdm
 
 from ..errors import InputError, TooLargeError
-from . import profiles
 from .spelling import on_disk
 
 MAX_BYTES = 128 * 2**20
@@ -28,20 +26,8 @@ FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .mpo .png .webp .avif .heic .heif .hif .gif .bmp .tif .tiff".split()
 )
-# Ends the hash of a picture whose colours are converted. Under its plain hash, an older cache or
-# index holds them unconverted.
-CONVERTED = "+icc"
+_ROUNDING = 4  # Of 255. The many profiles that describe sRGB differ from each other by less.
 _DAMAGE = (OSError, ValueError, TypeError, SyntaxError, EOFError, RuntimeError, struct.error)
-# By EXIF orientation. `ImageOps.exif_transpose` also rewrites the tags, and fails on odd ones.
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 # Pillow warns only above MAX_PIXELS, where `upright` reduces the picture or refuses it. It refuses
 # at twice its own limit, and a PNG with over 1 MiB of metadata, which photo editors write.
@@ -65,20 +51,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def content_hash(content: bytes) -> str:
-    """What identifies a picture's pixels in stores, caches and indexes."""
-    with contextlib.suppress(InputError), _opened(content) as picture:
-        return _hash(content, picture)
-    return _hash(content, None)
-
-
-def _hash(content: bytes, picture: Image.Image | None) -> str:
-    is_converted = picture is not None and profiles.to_srgb(picture) is not None
-    return hashlib.sha256(content).hexdigest()[:32] + CONVERTED * is_converted
+    """What identifies a picture in stores, caches and indexes."""
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def file_hash(digest: str) -> str:
     """The part of a `content_hash`, or of several joined, that identifies the file to a run."""
-    return digest.replace(CONVERTED, "")
+    return digest.replace("+icc", "")
 
 
 def read_again(path: Path, digest: str) -> bytes:
@@ -97,34 +76,16 @@ def _with_heif() -> tuple[str, ...]:
     return (*FORMATS, "HEIF")
 
 
-def _too_large(max_pixels: int) -> TooLargeError:
-    return TooLargeError(
-        f"larger than the limit of {max_pixels // 10**6} megapixels (200 for a JPEG photo)"
-    )
-
-
-@contextlib.contextmanager
-def _opened(content: bytes, max_pixels: int = MAX_PIXELS) -> Iterator[Image.Image]:
-    """A picture with only its header read. Pillow's errors inside become `InputError`."""
-    if not content:
-        raise InputError("an empty file")
-    formats = _with_heif() if content[4:8] == b"ftyp" else FORMATS
-    try:
-        yield Image.open(io.BytesIO(content), formats=formats)
-    except Image.DecompressionBombError as error:
-        raise _too_large(max_pixels) from error
-    except Image.UnidentifiedImageError as error:
-        raise InputError(f"not a picture ({', '.join(FORMATS)} and HEIC are read)") from error
-    except _DAMAGE as error:
-        raise InputError(f"a damaged picture ({str(error).strip()})") from error
-
-
 def upright(content: bytes, max_pixels: int = MAX_PIXELS, least_side: int = 0) -> Image.Image:
     """A picture in its file's own mode, turned as its EXIF data says.
 
     With `least_side`, a JPEG is decoded at a half, a quarter or an eighth if that leaves so much.
     """
-    with _opened(content, max_pixels) as picture:
+    if not content:
+        raise InputError("an empty file")
+    formats = _with_heif() if content[4:8] == b"ftyp" else FORMATS
+    try:
+        picture = Image.open(io.BytesIO(content), formats=formats)
         wanted = (least_side, least_side) if least_side else picture.size
         if max_pixels < picture.width * picture.height:
             width, height = (max(1, side // JPEG_REDUCTION) for side in picture.size)
@@ -132,19 +93,26 @@ def upright(content: bytes, max_pixels: int = MAX_PIXELS, least_side: int = 0) -
         if wanted != picture.size and picture.width * picture.height <= MAX_JPEG_PIXELS:
             picture.draft(None, wanted)  # Other formats ignore this.
         if picture.width * picture.height > max_pixels:
-            raise _too_large(max_pixels)
+            raise Image.DecompressionBombError
         picture.load()
-        turn = _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
-        return picture if turn is None else picture.transpose(turn)
+        picture.getexif()  # Read and then dropped, since Pillow fails to write odd tags back.
+        picture.info = {name: x for name, x in picture.info.items() if "exif" not in str(name)}
+        ImageOps.exif_transpose(picture, in_place=True)
+    except Image.DecompressionBombError as error:
+        limit = f"{max_pixels // 10**6} megapixels (200 for a JPEG photo)"
+        raise TooLargeError(f"larger than the limit of {limit}") from error
+    except Image.UnidentifiedImageError as error:
+        raise InputError(f"not a picture ({', '.join(FORMATS)} and HEIC are read)") from error
+    except _DAMAGE as error:
+        raise InputError(f"a damaged picture ({str(error).strip()})") from error
+    return picture
 
 
-def decode(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
-    """An upright sRGB picture, with white behind whatever was transparent."""
-    return _in_srgb(upright(content, max_pixels))
-
-
-def _in_srgb(picture: Image.Image) -> Image.Image:
-    to_srgb = profiles.to_srgb(picture)
+def decode(content: bytes, max_pixels: int = MAX_PIXELS, least_side: int = 0) -> Image.Image:
+    """An `upright` sRGB picture, with white behind whatever was transparent."""
+    picture = upright(content, max_pixels, least_side)
+    profile = picture.info.get("icc_profile")
+    to_srgb = _to_srgb(profile, picture.mode) if isinstance(profile, bytes) else None
     if picture.mode.startswith("I"):  # Pillow clips 16-bit grey instead of scaling it.
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     if picture.has_transparency_data:
@@ -155,6 +123,23 @@ def _in_srgb(picture: Image.Image) -> Image.Image:
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
+@functools.lru_cache(16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for an ICC profile that is sRGB's, is damaged, or is for other channels."""
+    if mode != "CMYK":
+        mode = "L" if Image.getmodebase(mode) == "L" else "RGB"
+    srgb = ImageCms.createProfile("sRGB")
+    try:
+        transform = ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
+    levels = np.arange(0, 256, 15, dtype=np.uint8)
+    grid = np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(1, -1, 3)
+    probe = Image.fromarray(grid).convert(mode)
+    shift = np.asarray(transform.apply(probe), int) - np.asarray(probe.convert("RGB"))
+    return transform if np.abs(shift).max() > _ROUNDING else None
+
+
 def to_pixels(picture: Image.Image, size: int) -> UInt8[np.ndarray, "size size 3"]:
     """The resize rule: the whole picture, stretched to a square with a bicubic filter."""
     return np.asarray(picture.resize((size, size), Image.Resampling.BICUBIC))
@@ -162,13 +147,10 @@ def to_pixels(picture: Image.Image, size: int) -> UInt8[np.ndarray, "size size 3
 
 def thumbnail(picture: Image.Image, side: int = THUMBNAIL_SIDE) -> bytes:
     """A small JPEG in the picture's own proportions."""
-    return _shrunk(picture.copy(), side)
-
-
-def _shrunk(picture: Image.Image, side: int) -> bytes:
-    picture.thumbnail((side, side))
+    scale = min(1, side / max(picture.size))
+    width, height = (max(1, round(scale * length)) for length in picture.size)
     buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=85)
+    picture.resize((width, height), reducing_gap=2).save(buffer, "JPEG", quality=85)
     return buffer.getvalue()
 
 
@@ -188,15 +170,14 @@ class Resize(NamedTuple):
 
     def __call__(self, content: bytes) -> Decoded:
         """All from one decoding."""
-        stored = upright(content, least_side=max(self.size, THUMBNAIL_SIDE) * self.reduced)
-        picture = _in_srgb(stored)
-        digest, pixels = _hash(content, stored), to_pixels(picture, self.size)
-        return Decoded(digest, pixels, _shrunk(picture, THUMBNAIL_SIDE))
+        picture = decode(content, least_side=max(self.size, THUMBNAIL_SIDE) * self.reduced)
+        return Decoded(content_hash(content), to_pixels(picture, self.size), thumbnail(picture))
 
 
 def hash_files(paths: Sequence[Path]) -> tuple[dict[int, str], dict[int, str]]:
     """By position: the hash of each file that can be read, and the reason for each that cannot."""
-    hashes, problems = {}, {}
+    hashes = {}
+    problems = {}
     for number, path in enumerate(tqdm(paths, "reading", unit=" files", delay=2)):
         try:
             hashes[number] = content_hash(read_bytes(path))

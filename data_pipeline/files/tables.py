@@ -1,31 +1,40 @@
 """Reading tables as people save them, and writing them. Every cell is text."""
 
+import contextlib
 import csv
+import datetime
+import functools
 import itertools
 import logging
+import re
+import warnings
+import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
-from . import delimited, workbooks
 from .scanning import is_hidden
 
 MAX_BYTES = 2 * 2**30
+MAX_CELL = 1_000_000  # Characters.
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 20
-_HEAD = LINES_ABOVE_HEADER + 1
 _DELIMITED = (".csv", ".tsv")
+_WORKBOOKS = (".xlsx", ".xlsm")
 _NOT_READ = (".xls", ".xlsb", ".ods", ".numbers")
 
 Row = tuple[int, dict[str, str]]  # The line number, and the cells by lower-case column name.
 
 log = logging.getLogger("jaxnor")
+csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and features that it drops.
 
 
 def find(folder: Path, name: str) -> Path | None:
     """The folder's `name.csv` or `name.tsv` or, failing those, `name.xlsx`, in any letter case."""
     named = sorted(path for path in folder.iterdir() if path.stem.lower() == name)
-    for suffixes in (_DELIMITED, workbooks.SUFFIXES):
+    for suffixes in (_DELIMITED, _WORKBOOKS):
         found = [path for path in named if path.suffix.lower() in suffixes]
         if len(found) > 1:
             raise InputError(f"{folder} has both {found[0].name} and {found[1].name}; keep one")
@@ -39,12 +48,8 @@ def find(folder: Path, name: str) -> Path | None:
 
 def unused(folder: Path, names: Sequence[str]) -> list[str]:
     """The files that look like tables, and that `find` gives for none of the names."""
-    if not folder.is_dir():
-        return []
-    used, suffixes = (
-        {find(folder, n) for n in names},
-        {*_DELIMITED, *workbooks.SUFFIXES, *_NOT_READ},
-    )
+    used = {find(folder, name) for name in names}
+    suffixes = {*_DELIMITED, *_WORKBOOKS, *_NOT_READ}
     return sorted(
         path.name
         for path in folder.iterdir()
@@ -56,6 +61,11 @@ def unused(folder: Path, names: Sequence[str]) -> list[str]:
 def headers(path: Path) -> Iterator[list[str]]:
     """The column names, in lower case, of every line that `read` could take for the header."""
     return ([cell.lower() for cell in cells] for *_, cells in _head(path, SEPARATORS))
+
+
+def described(names: Sequence[str]) -> str:
+    """For a message: what a table has in place of the columns that were looked for."""
+    return f"the columns seem to be {', '.join(names)[:200]}" if names else "it is empty"
 
 
 def read(
@@ -75,14 +85,13 @@ def read(
     named = max(at for at, name in enumerate(names, 1) if name)
     unnamed = 0  # The first line that has text past the last named column.
     widths: dict[int, int] = {}  # The first line with each number of cells.
+    advice = f"put quotes around a cell that contains {separator!r}"
     for line, cells in _records(path, separator, start):
         widths.setdefault(len(cells), line)
         if any(cells[named:]):
             if separator and len(cells) > len(names):
-                raise InputError(
-                    f"{path}, line {line}: {len(cells)} cells under {len(names)} columns; "
-                    f"put quotes around a cell that contains {separator!r}"
-                )
+                counts = f"{len(cells)} cells under {len(names)} columns"
+                raise InputError(f"{path}, line {line}: {counts}; {advice}")
             unnamed = unnamed or line
         padded = itertools.chain(cells, itertools.repeat(""))
         row = {name: cell for name, cell in zip(names, padded, strict=False) if name}
@@ -94,15 +103,11 @@ def read(
         yield line, row
     if unnamed:
         log.warning(
-            "%s, line %d: a column without a name is not read. If it holds the rest of the cell "
-            "under '%s', join the two and put quotes around them.",
-            *(path, unnamed, names[named - 1]),
+            f"{path}, line {unnamed}: a column without a name is not read. If it holds the rest of "
+            f"the cell under '{names[named - 1]}', join the two and put quotes around them."
         )
     if separator and len(widths) > 1 and max(widths) > len(names):  # Its last cells are blank.
-        log.warning(
-            "%s, line %d: more cells than other lines; put quotes around a cell that contains %r.",
-            *(path, widths[max(widths)], separator),
-        )
+        log.warning(f"{path}, line {widths[max(widths)]}: more cells than other lines; {advice}.")
 
 
 def read_numbered(path: Path, width: int) -> Iterator[Row]:
@@ -121,6 +126,15 @@ def read_numbered(path: Path, width: int) -> Iterator[Row]:
         yield line, {str(number): cell for number, cell in enumerate(cells, 1)}
 
 
+def lines(path: Path) -> Iterator[str]:
+    """A text file's lines, with their ends."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            yield from file
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from error
+
+
 def write(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Writes a comma-separated UTF-8 table."""
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -132,6 +146,14 @@ def inert(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
+def check_file(path: Path) -> None:
+    """Refuses what is no file, or is past the size limit."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GiB a table")
+
+
 def _check_format(path: Path) -> None:
     if path.suffix.lower() in _NOT_READ:
         raise InputError(f"{path} is in a format that is not read; save it as 'CSV UTF-8' or .xlsx")
@@ -140,17 +162,14 @@ def _check_format(path: Path) -> None:
 def _head(path: Path, separators: str) -> Iterator[tuple[int, str, list[str]]]:
     """The first lines' numbers, and their cells by each separator. A workbook's separator is ""."""
     _check_format(path)
-    if not path.is_file():
-        raise InputError(f"{path} is not a file")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GiB a table")
-    if path.suffix.lower() in workbooks.SUFFIXES:
-        for number, row in itertools.islice(workbooks.records(path, MAX_BYTES), _HEAD):
+    check_file(path)
+    if path.suffix.lower() in _WORKBOOKS:
+        for number, row in itertools.islice(_sheet(path), LINES_ABOVE_HEADER + 1):
             yield number, "", row
-        return
-    for number, line in enumerate(itertools.islice(delimited.lines(path), _HEAD), 1):
-        for separator in separators:
-            yield number, separator, delimited.cells(line, separator)
+    else:
+        for number, line in enumerate(itertools.islice(lines(path), LINES_ABOVE_HEADER + 1), 1):
+            for separator in separators:
+                yield number, separator, _cells(line, separator)
 
 
 def _header(
@@ -165,14 +184,92 @@ def _header(
             return number, separator, names
         nearest = max(nearest, names, key=lambda n: (len(set(n) & set(required)), len(n)))
     missing = ", ".join(name for name in required if name not in nearest)
-    seen = f"the columns seem to be {', '.join(nearest)[:200]}" if nearest else "it is empty"
-    raise InputError(f"{path} has no column named {missing}; {seen}")
+    raise InputError(f"{path} has no column named {missing}; {described(nearest)}")
 
 
 def _records(path: Path, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
-    records = (
-        delimited.records(path, separator, skip)
-        if separator
-        else itertools.islice(workbooks.records(path, MAX_BYTES), skip, None)
-    )
-    return ((line, cells) for line, cells in records if any(cells))
+    """The line number and the cells of each record that is not blank, after `skip` lines."""
+    records = _delimited(path, separator, skip) if separator else _sheet(path)
+    return ((line, cells) for line, cells in records if line > skip and any(cells))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """One line's cells, if this were its separator."""
+    try:
+        found = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in found]
+
+
+def _delimited(path: Path, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
+    source, copy = itertools.tee(itertools.islice(lines(path), skip, None))
+    # The strict mode refuses a space after a closing quote, so quotes are checked here instead.
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    line = skip + 1
+    try:
+        for record in reader:
+            following = skip + reader.line_num + 1
+            text = "".join(itertools.islice(copy, following - line))
+            if '"' in text and not _well_quoted(separator).fullmatch(text):
+                if separator != "\t" or following > line + 1:
+                    raise InputError(f"{path}, line {line}: check its quotation marks")
+                record = [_unquoted(cell, path, line) for cell in text.split("\t")]
+            yield line, [cell.strip() for cell in record]
+            line = following
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: a cell is longer than the limit of {MAX_CELL:,} characters, "
+            "or a quotation mark is never closed"
+        ) from error
+
+
+@functools.cache
+def _well_quoted(separator: str) -> re.Pattern[str]:
+    """A record in which every cell that opens with a quote ends with the one that closes it."""
+    between = re.escape(separator)
+    padding = "" if separator == " " else " *+"
+    cell = rf' *+(?:"(?:[^"]++|"")*+"{padding}|(?!")[^{between}\r\n]*+)'
+    return re.compile(rf"{cell}(?:{between}{cell})*+[\r\n]*")
+
+
+def _unquoted(cell: str, path: Path, line: int) -> str:
+    """A cell between tabs, where most programs write quotation marks as the text that they are."""
+    if _well_quoted("\t").fullmatch(cell):
+        return "".join(_cells(cell, "\t"))
+    if cell.count('"') == 1:
+        raise InputError(f"{path}, line {line}: check its quotation marks")
+    return cell
+
+
+def _sheet(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The number and the cells of each row of the first sheet that is not hidden."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"{path} unpacks to more than {MAX_BYTES // 2**30} GiB, the limit")
+        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+        with contextlib.closing(book):
+            sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+            sheet.reset_dimensions()  # Many programs record them wrongly.
+            for number, row in enumerate(sheet.iter_rows(), 1):
+                yield number, [_text(cell) for cell in row]
+    except InputError:
+        raise
+    except Exception as error:  # From the zip file, the XML parser or the library itself.
+        raise InputError(
+            f"{path} cannot be read as an Excel workbook ({error}); save it as 'CSV UTF-8'"
+        ) from error
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if type(value) in (int, float):
+        digits = str(value) if isinstance(value, int) else f"{value:.15g}"
+        is_padded = set(cell.number_format) == {"0"}  # The format 000 shows 7 as 007.
+        return digits.zfill(len(cell.number_format)) if is_padded else digits
+    return "" if value is None else str(value).strip()

@@ -32,28 +32,16 @@ MARYLAND = MARYLAND_PAIRS | _by_number(
     }
 )
 
-_POLYVORE_OUTFITS = {"all-body": "dress"} | dict.fromkeys(
-    ("hats", "scarves", "sunglasses"), "accessory"
-)
-_MANGO = {
-    "dresses, jumpsuits and complete set": "dress",
-    "footwear": "shoes",
-} | dict.fromkeys(
+# By `semantic_category`.
+POLYVORE = {"all-body": "dress"} | dict.fromkeys(("hats", "scarves", "sunglasses"), "accessory")
+# By category or family. One category holds shoes, bags, swimwear and more; the family parts them.
+MANGO = {"dresses, jumpsuits and complete set": "dress", "footwear": "shoes"} | dict.fromkeys(
     ("belts and ties", "gadgets", "glasses", "hats, scarves and gloves", "wallets & cases"),
     "accessory",
 )
 
 
-def polyvore_outfits(category: str) -> str:
-    """The kind of a `semantic_category`."""
-    return _first_kind(_POLYVORE_OUTFITS, category)
-
-
-def mango(category: str, family: str) -> str:
-    """One of MANGO's categories holds shoes, bags, swimwear and more; the family parts them."""
-    return _first_kind(_MANGO, category, family)
-
-
-def _first_kind(own_words: dict[str, str], *categories: str) -> str:
+def kind_of(own_words: dict[str, str], *categories: str) -> str:
+    """The kind of the first category that is one, or is among a data set's own words for one."""
     kinds = (own_words.get(word, word) for word in map(kind_named, categories))
     return next((kind for kind in kinds if kind in USUAL), OTHER)

@@ -1,34 +1,30 @@
 """What a reader finds in a data set, before filters and before pictures are looked for."""
 
 import dataclasses
-import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..catalogue.kinds import kind_named
 from ..errors import InputError
-from ..files import pictures
-from ..files.spelling import composed
 
 Key = tuple[str, str]  # A kind and the data set's own id, which a pair's two kinds may share.
-OWN_SPLIT = "The source has no training split, so jaxnor will draw its own."
 
 
-class Outfit(NamedTuple):
-    """A whole outfit, true or false. Its split is "" if the source gives none."""
+class SourceOutfit(NamedTuple):
+    """True or false. A pair is an outfit of a top and then a bottom."""
 
-    split: str
-    items: frozenset[Key]
+    items: tuple[Key, ...]
+    split: str = ""  # If the source gives one.
+    comment: str = ""
 
 
-class Blank(NamedTuple):
+class SourceBlank(NamedTuple):
     """A fill-in-the-blank question. `missing` is None if no one answer completes the outfit."""
 
     split: str
     outfit: str
     missing: Key | None
-    wrong: frozenset[Key]
+    wrong: set[Key]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,59 +50,38 @@ class Options:
 
 @dataclasses.dataclass
 class Gathered:
-    """Pairs or whole outfits, by the data set's own ids. A picture may be in several places."""
+    """Outfits by name, and what goes with them. A picture may be in several places."""
 
     pictures: dict[Key, list[Path]] = dataclasses.field(default_factory=dict)
     attributes: dict[Key, dict[str, str]] = dataclasses.field(default_factory=dict)
-    pairs: list[tuple[str, str, str]] = dataclasses.field(default_factory=list)  # With the split.
-    comments: list[tuple[str, str, str]] = dataclasses.field(default_factory=list)
+    outfits: dict[str, SourceOutfit] = dataclasses.field(default_factory=dict)
+    fakes: dict[str, SourceOutfit] = dataclasses.field(default_factory=dict)
+    blanks: list[SourceBlank] = dataclasses.field(default_factory=list)
     # By split and top, each listed bottom's label.
-    candidates: dict[tuple[str, str], dict[str, bool]] = dataclasses.field(default_factory=dict)
-    outfits: dict[str, Outfit] = dataclasses.field(default_factory=dict)
-    fakes: dict[str, Outfit] = dataclasses.field(default_factory=dict)
-    blanks: list[Blank] = dataclasses.field(default_factory=list)
+    candidates: dict[tuple[str, Key], dict[Key, bool]] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)  # What the user is told at the end.
 
-    def add_whole(self, name: str, items: Iterable[Key], split: str = "") -> None:
-        """Keeps an outfit whole. An item counts once."""
-        self.outfits[name] = Outfit(split, frozenset(items))
-
-    def add_outfit(self, items: Iterable[Key], split: str = "", comment: str = "") -> None:
-        """Pairs each of an outfit's tops with each of its bottoms."""
-        unique = list(dict.fromkeys(items))
-        sides = ([name for kind, name in unique if kind == side] for side in ("top", "bottom"))
-        for top, bottom in itertools.product(*sides):
-            self.pairs.append((top, bottom, split))
-            if comment.strip():
-                self.comments.append((top, bottom, comment.strip()))
+    def add(self, items: Iterable[Key], split: str = "", comment: str = "", name: str = "") -> str:
+        """Adds an outfit, in which an item counts once. Returns its name, which is its alone."""
+        if name in self.outfits:
+            name = f"{name}-{len(self.outfits)}"
+        self.outfits[name] = SourceOutfit(tuple(dict.fromkeys(items)), split, comment.strip())
+        return name
 
     def item_keys(self) -> set[Key]:
-        """Every item that a pair, a list, an outfit or a question names."""
-        listed = {("bottom", name) for labels in self.candidates.values() for name in labels}
-        listed.update(*(x.items for x in (*self.outfits.values(), *self.fakes.values())))
-        listed.update(*(blank.wrong for blank in self.blanks))
-        return listed | {key for t, b, _ in self.pairs for key in (("top", t), ("bottom", b))}
-
-    def find_by_name(self, folder: Path) -> None:
-        """Looks under a folder for files named as the ids, preferring `top/` for a top."""
-        files: dict[str, list[Path]] = {}
-        for path in sorted(folder.rglob("*")):
-            if path.suffix.lower() in pictures.SUFFIXES:
-                for name in (path.stem, path.name):
-                    files.setdefault(composed(name), []).append(path)
-        for kind, name in self.item_keys():
-            places = files.get(composed(name)) or [folder / f"{name}.jpg"]
-            own = [path for path in places if kind_named(path.parent.name) == kind]
-            self.pictures[kind, name] = own or places
+        """Every item that an outfit, a list or a question names."""
+        return set[Key]().union(
+            *(outfit.items for outfit in (*self.outfits.values(), *self.fakes.values())),
+            *(blank.wrong for blank in self.blanks),
+            *self.candidates.values(),
+        )
 
 
 def one_file(folder: Path, *patterns: str) -> Path | None:
     """The file in a folder that matches one of the patterns, in any letter case."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    files = [
-        p for p in sorted(folder.iterdir()) if any(Path(p.name.lower()).match(x) for x in patterns)
-    ]
+    files = [x for x in sorted(folder.iterdir()) if any(map(Path(x.name.lower()).match, patterns))]
     if len(files) > 1:
         raise InputError(f"{folder} has both {files[0].name} and {files[1].name}; keep one")
     return files[0] if files else None

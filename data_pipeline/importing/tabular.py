@@ -4,10 +4,10 @@ import collections
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from ..catalogue.kinds import PAIR, kind_named, with_article
+from ..catalogue.kinds import BOTTOM, TOP, kind_named, with_article
 from ..catalogue.rows import SplitColumn
 from ..errors import InputError
-from ..files import tables
+from ..files import pictures, tables
 from ..files.spelling import composed
 from . import categories
 from .gathered import Gathered, Key, Options, one_file, required_file
@@ -25,13 +25,10 @@ _MANGO_COLUMNS = {
 
 def fashionvc(source: Path, options: Options) -> Gathered:
     """FashionVC's own release (Song et al., 2017): pairs without a header, and no split."""
-    found, rows = (
-        Gathered(),
-        tables.read_numbered(required_file(source, "gnd_top_bottom_pairs.csv"), 2),
-    )
-    found.pairs = [(row["1"], row["2"], "") for _, row in rows]
-    found.find_by_name(options.images or source)
-    return found
+    found = Gathered()
+    for _, row in tables.read_numbered(required_file(source, "gnd_top_bottom_pairs.csv"), 2):
+        found.add([(TOP, row["1"]), (BOTTOM, row["2"])])
+    return _pictured_by_id(found, options.images or source)
 
 
 def geco(source: Path, options: Options) -> Gathered:
@@ -44,76 +41,84 @@ def geco(source: Path, options: Options) -> Gathered:
     }
     for split, path in files.items():
         for _, row in tables.read(path, ("tshirt", "positive_pant")) if path else ():
-            found.pairs.append((row["tshirt"], row["positive_pant"], split))
-            negatives = [cell for name, cell in row.items() if name.startswith("neg_") and cell]
-            if negatives and split != "train":
-                labels = found.candidates.setdefault((split, row["tshirt"]), {})
-                labels |= dict.fromkeys(negatives, False) | labels | {row["positive_pant"]: True}
-    found.find_by_name(options.images or source)
-    return found
+            top = TOP, row["tshirt"]
+            bottom = BOTTOM, row["positive_pant"]
+            found.add([top, bottom], split)
+            wrong = {(BOTTOM, x): False for name, x in row.items() if name.startswith("neg_") and x}
+            if wrong and split != "train":
+                labels = found.candidates.setdefault((split, top), {})
+                labels |= wrong | labels | {bottom: True}
+    return _pictured_by_id(found, options.images or source)
 
 
 def mango(source: Path, options: Options) -> Gathered:
     """A table of products and a table of outfit-product rows, under MANGO's names by default."""
-    found, column = Gathered(), _MANGO_COLUMNS | options.named_columns(list(_MANGO_COLUMNS))
-    images, kinds = options.images or source / "images", {}
+    found = Gathered()
+    column = _MANGO_COLUMNS | options.named_columns(list(_MANGO_COLUMNS))
+    images = options.images or source / "images"
     needed = [column[role] for role in ("product", "category", "image")]
-    for _, row in tables.read(
-        required_file(source, "product*.csv"), needed, may_be_empty=needed[1:]
-    ):
-        name, category, image = (row[each] for each in needed)
-        name, family = composed(name), row.get(column["family"], "") * options.whole_outfits
-        if (kind := categories.mango(category, family)) in PAIR or options.whole_outfits:
-            kinds[name], file = kind, PurePosixPath(image.replace("\\", "/"))
-            found.pictures[kind, name] = [images / file.name, source / file]
-            # MANGO's file names start with the season, whose backdrop is a shortcut.
-            season = file.name.partition("_")[0]
-            found.attributes[kind, name] = {
-                "group": season if len(season) == 4 and season.isdigit() else ""
-            }
-            found.attributes[kind, name] |= {
-                a: row.get(column[a], "").lower() for a in ("colour", "type")
-            }
+    products = required_file(source, "product*.csv")
+    keys = {}
+    for _, row in tables.read(products, needed, may_be_empty=needed[1:]):
+        cells = {role: row.get(name, "") for role, name in column.items()}
+        name = composed(cells["product"])
+        kind = categories.kind_of(categories.MANGO, cells["category"], cells["family"])
+        key = keys[name] = kind, name
+        file = PurePosixPath(cells["image"].replace("\\", "/"))
+        found.pictures[key] = [images / file.name, source / file]
+        found.attributes[key] = {role: cells[role].lower() for role in ("colour", "type")}
+        season = file.name.partition("_")[0]  # Its backdrop is a shortcut.
+        found.attributes[key]["group"] = season if len(season) == 4 and season.isdigit() else ""
     outfits = collections.defaultdict(list)
-    for _, row in tables.read(
-        required_file(source, "outfit*.csv"), (column["outfit"], column["product"])
-    ):
+    members = required_file(source, "outfit*.csv")
+    for _, row in tables.read(members, (column["outfit"], column["product"])):
         name = composed(row[column["product"]])
-        key = kinds.get(name, categories.OTHER), name
+        key = keys.get(name, (categories.OTHER, name))
         found.pictures.setdefault(key, [images / f"{name}.jpg"])  # If no product row has it.
         outfits[composed(row[column["outfit"]])].append(key)
     for name, items in outfits.items():
-        if options.whole_outfits:
-            found.add_whole(name, items)
-        else:
-            found.add_outfit(items)
+        found.add(items, name=name)
     return found
 
 
 def table(source: Path, options: Options) -> Gathered:
     """Any table of pairs and comments, or of outfits' items. Pictures are named as the ids."""
     found = (_outfits_in if options.whole_outfits else _pairs_in)(source, options)
-    found.find_by_name(options.images or source.parent)
+    return _pictured_by_id(found, options.images or source.parent)
+
+
+def _pictured_by_id(found: Gathered, folder: Path) -> Gathered:
+    """Looks under a folder for files named as the ids, preferring `top/` for a top."""
+    files: dict[str, list[Path]] = {}
+    for path in sorted(folder.rglob("*")):
+        if path.suffix.lower() in pictures.SUFFIXES:
+            for name in (path.stem, path.name):
+                files.setdefault(composed(name), []).append(path)
+    for kind, name in found.item_keys():
+        places = files.get(composed(name)) or [folder / f"{name}.jpg"]
+        own = [path for path in places if kind_named(path.parent.name) == kind]
+        found.pictures[kind, name] = own or places
     return found
 
 
 def _pairs_in(source: Path, options: Options) -> Gathered:
     found = Gathered()
-    for _, cells in _rows(source, options, ("top", "bottom"), ("comment", "split")):
-        items = [(kind, composed(cells[kind])) for kind in ("top", "bottom")]
-        found.add_outfit(items, cells["split"], cells.get("comment", ""))
+    for _, cells in _rows(source, options, (TOP, BOTTOM), ("comment", "split")):
+        items = [(kind, composed(cells[kind])) for kind in (TOP, BOTTOM)]
+        found.add(items, cells["split"], cells.get("comment", ""))
     return found
 
 
 def _outfits_in(source: Path, options: Options) -> Gathered:
-    found, needed = Gathered(), ("outfit", "item", "kind")
+    found = Gathered()
+    needed = ("outfit", "item", "kind")
     kinds: dict[str, str] = {}
     outfits: dict[str, tuple[str, list[Key]]] = {}
     for line, cells in _rows(source, options, needed, ("title", "split")):
         place = f"{source}, line {line}"
         if empty := [role for role in needed if not cells[role]]:
             raise InputError(f"{place}: the {empty[0]} is empty")
-        outfit, item = composed(cells["outfit"]), composed(cells["item"])
+        outfit, item = (composed(cells[role]) for role in ("outfit", "item"))
         kind = kind_named(cells["kind"])
         split, items = outfits.setdefault(outfit, (cells["split"], []))
         if kinds.setdefault(item, kind) != kind:
@@ -126,7 +131,7 @@ def _outfits_in(source: Path, options: Options) -> Gathered:
         if cells.get("title"):
             found.attributes.setdefault((kind, item), {"title": cells["title"]})
     for outfit, (split, items) in outfits.items():
-        found.add_whole(outfit, items, split)
+        found.add(items, split, name=outfit)
     return found
 
 

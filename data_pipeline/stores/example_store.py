@@ -5,6 +5,7 @@ import contextlib
 import functools
 import hashlib
 import io
+import itertools
 import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,15 +15,17 @@ from typing import Any
 import filelock
 import numpy as np
 import tensorflow_datasets as tfds
+from array_record.python.array_record_module import ArrayRecordReader
 from tensorflow_datasets.core.dataset_builder import ShardBasedBuilder
 from tqdm import tqdm
 
 from ..errors import InputError
-from .shards import Shards
 
-FORMAT_VERSION = 1
-AT_ONCE = 256
-SHARD = 1024  # ExampleStore in a file. TFDS holds them in memory while it writes.
+FORMAT_VERSION = 2
+SHARD = 1024  # Records in a file. TFDS holds them in memory while it writes.
+AT_ONCE = 256  # Records that are read together.
+THREADS = 16
+MOST_OPEN = 128  # Besides those being read. A process may often open only 256 or 1,024 files.
 
 Example = dict[str, Any]
 Fields = dict[str, tuple[int, ...] | None]  # The shape of an array of bytes; None for a file.
@@ -39,7 +42,9 @@ class _Builder(ShardBasedBuilder, skip_registration=True):  # type: ignore[call-
     def __init__(
         self, keys: list[str], fields: Fields, make: Callable[[str], Example], folder: Path
     ) -> None:
-        self._keys, self._fields, self._make = keys, fields, make
+        self._keys = keys
+        self._fields = fields
+        self._make = make
         super().__init__(data_dir=folder, file_format="array_record")
 
     def _info(self) -> Any:
@@ -66,9 +71,7 @@ class _Builder(ShardBasedBuilder, skip_registration=True):  # type: ignore[call-
             return self._make(key)
         except InputError as error:
             self.info.metadata[key] = str(error)
-            return {
-                k: np.zeros(shape, np.uint8) if shape else b"" for k, shape in self._fields.items()
-            }
+            return {k: np.zeros(x, np.uint8) if x else b"" for k, x in self._fields.items()}
 
     def _shard(self, start: int, bar: tqdm) -> Iterator[tuple[int, Example]]:
         keys = self._keys[start : start + SHARD]
@@ -84,7 +87,7 @@ class ExampleStore:
     """A record for each key, built on first use and found again by the keys and `variant`.
 
     Where `make` raises `InputError`, the record is blank and `problems` has the reason. A store
-    is made again if it is damaged, or if such a record can now be made.
+    is made again if it is damaged. Any thread may read it.
     """
 
     def __init__(
@@ -97,52 +100,52 @@ class ExampleStore:
     ) -> None:
         ordered = sorted(keys)
         digest = hashlib.sha256("".join(ordered).encode()).hexdigest()[:24]
-        folder = cache_dir / "stores" / f"{digest}-{variant}"
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._places = folder, {key: place for place, key in enumerate(ordered)}
+        self._folder = cache_dir / "stores" / f"{digest}-{variant}"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._places = {key: place for place, key in enumerate(ordered)}
         tfds.disable_progress_bar()
-        _remove_unfinished(folder.parent)
-        builder = functools.partial(_Builder, ordered, fields, make, folder)
+        _remove_unfinished(self._folder.parent)
+        builder = functools.partial(_Builder, ordered, fields, make, self._folder)
         # TFDS reports on standard output, which is for results.
-        with filelock.FileLock(folder / "lock"), contextlib.redirect_stdout(io.StringIO()):
-            if not self._reuse(builder, make):
-                shutil.rmtree(folder / _Builder.name, ignore_errors=True)
-                self._build(builder())
+        with filelock.FileLock(self._folder / "lock"), contextlib.redirect_stdout(io.StringIO()):
+            try:
+                if (self._folder / _Builder.name / str(_Builder.VERSION)).exists():
+                    self._open(builder())
+                    return
+            except PermissionError:
+                raise
+            except Exception as error:  # TFDS's readers of JSON and protobuf share no base.
+                log.warning("%s is damaged (%s); making it again.", self._folder, error)
+            shutil.rmtree(self._folder / _Builder.name, ignore_errors=True)
+            offline = tfds.download.DownloadConfig(try_download_gcs=False)
+            built = builder()
+            try:
+                built.download_and_prepare(download_config=offline)
+            except RuntimeError as error:  # How ArrayRecord reports a failed write.
+                raise OSError(f"cannot write to {self._folder}: {error}") from error
+            self._open(built)
 
     def _open(self, builder: _Builder) -> None:
         split = builder.info.splits["pictures"]
         self.problems: dict[str, str] = dict(builder.info.metadata or {})
         self._features = builder.info.features
-        self._shards = Shards(split.filepaths, split.shard_lengths)
-        self._shards.check()
+        self._files = [str(path) for path in split.filepaths]
+        self._reader = functools.lru_cache(MOST_OPEN)(_reader)
+        for file, length in zip(self._files, split.shard_lengths, strict=True):
+            if not self._reader(file).ok() or self._reader(file).num_records() != length:
+                raise OSError(f"{file} is missing or cut short")
 
-    def _build(self, builder: _Builder) -> None:
-        try:
-            builder.download_and_prepare(
-                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-            )
-        except RuntimeError as error:  # How ArrayRecord reports a failed write.
-            raise OSError(f"cannot write to {self._folder}: {error}") from error
-        self._open(builder)
+    def _read(self, places: Sequence[int]) -> list[bytes]:
+        """The records at these positions, with a thread for each file."""
+        ordered = sorted(set(places))
+        by_file = [list(x) for _, x in itertools.groupby(ordered, lambda place: place // SHARD)]
 
-    def _reuse(self, builder: Callable[[], _Builder], make: Callable[[str], Example]) -> bool:
-        """Opens the stored records. False if they must be made."""
-        if not (self._folder / _Builder.name / str(_Builder.VERSION)).exists():
-            return False
-        try:
-            self._open(builder())
-        except PermissionError:
-            raise
-        except Exception as error:  # TFDS's readers of JSON and protocol buffers share no base.
-            log.warning("%s is damaged (%s); making it again.", self._folder, error)
-            return False
-        for key in self.problems:  # The release that refused it may have read fewer formats.
-            try:
-                make(key)
-                return False
-            except InputError as error:
-                self.problems[key] = str(error)
-        return True
+        def from_one(own: list[int]) -> list[bytes]:
+            return self._reader(self._files[own[0] // SHARD]).read([x % SHARD for x in own])
+
+        with concurrent.futures.ThreadPoolExecutor(THREADS) as pool:
+            found = dict(zip(ordered, itertools.chain(*pool.map(from_one, by_file)), strict=True))
+        return [found[place] for place in places]
 
     def column(self, name: str, keys: Sequence[str]) -> list[Any]:
         """One field of these records."""
@@ -151,12 +154,17 @@ class ExampleStore:
             return [
                 self._features.deserialize_example_np(record)[name]
                 for start in range(0, len(places), AT_ONCE)
-                for record in self._shards.read(places[start : start + AT_ONCE])
+                for record in self._read(places[start : start + AT_ONCE])
             ]
         except RuntimeError as error:
             raise OSError(
                 f"cannot read the cache ({error}). Delete {self._folder} and run the command again"
             ) from error
+
+
+def _reader(path: str) -> Any:
+    """For random access. It closes its file when the last reference to it goes."""
+    return ArrayRecordReader(path, "readahead_buffer_size:0", file_reader_buffer_size=32768)
 
 
 def _remove_unfinished(stores: Path) -> None:

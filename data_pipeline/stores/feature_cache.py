@@ -17,7 +17,9 @@ from ..files.folders import is_writable, replacing
 FORMAT_VERSION = 2
 KEY = "hash"
 # New rows are written at the first of these, which is so the most that a killed process loses.
-MOST_ROWS, MOST_BYTES, MOST_SECONDS = 8192, 2**27, 30
+MOST_ROWS = 8192
+MOST_BYTES = 2**27
+MOST_SECONDS = 30
 
 Arrays = dict[str, np.ndarray]  # A row for each key. Text and bytes are arrays of objects.
 Add = Callable[[Sequence[str], Arrays], None]
@@ -31,6 +33,8 @@ class FeatureCache:
     `name` must identify everything besides the hash that the rows depend on. Any number of
     processes may add files. Without a folder that can be written to, new rows stay in memory.
     """
+
+    columns: Sequence[str] = ()  # Of each file, if not all.
 
     def __init__(self, cache_dir: Path | None, name: str) -> None:
         self.folder = cache_dir and cache_dir / f"features-v{FORMAT_VERSION}" / name
@@ -56,11 +60,9 @@ class FeatureCache:
 
     def _open(self, path: Path) -> None:
         with pa.memory_map(str(path)) as source:
-            self._files[path] = self._wanted(pa.ipc.open_file(source).get_batch(0))
+            part = pa.ipc.open_file(source).get_batch(0)
+        self._files[path] = part.select(self.columns or part.column_names)
         self._hold(self._files[path])
-
-    def _wanted(self, part: pa.RecordBatch) -> pa.RecordBatch:
-        return part
 
     def _hold(self, part: pa.RecordBatch) -> None:
         with self._lock:
@@ -97,11 +99,7 @@ class FeatureCache:
             self._hold(part)
             return
         path = self.folder / f"{uuid.uuid4().hex[:16]}.arrow"
-        with (
-            replacing(path) as scratch,
-            pa.OSFile(str(scratch), "wb") as file,
-            pa.ipc.new_file(file, part.schema) as writer,
-        ):
+        with replacing(path) as scratch, pa.ipc.new_file(str(scratch), part.schema) as writer:
             writer.write_batch(part)
         try:
             self._open(path)
@@ -111,33 +109,30 @@ class FeatureCache:
     @contextlib.contextmanager
     def adding(self) -> Iterator[Add]:
         """Like `add`, for a few rows at a time. All are stored by the end, however that comes."""
-        waiting: list[tuple[Sequence[str], Arrays]] = []
-        rows = size = 0
+        keys: list[str] = []
+        parts: list[Arrays] = []
         since = time.monotonic()
 
         def store() -> None:
-            nonlocal rows, size, since
-            taken = waiting.copy()
-            waiting.clear()
-            if rows:
-                joined = {name: np.concatenate([x[name] for _, x in taken]) for name in taken[0][1]}
-                self.add([key for keys, _ in taken for key in keys], joined)
-            rows = size = 0
+            nonlocal since
+            if keys:
+                self.add(keys, {n: np.concatenate([x[n] for x in parts]) for n in parts[0]})
+            keys.clear()
+            parts.clear()
             since = time.monotonic()
 
-        def add(keys: Sequence[str], arrays: Arrays) -> None:
-            nonlocal rows, size
-            waiting.append((keys, arrays))
-            rows += len(keys)
-            size += sum(x.nbytes for x in arrays.values())
-            if rows >= MOST_ROWS or size >= MOST_BYTES or time.monotonic() - since >= MOST_SECONDS:
+        def add(more: Sequence[str], arrays: Arrays) -> None:
+            parts.append(arrays)
+            keys.extend(more)
+            size = len(keys) * sum(x[:1].nbytes for x in arrays.values())
+            is_full = len(keys) >= MOST_ROWS or size >= MOST_BYTES
+            if is_full or time.monotonic() - since >= MOST_SECONDS:
                 store()
 
         try:
             yield add
         finally:
-            if waiting:
-                store()
+            store()
 
     def fetch(self, hashes: Sequence[str], compute: Callable[[list[int]], Arrays]) -> Arrays:
         """A row for each hash. `compute` is given the positions of those that are missing."""

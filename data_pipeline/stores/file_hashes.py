@@ -16,8 +16,10 @@ from .feature_cache import FeatureCache
 
 SECOND = 10**9
 # A file that changed within a tick of its file system's clock may change again unnoticed.
-TICK, COARSE_TICK = SECOND // 20, 2 * SECOND
-THREADS, AT_ONCE = 16, 4096  # Of `stat`, which is slow on a network's file system.
+TICK = SECOND // 20
+COARSE_TICK = 2 * SECOND
+THREADS = 16  # Of `stat`, which is slow on a network's file system.
+AT_ONCE = 4096
 
 
 def stamp(path: Path) -> str:

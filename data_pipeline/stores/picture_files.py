@@ -53,27 +53,28 @@ class PictureFiles:
         unread = [at for at, number in enumerate(numbers) if number not in self.hashes]
         bar.total = len(unread)
         batches = decoding.decoded([self.paths[numbers[at]] for at in unread], self._resize)
-        places, seen = iter(unread), set[str]()
+        places = iter(unread)
+        seen: set[str] = set()
         with remembered.noting() as note, thumbnails.adding() as add:
             for files, pixels in batches:
-                hashes, rows, small = {}, {}, {}
-                for row, file in enumerate(files):
-                    at = next(places)
+                hashes = {}
+                new = {}  # The rows of the pictures that this pass has not met before.
+                for row, (file, at) in enumerate(zip(files, places, strict=False)):
                     if file.problem:
                         self.problems[numbers[at]] = file.problem
                         continue
                     hashes[at] = self.hashes[numbers[at]] = file.hash
-                    if file.hash not in seen and file.hash not in thumbnails:
-                        small[file.hash] = file.thumbnail
-                    if file.hash not in seen and file.hash not in done:
-                        rows[file.hash] = row
-                    seen.add(file.hash)
+                    if file.hash not in seen:
+                        new[file.hash] = row
+                        seen.add(file.hash)
                 note(hashes)
-                add(list(small), {COLUMN: np.array(list(small.values()), object)})
-                bar.update(len(files) - len(rows))
-                if rows:
-                    is_whole = len(rows) == len(files)
-                    yield list(rows), pixels if is_whole else pixels[list(rows.values())]
+                lacking = thumbnails.missing(new)
+                add(lacking, {COLUMN: np.array([files[new[x]].thumbnail for x in lacking], object)})
+                wanted = [digest for digest in new if digest not in done]
+                bar.update(len(files) - len(wanted))
+                if wanted:
+                    is_whole = len(wanted) == len(files)
+                    yield wanted, pixels if is_whole else pixels[[new[x] for x in wanted]]
 
     def thumbnails(self, hashes: Sequence[str]) -> list[bytes]:
         """As JPEG files."""

@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-import pyarrow as pa
-
 from .feature_cache import KEY, FeatureCache, keys_of
 
 COLUMN = "thumbnail"
@@ -14,11 +12,10 @@ COLUMN = "thumbnail"
 class Thumbnails(FeatureCache):
     """An index's segment has the same two columns, so a link to one serves as a cache's file."""
 
+    columns = (KEY, COLUMN)
+
     def __init__(self, cache_dir: Path | None) -> None:
         super().__init__(cache_dir, "thumbnails")
-
-    def _wanted(self, part: pa.RecordBatch) -> pa.RecordBatch:
-        return part.select([KEY, COLUMN])
 
     def hand_over(self, segments: Iterable[Path]) -> None:
         """Links to these segments, and drops the cache's own copies of what they hold."""

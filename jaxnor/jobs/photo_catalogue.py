@@ -11,8 +11,10 @@ from jaxnor.data_pipeline.files import pictures, tables
 from jaxnor.data_pipeline.files.folders import replacing
 from jaxnor.data_pipeline.files.json_files import read_versioned, write_json
 from jaxnor.data_pipeline.files.spelling import composed, on_disk
+from jaxnor.pretrained.tagging import Tags
 
-RECORD, FORMAT_VERSION = "photos.json", 1
+RECORD = "photos.json"
+FORMAT_VERSION = 1
 
 
 class PhotoCatalogue:
@@ -27,17 +29,17 @@ class PhotoCatalogue:
             raise InputError(f"{folder} is not a folder")
         self._folder = folder
         self._table = tables.find(folder, "items") if folder.exists() else None
-        self._hashes: dict[str, str] = {}
-        self._gone: list[dict[str, str]] = []
         self.rows: list[dict[str, str]] = []
+        record = {}
         if self._table:
             self.rows = [row for _, row in tables.read(self._table, ("id", "kind", "image"))]
             if (folder / RECORD).exists():
                 record = read_versioned(folder / RECORD, "an import of photos", FORMAT_VERSION)
-                self._hashes, self._gone = record.get("hashes", {}), record.get("gone", [])
         self._as_read = [dict(row) for row in self.rows]
+        # A stored hash may have a suffix after the file's digest.
+        self._hashes = {cell: x.partition("+")[0] for cell, x in record.get("hashes", {}).items()}
         listed = {composed(row["id"]) for row in self.rows}
-        self._gone = [row for row in self._gone if composed(row["id"]) not in listed]
+        self._gone = [row for row in record.get("gone", []) if composed(row["id"]) not in listed]
         self._ids = listed | {composed(row["id"]) for row in self._gone}
 
     def _cell(self, path: Path) -> str:
@@ -54,13 +56,16 @@ class PhotoCatalogue:
         paths = [path for path in paths if path.resolve() not in listed]
         hashes, problems = pictures.hash_files(paths)
         by_hash = {self._hashes.get(row["image"]): row for row in rows}
-        earlier, new = set(self._hashes.values()), dict[str, Path]()
+        earlier = set(self._hashes.values())
+        new: dict[str, Path] = {}
         for number, digest in hashes.items():
-            cell, row = self._cell(paths[number]), by_hash.get(digest)
+            cell = self._cell(paths[number])
+            row = by_hash.get(digest)
             if "\\" in cell or cell.encode(errors="replace").decode() != cell:
                 problems[number] = "a table cannot hold its name; rename it"
             elif row and not self._file(row).is_file():
-                row["image"], self._hashes[cell] = cell, digest
+                row["image"] = cell
+                self._hashes[cell] = digest
             elif row or digest in new:
                 problems[number] = f"a copy of {row['id'] if row else new[digest].name}"
             elif digest in earlier:
@@ -73,13 +78,14 @@ class PhotoCatalogue:
         left_out |= {paths[number]: why for number, why in problems.items()}
         return {path: digest for digest, path in new.items()}, left_out
 
-    def add(self, path: Path, name: Path, digest: str, cells: dict[str, str]) -> None:
+    def add(self, path: Path, name: Path, digest: str, tags: Tags) -> None:
         """Gives a photo a row. Its id is `name` without the suffix, numbered if that is taken."""
         stem = tables.inert(composed(name.with_suffix("").as_posix()).strip() or "photo")
         ids = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
         free = next(name for name in ids if name not in self._ids)
         self._ids.add(free)
         self._hashes[self._cell(path)] = digest
+        cells = {k: f"{x:.2f}" if isinstance(x, float) else x for k, x in tags._asdict().items()}
         self.rows.append({"id": free, "kind": "", "image": self._cell(path)} | cells)
 
     def write(self, left_out: Sequence[tuple[str, str]]) -> None:

@@ -1,6 +1,7 @@
 """Tagging picture files, and making a catalogue of a plain folder of them."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -41,14 +42,10 @@ def import_photos(
     catalogue = PhotoCatalogue(out)
     new, left_out = catalogue.unseen(paths)
     named = [_named_kind(path.relative_to(source)) for path in new]
-    added = 0
+    before = len(catalogue.rows)
     for path, tags in zip(new, _tagged(list(new), named, backbone, merges), strict=True):
         if isinstance(tags, Tags) and tags.kind:
-            cells = {
-                k: f"{x:.2f}" if isinstance(x, float) else x for k, x in tags._asdict().items()
-            }
-            catalogue.add(path, path.relative_to(source), new[path], cells)
-            added += 1
+            catalogue.add(path, path.relative_to(source), new[path], tags)
         else:
             left_out[path] = tags if isinstance(tags, str) else "it shows no garment"
     problems = sorted((os.fsencode(x).decode(errors="replace"), why) for x, why in left_out.items())
@@ -56,9 +53,9 @@ def import_photos(
         reasons = listing([f"{path}: {why}" for path, why in problems])
         raise InputError(f"{source} has no usable picture of a garment:{reasons}")
     catalogue.write([(tables.inert(path), why) for path, why in problems])
-    kinds = np.unique([row["kind"] for row in catalogue.rows], return_counts=True)
-    counts = ", ".join(f"{kind} {count:,}" for kind, count in zip(*kinds, strict=True))
-    lines = [f"{out}: {len(catalogue.rows):,} items, {added:,} of them new ({counts})"]
+    kinds = Counter(row["kind"] for row in catalogue.rows)
+    counts = ", ".join(f"{kind} {kinds[kind]:,}" for kind in sorted(kinds))
+    lines = [f"{out}: {kinds.total():,} items, {kinds.total() - before:,} of them new ({counts})"]
     if problems:
         lines.append(f"Pictures left out: {len(problems):,}. See {out / LEFT_OUT}")
     return "\n".join(lines)
@@ -87,23 +84,20 @@ def _tagged(
     if (text := TextFeatures.of(backbone)) is None:
         raise InputError(f"tagging needs a SigLIP with its text tower and tokenizer, unlike {name}")
     tagger = Tagger(text)
-    found = _with_backbone(tagger, backbone, paths, kinds)
-    again = [at for at, tags in enumerate(found) if isinstance(tags, Tags) and tags.is_doubtful]
-    if again and backbone.recipe.kept:
-        doubtful = [paths[at] for at in again], [kinds[at] for at in again]
-        for at, tags in zip(again, _with_backbone(tagger, backbone.plain, *doubtful), strict=True):
-            found[at] = tags
-    return found
+    found: dict[int, Tags | str] = {}
 
+    def tag(numbers: Sequence[int], features: BackboneFeatures) -> None:
+        files = reading.read(features, [paths[number] for number in numbers])
+        found.update((numbers[at], problem) for at, problem in files.problems.items())
+        for kind in set(kinds):
+            of_kind = np.array([at for at in files.hashes if kinds[numbers[at]] == kind])
+            for part in chunks(of_kind, "tagging"):
+                raw = features.cache.get([files.hashes[at] for at in part])
+                tags = tagger(raw, [kind] if kind else KINDS)
+                found.update(zip((numbers[at] for at in part), tags, strict=True))
 
-def _with_backbone(
-    tagger: Tagger, backbone: BackboneFeatures, paths: Sequence[Path], kinds: Sequence[str | None]
-) -> list[Tags | str]:
-    files = reading.read(backbone, paths)
-    found: dict[int, Tags | str] = dict(files.problems)
-    for kind in set(kinds):
-        of_kind = np.array([number for number in files.hashes if kinds[number] == kind])
-        for numbers in chunks(of_kind, "tagging"):
-            raw = backbone.cache.get([files.hashes[number] for number in numbers])
-            found.update(zip(numbers.tolist(), tagger(raw, [kind] if kind else KINDS), strict=True))
+    tag(range(len(paths)), backbone)
+    doubtful = [n for n, x in sorted(found.items()) if isinstance(x, Tags) and x.is_doubtful]
+    if doubtful and backbone.recipe.kept:  # Its tokens were merged.
+        tag(doubtful, backbone.plain)
     return [found[number] for number in range(len(paths))]

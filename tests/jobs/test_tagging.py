@@ -1,4 +1,5 @@
 import csv
+import json
 
 import pytest
 
@@ -66,6 +67,15 @@ def test_a_rerun_keeps_corrections_and_follows_moved_photos(run_import, tmp_path
     assert list(rows["mine"].values())[:4] == ["mine", "bottom", "../in/moved.png", "20"]
     assert run_import({"b.png": "blue"})["b"]["price"] == "5"
     assert list(run_import()) == ["mine", "d", "b"]
+
+
+def test_a_deleted_row_stays_out_if_its_stored_hash_has_a_suffix(run_import, tmp_path):
+    run_import({"a.png": "red", "b.png": "blue"})
+    record = json.loads((path := tmp_path / "out" / "photos.json").read_text())
+    record["hashes"] = {cell: f"{digest}+icc" for cell, digest in record["hashes"].items()}
+    path.write_text(json.dumps(record))
+    (tmp_path / "out" / "items.csv").write_text("id,kind,image\nb,top,../in/b.png\n")
+    assert list(run_import()) == ["b"]
 
 
 def test_a_folder_without_garments_is_refused_and_nothing_is_written(run_import, tmp_path):

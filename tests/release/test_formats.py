@@ -5,7 +5,6 @@ import json
 import pytest
 
 import jaxnor
-from jaxnor.data_pipeline.stores.example_store import ExampleStore
 
 
 def test_a_format_1_run_and_index_give_their_recorded_answers(stored):
@@ -15,17 +14,6 @@ def test_a_format_1_run_and_index_give_their_recorded_answers(stored):
         assert [vars(each) for each in found] == [pytest.approx(x, abs=1e-4) for x in expected]
     metrics = json.loads((stored / "run" / "metrics.json").read_text())
     assert jaxnor.evaluate(stored / "run")["test"]["tops"] == pytest.approx(metrics["test"]["tops"])
-
-
-def test_a_format_1_store_opens_without_being_made_again(stored):
-    def make(key):
-        assert key == "2"  # Only what was refused is tried again.
-        raise jaxnor.InputError("unlucky")
-
-    store = ExampleStore("312", {"pixels": (4, 4), "name": None}, make, stored / "cache", "4")
-    assert store.problems == {"2": "unlucky"}
-    assert store.column("name", "31") == [b"3", b"1"]
-    assert [x.tolist() for x in store.column("pixels", "3")] == [[[3] * 4] * 4]
 
 
 def test_a_format_1_editor_makes_its_recorded_edit(stored):

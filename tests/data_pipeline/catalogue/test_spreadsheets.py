@@ -52,10 +52,10 @@ def test_a_workbook_is_the_catalogue_that_it_holds(tmp_path):
     assert list(catalogue.pairs) == [(0, 1)]
     (tmp_path / "items.xlsx").write_text("id,kind,image")
     with pytest.raises(InputError, match="cannot be read as an Excel workbook"):
-        items.read_folder(tmp_path, False)
+        items.read_folder(tmp_path, None)
     (tmp_path / "items.xlsx").rename(tmp_path / "items.ods")
     with pytest.raises(InputError, match=r"items\.ods is in a format that is not read"):
-        items.read_folder(tmp_path, False)
+        items.read_folder(tmp_path, None)
 
 
 @pytest.fixture

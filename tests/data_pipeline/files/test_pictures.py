@@ -9,8 +9,6 @@ from PIL import Image, ImageCms, PngImagePlugin
 from jaxnor import InputError
 from jaxnor.data_pipeline.catalogue import items
 from jaxnor.data_pipeline.files import pictures
-from jaxnor.data_pipeline.prepare import dataset
-from jaxnor.data_pipeline.stores.example_store import ExampleStore
 from jaxnor.model import colours
 from tests.support import (
     heic_bytes,
@@ -18,7 +16,6 @@ from tests.support import (
     picture_bytes,
     png_claiming,
     warnings_logged,
-    write_catalogue,
 )
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -44,11 +41,24 @@ def test_pictures_look_as_in_a_viewer(content, colour):
     np.testing.assert_allclose(pixels[4, 4], colour, atol=2)
 
 
-def test_exif_orientation_is_applied():
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize(
+    ("orientation", "shown"),
+    list(enumerate(["ab/cd", "ba/dc", "dc/ba", "cd/ab", "ac/bd", "ca/db", "db/ca", "bd/ac"], 1)),
+)
+def test_exif_orientation_is_applied(kind, orientation, shown):
+    """The file's quarters are `ab/cd`, each of its own grey."""
+    stored = Image.fromarray(np.uint8([[0, 80], [160, 240]]).repeat(16, 0).repeat(32, 1))
     exif = Image.Exif()
-    exif[0x0112] = 6
-    picture = pictures.decode(picture_bytes(size=(40, 20), kind="JPEG", exif=exif))
-    assert picture.size == Image.open(io.BytesIO(pictures.thumbnail(picture))).size == (20, 40)
+    exif[0x0112] = orientation
+    stored.save(buffer := io.BytesIO(), kind, exif=exif)
+    picture = pictures.decode(buffer.getvalue())
+    assert picture.size == ((64, 32) if orientation < 5 else (32, 64))
+    small = Image.open(io.BytesIO(pictures.thumbnail(picture, 32)))
+    assert small.size == (picture.width // 2, picture.height // 2)
+    for each in (picture, small):
+        quarters = np.asarray(each.resize((2, 2), Image.Resampling.BOX))[..., 0]
+        assert "/".join("".join("abcd"[round(x / 80)] for x in row) for row in quarters) == shown
 
 
 def test_a_heic_photo_is_read_upright():
@@ -87,39 +97,15 @@ def test_an_editors_long_metadata_and_a_cameras_odd_tags_are_no_damage():
 def test_a_colour_profile_is_applied(kind, mode):
     content = picture_bytes((200, 30, 40), mode=mode, kind=kind, icc_profile=RED_FOR_BLUE)
     np.testing.assert_allclose(pictures.decode(content).getpixel((5, 5)), (40, 30, 200), atol=2)
-    assert pictures.Resize(4)(content).hash == pictures.content_hash(content)
+    assert pictures.Resize(4)(content).hash == hashlib.sha256(content).hexdigest()[:32]
+    np.testing.assert_allclose(pictures.Resize(4)(content).pixels[2, 2], (40, 30, 200), atol=2)
 
 
 @pytest.mark.parametrize("profile", [SRGB, SRGB[:200]], ids=["sRGB", "damaged"])
-def test_other_pictures_keep_their_pixels_and_their_hash(profile):
-    noise, buffer = (
-        np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype="u1"),
-        io.BytesIO(),
-    )
-    Image.fromarray(noise).save(buffer, "PNG", icc_profile=profile)
-    np.testing.assert_array_equal(pictures.decode(content := buffer.getvalue()), noise)
-    assert pictures.content_hash(content) == hashlib.sha256(content).hexdigest()[:32]
-
-
-@pytest.mark.parametrize("was_refused", [False, True])
-def test_a_misread_picture_is_not_served_from_an_older_store(tmp_path, was_refused):
-    folder = write_catalogue(tmp_path / "shop", "a", "x", "top,bottom\na,x")
-    content = heic_bytes() if was_refused else picture_bytes("blue", icc_profile=RED_FOR_BLUE)
-    (folder / "0.png").write_bytes(content)
-    plain = [hashlib.sha256((folder / f"{n}.png").read_bytes()).hexdigest()[:32] for n in (0, 1)]
-
-    def misread(key):
-        if was_refused and key == plain[0]:
-            raise InputError("not a picture")
-        return {"pixels": np.zeros((8, 8, 3), np.uint8), "thumbnail": b""}
-
-    ExampleStore(plain, {"pixels": (8, 8, 3), "thumbnail": None}, misread, tmp_path, "8")
-    found = dataset.prepare(folder, dataset.DataSpec(picture_size=8), tmp_path)
-    np.testing.assert_allclose(found.store.pixels(found.hashes)[0, 0, 0], (255, 0, 0), atol=8)
-    assert (found.hashes == plain) == was_refused  # These key the features and indexes too.
-    assert (
-        found.fingerprints()["pictures"] == hashlib.sha256(ascii(plain).encode()).hexdigest()[:16]
-    )
+def test_other_pictures_keep_their_pixels(profile):
+    noise = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype="u1")
+    Image.fromarray(noise).save(buffer := io.BytesIO(), "PNG", icc_profile=profile)
+    np.testing.assert_array_equal(pictures.decode(buffer.getvalue()), noise)
 
 
 def test_a_folder_scan_counts_what_it_leaves_out(tmp_path):
@@ -128,7 +114,7 @@ def test_a_folder_scan_counts_what_it_leaves_out(tmp_path):
         (folder / name).touch()
     (folder / "linked").symlink_to(tmp_path)
     with warnings_logged() as said:
-        assert items.read_folder(folder, True).ids == ["IMG_1", "IMG_2"]
+        assert items.read_folder(folder, "top").ids == ["IMG_1", "IMG_2"]
     assert said.getvalue().endswith(": 3.\n  IMG_2.MOV\n  IMG_3.DNG\n  linked/\n")
 
 

@@ -61,6 +61,13 @@ def test_maryland_joins_items_across_outfits_and_lists_missing_pictures(imported
     assert "bottom,81," in (tmp_path / "out" / "missing-pictures.csv").read_text()
 
 
+def test_without_the_pictures_of_its_training_pairs_a_source_has_no_splits(imported):
+    files = {"t.csv": "top,bottom,split\na,x,train\nb,y,test", "b.jpg": None, "y.jpg": None}
+    pairs, *_, out = imported("table", files, source="t.csv")
+    assert pairs == {("b", "y"): None}
+    assert "no training split" in out
+
+
 def test_polyvore_outfits(imported):
     categories = {"1": "tops", "2": "bottoms", "3": "shoes"}
     files = {

@@ -20,11 +20,7 @@ def test_a_store_larger_than_the_memory_of_tfds_needs_no_tensorflow(tmp_path, mo
             raise InputError("unlucky")
         return {"pixels": np.full((4, 4), int(key), np.uint8), "name": key.encode()}
 
-    def only_the_refused(key):
-        assert key == "13"
-        return make(key)
-
-    for maker in (make, only_the_refused):  # The second time, it is found.
+    for maker in (make, None):  # The second time, it is found.
         store = example_store.ExampleStore(
             keys, {"pixels": (4, 4), "name": None}, maker, tmp_path, ""
         )
@@ -61,20 +57,31 @@ def test_a_store_that_is_damaged_inside_says_what_to_delete(tmp_path):
         numbered(tmp_path).column("name", "0123456789")
 
 
+def test_a_store_of_an_earlier_format_is_replaced(tmp_path):
+    numbered(tmp_path, "01")
+    [whole] = tmp_path.rglob("2.0.0")
+    earlier = whole.rename(whole.with_name("1.0.0"))  # Its colours may be unconverted.
+    store = example_store.ExampleStore("01", {"name": None}, lambda _: {"name": b"x"}, tmp_path, "")
+    assert store.column("name", "01") == [b"x", b"x"]
+    assert not earlier.exists()
+
+
 def test_what_a_killed_build_left_is_removed(tmp_path):
     numbered(tmp_path, "01")
-    [whole] = tmp_path.rglob("1.0.0")
-    left = shutil.copytree(whole, whole.with_name("incomplete.AB12CD_1.0.0"))
+    [whole] = tmp_path.rglob("2.0.0")
+    left = shutil.copytree(whole, whole.with_name("incomplete.AB12CD_2.0.0"))
     assert numbered(tmp_path, "23").column("name", "3") == [b"3"]
     assert (left.exists(), whole.exists()) == (False, True)
 
 
 def test_reading_many_shards_keeps_few_files_open(tmp_path, monkeypatch):
     monkeypatch.setattr(example_store, "SHARD", 1)
-    keys, before = [str(n) for n in range(200)], len(os.listdir("/dev/fd"))  # noqa: PTH208
+    monkeypatch.setattr(example_store, "MOST_OPEN", 4)
+    keys = [str(n) for n in range(40)]
+    before = len(os.listdir("/dev/fd"))  # noqa: PTH208
     store = numbered(tmp_path, keys)
     assert store.column("name", keys * 2) == [key.encode() for key in keys * 2]
-    assert len(os.listdir("/dev/fd")) - before < 150  # noqa: PTH208
+    assert len(os.listdir("/dev/fd")) - before <= 4  # noqa: PTH208
 
 
 @pytest.mark.parametrize("zeroed", [False, True])
