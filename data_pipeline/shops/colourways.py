@@ -13,10 +13,13 @@ from urllib.parse import unquote
 from ..errors import InputError, listing
 from ..files.spelling import folded
 from . import naming, numbers
-from .products import NOT_ON_SALE, Product, Variant, attribute_named, useful
+from .products import Product, Variant, attribute_named, useful
 from .rows import key, unescaped
 
+NOT_ON_SALE = "not on sale"
+NOT_CLOTHING = "not part of an outfit"
 _SIZE = re.compile("size|length|width|waist|inseam|größe|grösse|taille|talla|taglia|maat|tamanho")
+_COLOUR = re.compile("(?i)colou?r")
 _IN_OWN_CASE = ("title", "link", "brand", "feed_ids")
 
 log = logging.getLogger("jaxnor")
@@ -33,35 +36,34 @@ class Colourway:
     picture: str  # As the export names it.
     shares_picture: bool  # With other colourways, as the export has none of this one.
     kinds: dict[str, str]  # Those that its words allow, each with its type.
-    left_out: str
+    left_out: str = ""  # The reason.
 
 
 def collapse(products: Sequence[Product], today: datetime.date) -> list[Colourway]:
     """An id is made of the product's name and the colour, so sizes and row order have no effect."""
-    till = _Till([variant for product in products for variant in product.variants], today)
+    pricing = _Pricing([variant for product in products for variant in product.variants], today)
     found: dict[str, Colourway] = {}
     for product in products:
         kinds = naming.possible_kinds(product.categories, product.attributes["title"])
-        looks = _by_look(product.variants)
-        for look, variants in sorted(looks.items()):
-            name = f"{product.name}--{look}" if look else product.name
+        colours = _by_colour(product.variants)
+        for colour, variants in sorted(colours.items()):
+            name = f"{product.name}--{colour}" if colour else product.name
             if name in found:
                 raise InputError(f"{variants[0].where}: two products would have the id {name!r}")
             sold = [variant for variant in variants if variant.on_sale]
-            cells = _cells(product, variants) | {"price": till.lowest(sold), "stock": _stock(sold)}
-            own = _commonest(x.picture for x in variants) or _captioned(product, look, looks)
-            found[name] = Colourway(
-                *(name, product, variants, cells),
-                picture=own or next(iter(product.pictures), ""),
-                shares_picture=not own and len(looks) > 1,
-                kinds=kinds,
-                left_out=product.left_out or NOT_ON_SALE * (not sold),
-            )
-    if till.doubts:
+            cells = _cells(product, variants)
+            cells |= {"price": pricing.lowest(sold), "stock": _stock(sold)}
+            own = _commonest(x.picture for x in variants) or _captioned(product, colour, colours)
+            picture = own or next(iter(product.pictures), "")
+            is_shared = not own and len(colours) > 1
+            found[name] = Colourway(name, product, variants, cells, picture, is_shared, kinds)
+            if not (product.is_garment and product.on_sale and sold):
+                found[name].left_out = NOT_ON_SALE if product.is_garment else NOT_CLOTHING
+    if pricing.doubts:
         log.warning(
             "These sales' dates may have the day or the month first, so the regular price is used. "
             "Write them as year-month-day.%s",
-            listing(till.doubts),
+            listing(pricing.doubts),
         )
     return list(found.values())
 
@@ -79,7 +81,7 @@ def _commonest(values: Iterable[str]) -> str:
     return min(counts, key=lambda value: (-counts[value], value), default="")
 
 
-def _by_look(variants: Sequence[Variant]) -> dict[str, list[Variant]]:
+def _by_colour(variants: Sequence[Variant]) -> dict[str, list[Variant]]:
     """By colour and pattern or, without those, by whichever option changes the picture."""
     options = sorted({name for variant in variants for name in variant.options})
     visible = [name for name in options if _is_visible(name)] or [
@@ -87,15 +89,13 @@ def _by_look(variants: Sequence[Variant]) -> dict[str, list[Variant]]:
     ]
     found: dict[str, dict[object, Variant]] = {}
     for variant in variants:
-        look = _slug(" ".join(variant.options.get(name, "") for name in visible))
-        found.setdefault(look, {})[variant.sku, *variant.options.values()] = variant  # Each once.
-    return {look: list(its.values()) for look, its in found.items()}
+        colour = _slug(" ".join(variant.options.get(name, "") for name in visible))
+        found.setdefault(colour, {})[variant.sku, *variant.options.values()] = variant  # Each once.
+    return {colour: list(its.values()) for colour, its in found.items()}
 
 
 def _is_visible(option: str) -> bool:
-    return attribute_named(option) in ("colour", "pattern") or bool(
-        re.search("(?i)colou?r", option)
-    )
+    return attribute_named(option) in ("colour", "pattern") or bool(_COLOUR.search(option))
 
 
 def _sets_picture(option: str, variants: Sequence[Variant]) -> bool:
@@ -103,33 +103,27 @@ def _sets_picture(option: str, variants: Sequence[Variant]) -> bool:
     return len(shown) == len(dict(shown)) and len({picture for _, picture in shown}) > 1
 
 
-def _captioned(product: Product, look: str, looks: Iterable[str]) -> str:
+def _captioned(product: Product, colour: str, colours: Iterable[str]) -> str:
     """The first picture whose file name or caption says this colour, and not a longer one."""
-    for picture, caption in product.pictures.items() if look else ():
+    for picture, caption in product.pictures.items() if colour else ():
         text = f"-{_slug(unquote(picture.partition('?')[0].rpartition('/')[2]))}-{_slug(caption)}-"
-        if max((x for x in sorted(looks) if f"-{x}-" in text), key=len, default="") == look:
+        if max((x for x in sorted(colours) if f"-{x}-" in text), key=len, default="") == colour:
             return picture
     return ""
 
 
 def _cells(product: Product, variants: Sequence[Variant]) -> dict[str, str]:
     stated = [{**x.attributes, **useful(x.options.items(), "/")} for x in variants]
-    cells = product.attributes | {
-        name: value
-        for name in {name for its in stated for name in its}
-        if (value := _commonest(its.get(name, "") for its in stated))
-    }
+    cells = dict(product.attributes)
+    for name in set().union(*stated):
+        cells[name] = _commonest(its.get(name, "") for its in stated) or cells.get(name, "")
     cells = {name: x if name in _IN_OWN_CASE else x.lower() for name, x in cells.items()}
     levels = dict.fromkeys(level for path in sorted(product.categories) for level in path)
     labels = [*levels, cells.get("tags", "")]
-    return cells | {
-        "product": product.name,
-        "skus": "|".join(sorted({variant.sku for variant in variants} - {""})),
-        "category": "|".join(levels),
-        "gender": naming.gender(
-            cells.get("gender", ""), cells.get("age", ""), labels, cells["title"]
-        ),
-    }
+    gender = naming.gender(cells.get("gender", ""), cells.get("age", ""), labels, cells["title"])
+    skus = "|".join(sorted({variant.sku for variant in variants} - {""}))
+    category = "|".join(levels)
+    return cells | {"product": product.name, "skus": skus, "category": category, "gender": gender}
 
 
 def _stock(variants: Sequence[Variant]) -> str:
@@ -141,7 +135,7 @@ def _stock(variants: Sequence[Variant]) -> str:
     return "" if None in stocks else "out"
 
 
-class _Till:
+class _Pricing:
     """What a variant costs today."""
 
     def __init__(self, variants: Sequence[Variant], today: datetime.date) -> None:

@@ -83,7 +83,8 @@ def _content(response: requests.Response) -> bytes:
     if response.status_code != 200:
         raise InputError(f"HTTP {response.status_code}")
     length = response.headers.get("Content-Length", "")
-    content, deadline = bytearray(), time.monotonic() + PICTURE_SECONDS
+    content = bytearray()
+    deadline = time.monotonic() + PICTURE_SECONDS
     while max(len(content), int(length) if length.isdecimal() else 0) <= pictures.MAX_BYTES:
         if time.monotonic() > deadline:
             raise InputError(f"not whole after {PICTURE_SECONDS} s")

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,22 +11,25 @@ from ..errors import InputError
 from ..files import tables
 from ..files.folders import is_unused, new_folder, sole_writer
 from ..files.json_files import read_versioned, write_json
+from ..files.spelling import composed
+from .outfits import LINK, ORDER
 
 FORMAT_VERSION = 1
 RECORD = "shop.json"
 PICTURES = "pictures"
-_MEMORY = ".last-import.json"
+_STATE = ".last-import.json"
 _NEXT = ".next"
 _ITEMS = "items.csv"
 _WHAT = "an imported shop"
+_DAILY = ("price", "stock")  # A correction of these lasts until the shop changes them.
 
 Cells = dict[str, str]
 Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 
 
 @dataclasses.dataclass
-class Memory:
-    """Items are by id. The pictures' folder is relative to the catalogue."""
+class ImportState:
+    """What tells the user's corrections from the shop's changes. Items are by id."""
 
     imported: dict[str, Cells] = dataclasses.field(default_factory=dict)  # Before corrections.
     shown: list[str] = dataclasses.field(default_factory=list)  # Those that went into items.csv.
@@ -35,7 +39,64 @@ class Memory:
     seen: dict[str, str] = dataclasses.field(default_factory=dict)  # Kinds, by picture hash.
     baskets: list[list[str]] = dataclasses.field(default_factory=list)
     links: list[list[str]] = dataclasses.field(default_factory=list)
-    images: str = ""
+    images: str = ""  # The pictures' folder, relative to the catalogue.
+
+    def note_corrections(self, folder: Path) -> dict[str, Cells]:
+        """Takes in what the user has changed in items.csv. Returns the rows of their own items."""
+        if not (path := tables.find(folder, "items")):
+            self.corrections.clear()
+            self.removed.clear()
+            return {}
+        now = {composed(row["id"]): row for _, row in tables.read(path, ("id", "kind"))}
+        # A spreadsheet saves the id 007 as 7. The picture tells which row that was.
+        lost = {self.imported[x].get("image"): x for x in self.shown if x not in now}
+        for name in sorted(now.keys() - self.imported.keys()):
+            if (was := lost.get(now[name].get("image", ""))) and _is_same(name, was):
+                now[was] = now.pop(name)
+        shown = set(self.shown)
+        self.removed = sorted((shown | set(self.removed)) - now.keys())
+        for name in now.keys() & self.imported.keys():
+            changed = self.corrections.pop(name, {})
+            for column, cell in now[name].items():
+                if column == "id" or (column in changed and _is_same(cell, changed[column])):
+                    continue
+                if _is_same(cell, self.imported[name].get(column, "")):
+                    changed.pop(column, None)
+                elif cell or name in shown:  # A row that was added back may be mostly blank.
+                    changed[column] = cell
+            if changed := {c: x for c, x in changed.items() if x or c != "image"}:
+                self.corrections[name] = changed
+        return {name: row for name, row in now.items() if name not in self.imported}
+
+    def corrected(self, imported: dict[str, Cells], shown: list[str]) -> dict[str, Cells]:
+        """Takes in a new import, and returns the rows that it shows, with their corrections."""
+        for name in self.corrections.keys() & imported.keys():
+            for column in _DAILY:
+                if imported[name].get(column) != self.imported.get(name, {}).get(column):
+                    self.corrections[name].pop(column, None)
+        self.imported = imported
+        self.shown = shown
+        return {x: imported[x] | self.corrections.get(x, {}) | {"id": x} for x in shown}
+
+    def own_outfits(self, folder: Path) -> list[list[str]]:
+        """The rows of outfits.csv that no import wrote, and those that wait for an item."""
+        path = tables.find(folder, "outfits")
+        rows = [row for _, row in tables.read(path, ("outfit", "item"))] if path else []
+        if any(row.get("split") for row in rows):
+            raise InputError(f"{path} has a split, which an import would lose; move the file away")
+        own = [[row["outfit"], composed(row["item"])] for row in rows]
+        return [row for row in own if not row[0].startswith((ORDER, LINK))] + self.waiting
+
+
+def _is_same(cell: str, imported: str) -> bool:
+    """Whether it is only as a spreadsheet saves it: 52.00 as "52" or "52,00", a code as 4E+12."""
+    if composed(cell) == composed(imported.strip()):
+        return True
+    try:
+        tolerance = 1e-2 if "e+" in cell.lower() else 1e-14
+        return math.isclose(float(cell.replace(",", ".")), float(imported), rel_tol=tolerance)
+    except ValueError:
+        return False
 
 
 def platform_of(catalogue: Path) -> str | None:
@@ -46,41 +107,43 @@ def platform_of(catalogue: Path) -> str | None:
 
 
 @contextlib.contextmanager
-def opened(out: Path, platform: str) -> Iterator[Memory]:
+def opened(out: Path, platform: str) -> Iterator[ImportState]:
     """Locks a new folder or an earlier import's, and gives what that import left."""
     if out.is_file() or not (is_unused(out) or platform_of(out)):
         raise InputError(f"{out} exists and is not an earlier import of a shop; name a new folder")
     with sole_writer(out):
         _finish(out)
-        if not (out / _MEMORY).exists() and not (out / _ITEMS).exists():
+        if not (out / _STATE).exists() and not (out / _ITEMS).exists():
             # Written first, so that an import that stops can go on with the pictures it has.
             write_json(out / RECORD, {"format_version": FORMAT_VERSION, "platform": platform})
-            yield Memory()
+            yield ImportState()
         elif (earlier := platform_of(out)) != platform:
             raise InputError(f"{out} is from {earlier}, not from {platform}; name a new folder")
         else:
-            yield _remembered(out)
+            yield _read_state(out)
 
 
-def _remembered(out: Path) -> Memory:
+def _read_state(out: Path) -> ImportState:
     try:
-        record = read_versioned(out / _MEMORY, _WHAT, FORMAT_VERSION)
-        return Memory(**{field.name: record[field.name] for field in dataclasses.fields(Memory)})
+        record = read_versioned(out / _STATE, _WHAT, FORMAT_VERSION)
+        return ImportState(
+            **{field.name: record[field.name] for field in dataclasses.fields(ImportState)}
+        )
     except (InputError, KeyError) as error:
         raise InputError(
-            f"without a whole {out / _MEMORY}, corrections of {_ITEMS} cannot be told from the "
+            f"without a whole {out / _STATE}, corrections of {_ITEMS} cannot be told from the "
             f"shop's changes; restore it, or move it and {_ITEMS} away to start again"
         ) from error
 
 
-def commit(out: Path, written: Mapping[str, Table], memory: Memory) -> None:
-    """Replaces the tables and the memory together. A table without rows is removed."""
+def commit(out: Path, written: Mapping[str, Table], state: ImportState) -> None:
+    """Replaces the tables and the state together. A table without rows is removed."""
     with new_folder(out / _NEXT) as staged:
         for name, (columns, rows) in written.items():
             (staged / name).touch()
             if rows:
                 tables.write(staged / name, columns, rows)
-        write_json(staged / _MEMORY, {"format_version": FORMAT_VERSION, **vars(memory)})
+        write_json(staged / _STATE, {"format_version": FORMAT_VERSION, **vars(state)})
     (out / _NEXT / _ITEMS).replace(out / _ITEMS)
     _finish(out)
 

@@ -10,11 +10,10 @@ from ..errors import InputError
 from ..files import pictures
 from ..files.folders import default_cache
 from ..stores.file_hashes import hash_files
-from .colourways import Colourway
-from .folder import PICTURES, Memory
+from .colourways import NOT_CLOTHING, Colourway
+from .folder import PICTURES, ImportState
 from .locating import Located, locate
-from .products import NOT_CLOTHING
-from .words import OTHER
+from .naming import OTHER
 
 NO_PICTURE = "no picture"
 NO_KIND = "of unknown kind"
@@ -24,22 +23,22 @@ See = Callable[[Sequence[Path]], Sequence[str | None]]  # Each picture's kind, o
 
 
 def complete(
-    colourways: Sequence[Colourway], out: Path, images: Path | None, memory: Memory, see: See | None
+    items: Sequence[Colourway], out: Path, images: Path | None, state: ImportState, see: See | None
 ) -> tuple[Located, int]:
     """Fills in each one. Returns its pictures' sources, and how many kinds came from pictures."""
-    removed = set(memory.removed)
+    removed = set(state.removed)
 
     def corrected(item: Colourway, column: str) -> bool:
-        return column in memory.corrections.get(item.id, ())
+        return column in state.corrections.get(item.id, ())
 
-    for item in colourways:
+    for item in items:
         if item.id in removed:
             item.left_out = REMOVED
         elif item.left_out in ("", NOT_CLOTHING) and corrected(item, "kind"):
             item.left_out = ""
         elif list(item.kinds) == [OTHER]:
             item.left_out = item.left_out or NOT_CLOTHING
-    wanted = [item for item in colourways if not item.left_out]
+    wanted = [item for item in items if not item.left_out]
     located = locate({item.picture for item in wanted} - {""}, images, out / PICTURES)
     home = out.resolve()
 
@@ -55,7 +54,7 @@ def complete(
             problem = located.problems.get(item.picture, "the export names none")
             item.left_out = f"{NO_PICTURE}: {problem}"
     unsettled = [x for x in wanted if len(x.kinds) != 1 and "image" in x.cells]
-    votes = _votes([x for x in unsettled if not corrected(x, "kind")], located, memory, see)
+    votes = _votes([x for x in unsettled if not corrected(x, "kind")], located, state, see)
     for item in wanted:
         kind = _kind(item, votes.get(item.product.name, []))
         if kind not in ("", OTHER):
@@ -66,26 +65,24 @@ def complete(
 
 
 def _votes(
-    unsettled: Sequence[Colourway], located: Located, memory: Memory, see: See | None
+    unsettled: Sequence[Colourway], located: Located, state: ImportState, see: See | None
 ) -> dict[str, list[str]]:
     """By product, the kind that each colourway's picture shows. A picture is looked at once."""
     files = [located.files[item.picture] for item in unsettled]
     hashes, problems = hash_files(files, default_cache())
-    new = {digest: files[at] for at, digest in hashes.items() if digest not in memory.seen}
-    broken = {}
+    new = {digest: files[at] for at, digest in hashes.items() if digest not in state.seen}
     for digest, kind in zip(new, see(list(new.values())), strict=True) if see and new else ():
         try:
             if kind is None:  # It shows no garment, or is no picture.
                 pictures.upright(pictures.read_bytes(new[digest]))
-            memory.seen[digest] = kind or OTHER
+            state.seen[digest] = kind or OTHER
         except InputError as error:
-            broken[digest] = str(error)
-    problems |= {at: broken[digest] for at, digest in hashes.items() if digest in broken}
+            problems |= {at: str(error) for at, its in hashes.items() if its == digest}
     for at, problem in problems.items():
         unsettled[at].left_out = f"{NO_PICTURE}: {problem}"
     votes: dict[str, list[str]] = {}
     for at, digest in hashes.items():
-        if seen := memory.seen.get(digest):
+        if seen := state.seen.get(digest):
             votes.setdefault(unsettled[at].product.name, []).append(seen)
     return votes
 

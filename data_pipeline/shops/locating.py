@@ -18,36 +18,32 @@ class Located:
 
     files: dict[str, Path] = dataclasses.field(default_factory=dict)
     problems: dict[str, str] = dataclasses.field(default_factory=dict)
-    local: int = 0
-    fetched: int = 0
-    kept: int = 0  # From an earlier import.
+    counts: dict[str, int] = dataclasses.field(default_factory=dict)  # By where files came from.
 
 
 def locate(names: Collection[str], images: Path | None, store: Path) -> Located:
     """Looks under `images` first, for addresses too, and fetches the rest into `store`."""
-    found, urls, paths = Located(), {}, {}
+    found = Located()
+    urls = {}
+    paths = {}
     for name in names:
         try:
             urls[name], paths[name] = _parsed(name)
         except InputError as error:
             found.problems[name] = str(error)
     local = _under(images.resolve(), set(paths.values())) if images else {}
-    for name, path in paths.items():
-        if path in local:
-            found.files[name] = local[path]
-            del urls[name]
-        elif not urls[name]:
-            found.problems[name] = f"not in {images}" if images else "give its folder with --images"
-            del urls[name]
-    new = {url for url in urls.values() if not fetching.stored_as(url, store).is_file()}
+    found.files = {name: local[path] for name, path in paths.items() if path in local}
+    remote = {url for name, url in urls.items() if url and name not in found.files}
+    new = {url for url in remote if not fetching.stored_as(url, store).is_file()}
     failed = fetching.fetch(new, store)
-    found.local, found.fetched = len(found.files), len(new) - len(failed)
-    found.kept = len(set(urls.values()) - new)
-    for name, url in urls.items():
-        if url in failed:
-            found.problems[name] = failed[url]
+    found.counts[f"in {images}"] = len(found.files)
+    found.counts |= {"fetched": len(new) - len(failed), "fetched earlier": len(remote - new)}
+    failed[""] = f"not in {images}" if images else "give its folder with --images"  # No address.
+    for name in urls.keys() - found.files:
+        if urls[name] in failed:
+            found.problems[name] = failed[urls[name]]
         else:
-            found.files[name] = fetching.stored_as(url, store)
+            found.files[name] = fetching.stored_as(urls[name], store)
     return found
 
 
@@ -55,19 +51,20 @@ def _parsed(name: str) -> tuple[str, tuple[str, ...]]:
     """Its address, if it has one, and the parts of its path."""
     url = f"https:{name}" if name.startswith("//") else name
     if "://" not in url:
-        url, path = "", name
-    else:
-        try:
-            address = urlsplit(url)
-        except ValueError as error:
-            raise InputError("not a valid http or https address") from error
-        if address.scheme not in ("http", "https"):
-            raise InputError("only http and https addresses are fetched")
-        path = unquote(address.path)
-    parts = tuple(part for part in path.replace("\\", "/").split("/") if part not in ("", "."))
-    if ".." in parts and not url:
-        raise InputError("its path leads out of the folder of pictures")
-    return url, parts
+        if ".." in (parts := _parts(name)):
+            raise InputError("its path leads out of the folder of pictures")
+        return "", parts
+    try:
+        address = urlsplit(url)
+    except ValueError as error:
+        raise InputError("not a valid http or https address") from error
+    if address.scheme not in ("http", "https"):
+        raise InputError("only http and https addresses are fetched")
+    return url, _parts(unquote(address.path))
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(part for part in path.replace("\\", "/").split("/") if part not in ("", "."))
 
 
 def _under(images: Path, paths: set[tuple[str, ...]]) -> dict[tuple[str, ...], Path]:

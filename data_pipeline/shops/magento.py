@@ -1,12 +1,11 @@
 """Magento's product export. A configurable product lists the simple ones that are its variants."""
 
-import dataclasses
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from . import rows
-from .products import NOT_CLOTHING, NOT_ON_SALE, Product, Variant, useful
+from .products import Product, Variant, useful
 from .rows import Row
 
 SIGNATURE = ("sku", "name", "base_image|image|small_image")
@@ -30,13 +29,12 @@ def read(path: Path) -> Iterator[Product]:
     children = {sku: _children(its) for sku, its in by_sku.items()}
     owned = {child for its in children.values() for child in its}
     for sku in by_sku.keys() - owned:
-        whole = wholes[sku]
+        sold = {child: x for child, x in children[sku].items() if child in wholes} or {sku: {}}
         variants = [
-            _child(_variant(wholes[child], counts_stock), options, whole, is_old)
-            for child, options in children[sku].items()
-            if child in wholes
+            _variant(wholes[child], options, wholes[sku], is_old, counts_stock)
+            for child, options in sold.items()
         ]
-        yield _product(by_sku[sku], whole, variants or [_variant(whole, counts_stock)])
+        yield _product(by_sku[sku], wholes[sku], variants)
 
 
 def _default_view(sku: str, its: list[Row]) -> Row:
@@ -51,11 +49,7 @@ def _default_view(sku: str, its: list[Row]) -> Row:
 def _pairs(text: str) -> dict[str, str]:
     """`size=S,color=Red`. A value may hold commas, and may be in quotes."""
     split = (part.partition("=") for part in rows.parts(text, r",(?=\s*\w+=)"))
-    return {
-        rows.key(name): value.replace('"|"', "|").strip().strip('"')
-        for name, _, value in split
-        if value
-    }
+    return {rows.key(name): x.replace('"|"', "|").strip().strip('"') for name, _, x in split if x}
 
 
 def _children(its: list[Row]) -> dict[str, dict[str, str]]:
@@ -89,14 +83,10 @@ def _categories(row: Row) -> Iterator[list[str]]:
 def _product(its: list[Row], whole: Row, variants: list[Variant]) -> Product:
     # Without a URL key of its own, Magento makes one from the name.
     url_key = whole.cell("url_key") or re.sub(r"[\W_]+", "-", whole.cell("name").lower()).strip("-")
-    gallery = [
-        picture
-        for row in its
-        for picture in rows.parts(row.cell("additional_images", "media_image"), ",")
-    ]
+    galleries = (row.cell("additional_images", "media_image") for row in its)
+    pictures = _pictures(whole) + rows.parts(",".join(galleries), ",")
     is_hidden = whole.word("visibility") == "not_visible_individually"
     is_hidden |= whole.quantity("visibility") == 1
-    is_single = whole.word("product_type", "type") not in _NOT_GARMENTS
     attribute_set = whole.cell("attribute_set_code", "attribute_set")
     return Product(
         whole["sku"],
@@ -105,44 +95,39 @@ def _product(its: list[Row], whole: Row, variants: list[Variant]) -> Product:
         variants,
         categories=[path for row in its for path in _categories(row)]
         or [[attribute_set]] * (attribute_set.lower() not in ("", "default")),
-        pictures=dict.fromkeys(_pictures(whole) + gallery, ""),
+        pictures=dict.fromkeys(pictures, ""),
         links=[sku for row in its for name in _LINKS for sku in rows.parts(row.cell(name), "[,|]")],
-        left_out=NOT_CLOTHING * (not is_single)
-        or NOT_ON_SALE * (is_hidden or not _is_enabled(whole)),
+        on_sale=_is_enabled(whole) and not is_hidden,
+        is_garment=whole.word("product_type", "type") not in _NOT_GARMENTS,
     )
 
 
-def _variant(row: Row, counts_stock: bool) -> Variant:
+def _variant(
+    row: Row, options: dict[str, str], parent: Row, is_old: bool, counts_stock: bool
+) -> Variant:
+    """Magento 1 charges the configurable product's price, and Magento 2 the variant's."""
+    priced = parent if parent.cell("price") and (is_old or not row.cell("price")) else row
     return Variant(
         row.where,
         sku=row["sku"],
+        options=options,
         attributes=useful(row.items(), r"\|"),
         picture=next(iter(_pictures(row)), ""),
-        price=row.cell("price"),
-        sale_price=row.cell("special_price"),
+        price=priced.cell("price"),
+        sale_price=priced.cell("special_price"),
         sale_dates=(
-            row.cell("special_price_from_date", "special_from_date"),
-            row.cell("special_price_to_date", "special_to_date"),
+            priced.cell("special_price_from_date", "special_from_date"),
+            priced.cell("special_price_to_date", "special_to_date"),
         ),
-        stock=_stock(row, counts_stock),
+        stock=parent.flag("is_in_stock") is not False and _stock(row, counts_stock),
         on_sale=_is_enabled(row),
     )
 
 
-def _child(variant: Variant, options: dict[str, str], parent: Row, is_old: bool) -> Variant:
-    """Magento 1 charges the configurable product's price, and Magento 2 the variant's."""
-    if parent.cell("price") and (is_old or not variant.price):
-        its = _variant(parent, False)
-        variant = dataclasses.replace(
-            variant, price=its.price, sale_price=its.sale_price, sale_dates=its.sale_dates
-        )
-    stock = False if parent.flag("is_in_stock") is False else variant.stock
-    return dataclasses.replace(variant, options=options, stock=stock)
-
-
 def _stock(row: Row, counts_stock: bool) -> int | bool | None:
     """A quantity of 0 means nothing in a shop that counts no stock, or for an unmanaged product."""
-    in_stock, quantity = row.flag("is_in_stock"), row.quantity("qty")
+    in_stock = row.flag("is_in_stock")
+    quantity = row.quantity("qty")
     if in_stock is False or quantity is None:
         return in_stock
     if quantity > 0:

@@ -1,12 +1,13 @@
 """Numbers and dates as any locale types them. The rest of a file settles an ambiguous one."""
 
+import contextlib
 import datetime
 import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-import dateutil.parser
+from dateutil import parser
 
 from ..errors import InputError
 
@@ -55,9 +56,8 @@ class Prices:
                 return min(found.values())
             if len(self._marks) != 1:
                 low, high = sorted(found.values())
-                raise InputError(
-                    f"the price {text!r} may be {low} or {high}; write it as {low}0 or {high}"
-                )
+                advice = f"write it as {low}0 or {high}"
+                raise InputError(f"the price {text!r} may be {low} or {high}; {advice}")
             return found[min(self._marks)]
         if not found or min(found.values()) < 0:
             raise InputError(f"{text[:_LONGEST]!r} is not a price")
@@ -80,14 +80,8 @@ class Dates:
 
     def days(self, text: str) -> set[datetime.date]:
         """The day, or both that "1/2/26" may be."""
-        try:
-            if not re.search(r"\d{4}\D|\D\d{4}|\d{8}|\d[/.-]\w+[/.-]\d", text[:_LONGEST]):
-                raise ValueError(text)
-            return {
-                dateutil.parser.parse(text, dayfirst=day_first, ignoretz=True).date()
-                for day_first in (self._day_first if _YEAR_LAST.match(text) else [False])
-            }
-        except (ValueError, OverflowError) as error:
-            raise InputError(
-                f"{text[:_LONGEST]!r} is not a date; write it as year-month-day"
-            ) from error
+        if re.search(r"\d{4}\D|\D\d{4}|\d{8}|\d[/.-]\w+[/.-]\d", text[:_LONGEST]):
+            orders = self._day_first if _YEAR_LAST.match(text) else [False]
+            with contextlib.suppress(ValueError, OverflowError):
+                return {parser.parse(text, dayfirst=x, ignoretz=True).date() for x in orders}
+        raise InputError(f"{text[:_LONGEST]!r} is not a date; write it as year-month-day")

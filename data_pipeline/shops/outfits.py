@@ -10,17 +10,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ..files.spelling import folded
 from .colourways import Colourway
 
-ORDER, LINK = "order-", "link-"  # How the outfits' names begin.
+ORDER = "order-"  # How the outfits' names begin.
+LINK = "link-"
 LARGEST_BASKET = 8  # Different items. More are a restocking, or a family's.
 MOST_FROM_A_BASKET = 6
 MOST_FROM_A_LINK = 16
 _SEPARATES = {"top", "bottom"}
 
-Items = Mapping[str, Mapping[str, str]]  # The catalogue's rows by id.
-Outfits = dict[str, tuple[str, ...]]
+RowsById = Mapping[str, Mapping[str, str]]  # Of items.csv.
+# The ids in each outfit by its name, and how many sources gave none for each reason.
+Found = tuple[dict[str, tuple[str, ...]], Counter[str]]
 
 
-class Finder:
+class ColourwayIndex:
     """The colourways that an order or a link means by a SKU, a handle, an id or a line's name."""
 
     def __init__(self, colourways: Sequence[Colourway]) -> None:
@@ -54,7 +56,7 @@ def _digest(names: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(sorted(names)).encode()).hexdigest()[:12]
 
 
-def _wearable(basket: Iterable[str], items: Items) -> Iterator[list[list[str]]]:
+def _wearable(basket: Iterable[str], items: RowsById) -> Iterator[list[list[str]]]:
     """The parts of a basket that one person could wear at once, each as its items by kind."""
     genders = {name: items[name].get("gender", "").lower() for name in sorted(basket)}
     for wearer in sorted(set(genders.values()) - {"", "unisex"}) or [""]:
@@ -69,8 +71,8 @@ def _wearable(basket: Iterable[str], items: Items) -> Iterator[list[list[str]]]:
                 yield choices
 
 
-def from_baskets(baskets: Iterable[Sequence[str]], items: Items) -> tuple[Outfits, Counter[str]]:
-    """One item of each kind, in every way that a basket allows. Counts those that gave none."""
+def from_baskets(baskets: Iterable[Sequence[str]], items: RowsById) -> Found:
+    """One item of each kind, in every way that a basket allows."""
     found: dict[tuple[str, ...], str] = {}
     skipped: Counter[str] = Counter()
     for basket in sorted(sorted(set(basket)) for basket in baskets):
@@ -88,8 +90,11 @@ def from_baskets(baskets: Iterable[Sequence[str]], items: Items) -> tuple[Outfit
 
 
 def from_links(
-    links: Iterable[Sequence[str]], finder: Finder, items: Items, bought: set[tuple[str, ...]]
-) -> tuple[Outfits, Counter[str]]:
+    links: Iterable[Sequence[str]],
+    index: ColourwayIndex,
+    items: RowsById,
+    bought: set[tuple[str, ...]],
+) -> Found:
     """A link between products says nothing of colour, so it pairs all their colourways.
 
     A pair that was `bought` is an outfit already, and must not stand in two splits.
@@ -97,7 +102,7 @@ def from_links(
     pairs: dict[frozenset[str], set[tuple[str, ...]]] = {}
     skipped: Counter[str] = Counter()
     for link in {tuple(sorted(link)) for link in links}:
-        first, second = ([name for name in finder.every(end) if name in items] for end in link)
+        first, second = ([name for name in index.every(end) if name in items] for end in link)
         worn = [x for x in itertools.product(first, second) if any(_wearable(x, items))]
         for pair in worn:
             products = frozenset(items[name].get("product", name) for name in pair)

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from ..errors import InputError, listing
-from . import google, magento, rows, shopify, woocommerce, xml_feeds
+from . import google, magento, rows, shopify, woocommerce
 from .products import Product
 
 MAGENTO_1 = "magento1"  # Read as "magento" is, but it imports another related-products file.
@@ -18,7 +18,7 @@ def read(platform: str | None, source: Path) -> tuple[str, list[Product]]:
     """The platform, which the file's header gives if the caller does not, and its products."""
     if platform not in (None, *NAMES):
         raise InputError(f"the platform {platform!r} is not one of {', '.join(NAMES)}")
-    found = _recognised(source)
+    found = next((name for name in _READERS if _fits(name, source)), None)
     if platform and found and platform != found and not _fits(platform, source):
         raise InputError(f"{source} is an export from {found}, not from {platform}")
     if not (name := platform or found):
@@ -44,10 +44,6 @@ def _is_stray(product: Product) -> bool:
 
 
 def _fits(platform: str, source: Path) -> bool:
-    if xml_feeds.is_xml(source):
+    if google.is_xml(source):
         return platform == "google"
     return bool(rows.header(source, _READERS[platform].SIGNATURE))
-
-
-def _recognised(source: Path) -> str | None:
-    return next((name for name in _READERS if _fits(name, source)), None)

@@ -6,9 +6,6 @@ from collections.abc import Iterable, Mapping
 
 from .rows import key, parts, unescaped
 
-NOT_ON_SALE = "not on sale"
-NOT_CLOTHING = "not part of an outfit"
-
 _NAMES = {
     "colour": "color colour colors colours color_pattern farbe couleur colore colori cor kleur "
     "färg farve farge väri kolor barva renk цвет カラー 色 颜色 색상",
@@ -23,6 +20,44 @@ _NAMES = {
     "season": "season climate",
 }
 _ATTRIBUTES = {name: attribute for attribute, names in _NAMES.items() for name in names.split()}
+# Google's product categories, which a feed or a Shopify export may give as a number.
+_NUMBERED = {
+    "100": "Backpacks",
+    "167": "Accessories",
+    "169": "Belts",
+    "170": "Gloves",
+    "173": "Hats",
+    "176": "Neckties",
+    "177": "Scarves",
+    "178": "Sunglasses",
+    "187": "Shoes",
+    "188": "Jewelry",
+    "191": "Bracelets",
+    "194": "Earrings",
+    "196": "Necklaces",
+    "200": "Rings",
+    "201": "Watches",
+    "203": "Outerwear",
+    "204": "Pants",
+    "207": "Shorts",
+    "208": "Sleepwear",
+    "209": "Socks",
+    "211": "Swimwear",
+    "212": "Shirts & Tops",
+    "213": "Underwear & Socks",
+    "1581": "Skirts",
+    "2271": "Dresses",
+    "2562": "Underwear",
+    "3032": "Handbags",
+    "5250": "Jumpsuits & Rompers",
+    "5598": "Coats & Jackets",
+}
+
+
+def category_paths(*cells: str) -> list[list[str]]:
+    """The names from the root to each category. A number that is not known says nothing."""
+    named = (_NUMBERED.get(cell, "") if cell.isdigit() else cell for cell in cells)
+    return [parts(unescaped(name), ">") for name in named if name]
 
 
 @functools.lru_cache(4096)
@@ -73,4 +108,5 @@ class Product:
     categories: list[list[str]] = dataclasses.field(default_factory=list)  # Paths, from the root.
     pictures: dict[str, str] = dataclasses.field(default_factory=dict)  # With their captions.
     links: list[str] = dataclasses.field(default_factory=list)
-    left_out: str = ""  # The reason, if the export itself gives one.
+    on_sale: bool = True
+    is_garment: bool = True  # False if the export marks it as a gift card, a download or the like.

@@ -22,7 +22,7 @@ MOST_FOR_GOOGLE = 30
 
 Partners = Mapping[str, Sequence[str]]
 Products = Mapping[str, Mapping[str, str]]
-Table = Iterator[Sequence[object]]  # The header, and then the rows.
+Table = Iterator[Sequence[str]]  # The header, and then the rows.
 
 
 def beside(export: Path) -> Path | None:
@@ -50,11 +50,10 @@ def write(platform: str, path: Path, partners: Partners, products: Products) -> 
     """
     if platform not in _TABLES:
         raise InputError(f"the platform {platform!r} is not one of {', '.join(_TABLES)}")
-    table = _TABLES[platform](
-        {name: its for name, its in sorted(partners.items()) if its}, products
-    )
+    listed = {name: its for name, its in sorted(partners.items()) if its}
+    header, *table = _TABLES[platform](listed, products)
     with replacing(path) as scratch:
-        tables.write(scratch, list(map(str, next(table))), table)
+        tables.write(scratch, header, table)
 
 
 def _shopify(partners: Partners, products: Products) -> Table:
@@ -84,7 +83,7 @@ def _magento_1(partners: Partners, _: Products) -> Table:
     yield "sku", "_links_related_sku", "_links_related_position"
     for sku, its in partners.items():
         for position, partner in enumerate(its, 1):
-            yield sku if position == 1 else "", partner, position
+            yield sku if position == 1 else "", partner, str(position)
 
 
 def _google(partners: Partners, products: Products) -> Table:

@@ -99,8 +99,7 @@ def header(path: Path, signature: Signature) -> list[str]:
 
 def described(path: Path) -> str:
     """What a table has in place of the columns that were looked for."""
-    widest = max(tables.headers(path), key=len, default=[])
-    return f"the columns seem to be {', '.join(widest)[:200]}" if widest else "it is empty"
+    return tables.described(max(tables.headers(path), key=len, default=[]))
 
 
 def read(path: Path, signature: Signature, may_repeat: Collection[str] = ()) -> Iterator[Row]:
@@ -121,7 +120,6 @@ def merged(rows: Sequence[Row], name: str = "", agreeing: Sequence[str] = ()) ->
     for row in rows:
         for column, cell in row.items():
             if whole.setdefault(column, cell) != cell and column in agreeing:
-                raise InputError(
-                    f"{row.where}: {name!r} is on an earlier row with another {column}"
-                )
+                clash = f"is on an earlier row with another {column}"
+                raise InputError(f"{row.where}: {name!r} {clash}")
     return whole

@@ -4,15 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import rows, taxonomy
-from .products import NOT_CLOTHING, NOT_ON_SALE, Product, Variant, useful
+from . import rows
+from .products import Product, Variant, category_paths, useful
 from .rows import Row
 
-SIGNATURE = (
-    "handle|url_handle",
-    "title",
-    "image_src|product_image_url|variant_image|variant_image_url",
-)
+_PICTURES = "image_src|product_image_url|variant_image|variant_image_url"
+SIGNATURE = ("handle|url_handle", "title", _PICTURES)
 _TRACKER = ("variant_inventory_tracker", "inventory_tracker")
 _METAFIELD = re.compile(r"product_metafields_(?:shopify|custom)_(\w+)")
 _LINKS = re.compile(r"recommendation_(?:complementary|related)_products$")
@@ -36,19 +33,16 @@ def _product(handle: str, its: list[Row], says_if_tracked: bool) -> Product:
     of_google = [(name.removeprefix("google_shopping_"), cell) for name, cell in whole.items()]
     is_listed = whole.flag("published", "published_on_online_store") is not False
     is_active = whole.is_live("status", "active", "draft archived unlisted")
+    attributes = useful(metafields + of_google, ";")
+    attributes["title"] = whole.cell("title")  # As it is, for the related-products file.
+    attributes["link"] = f"/products/{handle}"
+    attributes["tags"] = "|".join(rows.parts(whole.cell("tags"), ","))
     return Product(
         handle,
-        useful(metafields + of_google, ";")
-        | {
-            "title": whole.cell(
-                "title"
-            ),  # As it is, since the related-products file writes it back.
-            "link": f"/products/{handle}",
-            "tags": "|".join(rows.parts(whole.cell("tags"), ",")),
-        },
+        attributes,
         [_variant(row, whole, says_if_tracked) for row in sold],
         aliases=(whole.cell("title"),),
-        categories=taxonomy.paths(
+        categories=category_paths(
             whole.cell("type", "custom_product_type"),
             whole.cell("product_category", "standardized_product_type", "standard_product_type"),
             whole.cell("google_shopping_google_product_category"),
@@ -59,8 +53,8 @@ def _product(handle: str, its: list[Row], says_if_tracked: bool) -> Product:
             if (picture := row.cell("image_src", "product_image_url"))
         },
         links=[x for name in whole if _LINKS.search(name) for x in rows.parts(whole[name], "[;,]")],
-        left_out=NOT_CLOTHING * bool(whole.flag("gift_card"))
-        or NOT_ON_SALE * (not (is_listed and is_active)),
+        on_sale=is_listed and is_active,
+        is_garment=not whole.flag("gift_card"),
     )
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
-from . import rows, taxonomy
-from .products import NOT_CLOTHING, NOT_ON_SALE, Product, Variant, useful
+from . import rows
+from .products import Product, Variant, category_paths, useful
 from .rows import Row
 
 SIGNATURE = ("name|post_title", "images", "sku|id")
@@ -33,10 +33,8 @@ def read(path: Path) -> Iterator[Product]:
         if owner := owners.get(_parent(row)):
             children.setdefault(owner, []).append(row)
         elif _parent(row):  # A variation of a deleted product has none, and cannot be bought.
-            raise InputError(
-                f"{row.where}: the variation's parent {_parent(row)!r} is not in the file; "
-                "export all product types"
-            )
+            problem = f"the variation's parent {_parent(row)!r} is not in the file"
+            raise InputError(f"{row.where}: {problem}; export all product types")
     for name, row in parents.items():
         yield _product(name, row, children.get(name, []))
 
@@ -87,22 +85,21 @@ def _is_published(row: Row) -> bool:
 def _product(name: str, row: Row, children: list[Row]) -> Product:
     is_hidden = row.word("visibility_in_catalog", "visibility") == "hidden"
     by_number = [f"id:{number}" for number in _values(row.cell("crosssell_ids"))]
+    by_id = f"/?p={row.quantity('id')}" if "id" in row else ""
+    attributes = useful([*_attributes(row).items(), ("brand", row.cell("brands"))], _BETWEEN)
+    attributes["title"] = rows.unescaped(_unguarded(row.cell("name", "post_title")))
+    attributes["link"] = row.cell("external_url", "product_page_url") or by_id
+    attributes["tags"] = "|".join(_values(row.cell("tags", "tax_product_tag")))
     return Product(
         name,
-        useful([*_attributes(row).items(), ("brand", row.cell("brands"))], _BETWEEN)
-        | {
-            "title": rows.unescaped(_unguarded(row.cell("name", "post_title"))),
-            "link": row.cell("external_url", "product_page_url")
-            or (f"/?p={row.quantity('id')}" if "id" in row else ""),
-            "tags": "|".join(_values(row.cell("tags", "tax_product_tag"))),
-        },
+        attributes,
         [_variant(child, row) for child in children or [row]],
         aliases=_names(row),
-        categories=taxonomy.paths(*_values(row.cell("categories", "tax_product_cat"))),
+        categories=category_paths(*_values(row.cell("categories", "tax_product_cat"))),
         pictures=dict.fromkeys(_pictures(row), ""),
         links=_values(_unguarded(row.cell("cross_sells", "crosssell_skus"))) + by_number,
-        left_out=NOT_CLOTHING * bool(_types(row) & {"virtual", "downloadable", "grouped"})
-        or NOT_ON_SALE * (is_hidden or not _is_published(row)),
+        on_sale=_is_published(row) and not is_hidden,
+        is_garment=not _types(row) & {"virtual", "downloadable", "grouped"},
     )
 
 
@@ -125,7 +122,8 @@ def _variant(row: Row, parent: Row) -> Variant:
 
 
 def _stock(row: Row) -> int | bool | None:
-    status, quantity = row.word("in_stock", "stock_status"), row.quantity("stock")
+    status = row.word("in_stock", "stock_status")
+    quantity = row.quantity("stock")
     if "backorder" in status:
         return True
     words = {"instock": True, "outofstock": False}

@@ -42,25 +42,21 @@ def shop(
         images: Where the export's pictures are, if it names files.
         overrides: Settings by dotted name, as for `train`.
     """
-    run, source, overrides = RunFolder(workdir), local_path(source), dict(overrides or {})
+    run = RunFolder(workdir)
+    source = local_path(source)
     name = "outfits" if source.is_dir() else "outfits:text"
-    config = resolve(name, {"data.skip_bad_pictures": True} | overrides, is_demo=False)[0]
+    config = resolve(name, {"data.skip_bad_pictures": True, **(overrides or {})}, is_demo=False)[0]
     is_finished = not is_unused(run.path) and run.record()["finished"]
     if overrides or not is_finished:
         run.check_config(config)
     backbone = (run.config() if is_finished else config).backbone
-    catalogue = imported(
-        source, run, backbone, orders and local_path(orders), images and local_path(images)
-    )
+    catalogue = imported(source, run, backbone, *(x and local_path(x) for x in (orders, images)))
     if not is_finished:
         return train(config, data=catalogue, workdir=run.path)
     changes = indexing.Changes(catalogue, prune=True, skip_bad_pictures=True)
     log.info("%s", indexing.update(Engine(run.path), run.live_index, changes))
-    log.info(
-        "The run was not trained again. To learn from new outfits: "
-        "jaxnor --config %s --data %s --workdir NEW",
-        *(name, catalogue),
-    )
+    command = f"jaxnor --config {name} --data {catalogue} --workdir NEW"
+    log.info("The run was not trained again. To learn from new outfits: %s", command)
     return read_json(run.metrics)
 
 
@@ -71,12 +67,12 @@ def imported(
 
     `backbone` is that section of the run's config, so that the run finds the tagger's features.
     """
-    name, merges = backbone.name, backbone.merge_tokens
+    tagger = {"backbone": backbone.name, "merges": backbone.merge_tokens}
     out = run.path.resolve().with_name(f"{run.path.resolve().name}-catalogue")
     if not source.exists():
         raise InputError(f"there is no file or folder {source}")
     if not source.is_dir():
-        see = functools.partial(tagging.kinds_of, backbone=name, merges=merges)
+        see = functools.partial(tagging.kinds_of, **tagger)
         log.info("%s", convert(None, source, out, images=images, orders=orders, see=see))
     elif orders or images:
         raise InputError(
@@ -85,5 +81,5 @@ def imported(
     elif tables.find(source, "items"):
         return source
     else:
-        log.info("%s", tagging.import_photos(source, out, name, merges))
+        log.info("%s", tagging.import_photos(source, out, **tagger))
     return out

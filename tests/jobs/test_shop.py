@@ -1,8 +1,9 @@
 import csv
+import json
 
 import jaxnor
 from jaxnor.data_pipeline.files import tables
-from tests import support
+from tests import support, toy_text
 from tests.support import cli
 
 COLUMNS = "Handle,Title,Type,Option1 Name,Option1 Value,Variant SKU,Variant Price,Image Src"
@@ -19,16 +20,18 @@ def write_export(path, price=20, without=""):
     tables.write(path, COLUMNS.split(","), rows)
 
 
-def test_from_an_export_to_its_related_products_and_on_to_tomorrow(
-    looks_wardrobe, backbone, tmp_path, capsys
-):
-    export, run, out = tmp_path / "products.csv", tmp_path / "shop", tmp_path / "related.csv"
+def test_from_an_export_to_its_related_products_and_on_to_tomorrow(tmp_path, capsys):
+    export, run, out = (tmp_path / name for name in ("products.csv", "shop", "related.csv"))
     write_export(export)
-    flags = support.flags(support.small_outfits(backbone) | {"model.text": False})
-    status, printed, err = cli(
-        capsys, "shop", export, "--images", looks_wardrobe / "images", "--workdir", run, *flags
-    )
+    (images := tmp_path / "photos").mkdir()
+    for n, kind in enumerate(PRODUCTS.values()):
+        (images / f"{kind}-000{n}.jpg").write_bytes(support.picture_bytes((50 * n, 90, 0)))
+    flags = support.flags(support.small_outfits(toy_text.write(tmp_path / "siglip")))
+    status, printed, err = cli(capsys, "shop", export, "--images", images, "--workdir", run, *flags)
     assert (status, "nothing to measure" in printed, "needs no training" in err) == (0, True, True)
+    config = json.loads((run / "run.json").read_text())["config"]
+    assert config["model"]["text"]  # An export has titles.
+    assert config["data"]["skip_bad_pictures"]
     assert cli(capsys, "export", "--workdir", run, "--platform", "shopify", "--out", out)[0] == 0
     with out.open() as file:
         partners = {row[0]: set(row[2].split("; ")) for row in csv.reader(file)}
@@ -39,3 +42,13 @@ def test_from_an_export_to_its_related_products_and_on_to_tomorrow(
     assert printed.endswith("4 items: 0 read, 4 with new attributes, 1 removed\n")
     [look] = jaxnor.Recommender(run).complete("tee-M", where="price<10")
     assert [item.id for item in look.items] == ["tee", "jeans", "boots"]
+
+    write_export(export, without="jeans")
+    (orders := tmp_path / "orders.csv").write_text("order,sku\n1,tee-S\n1,skirt-M\n")
+    record = (run / "run.json").read_text()
+    jaxnor.shop(export, workdir=run, orders=orders)
+    assert (run / "run.json").read_text() == record  # It was not trained again.
+    bought = tables.read(tmp_path / "shop-catalogue" / "outfits.csv", ["item"])
+    assert [row["item"] for _, row in bought] == ["skirt", "tee"]
+    bottoms = jaxnor.Recommender(run).complete("tee", kind="bottom")
+    assert [item.id for item in bottoms] == ["skirt"]

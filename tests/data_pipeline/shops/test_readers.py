@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.shops import xml_feeds
+from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.shops.folder import platform_of
 
 EXPORTS = {
@@ -155,9 +155,21 @@ def test_bad_exports_are_named_and_nothing_is_written(shop, name, change, messag
     assert not shop.out.exists()
 
 
+def test_a_magento_product_that_is_out_of_stock_takes_its_variants_with_it(shop):
+    export = shop.file(
+        "magento.csv",
+        "sku,name,base_image,price,qty,is_in_stock,configurable_variations\n"
+        'A,Tee,red.png,10,0,0,"sku=A1,size=S"\nA1,Tee,red.png,12,5,1,\n'
+        'B,Tee,red.png,20,0,1,"sku=B1,size=S"\nB1,Tee,red.png,,7,1,\n',
+    )
+    shop.convert(export)
+    assert shop.column("stock") == {"A": "out", "B": "7"}
+    assert shop.column("price") == {"A": "12.00", "B": "20.00"}
+
+
 def test_the_wrong_platform_and_a_feed_past_the_limit(shop, monkeypatch):
     with pytest.raises(InputError, match="from shopify, not from magento"):
         shop.convert(shop.export("shopify.csv"), "magento")
-    monkeypatch.setattr(xml_feeds, "MAX_BYTES", 100)
+    monkeypatch.setattr(tables, "MAX_BYTES", 100)
     with pytest.raises(InputError, match="larger than the limit"):
         shop.convert(shop.export("google.xml"))
