@@ -7,14 +7,18 @@ from collections.abc import AsyncIterator, Sequence
 import fastapi
 from fastapi import Depends, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse, Response
 from fastapi.security import HTTPBearer
+from starlette.applications import Starlette
+from starlette.datastructures import URL
+from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Mount
 
 from jaxnor import __version__
 from jaxnor.data_pipeline.errors import InputError, TooLargeError, UnknownItemError
 from jaxnor.editing.engine import EditEngine
 from jaxnor.recommend.engine import Engine
-from jaxnor.serving import asking, browsing, editing, gate, mounting, pages, replies
+from jaxnor.serving import asking, browsing, editing, gate, pages, replies
 from jaxnor.serving import feedback as saving
 from jaxnor.serving.service import Service
 
@@ -50,22 +54,21 @@ def create(
     origins: Sequence[str] = (),
     feedback: saving.FeedbackFile | None = None,
     opened_ns: int | None = None,
-) -> fastapi.FastAPI:
+) -> Starlette:
     """Compiles, and returns the application. `opened_ns` is when the engine began to load."""
     gate.check_token(token)
     opened_ns = opened_ns or time.time_ns()
-    editor = editing.EditService(edit_engine) if edit_engine else None
-    service = Service(engine, opened_ns)
-
-    @contextlib.asynccontextmanager
-    async def lifespan(_: fastapi.FastAPI) -> AsyncIterator[None]:
-        yield
-        service.stop()
-
     app = fastapi.FastAPI(
-        title="jaxnor", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None
+        title="jaxnor",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        servers=[{"url": "."}],  # Right under any prefix, even one that a proxy strips.
+        root_path_in_servers=False,
     )
-    app.state.service, app.state.editor, app.state.feedback = service, editor, feedback
+    app.state.feedback = feedback
+    app.state.editor = editing.EditService(edit_engine) if edit_engine else None
+    app.state.service = service = Service(engine, opened_ns)
     app.add_middleware(gate.Gate, token=token, capacity=capacity)
     app.add_exception_handler(InputError, _bad_input)
     app.add_exception_handler(RequestValidationError, _bad_input)
@@ -80,10 +83,37 @@ def create(
         """Needs no token."""
         return replies.Health(
             status="ready",
-            edits=bool(editor),
+            edits=bool(app.state.editor),
             items=len(service.stock.engine.index),
             compilations=service.compilations.count,
         )
 
-    app.middleware_stack = mounting.mounted(app.build_middleware_stack(), prefix, origins)
-    return app
+    return _mounted(app, prefix, origins)
+
+
+def _mounted(app: fastapi.FastAPI, prefix: str, origins: Sequence[str]) -> Starlette:
+    """CORS is around all else, so that a preflight needs no token and errors have its headers."""
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        yield
+        app.state.service.stop()
+
+    async def outside(request: Request, _: Exception) -> Response:
+        if gate.route_path(request.scope) == prefix:  # The page's relative links need the slash.
+            return RedirectResponse(URL(path=f"{request.url.path}/", query=request.url.query))
+        return JSONResponse({"detail": f"everything is under {prefix}/"}, 404)
+
+    site = Starlette(routes=[Mount(prefix, app)], lifespan=lifespan)
+    site.state = app.state
+    site.router.redirect_slashes = False  # It would name a host and scheme, which proxies change.
+    site.add_exception_handler(404, outside)
+    if origins:
+        site.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization", "Content-Type"],
+            expose_headers=["Retry-After"],
+        )
+    return site

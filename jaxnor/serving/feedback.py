@@ -43,7 +43,8 @@ class FeedbackFile:
         """All the rows or none: part of a look would be read as another look."""
         with self._path.open("a+b", buffering=0) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            size, text = os.fstat(file.fileno()).st_size, io.StringIO()
+            size = os.fstat(file.fileno()).st_size
+            text = io.StringIO()
             if size:
                 _check_header(os.pread(file.fileno(), 100, 0))
                 text.write("" if os.pread(file.fileno(), 1, size - 1) == b"\n" else "\r\n")

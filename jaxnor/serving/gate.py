@@ -5,6 +5,7 @@ Everything is guarded but a short list of public pages, so no new route or spell
 
 import asyncio
 import contextlib
+import dataclasses
 import secrets
 from collections.abc import Iterator
 
@@ -15,7 +16,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import pictures
-from jaxnor.serving.mounting import route_path
 
 PUBLIC_ROUTES = ("/", "/health", "/docs", "/openapi.json")
 PUBLIC_FOLDER = "/page/"  # Of static files.
@@ -50,48 +50,48 @@ def as_upload() -> Iterator[None]:
         raise type(error)(f"the upload is {error}") from None
 
 
+@dataclasses.dataclass(repr=False)
 class Gate:
     """ASGI middleware. `capacity` is how many requests that queue may be in progress."""
 
-    def __init__(self, app: ASGIApp, token: str | None, capacity: int) -> None:
-        self._app, self._token, self._room = app, token, capacity
-        self._held = 0
+    app: ASGIApp
+    token: str | None
+    capacity: int
+    in_progress: int = 0
+    held_bytes: int = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Refuses the request or passes it on."""
         guarded = scope["type"] == "http" and not _is_public(scope)
         if guarded and (refusal := self._refusal(scope)):
-            return await refusal(scope, receive, send)
-        if not guarded or not _queues(scope):
-            return await self._app(scope, receive, send)
-        sizes: list[int] = []
-        self._room -= 1
-        try:
-            await self._app(scope, self._limited(scope, receive, sizes), send)
-        finally:
-            self._room += 1
-            self._held -= sum(sizes)
+            await refusal(scope, receive, send)
+        elif guarded and _queues(scope):
+            await self._counted(scope, receive, send)
+        else:
+            await self.app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
-        headers, (most, too_large) = Headers(scope=scope), _limit(scope)
+        headers = Headers(scope=scope)
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self._token and not (
+        if self.token and not (
             scheme.lower() == "bearer"
-            and secrets.compare_digest(given.encode("latin-1"), self._token.encode())
+            and secrets.compare_digest(given.encode("latin-1"), self.token.encode())
         ):
             return JSONResponse(
                 {"detail": "a valid token is needed"}, 401, {"WWW-Authenticate": "Bearer"}
             )
+        most, too_large = _limit(scope)
         if int(headers.get("content-length", 0)) > most:
             return JSONResponse({"detail": too_large}, 413)
-        if _queues(scope) and self._room <= 0:
+        if _queues(scope) and self.in_progress >= self.capacity:
             return JSONResponse({"detail": _BUSY}, 429, {"Retry-After": "1"})
         return None
 
-    def _limited(self, scope: Scope, receive: Receive, sizes: list[int]) -> Receive:
-        """Ends a body that stalls or passes a limit. `sizes` gets the length of each part."""
-        received, deadline = 0, asyncio.get_running_loop().time() + BODY_SECONDS
+    async def _counted(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Passes on a request that adds to the load. Ends a body that stalls or passes a limit."""
         most, too_large = _limit(scope)
+        deadline = asyncio.get_running_loop().time() + BODY_SECONDS
+        received = 0
 
         async def limited() -> Message:
             nonlocal received
@@ -100,18 +100,30 @@ class Gate:
                     message = await receive()
             except TimeoutError as error:
                 raise HTTPException(408, f"the upload took more than {BODY_SECONDS} s") from error
-            sizes.append(len(message.get("body", b"")))
-            received += sizes[-1]
-            self._held += sizes[-1]
+            size = len(message.get("body", b""))
+            received += size
+            self.held_bytes += size
             if received > most:
                 raise HTTPException(413, too_large)
-            if self._held > MAX_HELD_BYTES:
+            if self.held_bytes > MAX_HELD_BYTES:
                 raise HTTPException(429, _BUSY, {"Retry-After": "1"})
             if message["type"] == "http.disconnect":
                 raise HTTPException(400, "the upload was cut off")
             return message
 
-        return limited
+        self.in_progress += 1
+        try:
+            await self.app(scope, limited, send)
+        finally:
+            self.in_progress -= 1
+            self.held_bytes -= received
+
+
+def route_path(scope: Scope) -> str:
+    """The path that routes are matched with: the request's, less any `root_path` before it."""
+    path = scope["path"]
+    root = scope.get("root_path", "")
+    return path.removeprefix(root) if f"{path}/".startswith(f"{root}/") else path
 
 
 def _is_public(scope: Scope) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import re
 import socket
 import time
 from collections.abc import Sequence
@@ -12,8 +13,11 @@ import uvicorn
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.editing.engine import EditEngine
 from jaxnor.recommend.engine import Engine
-from jaxnor.serving import api, gate, mounting
+from jaxnor.serving import api, gate
 from jaxnor.serving.feedback import FeedbackFile
+
+_PREFIX = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
+_ORIGIN = re.compile(r"\*|https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?")
 
 log = logging.getLogger("jaxnor")
 
@@ -35,33 +39,49 @@ class Options:
     feedback: Path | None
 
 
+def prefix_of(given: str) -> str:
+    """With a slash before it and none after. "" is no prefix."""
+    prefix = f"/{given.strip('/')}".rstrip("/")
+    if not _PREFIX.fullmatch(prefix):
+        raise InputError(f"--prefix needs a plain path such as /outfits, not {given!r}")
+    return prefix
+
+
+def origin_of(given: str) -> str:
+    """As a browser sends it: in lower case, with no final slash and no usual port."""
+    origin = given.lower().removesuffix("/")
+    if not _ORIGIN.fullmatch(origin):
+        raise InputError(
+            f"--allow-origin needs a scheme and a host, such as https://shop.example, not {given!r}"
+        )
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
+
+
 def serve(options: Options) -> None:
     """Takes the port first, to fail early, but accepts connections only once it has compiled."""
-    host, port, token = options.host, options.port, options.token
-    gate.check_token(token)
+    host = options.host
+    gate.check_token(options.token)
     if not host:  # A socket takes it for every address.
         raise InputError("--host is empty; give 127.0.0.1, or 0.0.0.0 for every address")
     if options.queue < 1:
         raise InputError("--queue must be at least 1")
-    prefix = mounting.prefix_of(options.prefix)
-    origins = [mounting.origin_of(given) for given in options.allow_origin]
+    prefix = prefix_of(options.prefix)
+    origins = [origin_of(given) for given in options.allow_origin]
     feedback = FeedbackFile(options.feedback) if options.feedback else None
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            listener.bind((host, port))
+            listener.bind((host, options.port))
         except (OSError, OverflowError) as error:
-            raise InputError(f"cannot listen on {host}, port {port}: {error}") from error
-        if not token and host not in ("127.0.0.1", "::1", "localhost"):
-            log.warning(
-                "There is no --token, so anyone who can reach %s can use this server.", host
-            )
+            raise InputError(f"cannot listen on {host}, port {options.port}: {error}") from error
+        if not options.token and host not in ("127.0.0.1", "::1", "localhost"):
+            log.warning("There is no --token, so anyone who reaches %s can use this server.", host)
         log.info("Loading and compiling.")
         opened_ns = time.time_ns()
         app = api.create(  # No name here holds the engine, or its index would outlive a change.
             Engine(options.workdir, options.index, rerank=options.rerank, fixed_shapes=True),
-            token,
+            options.token,
             options.queue,
             EditEngine(options.edit_workdir) if options.edit_workdir else None,
             prefix=prefix,

@@ -1,10 +1,10 @@
 """Noticing that a stored index has changed."""
 
+import collections
 import logging
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from jaxnor.storage.index import MANIFEST
 
@@ -12,12 +12,6 @@ POLL_SECONDS = 1.0
 LONGEST_WAIT = 30  # In polls, between two tries of an index that cannot be used.
 
 log = logging.getLogger("jaxnor")
-
-
-class _Stamp(NamedTuple):
-    changed_ns: int
-    inode: int
-    size: int
 
 
 class Watcher(threading.Thread):
@@ -28,10 +22,12 @@ class Watcher(threading.Thread):
 
     def __init__(self, folder: Path, opened_ns: int, reopen: Callable[[], None]) -> None:
         super().__init__(daemon=True)
-        self._folder, self._reopen, self._stopping = folder, reopen, threading.Event()
+        self._manifest = folder / MANIFEST
+        self._reopen = reopen
+        self._stopping = threading.Event()
         self._seen = self._stamp()
-        self._served = self._seen if self._seen and self._seen.changed_ns < opened_ns else None
-        self._failures, self._complaint = 0, ""
+        self._served = self._seen if self._seen and self._seen[0] < opened_ns else None
+        self._failures = collections.deque[str](maxlen=LONGEST_WAIT - 1)  # Each delays a poll.
 
     def stop(self) -> None:
         """Waits for an index that is being opened."""
@@ -39,26 +35,27 @@ class Watcher(threading.Thread):
         self.join()
 
     def run(self) -> None:
-        while not self._stopping.wait(POLL_SECONDS * min(1 + self._failures, LONGEST_WAIT)):
+        while not self._stopping.wait(POLL_SECONDS * (1 + len(self._failures))):
             self._poll()
 
     def _poll(self) -> None:
-        before, self._seen = self._seen, self._stamp()
-        if self._seen != before:
-            self._failures, self._complaint = 0, ""
-        elif self._seen not in (None, self._served):
+        if (stamp := self._stamp()) != self._seen:
+            self._seen = stamp
+            self._failures.clear()
+        elif stamp not in (None, self._served):
             try:
                 self._reopen()
-                self._served, self._failures = self._seen, 0
+                self._served = stamp
+                self._failures.clear()
             except Exception as error:  # Whatever the files hold, the old index must stay served.
-                self._failures += 1
-                if (complaint := f"{error}") != self._complaint:
+                if str(error) not in self._failures:
                     log.warning("Still serving the earlier index, and will try again: %s", error)
-                self._complaint = complaint
+                self._failures.append(str(error))
 
-    def _stamp(self) -> _Stamp | None:
+    def _stamp(self) -> tuple[int, int, int] | None:
+        """The time of the list's last change, its inode and its size."""
         try:
-            found = (self._folder / MANIFEST).stat()
+            found = self._manifest.stat()
         except OSError:
             return None
-        return _Stamp(found.st_ctime_ns, found.st_ino, found.st_size)
+        return found.st_ctime_ns, found.st_ino, found.st_size

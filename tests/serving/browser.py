@@ -1,7 +1,6 @@
 """Driving the page in headless Chromium."""
 
 import contextlib
-import functools
 from urllib.parse import urlsplit
 
 from axe_playwright_python.base import AXE_SCRIPT
@@ -9,7 +8,8 @@ from playwright.sync_api import expect
 
 from tests.serving.conftest import TOKEN
 
-PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
+PHONE = {"width": 360, "height": 700}
+DESKTOP = {"width": 1280, "height": 800}
 _SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .filter((x) => ["serious", "critical"].includes(x.impact))
   .map((x) => `${x.id}: ${x.nodes[0].html}`)"""
@@ -18,22 +18,34 @@ expect.set_options(timeout=30_000)
 
 
 @contextlib.contextmanager
-def tab(browser, http, *, token=TOKEN):
-    """A page at a phone's width. No script of it may fail, or ask anything of another host."""
-    base, faults = str(http.base_url).rstrip("/") + "/", []
+def tab(browser, http):
+    """A watched page at a phone's width, which has the token."""
+    base = str(http.base_url).rstrip("/") + "/"
     with browser.new_context(base_url=base, viewport=PHONE, reduced_motion="reduce") as context:
-        if token:
-            context.add_init_script(f"sessionStorage['token {urlsplit(base).path}'] = '{token}'")
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("request", functools.partial(_note_if_foreign, base, faults))
+        context.add_init_script(f"sessionStorage['token {urlsplit(base).path}'] = '{TOKEN}'")
+        with watched(context.new_page(), base) as page:
+            yield page
+
+
+@contextlib.contextmanager
+def watched(page, base):
+    """Meanwhile no script of the page may fail, or ask for anything that is not under `base`."""
+    errors = []
+    addresses = []
+    listeners = {
+        "pageerror": lambda error: errors.append(error),
+        "request": lambda request: addresses.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    try:
         yield page
-        assert (faults, page.title() != "owned") == ([], True)
-
-
-def _note_if_foreign(base, faults, request):
-    if not request.url.startswith((base, "blob:", "data:")):
-        faults.append(request.url)
+        assert page.title() != "owned"
+    finally:
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
+    assert errors == []
+    assert [x for x in addresses if not x.startswith((base, "blob:", "data:"))] == []
 
 
 def settled(page):

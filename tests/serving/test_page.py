@@ -9,18 +9,30 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.serving.browser import check_access, choose_photo, settled, tab
-from tests.serving.conftest import MARKUP, TOKEN
+from tests.serving.browser import PHONE, check_access, choose_photo, settled, watched
+from tests.serving.conftest import MARKUP, TOKEN, served
 from tests.support import heic_bytes
 
 IDS = ["top-0002", "bottom-0002", "shoes-0002"]
 LOOK = "?keep=top-0002&" + "&".join(f"look={name}" for name in IDS)
 
 
+@pytest.fixture(scope="module")
+def shared_tab(browser, shop):
+    """One for all the tests, as a new tab costs Chromium as much as a test does."""
+    base = str(shop.http.base_url)
+    with browser.new_context(base_url=base, viewport=PHONE, reduced_motion="reduce") as context:
+        yield context.new_page()
+
+
 @pytest.fixture
-def page(browser, shop):
-    with tab(browser, shop.http) as page:
-        yield page
+def page(shared_tab, shop):
+    """The tab, holding nothing but the token."""
+    shared_tab.unroute_all()
+    shared_tab.goto("health")
+    shared_tab.evaluate(f"sessionStorage.clear(); sessionStorage['token /looks/'] = '{TOKEN}'")
+    with watched(shared_tab, str(shop.http.base_url)):
+        yield shared_tab
 
 
 def state(page):
@@ -31,41 +43,41 @@ def named(page, role, name):
     return page.get_by_role(role, name=re.compile(f"^{name}"))
 
 
-def test_a_look_is_built_by_keyboard_and_every_step_is_in_the_address(browser, shop):
-    with tab(browser, shop.http, token=None) as page:
-        page.goto("")
-        expect(page.get_by_label("Token")).to_be_focused()
-        check_access(page)
-        page.keyboard.type(f"{TOKEN}\n")
-        page.get_by_label("Find a piece").fill("onerror")
-        page.keyboard.press("Enter")
-        named(page, "link", "Top$").press("Enter")
-        expect(page.locator(".tile .name").first).to_have_text(MARKUP)
-        check_access(page)
-        page.locator("a.tile").first.press("Enter")
-        expect(page.get_by_role("heading", name=f"Looks with {MARKUP}")).to_be_focused()
-        page.get_by_label("Max price each").fill("90")
-        page.keyboard.press("Enter")
-        settled(page)
-        prices = page.locator(".lines .line :last-child").all_inner_texts()
-        assert prices and max(map(float, prices)) <= 90
-        check_access(page)
-        page.locator("a.card").last.press("Enter")
-        expect(page.locator(".verdict")).to_contain_text(re.compile(r"\d+%.*match"))
-        assert page.evaluate("scrollY") == 0
-        settled(page)
-        check_access(page)
-        shown = page.locator("main").inner_text()
-        assert not re.search(r"[a-z]+-\d{4}|-\d\.\d", shown)  # No ids, and no logits.
-        page.reload()
-        expect(page.locator("main")).to_have_text(shown, use_inner_text=True)
+def test_a_look_is_built_by_keyboard_and_every_step_is_in_the_address(page):
+    page.evaluate("sessionStorage.clear()")
+    page.goto("")
+    expect(page.get_by_label("Token")).to_be_focused()
+    check_access(page)
+    page.keyboard.type(f"{TOKEN}\n")
+    page.get_by_label("Find a piece").fill("onerror")
+    page.keyboard.press("Enter")
+    named(page, "link", "Top$").press("Enter")
+    expect(page.locator(".tile .name").first).to_have_text(MARKUP)
+    check_access(page)
+    page.locator("a.tile").first.press("Enter")
+    expect(page.get_by_role("heading", name=f"Looks with {MARKUP}")).to_be_focused()
+    page.get_by_label("Max price each").fill("90")
+    page.keyboard.press("Enter")
+    settled(page)
+    prices = page.locator(".lines .line :last-child").all_inner_texts()
+    assert prices and max(map(float, prices)) <= 90
+    check_access(page)
+    page.locator("a.card").last.press("Enter")
+    expect(page.locator(".verdict")).to_contain_text(re.compile(r"\d+%.*match"))
+    assert page.evaluate("scrollY") == 0
+    settled(page)
+    check_access(page)
+    shown = page.locator("main").inner_text()
+    assert not re.search(r"[a-z]+-\d{4}|-\d\.\d", shown)  # No ids, and no logits.
+    page.reload()
+    expect(page.locator("main")).to_have_text(shown, use_inner_text=True)
 
-        for _ in range(3):
-            page.go_back()
-        expect(named(page, "link", "Top$")).to_have_attribute("aria-current", "true")
-        expect(page.get_by_label("Find a piece")).to_have_value("onerror")
+    for _ in range(3):
         page.go_back()
-        expect(named(page, "link", "All")).to_have_attribute("aria-current", "true")
+    expect(named(page, "link", "Top$")).to_have_attribute("aria-current", "true")
+    expect(page.get_by_label("Find a piece")).to_have_value("onerror")
+    page.go_back()
+    expect(named(page, "link", "All")).to_have_attribute("aria-current", "true")
 
 
 def test_pieces_are_swapped_kept_and_redrawn(page, shop):
@@ -121,7 +133,8 @@ def test_advice_spares_what_is_kept_and_only_web_links_are_followed(page, shop):
 
 def test_a_slow_or_failed_request_shows_and_leaves_no_old_reason(page):
     page.goto(LOOK)
-    reason, held = page.locator(".sentence").inner_text(), []
+    reason = page.locator(".sentence").inner_text()
+    held = []
     page.route("**/api/explain", lambda route: held.append(route))
     with page.expect_request("**/api/explain"):
         page.locator(".precedents a").first.click()
@@ -145,7 +158,7 @@ def test_a_slow_or_failed_request_shows_and_leaves_no_old_reason(page):
 
 def test_a_photo_is_shrunk_kept_and_can_be_chosen_again(page, looks_wardrobe):
     large = io.BytesIO()
-    Image.open(looks_wardrobe / "images/top-0003.jpg").resize((3000, 2000)).save(large, "JPEG")
+    Image.open(looks_wardrobe / "images/top-0003.jpg").resize((1536, 1024)).save(large, "JPEG")
     page.goto("?q=backpack&kind=bag")
     choose_photo(page, b"<html>")
     expect(page.locator(".toast")).to_contain_text("not a picture")
@@ -191,12 +204,19 @@ def test_empty_unknown_and_uncalibrated_answers(page, shop, monkeypatch):
     expect(page.locator("main")).not_to_contain_text(re.compile("%|NaN|null"))
 
 
-def test_the_api_is_described_and_can_be_tried(page):
-    page.goto("docs")
-    route = page.locator("details", has_text="POST /api/complete")
-    route.locator("summary").click()
-    expect(route).to_contain_text("k?: integer (from 1, to 100, default 10)")
-    route.get_by_label("Body").fill('{"items": ["top-0002"], "kind": "bag", "k": 1}')
-    route.get_by_role("button", name="Send").click()
-    expect(route.get_by_role("status")).to_contain_text(re.compile(r'200\s.*"kind": "bag"', re.S))
-    check_access(page)
+def test_the_api_can_be_tried_behind_a_proxy_that_strips_a_path(shared_tab, shop):
+    async def proxy(scope, receive, send):
+        if scope["type"] == "http" and scope["path"].startswith("/shop/"):
+            await shop.app(scope | {"path": scope["path"].removeprefix("/shop")}, receive, send)
+
+    shared_tab.goto("about:blank")
+    with served(proxy, "/shop/looks") as http, watched(shared_tab, str(http.base_url)) as page:
+        page.goto(f"{http.base_url}docs")
+        page.locator(".auth-wrapper .authorize").click()
+        page.locator(".auth-container input").fill(TOKEN)
+        page.keyboard.press("Enter")
+        page.locator(".close-modal").click()
+        page.locator('[data-path="/api/run"]').click()
+        page.locator(".try-out__btn").click()
+        page.locator(".execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"catalogue": "looks"')

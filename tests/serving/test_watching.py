@@ -22,19 +22,21 @@ def until(condition):
 def test_changes_are_served_with_no_failed_request(outfits_run, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(watching, "POLL_SECONDS", 0.01)
     engine = Engine(shutil.copytree(outfits_run, tmp_path / "run"), fixed_shapes=True)
-    folder, done, body = engine.index_folder, threading.Event(), {"items": ["top-0002"], "k": 1}
+    folder = engine.index_folder
+    done = threading.Event()
     assert not folder.exists()
     with served(api.create(engine)) as http, concurrent.futures.ThreadPoolExecutor(1) as pool:
 
         def best_bag():
-            answer = http.post("api/complete", json=body | {"kind": "bag"})
+            answer = http.post("api/complete", json={"items": ["top-0002"], "kind": "bag", "k": 1})
             return answer.raise_for_status().json()[0]["id"]
 
         def keep_asking():
             while not done.wait(0.01):
                 best_bag()
 
-        asking, first = pool.submit(keep_asking), best_bag()
+        asking = pool.submit(keep_asking)
+        first = best_bag()
         try:
             indexing.update(engine, folder, indexing.Changes(remove=[first]))
             until(lambda: best_bag() != first)
