@@ -83,7 +83,11 @@ class About(BaseModel):
     """What a page can offer with this run and its index."""
 
     kinds: list[str]
-    whole_outfits: bool = Field(description="Otherwise a look is a top and a bottom.")
+    detects_kinds: bool = Field(
+        alias="whole_outfits",
+        serialization_alias="detects_kinds",
+        description="Otherwise a picture needs its `kind`: top or bottom.",
+    )
     learned_from: Learned
     reads_words: bool
     calibrated: bool = Field(description="Otherwise every probability is null.")

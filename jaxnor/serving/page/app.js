@@ -1,14 +1,13 @@
 // Draws the view that the address names, whenever the address changes or an answer comes.
 
-import { current } from "./address.js";
-import { about, forgetFailures, watching } from "./answers.js";
+import { current, linkTo } from "./address.js";
+import { TOKEN, about, retry, tab, watching } from "./client.js";
 import { h, patch } from "./dom.js";
 import { editView } from "./edit.js";
-import { footer, header, notices, tokenForm } from "./frame.js";
 import { lookView } from "./look.js";
 import { looksView } from "./looks.js";
-import { dismiss } from "./notices.js";
-import { awaiting, failure, heading, optional, skeleton } from "./parts.js";
+import { dismiss, notices } from "./notices.js";
+import { awaiting, counted, failure, heading, optional, skeleton, textForm } from "./parts.js";
 import { usePhoto } from "./photos.js";
 import { startView } from "./start.js";
 
@@ -36,6 +35,35 @@ function page(state) {
   }
 }
 
+// `run` is null until the server has said what it is.
+function header(state, run) {
+  const link = (view, label) => h("a", { ...linkTo({ view }, {}), "aria-current": state.view === view }, label);
+  const views = h("nav", { "aria-label": "Views" }, link("", "Build"), link("edit", "Edit a photo"));
+  return h("header", h("a.brand", linkTo({}, {}), "Complete the look"), run?.edits && views);
+}
+
+const footer = (run) => h("footer", h("p", run && learned(run)), h("a", { href: "docs" }, "jaxnor’s API"));
+
+function learned({ learned_from: { catalogue, synthetic, outfits }, comment_source: comments }) {
+  const source = `“${catalogue}”${synthetic ? ", a synthetic wardrobe of drawings" : ""}`;
+  const text = outfits
+    ? `The model learned from ${counted(outfits, "outfit")} of ${source}.`
+    : `The model has learned from no outfit of ${source}. It judges by colour and style alone.`;
+  return comments === "templates" ? `${text} Its comments were learned from templates.` : text;
+}
+
+function tokenForm() {
+  const box = { label: "Token", button: "Open", type: "password", maxlength: null, required: true, autocomplete: "current-password" };
+  const use = (token) => {
+    tab.set(TOKEN, token);
+    retry();
+  };
+  const advice = tab.get(TOKEN)
+    ? h("p", { role: "alert" }, "That token was not accepted.")
+    : h("p", "Enter the token that the server was started with.");
+  return h("div.gate", heading("This page is private"), advice, textForm(box, use));
+}
+
 function draw() {
   isDue = false;
   const [[top, content, bottom], isWaiting] = watching(() => page(current()));
@@ -49,8 +77,9 @@ function draw() {
 // A dialogue holds the focus while it is open. A new view starts at its heading, and so does one
 // whose focused control has gone.
 function settleFocus(main, view, focused) {
-  const [title, dialog] = [main.querySelector("h1"), main.querySelector("dialog")];
+  const dialog = main.querySelector("dialog");
   if (dialog && dialog.open !== dialog.hasAttribute("data-open")) dialog.open ? dialog.close() : dialog.showModal();
+  const title = main.querySelector("h1");
   if (!title) return;
   const isLost = !focused.isConnected && document.activeElement === document.body;
   if (view === "token" && view !== shown) main.querySelector("input").focus();
@@ -65,29 +94,26 @@ function drawSoon() {
   isDue = true;
 }
 
-function moved() {
-  forgetFailures();
+// What changed must come into view, on a phone above all. After Back, the browser sees to that.
+function moved({ detail: before }) {
+  retry();
   dismiss();
   draw();
-}
-
-// What changed must come into view, on a phone above all.
-function visited(before) {
-  moved();
   const subject = (state) => JSON.stringify([viewOf(state).name, state.look, state.photo]);
-  if (subject(current()) !== subject(before)) scrollTo(0, 0);
+  if (before && subject(current()) !== subject(before)) scrollTo(0, 0);
 }
 
-function onFile(event, files) {
-  if (!files.length) return;
+function onFile(event) {
+  const [file] = (event.dataTransfer ?? event.clipboardData).files;
+  if (!file) return;
   event.preventDefault();
-  usePhoto(files[0]);
+  usePhoto(file);
 }
 
 addEventListener("redraw", drawSoon);
 addEventListener("popstate", moved);
-addEventListener("visit", (event) => visited(event.detail));
+addEventListener("visit", moved);
 addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
-addEventListener("drop", (event) => onFile(event, event.dataTransfer.files));
-addEventListener("paste", (event) => onFile(event, event.clipboardData.files));
+addEventListener("drop", onFile);
+addEventListener("paste", onFile);
 draw();

@@ -3,17 +3,18 @@
 
 const described = new WeakMap();
 
-// `h("a.button.quiet", {href}, "Text")`. A new `key` makes a new element; a false child is a gap.
-export function h(selector, properties, ...children) {
+// `h("a.button", {href}, "Text")`, or without properties. A new `key` makes a new element; a false child is a gap.
+export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const named = classes.length ? { class: classes.join(" ") } : {};
-  return { tag, properties: { ...named, ...properties }, children: children.flat(Infinity) };
+  const given = children[0]?.constructor === Object && !children[0].tag ? children.shift() : {};
+  return { tag, properties: { class: classes.join(" ") || null, ...given }, children: children.flat(Infinity) };
 }
 
 export function patch(parent, children) {
   children.forEach((child, at) => {
     let node = parent.childNodes[at];
-    if (!node || !fits(node, child)) {
+    const before = described.get(node);
+    if (!node || before?.tag !== child?.tag || before?.properties.key !== child?.properties?.key) {
       const made = child?.tag ? document.createElement(child.tag) : document.createTextNode("");
       node ? node.replaceWith(made) : parent.append(made);
       node = made;
@@ -24,16 +25,11 @@ export function patch(parent, children) {
   while (parent.childNodes.length > children.length) parent.lastChild.remove();
 }
 
-function fits(node, child) {
-  const before = described.get(node);
-  return before?.tag === child?.tag && before?.properties.key === child?.properties?.key;
-}
-
 function update(element, child) {
-  const [before, after] = [described.get(element)?.properties ?? {}, child.properties];
+  const before = described.get(element)?.properties ?? {};
   patch(element, child.children); // First, as a menu's value needs its options.
-  for (const name of Object.keys({ ...before, ...after })) {
-    if (before[name] !== after[name] && name !== "key") set(element, name, after[name]);
+  for (const name of Object.keys({ ...before, ...child.properties })) {
+    if (before[name] !== child.properties[name] && name !== "key") set(element, name, child.properties[name]);
   }
   described.set(element, child);
 }
@@ -48,3 +44,9 @@ function set(element, name, value) {
 
 // Asks for the page to be drawn again.
 export const redraw = () => dispatchEvent(new Event("redraw"));
+
+// An event's handler that takes the place of the browser's own.
+export const instead = (handle) => (event) => {
+  event.preventDefault();
+  handle(event);
+};

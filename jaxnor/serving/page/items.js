@@ -1,42 +1,30 @@
 // Items as the page shows them: by name, price and picture.
 
-import { ask, peek } from "./answers.js";
-import { send } from "./client.js";
+import { linkTo, queryOf } from "./address.js";
+import { ask, peek, send } from "./client.js";
 import { h } from "./dom.js";
-import { WORN, jpeg, photoId, photoItems } from "./photos.js";
+import { jpeg } from "./photos.js";
 
 const AT_ONCE = 50; // Ids in one address.
+const GARMENTS = ["top", "dress", "bottom"];
+const money = new Intl.NumberFormat(undefined, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const known = new Map();
 
-export function remember(items) {
-  for (const item of items) known.set(item.id, item);
-  return items;
+// The API's `{total, items}`. The items are then known by their ids.
+export function listing(query) {
+  const found = ask(`items?${queryOf(query)}`);
+  for (const item of found.items) known.set(item.id, item);
+  return found;
 }
 
 // The items with these ids or SKUs. Only those not yet known are asked for.
 export function itemsOf(names) {
   const lacking = [...new Set(names)].filter((name) => !known.has(name));
   for (let at = 0; at < lacking.length; at += AT_ONCE) {
-    const some = lacking.slice(at, at + AT_ONCE);
-    const { items } = ask(`items?${new URLSearchParams([["trained", true], ...some.map((name) => ["id", name])])}`);
-    remember(items).forEach((item, place) => known.set(some[place], item));
+    const id = lacking.slice(at, at + AT_ONCE);
+    listing({ id, trained: true }).items.forEach((item, place) => known.set(id[place], item));
   }
   return names.map((name) => known.get(name));
-}
-
-// What the photo gives, as items to show.
-export function photoPieces(state) {
-  return photoItems(state).map((given, place) => {
-    const title = state.as === WORN ? `Your ${given.kind}` : "Your photo";
-    return { id: photoId(place), kind: given.kind ?? "", attributes: { title }, available: true, photo: jpeg(given.picture), given };
-  });
-}
-
-// The items that an answer names, of which some may be the photo's.
-export function itemsIn(state, worn) {
-  const own = new Map(photoPieces(state).map((piece) => [piece.id, piece]));
-  const found = itemsOf(worn.filter(({ id }) => !own.has(id)).map(({ id }) => id));
-  return worn.map(({ id, kind }) => (own.has(id) ? { ...own.get(id), kind } : found.shift()));
 }
 
 export const idsOf = (items) => items.filter((item) => !item.photo).map((item) => item.id);
@@ -48,11 +36,7 @@ export function nameOf({ attributes: { title, colour, color, pattern = "", type 
   return title ?? capital(words.filter(Boolean).join(" ").replaceAll("|", " and "));
 }
 
-const money = new Intl.NumberFormat(undefined, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-
-export function priceOf({ attributes: { price = "" } }) {
-  return price && Number.isFinite(Number(price)) ? money.format(price) : price;
-}
+export const priceOf = ({ attributes: { price = "" } }) => (price && Number.isFinite(Number(price)) ? money.format(price) : price);
 
 // "" unless all but the photo have a price.
 export function totalOf(items) {
@@ -69,7 +53,23 @@ export function linkOf({ attributes: { link = "" } }) {
 
 // It is fetched, not linked to, as it may need the token. Its name always stands beside it.
 export function picture(item, alt = "") {
-  const path = `thumbnail?${new URLSearchParams({ id: item.id, trained: true })}`;
-  const src = item.photo ?? peek(path, () => send(path).then(URL.createObjectURL)).value;
-  return h("span.picture", {}, src && h("img", { src, alt, draggable: "false" }));
+  const path = `thumbnail?${queryOf({ id: item.id, trained: true })}`;
+  const src = item.photo ? jpeg(item.photo.picture) : peek(path, () => send(path).then(URL.createObjectURL)).value;
+  return h("span.picture", src && h("img", { src, alt, draggable: "false" }));
+}
+
+export const caption = (item) => [h("span.name", nameOf(item)), " ", h("span.quiet", item.available ? priceOf(item) : "Not available")];
+
+// Unless it is given another link, it opens the looks that hold the item.
+export function tile(item, link = linkTo({ keep: [item.id] }, {}), ...more) {
+  return h("li", { key: item.id }, h("a.tile", link, picture(item), caption(item), " ", more));
+}
+
+// A look laid out flat: the garments as they are worn, and all else beside them.
+export function collage(items, named = false) {
+  const column = (selector, isWorn) => {
+    const own = items.filter((item) => GARMENTS.includes(item.kind) === isWorn);
+    return own.length > 0 && h(selector, own.map((item) => picture(item, named ? nameOf(item) : "")));
+  };
+  return h("span.collage", column("span.worn", true), column("span.extras", false));
 }

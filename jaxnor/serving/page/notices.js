@@ -1,11 +1,9 @@
 // What the user's last action came to. It is about a moment, so it is no part of the address.
 
-import { redraw } from "./dom.js";
+import { h, redraw } from "./dom.js";
 
 const SHOWN_MS = 5000;
 let notice = null;
-
-export const currentNotice = () => notice;
 
 export function dismiss() {
   notice = null;
@@ -25,4 +23,17 @@ export async function act(doing, work) {
   }
   own.busy = false;
   redraw();
+}
+
+// Both regions are always there, as a screen reader only announces changes to one that it knows.
+export function notices(isWaiting) {
+  const { text, busy, failed } = notice ?? {};
+  const close = h("button.close", { "aria-label": "Dismiss", onclick: dismiss }, "×");
+  return h(
+    "aside",
+    { "aria-label": "Notices" },
+    (isWaiting || busy) && h("div.progress"),
+    h("div", { role: "status" }, isWaiting && h("span.unseen", "Loading"), !failed && text && h("p.toast", text)),
+    h("div", { "aria-live": "assertive" }, failed && h("p.toast.failed", text, close)),
+  );
 }

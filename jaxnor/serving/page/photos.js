@@ -1,24 +1,24 @@
 // The user's photo. It is shrunk here and kept in the tab; the address holds only its key.
 
-import { addressOf, current, visit } from "./address.js";
-import { about, need } from "./answers.js";
-import { Refusal, send, tab } from "./client.js";
+import { current, go } from "./address.js";
+import { Refusal, about, need, send, tab } from "./client.js";
 import { h } from "./dom.js";
 import { act } from "./notices.js";
 
 const SIDE = 768;
 const MAX_BYTES = 128 * 2 ** 20; // The server's limit, for what only it can decode.
+export const WORN = "worn"; // As `state.as`: the photo is of a person, and stands for their garments.
 
 async function shrunk(file) {
   const bitmap = await createImageBitmap(file);
   const scale = Math.min(1, SIDE / Math.max(bitmap.width, bitmap.height));
   const canvas = document.createElement("canvas");
-  [canvas.width, canvas.height] = [bitmap.width, bitmap.height].map((side) => Math.max(1, Math.round(side * scale)));
+  for (const side of ["width", "height"]) canvas[side] = Math.max(1, Math.round(bitmap[side] * scale));
   const pen = Object.assign(canvas.getContext("2d"), { fillStyle: "white", imageSmoothingQuality: "high" });
   pen.fillRect(0, 0, canvas.width, canvas.height);
   pen.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
   bitmap.close();
-  return canvas.toDataURL("image/jpeg", 0.9);
+  return canvas.toDataURL("image/jpeg", 0.9).split(",")[1];
 }
 
 // Few browsers read HEIC or TIFF, and the server can say what is wrong with a file.
@@ -33,54 +33,62 @@ export function usePhoto(file) {
     const content = await shrunk(file).catch(() => shrunkByServer(file));
     const photo = Date.now().toString(36);
     if (!isWanted()) return;
-    tab.set(`photo ${photo}`, content);
+    tab.set(`picture ${photo}`, content);
     const { view, garment, change, text, where } = current();
-    visit(addressOf({ photo }, view ? { view, garment, change } : { text, where }));
+    go({ photo }, view ? { view, garment, change } : { text, where });
   });
 }
 
-export function photoAddress(state) {
-  const content = tab.get(`photo ${state.photo}`);
+function base64(state) {
+  const content = tab.get(`picture ${state.photo}`);
   if (content) return content;
   throw Object.assign(new Refusal("a photo stays in the tab where it was chosen, so this link lacks it"), { lostPhoto: true });
 }
 
-const base64 = (state) => photoAddress(state).split(",")[1];
-
-export const photoFile = (state) => new Blob([Uint8Array.from(atob(base64(state)), (x) => x.charCodeAt(0))]);
-
-export const WORN = "worn"; // As `state.as`: the photo is of a person, and stands for their garments.
 export const jpeg = (content) => `data:image/jpeg;base64,${content}`;
 
-function garments(state) {
-  const found = need(`garments ${state.photo}`, async () => send("garments", photoFile(state)));
+// The answer of a route that takes the photo as its body.
+export function askWithPhoto(path, state) {
+  const file = () => new Blob([Uint8Array.from(atob(base64(state)), (x) => x.charCodeAt(0))]);
+  return need(`${path} ${state.photo}`, async () => send(path, file()));
+}
+
+// The photo, if there is one, as a list of the API's items. They go first, so answers call them "photo 1" and so on.
+export function photoItems(state) {
+  if (!state.photo) return [];
+  if (state.as !== WORN) return [{ picture: base64(state), kind: state.as || null }];
+  const found = askWithPhoto("garments", state);
   const known = found.filter(({ kind }) => about().kinds.includes(kind));
   if (known.length) return known;
   throw new Refusal(`this shop has nothing to go with your ${found[0].kind}`, 422);
 }
 
-// The photo, if there is one, as a list of the API's items. They go first, so answers call them by `photoId`.
-export function photoItems(state) {
-  if (!state.photo) return [];
-  return state.as === WORN ? garments(state) : [{ picture: base64(state), kind: state.as || null }];
+// The same, as items to show.
+export function photoPieces(state) {
+  return photoItems(state).map((given, place) => {
+    const title = state.as === WORN ? `Your ${given.kind}` : "Your photo";
+    return { id: `photo ${place + 1}`, kind: given.kind ?? "", attributes: { title }, available: true, photo: given };
+  });
 }
 
-export const photoId = (place) => `photo ${place + 1}`;
+// The kind that the model took the photo for, in a look that it answered with.
+export const detectedKind = (look) => look?.items.find(({ id }) => id === "photo 1")?.kind;
 
-function chooser(selector, label, more) {
+export function photoWarning(state) {
+  const warning = "This model learned from drawings, so it may misjudge a real photo, and misname its colours.";
+  return state.photo && about().learned_from.synthetic && h("p.warning", warning);
+}
+
+export function photoButtons() {
   const onchange = ({ target }) => {
     if (target.files[0]) usePhoto(target.files[0]);
     target.value = ""; // Or choosing the same file again would do nothing.
   };
-  return h(selector, {}, label, h("input.unseen", { type: "file", accept: "image/*,.heic,.heif", onchange, ...more }));
-}
-
-export function photoButtons() {
+  const input = (properties) => h("input.unseen", { type: "file", onchange, ...properties });
   return h(
     "div.row",
-    {},
-    chooser("label.button", "Choose a photo"),
-    chooser("label.button.touch-only", "Take a photo", { accept: "image/*", capture: "environment" }),
-    h("span.quiet.mouse-only", {}, "or drop or paste one anywhere"),
+    h("label.button", "Choose a photo", input({ accept: "image/*,.heic,.heif" })),
+    h("label.button.touch-only", "Take a photo", input({ accept: "image/*", capture: "environment" })),
+    h("span.quiet.mouse-only", "or drop or paste one anywhere"),
   );
 }

@@ -1,55 +1,32 @@
 // The first view: choosing a piece from the catalogue, by a few words, or from a photo.
 
-import { go, linkTo, pagesOf } from "./address.js";
-import { about, ask } from "./answers.js";
+import { go, linkTo } from "./address.js";
+import { about } from "./client.js";
 import { h } from "./dom.js";
-import { capital, remember } from "./items.js";
-import { awaiting, empty, heading, moreButton, optional, skeleton, textForm, tile } from "./parts.js";
-import { photoButtons } from "./photos.js";
+import { capital, listing, tile } from "./items.js";
+import { awaiting, counted, empty, hero, paged, skeleton, textForm } from "./parts.js";
 
 const PAGE = 24;
 const MOST_PAGES = 20;
 
 export function startView(state) {
-  const run = about();
-  const box = { label: "Find a piece", button: "Search", value: state.q };
-  box.placeholder = run.reads_words ? "A striped summer dress" : "A colour, a type or a name";
+  const placeholder = about().reads_words ? "A striped summer dress" : "A colour, a type or a name";
+  const search = textForm({ label: "Find a piece", button: "Search", value: state.q, placeholder }, (q) => go({ q, more: "" }));
+  const chip = (kind) => h("a.chip", { ...linkTo({ kind, more: "" }), "aria-current": kind === state.kind }, capital(kind || "all"));
   return [
-    h(
-      "section.hero",
-      {},
-      h("div", {}, heading("Start with one piece. ", h("em", {}, "See the whole look.")), h("p.lead", {}, "Pick something that you love, and find out what goes with it, and why.")),
-      h("div.ways", {}, textForm("form.inline", box, (q) => go({ q, more: "" })), photoButtons()),
-    ),
-    h("h2.unseen", {}, "The catalogue"),
-    h("nav.chips", { "aria-label": "Kinds" }, ["", ...run.kinds].map((kind) => kindChip(state, kind))),
+    hero(["Start with one piece. ", "See the whole look."], "Pick something that you love, and find out what goes with it, and why.", search),
+    h("h2.unseen", "The catalogue"),
+    h("nav.chips", { "aria-label": "Kinds" }, ["", ...about().kinds].map(chip)),
     awaiting(() => catalogue(state), skeleton("tiles", 12)),
   ];
 }
 
-function kindChip(state, kind) {
-  const properties = { ...linkTo({ kind, more: "" }), "aria-current": kind === state.kind };
-  return h("a.chip", properties, capital(kind || "all"));
-}
-
-function listing(state, offset) {
-  const query = { offset, limit: PAGE, [about().reads_words ? "text" : "contains"]: state.q, kind: state.kind };
-  return ask(`items?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`);
-}
-
 function catalogue(state) {
-  const { total } = listing(state, 0);
+  const query = { limit: PAGE, [about().reads_words ? "text" : "contains"]: state.q, kind: state.kind };
+  const { total } = listing(query);
   if (!total) return empty("Nothing found", "Try fewer words, or another kind.", h("a.button", linkTo({}, {}), "Show everything"));
-  const most = Math.min(Math.ceil(total / PAGE), MOST_PAGES);
-  const offsets = pagesOf(state, most).map((page) => page * PAGE);
-  const items = remember(offsets.flatMap((offset) => optional(() => listing(state, offset).items) ?? []));
-  const count = state.q && about().reads_words ? `The closest to “${state.q}” come first` : `${total.toLocaleString()} ${total > 1 ? "pieces" : "piece"}`;
-  return h(
-    "div",
-    {},
-    h("p.quiet", { role: "status" }, count),
-    h("ul.tiles", {}, items.map((item) => tile(item, linkTo({ keep: [item.id] }, {})))),
-    awaiting(() => offsets.forEach((offset) => listing(state, offset))),
-    offsets.length < most && moreButton(state, "Show more"),
-  );
+  const itemsOn = (page) => listing({ ...query, offset: page * PAGE }).items;
+  const { entries, below } = paged(state, Math.min(Math.ceil(total / PAGE), MOST_PAGES), itemsOn, "Show more");
+  const count = query.text ? `The closest to “${state.q}” come first` : counted(total, "piece");
+  return h("div", h("p.quiet", { role: "status" }, count), h("ul.tiles", entries.map((item) => tile(item))), below);
 }
