@@ -40,7 +40,9 @@ NEEDS = {"epoch": "grain"} | dict.fromkeys(RACES, "torch")
 
 def bfloat16_cosines(sizes: workload.Sizes) -> dict[str, float]:
     """How closely each part's gradient in bfloat16 follows plain autodiff's in float32."""
-    batch, params, found = workload.batch(sizes, 1, 0), workload.weights(sizes), []
+    batch = workload.batch(sizes, 1, 0)
+    params = workload.weights(sizes)
+    found = []
     usual = dataclasses.replace(workload.nor(sizes).spec, unroll=False)
     exact = {"dtype": "float32", "encoder": "dense"}
     for changes, precision in ((exact, "highest"), ({"dtype": "bfloat16"}, "default")):
@@ -66,7 +68,8 @@ def rate(model: OutfitModel, batches: list, lengths: list, rounds: int) -> dict[
 
 def steps(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     """NOR with one comment a pair and with five, and NOR+ at its batch of twice the size."""
-    seeds, found = range(2 * default_tuning().steps_per_dispatch), {}
+    seeds = range(2 * default_tuning().steps_per_dispatch)
+    found = {}
     for name, comments in (("nor", 1), ("nor_five_comments", 5)):
         batches = [workload.batch(sizes, comments, seed) for seed in seeds]
         lengths = workload.usual_lengths(sizes, comments)
@@ -110,7 +113,9 @@ def possible() -> list[str]:
 if __name__ == "__main__":
     flags = harness.parser(__doc__, rounds=8)
     flags.add_argument("--parts", nargs="+", choices=ALONE + RACES, help="default: all that apply")
-    args, start, results = flags.parse_args(), time.monotonic(), {}
+    args = flags.parse_args()
+    start = time.monotonic()
+    results = {}
     parts = args.parts or possible()
     if jax.device_count() > 1 and (races := [name for name in parts if name in RACES]):
         results = on_one_device(races, args.rounds, args.tiny)

@@ -49,7 +49,8 @@ def measure(name: str, pictures: np.ndarray, rounds: int) -> dict[str, Any]:
 if __name__ == "__main__":
     flags = harness.parser(__doc__, rounds=3)
     flags.add_argument("--backbones", nargs="+", default=weights.REVISIONS, help="names or folders")
-    args, rng = flags.parse_args(), np.random.default_rng(0)
+    args = flags.parse_args()
+    rng = np.random.default_rng(0)
     size = (28, 28) if args.tiny else (224, 224)
     garments = [drawing.draw(drawing.Garment(cut, "teal", "dotted"), rng) for cut in drawing.TOPS]
     pixels = np.stack([np.asarray(garment.resize(size)) for garment in garments])

@@ -27,13 +27,15 @@ SLICE = 4096 if torch_nor.DEVICE == "cpu" else 92_160  # Words: in the cache, or
 def with_a_clock(params: Any) -> Any:
     """Drawn weights never end a comment. This makes one state unit a clock that raises the end
     mark's logit, from a start that varies by pair, so comments are about as long as real ones."""
-    decoder, state = params["decoder"], len(params["decoder"]["from_state"])
+    decoder = params["decoder"]
+    state = len(params["decoder"]["from_state"])
     for name in ("from_word", "from_context", "from_state"):
         decoder[name][:, ::state] = 0
     decoder["bias"][::state] = (0, 2.3, 5)
     decoder["embedding"] *= 200
     decoder["output"] *= 150
-    decoder["output"][0], decoder["output"][:, END] = 0, 0
+    decoder["output"][0] = 0
+    decoder["output"][:, END] = 0
     decoder["output"][0, END] = 52
     return params
 
@@ -65,43 +67,43 @@ def torch_search(
     )
     slices = w["output"].split(width, 1)
     _, both, state, context = torch_nor.start(w, regions, latents)
-    pairs, on = len(both), {"device": torch_nor.DEVICE}
-    state, context, row = (
-        state.repeat(1, BEAMS, 1),
-        context.repeat(1, BEAMS, 1),
-        torch.arange(pairs, **on)[:, None],
-    )
-    totals, ended = (
-        torch.tensor([0] + [-torch.inf] * (BEAMS - 1), **on).repeat(pairs, 1),
-        torch.zeros(pairs, BEAMS, dtype=torch.bool, **on),
-    )
-    word, history = torch.full((pairs, BEAMS), START, **on), []
+    pairs = len(both)
+    on = {"device": torch_nor.DEVICE}
+    state = state.repeat(1, BEAMS, 1)
+    context = context.repeat(1, BEAMS, 1)
+    row = torch.arange(pairs, **on)[:, None]
+    totals = torch.tensor([0] + [-torch.inf] * (BEAMS - 1), **on).repeat(pairs, 1)
+    ended = torch.zeros(pairs, BEAMS, dtype=torch.bool, **on)
+    word = torch.full((pairs, BEAMS), START, **on)
+    history = []
     lengths = torch.zeros(pairs, BEAMS, **on)
     while len(history) < steps and (live := ~ended & totals.isfinite()).any():
         gates = w["embedding"][word] @ w["from_word"] + w["bias"]
         state, context, attention = advance(w, both, state, context, gates)
         banned = torch.tensor([PAD, START, UNKNOWN, PAD if history else END], **on)
         gains, words = _likeliest(of_slice, torch.cat([state, context], -1)[live], slices, banned)
-        options, names = (
-            totals.new_full((pairs, BEAMS, BEAMS), -torch.inf),
-            word.new_zeros(pairs, BEAMS, BEAMS),
-        )
-        options[live], names[live] = totals[live][:, None] + gains, words
+        options = totals.new_full((pairs, BEAMS, BEAMS), -torch.inf)
+        names = word.new_zeros(pairs, BEAMS, BEAMS)
+        options[live] = totals[live][:, None] + gains
+        names[live] = words
         options[..., 0].masked_fill_(ended, torch.inf)
         best, at = options.flatten(1).topk(BEAMS)
-        parent, word = at // BEAMS, names.flatten(1).gather(1, at)
+        parent = at // BEAMS
+        word = names.flatten(1).gather(1, at)
         was_ended = ended[row, parent]
-        totals, ended = torch.where(was_ended, totals[row, parent], best), was_ended | (word == END)
-        state, context, lengths = (
-            state[row, parent],
-            context[row, parent],
-            lengths[row, parent] + ~was_ended,
-        )
+        totals = torch.where(was_ended, totals[row, parent], best)
+        ended = was_ended | (word == END)
+        state = state[row, parent]
+        context = context[row, parent]
+        lengths = lengths[row, parent] + ~was_ended
         history.append((parent, word, attention))
-    slot, row = (totals / lengths - 1e6 * ~ended).argmax(1), row[:, 0]
-    words, maps = word.new_zeros(pairs, steps), both.new_zeros(pairs, steps, both.shape[1])
+    slot = (totals / lengths - 1e6 * ~ended).argmax(1)
+    row = row[:, 0]
+    words = word.new_zeros(pairs, steps)
+    maps = both.new_zeros(pairs, steps, both.shape[1])
     for at, (parent, word, attention) in reversed(list(enumerate(history))):
-        words[:, at], slot = word[row, slot], parent[row, slot]
+        words[:, at] = word[row, slot]
+        slot = parent[row, slot]
         maps[:, at] = attention[row, slot]
     return words.cpu().numpy(), maps.cpu().numpy()
 
@@ -109,17 +111,14 @@ def torch_search(
 def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     """From stored features to words and attention maps on the host."""
     harness.require_one_device()
-    rng, spec, params = (
-        np.random.default_rng(0),
-        sizes.spec(),
-        with_a_clock(workload.weights(sizes)),
-    )
+    rng = np.random.default_rng(0)
+    spec = sizes.spec()
+    params = with_a_clock(workload.weights(sizes))
     pairs, batches = (128, (32, 128)) if torch_nor.DEVICE == "cpu" else (2048, (512, 2048))
-    tops, bottoms = ranking.features(rng, pairs, sizes), ranking.features(rng, pairs, sizes)
-    scorer, weights = (
-        Scorer(Nor(spec), params, SearchSpec(BEAMS, sizes.max_words)),
-        torch_nor.weights_from(params),
-    )
+    tops = ranking.features(rng, pairs, sizes)
+    bottoms = ranking.features(rng, pairs, sizes)
+    scorer = Scorer(Nor(spec), params, SearchSpec(BEAMS, sizes.max_words))
+    weights = torch_nor.weights_from(params)
     joined = Items(
         *(torch.from_numpy(np.stack(both, 1)) for both in zip(tops, bottoms, strict=True))
     )
@@ -141,7 +140,8 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     }
     results = harness.race(contenders, rounds)
     ours, theirs = (work() for work in contenders.values())
-    same, seconds = float((ours == theirs).all(axis=1).mean()), results["seconds"]
+    same = float((ours == theirs).all(axis=1).mean())
+    seconds = results["seconds"]
     if spec.dtype == "float32" and same < 0.95:
         raise SystemExit(f"The two searches agree on only {same:.0%} of comments.")
     return results | {

@@ -94,8 +94,9 @@ def cudnn_assumed() -> Any:
 def training(model: Any, batch: Any, lengths: list[np.ndarray], most: int) -> tuple:
     """The step in the size that most batches take, its arguments, and that size."""
     fitted = rooms.fitted(lengths, 1, most)
-    taken = [rooms.smallest(fitted, rooms.needed(each, 1)) for each in lengths]
-    room, trainer = max(fitted, key=taken.count), devices.Trainer(model, workload.ADAM, 0, fitted)
+    taken = [rooms.smallest(fitted, each, 1) for each in lengths]
+    room = max(fitted, key=taken.count)
+    trainer = devices.Trainer(model, workload.ADAM, 0, fitted)
     state = jax.eval_shape(
         lambda: trainer.aligned(trainer.start(step.initial_params(model, 0, batch)))
     )
@@ -106,7 +107,8 @@ def training(model: Any, batch: Any, lengths: list[np.ndarray], most: int) -> tu
 
 def editor_training(name: str, side: int) -> tuple:
     """The step of Fashion++'s VAE or GAN, which takes its photos from those on the device."""
-    (batch, held), module = PHOTOS, editor_step.network(name, side, hardware.GPU.dtype)
+    batch, held = PHOTOS
+    module = editor_step.network(name, side, hardware.GPU.dtype)
     shapes = {"labels": (side, side)} | ({"pixels": (side, side, 3)} if name == "texture" else {})
     example = {k: np.zeros((1, *shape), np.uint8) for k, shape in shapes.items()}
     trainer = devices.Trainer(module, editor_step.ADAM, 0)
@@ -126,7 +128,8 @@ def program(
     if name in EDITOR_PARTS:
         return editor_training(name, 256 if sizes is workload.PAPER else 32)
     model = Nor(dataclasses.replace(sizes.spec("gpu"), encoder=encoder))
-    batch, most = workload.batch(sizes, comments, 0), sizes.max_words + 1
+    batch = workload.batch(sizes, comments, 0)
+    most = sizes.max_words + 1
     if name == "nor":
         return training(model, batch, workload.usual_lengths(sizes, comments), most)
     if name == "nor_plus":

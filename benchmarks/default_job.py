@@ -12,11 +12,10 @@ import jax
 import numpy as np
 
 from jaxnor.model import attention_kernels, merging
-from jaxnor.model.backbone import BackboneSpec, Summary
+from jaxnor.model.backbone import BackboneSpec, TextTower
 from jaxnor.model.picture_features import PictureFeatures
 from jaxnor.model.set_model import AFTER_KEY, TASTE_WIDTH, OutfitBatch, SetModel
 from jaxnor.model.spec import ModelSpec
-from jaxnor.model.text_tower import TextTower, TextVectors
 from jaxnor.runtime import products
 from jaxnor.runtime.hardware import Tuning, default_tuning
 from jaxnor.runtime.placement import replicated
@@ -26,11 +25,14 @@ from jaxnor.training.resident import Resident
 
 SIGLIP = BackboneSpec("siglip", 768, depth=12, heads=12, hidden=3072, patch=16, picture_size=224)
 TOY = BackboneSpec("siglip", 32, depth=2, heads=2, hidden=64, patch=16, picture_size=64)
-TEXT_LENGTH, WORDS = 64, 32_000
+TEXT_LENGTH = 64
+WORDS = 32_000
 # As in experiments/outfits.py.
 TOWERS = {"towers": 6, "tower_width": 384, "retrieval_width": 48}
 ADAMW = optimiser.build(optimiser.OptimiserSpec(2e-3, l2=0.0, weight_decay=0.05, average=0.98))
-OUTFITS, SLOTS, KINDS = 128, 7, 8  # The outfits are those on each device.
+OUTFITS = 128  # On each device.
+SLOTS = 7
+KINDS = 8
 INPUTS = {"summary": 768, "colours": 216, "taste": TASTE_WIDTH}
 WIDTH = TOWERS["towers"] * TOWERS["retrieval_width"] + TASTE_WIDTH + AFTER_KEY
 FOUND = 16  # For each query, as in `export`.
@@ -55,7 +57,7 @@ def pictures(spec: BackboneSpec, count: int) -> np.ndarray:
 
 def tower_weights(spec: BackboneSpec) -> Any:
     """Random ones."""
-    plain = Summary(dataclasses.replace(spec, attention="plain"))
+    plain = PictureFeatures(dataclasses.replace(spec, attention="plain"), summary_only=True)
     return jax.jit(plain.init)(jax.random.key(0), pictures(spec, 1))["params"]
 
 
@@ -73,25 +75,26 @@ def set_inputs(numbers: np.ndarray) -> dict[str, np.ndarray]:
 
 def set_weights(model: SetModel) -> Any:
     """Random ones."""
-    first, init = np.zeros(1, np.int32), jax.jit(functools.partial(model.init, method="embed"))
+    first = np.zeros(1, np.int32)
+    init = jax.jit(functools.partial(model.init, method="embed"))
     return init(jax.random.key(0), set_inputs(first), first, first)["params"]
 
 
 def outfit_batches(steps: int, outfits: int, items: int) -> OutfitBatch:
     """Several steps' batches, as the loop sends them."""
-    rng, shape = np.random.default_rng(0), (steps, outfits, SLOTS)
+    rng = np.random.default_rng(0)
+    shape = (steps, outfits, SLOTS)
     numbers = rng.integers(items, size=shape, dtype=np.int32)
-    present, liked = (
-        np.arange(SLOTS) < rng.integers(4, 8, (steps, outfits, 1)),
-        np.ones(shape[:2], bool),
-    )
+    present = np.arange(SLOTS) < rng.integers(4, 8, (steps, outfits, 1))
+    liked = np.ones(shape[:2], bool)
     others = np.full((*shape, 4), -1, np.int32)
     return OutfitBatch(numbers, present, liked, numbers % KINDS, numbers % KINDS, others, {})
 
 
 def program(name: str, tuning: Tuning, *, tiny: bool) -> tuple:
     """One device's function, its arguments' shapes, and what to say of its size."""
-    spec, like = tower(tuning, tiny=tiny), jax.ShapeDtypeStruct
+    spec = tower(tuning, tiny=tiny)
+    like = jax.ShapeDtypeStruct
 
     def as_placed(params: Any) -> Any:
         return jax.tree.map_with_path(
@@ -101,15 +104,17 @@ def program(name: str, tuning: Tuning, *, tiny: bool) -> tuple:
 
     if name == "backbone":
         pixels = pictures(spec, tuning.backbone_pictures)
-        params = as_placed(jax.eval_shape(lambda: tower_weights(spec)))
-        return PictureFeatures(spec, True, kept(spec)), (params, pixels), {"pictures": len(pixels)}
+        given = as_placed({"params": jax.eval_shape(lambda: tower_weights(spec))}), pixels
+        return PictureFeatures(spec, True, kept(spec)).apply, given, {"pictures": len(pixels)}
     if name == "text":
         tokens = np.zeros((tuning.backbone_texts, TEXT_LENGTH), np.int32)
         plain = TextTower(dataclasses.replace(spec, attention="plain"), WORDS, spec.width)
-        params = as_placed(jax.eval_shape(plain.init, jax.random.key(0), tokens)["params"])
-        return TextVectors(plain.clone(spec=spec)), (params, tokens), {"texts": len(tokens)}
+        given = as_placed(jax.eval_shape(plain.init, jax.random.key(0), tokens)), tokens
+        return plain.clone(spec=spec).apply, given, {"texts": len(tokens)}
     if name == "outfits":
-        model, steps, items = set_model(tuning), tuning.steps_per_dispatch, 10**6
+        model = set_model(tuning)
+        steps = tuning.steps_per_dispatch
+        items = 10**6
         trainer = devices.Trainer(model, ADAMW, 0, fused=True)
         state = jax.eval_shape(lambda: trainer.start(set_weights(model)))
         held = {k: like((items, *x.shape[1:]), x.dtype) for k, x in set_inputs(np.zeros(1)).items()}
@@ -153,7 +158,9 @@ def backbone(rounds: int, *, tiny: bool) -> dict[str, Any]:
 
 def set_step(rounds: int, *, tiny: bool) -> dict[str, Any]:
     """Outfits a second over all devices, with many steps a call and with one."""
-    model, steps, items = set_model(default_tuning()), 2 if tiny else 16, 100 if tiny else 100_000
+    model = set_model(default_tuning())
+    steps = 2 if tiny else 16
+    items = 100 if tiny else 100_000
     outfits = (4 if tiny else OUTFITS) * jax.device_count()
     held = resident.load(set_inputs, items, 1)
 
@@ -174,10 +181,8 @@ def set_step(rounds: int, *, tiny: bool) -> dict[str, Any]:
 def search(rounds: int, *, tiny: bool) -> dict[str, Any]:
     """Queries a second over all devices, each for its best candidates under a mask."""
     count = 1000 if tiny else 100_000 if jax.default_backend() == "cpu" else 10**6
-    rng, rows = (
-        np.random.default_rng(0),
-        2 * default_tuning().searched[0] * jax.local_device_count(),
-    )
+    rng = np.random.default_rng(0)
+    rows = 2 * default_tuning().searched[0] * jax.local_device_count()
     vectors = rng.standard_normal((count, WIDTH), np.float32)
     candidates = products.Candidates(vectors, rng.integers(3, size=count))
     asked = rng.integers(count, size=rows)

@@ -108,7 +108,8 @@ def ours(backbone: BackboneFeatures, paths: Sequence[Path]) -> np.ndarray:
 def run(name: str, paths: Sequence[Path], rounds: int) -> dict[str, Any]:
     """Seconds a picture."""
     folder = weights.locate(name, default_cache())
-    size, model = weights.own_size(folder), Pooled(folder)
+    size = weights.own_size(folder)
+    model = Pooled(folder)
     merging = BackboneFeatures.named(
         name, size, "float32", 0, default_cache(), summary_only=True, merges=True
     )

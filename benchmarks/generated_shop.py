@@ -9,7 +9,8 @@ from tqdm import tqdm
 from jaxnor.data_pipeline.demo import drawing
 from jaxnor.data_pipeline.files import tables
 
-SIZE, DRAWN = (180, 270), 256  # Files repeat this many drawings, and differ in their last bytes.
+SIZE = (180, 270)
+DRAWN = 256  # Files repeat this many drawings, and differ in their last bytes.
 TYPES = ("T-shirts", "Jeans", "Shoes", "Bags", "Jackets", "Shirts", "Skirts", "Dresses")
 COLOURS = tuple(drawing.COLOURS)
 COLUMNS = "id item_group_id title image_link product_type color gender price availability"
@@ -17,7 +18,9 @@ COLUMNS = "id item_group_id title image_link product_type color gender price ava
 
 def write(folder: Path, items: int) -> None:
     """`feed.csv`, `images/` and `orders.csv`, which has an order for every four items."""
-    rng, drawings, cuts = np.random.default_rng(0), [], [*drawing.TOPS, *drawing.BOTTOMS]
+    rng = np.random.default_rng(0)
+    drawings = []
+    cuts = [*drawing.TOPS, *drawing.BOTTOMS]
     for number in range(min(items, DRAWN)):
         garment = drawing.Garment(cuts[number % len(cuts)], COLOURS[number % 4], "dotted")
         buffer = io.BytesIO()
@@ -26,16 +29,19 @@ def write(folder: Path, items: int) -> None:
     (folder / "images").mkdir(parents=True)
     rows = []
     for number in tqdm(range(items), "generating", unit=" items", delay=2, leave=False):
-        name, product = f"sku-{number:07}", number // 2
+        name = f"sku-{number:07}"
+        product = number // 2
         content = drawings[number % len(drawings)] + name.encode()
         (folder / "images" / f"{name}.jpg").write_bytes(content)
-        type_, gender = TYPES[product % len(TYPES)], ("female", "male")[product // len(TYPES) % 2]
+        type_ = TYPES[product % len(TYPES)]
+        gender = ("female", "male")[product // len(TYPES) % 2]
         described = f"Model {product} {type_}", f"{name}.jpg", type_, COLOURS[number % 4], gender
         stock = "in_stock" if number % 13 else "out_of_stock"
         rows.append((name, f"product-{product}", *described, f"{10 + product % 90}.00 EUR", stock))
     tables.write(folder / "feed.csv", COLUMNS.split(), rows)
 
-    period, lines = 4 * len(TYPES), []  # Items this far apart have the same type and gender.
+    period = 4 * len(TYPES)  # Items this far apart have the same type and gender.
+    lines = []
     for order in range(items // 4 if items >= period else 0):
         start = rng.integers(2) * period // 2
         for slot in range(rng.integers(2, 6)):

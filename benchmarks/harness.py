@@ -71,7 +71,8 @@ def _in_use() -> int:
     """Bytes in use on the accelerator by JAX and PyTorch or, on a CPU, by this process."""
     import jax
 
-    stats, torch = jax.local_devices()[0].memory_stats(), sys.modules.get("torch")
+    stats = jax.local_devices()[0].memory_stats()
+    torch = sys.modules.get("torch")
     if not stats:
         return resident_bytes()
     return stats["bytes_in_use"] + (torch.cuda.memory_allocated() if torch else 0)
@@ -80,7 +81,9 @@ def _in_use() -> int:
 @contextlib.contextmanager
 def peak_memory() -> Iterator[list[int]]:
     """Samples how far memory rises above its level at entry."""
-    start, peak, done = _in_use(), [0], threading.Event()
+    start = _in_use()
+    peak = [0]
+    done = threading.Event()
 
     def watch() -> None:
         while not done.wait(0.002):
@@ -145,7 +148,8 @@ def race(
     for number in range(rounds):
         for name in list(contenders)[:: -1 if number % 2 else 1]:
             if number < 2 or name not in slow:
-                before, count = os.times().system, (units or {}).get(name, 1)
+                before = os.times().system
+                count = (units or {}).get(name, 1)
                 times[name].append(seconds(contenders[name]) / count)
                 system[name].append(round((os.times().system - before) / count, 5))
         note(f"  round {number + 1}: " + ", ".join(f"{k} {v[-1]:.4g}" for k, v in times.items()))
@@ -169,7 +173,8 @@ def lead(raced: dict[str, dict[str, Any]], over: str, ours: str = "jaxnor") -> f
 
 def least_cosine(one: Any, other: Any) -> float:
     """Between the rows of two arrays."""
-    one, other = one.astype(float), other.astype(float)
+    one = one.astype(float)
+    other = other.astype(float)
     return float(((one * other).sum(1) / ((one**2).sum(1) * (other**2).sum(1)) ** 0.5).min())
 
 

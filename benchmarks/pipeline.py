@@ -39,7 +39,8 @@ from jaxnor.training.schedule import Progress, Schedule
 
 def write_catalogue(folder: Path, sizes: workload.Sizes, share: float) -> None:
     """Random pairs and Zipf words. Pictures are a few drawings, each file made distinct."""
-    rng, drawings = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    drawings = []
     for cut, colour in itertools.product(drawing.TOPS, drawing.COLOURS):
         drawings.append(io.BytesIO())
         picture = drawing.draw(drawing.Garment(cut, colour, "striped"), rng)
@@ -89,10 +90,8 @@ def loop_against_step(
     steps = min(10 * size, batches.steps_per_epoch // size * size)
     trainer = workload.trainer(model, [batches(n)["lengths"] for n in range(steps)])
     params = workload.weights(workload.TINY, model.spec)
-    schedule, checkpoints = (
-        Schedule(1, 1, 1, 1e9, size, steps, threads=2),
-        Checkpoints(folder / "saved"),
-    )
+    schedule = Schedule(1, 1, 1, 1e9, size, steps, threads=2)
+    checkpoints = Checkpoints(folder / "saved")
     sent = [
         trainer.put(Batch(**batches.stacked(range(n, n + size), size)), size)
         for n in range(0, steps, size)
@@ -138,7 +137,8 @@ def measure(sizes: workload.Sizes, share: float, rounds: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_catalogue(folder, sizes, share)
-        start, before = time.perf_counter(), harness.resident_bytes()
+        start = time.perf_counter()
+        before = harness.resident_bytes()
         data = dataset.prepare(folder, dataset.DataSpec(sizes.picture), folder / "cache")
         results: dict[str, Any] = {
             "items": len(data.items),
@@ -149,11 +149,10 @@ def measure(sizes: workload.Sizes, share: float, rounds: int) -> dict[str, Any]:
         model = Nor(
             dataclasses.replace(sizes.spec(), items=data.trained, vocabulary=len(data.vocabulary))
         )
-        inputs, counts = (
-            ItemInputs(model, None, data),
-            np.array(list(map(len, data.comments["train"]))),
-        )
-        spec, pairs = BatchSpec(0, sizes.batch), data.pairs["train"]
+        inputs = ItemInputs(model, None, data)
+        counts = np.array(list(map(len, data.comments["train"])))
+        spec = BatchSpec(0, sizes.batch)
+        pairs = data.pairs["train"]
         sources = {
             name: Batches(spec, pairs, data.items.groups, data.words, counts, fetch)
             for name, fetch in (("indices", None), ("pictures", inputs))

@@ -22,7 +22,8 @@ class PlainNor(Nor):
 
     def comment_losses(self, tops: Any, bottoms: Any, batch: Batch) -> Losses:
         """Eq. 19, masked."""
-        weights, targets = self.decoder_weights(), jnp.moveaxis(batch.words, -1, 0)
+        weights = self.decoder_weights()
+        targets = jnp.moveaxis(batch.words, -1, 0)
         hidden = decoder.outputs(
             self.spec, weights, self.each_pair("prompt", tops, bottoms), batch.words
         )
@@ -43,7 +44,8 @@ def gradients(spec: ModelSpec, params: Any, batch: Batch) -> tuple[Any, Losses]:
 
     The loop is Python's: inside a compiled one, XLA's CPU convolution gradient is far slower.
     """
-    pairs, total = len(batch.items), None
+    pairs = len(batch.items)
+    total = None
     size = 8 if jax.default_backend() == "cpu" else pairs
     for start in range(0, pairs, size):
         part = batch if size == pairs else take(batch, slice(start, start + size))

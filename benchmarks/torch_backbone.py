@@ -23,7 +23,7 @@ from jaxnor.runtime.streaming import Streamer
 
 
 def summaries(spec: BackboneSpec, w: Any, pixels: torch.Tensor) -> torch.Tensor:
-    """`Summary`, with no token merged."""
+    """The summary of `PictureFeatures`, with no token merged."""
 
     def linear(layer: Any, x: torch.Tensor) -> torch.Tensor:
         return functional.linear(x, layer["kernel"].T, layer["bias"])
@@ -43,7 +43,8 @@ def summaries(spec: BackboneSpec, w: Any, pixels: torch.Tensor) -> torch.Tensor:
         hidden = functional.gelu(linear(layer["up"], norm(layer["norm"], x)), approximate="tanh")
         return x + linear(layer["down"], hidden)
 
-    (rows, columns), count = spec.grid, len(pixels)
+    rows, columns = spec.grid
+    count = len(pixels)
     x = pixels.to(w["probe"].dtype) / 127.5 - 1
     x = x.reshape(count, rows, spec.patch, columns, spec.patch, 3).transpose(2, 3)
     x = linear(w["patches"], x.reshape(count, rows * columns, -1)) + w["positions"]
@@ -57,8 +58,10 @@ def summaries(spec: BackboneSpec, w: Any, pixels: torch.Tensor) -> torch.Tensor:
 def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     """Seconds a picture."""
     harness.require_one_device()
-    tuning, tiny = default_tuning(), sizes is workload.TINY
-    spec, each = default_job.tower(tuning, tiny=tiny), tuning.backbone_pictures
+    tuning = default_tuning()
+    tiny = sizes is workload.TINY
+    spec = default_job.tower(tuning, tiny=tiny)
+    each = tuning.backbone_pictures
     device = "cuda" if torch.cuda.is_available() else "cpu"
     params = jax.device_get(default_job.tower_weights(spec))
     pixels = default_job.pictures(spec, each * (16 if device == "cuda" else 2))
@@ -79,7 +82,8 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
 
     ways = [(compiled, each * n) for compiled in (False, True)[: 2 - tiny] for n in (1, 2)]
     way = harness.fastest("PyTorch", {x: functools.partial(peer, *x) for x in ways})
-    placed, work = replicated(params, spec.dtype), {"torch": peer(*way)}
+    placed = replicated(params, spec.dtype)
+    work = {"torch": peer(*way)}
     for name, kept in (("jaxnor", default_job.kept(spec)), ("all_tokens", ())):
         streamer = Streamer(PictureFeatures(spec, True, kept), placed, each)
         work[name] = functools.partial(streamer, pixels)

@@ -40,7 +40,8 @@ def _pooled(w: Weights, pictures: Tensor) -> tuple[Tensor, ...]:
     layers = _layers(w, pictures)
     pooled = [functional.max_pool2d(layer, POOL, return_indices=True) for layer in layers]
     values, places = (torch.cat(both, 1).flatten(2) for both in zip(*pooled, strict=True))
-    places, channels = places.transpose(0, 1), len(w["first"])
+    places = places.transpose(0, 1)
+    channels = len(w["first"])
     active = functional.pad(layers[0].permute(0, 2, 3, 1) > 0, (0, 0, 1, 1, 1, 1))
     beneath = _around(active, places[channels:], pictures.shape[2], 3, 3)
     return values.relu().transpose(1, 2), places, beneath
@@ -48,7 +49,9 @@ def _pooled(w: Weights, pictures: Tensor) -> tuple[Tensor, ...]:
 
 def _moments(pictures: Tensor, places: Tensor, active: Tensor, cotangent: Tensor) -> tuple:
     """The sums of `jaxnor.model.sparse_gradient.moments`, in the type of `cotangent`."""
-    channels, width, dtype = len(active), pictures.shape[2], cotangent.dtype
+    channels = len(active)
+    width = pictures.shape[2]
+    dtype = cotangent.dtype
     padded = functional.pad((pictures / 127.5 - 1).to(dtype), (0, 0, 2, 2, 2, 2)).flatten(2)
     strips = functional.pad(padded.unfold(2, 15, 3), (0, 1), value=1)
     weights = cotangent.permute(2, 0, 1).reshape(2 * channels, -1, 1, 1)

@@ -65,7 +65,9 @@ def match(w: Weights, top: tuple, bottom: tuple) -> tuple[Tensor, Tensor, Tensor
         attended = torch.einsum("...r,...rf->...f", energy.softmax(-1), item[0])
         return (attended @ w["w_p"]).relu()
 
-    of_top, of_bottom, width = visual(top, bottom), visual(bottom, top), w["w_p"].shape[1]
+    of_top = visual(top, bottom)
+    of_bottom = visual(bottom, top)
+    width = w["w_p"].shape[1]
     hidden = of_top @ w["w_s"][:width] + of_bottom @ w["u_s"][:width] + top[3] + bottom[3]
     return hidden.relu() @ (w["w_r"][:, 1] - w["w_r"][:, 0]), of_top, of_bottom
 
@@ -78,11 +80,10 @@ def attend(w: Weights, regions: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
 
 def advance(w: Weights, regions: Tensor, state: Tensor, context: Tensor, gates: Tensor) -> tuple:
     """Eq. 14 and 16: the state, the context and the attention."""
-    outer, inner = (
-        (gates + context @ w["from_context"]).chunk(3, -1),
-        (state @ w["from_state"]).chunk(3, -1),
-    )
-    reset, update = (outer[0] + inner[0]).sigmoid(), (outer[1] + inner[1]).sigmoid()
+    outer = (gates + context @ w["from_context"]).chunk(3, -1)
+    inner = (state @ w["from_state"]).chunk(3, -1)
+    reset = (outer[0] + inner[0]).sigmoid()
+    update = (outer[1] + inner[1]).sigmoid()
     state = update * state + (1 - update) * (outer[2] + reset * inner[2]).tanh()
     return state, *attend(w, regions, state)
 
@@ -92,5 +93,6 @@ def start(w: Weights, regions: Tensor, latents: Tensor) -> tuple[Tensor, ...]:
     sides = [prepare(w, regions[:, n], latents[:, n], n == 0) for n in (0, 1)]
     scores, top, bottom = match(w, *sides)
     state = (torch.cat([top, latents[:, 0], bottom, latents[:, 1]], 1) @ w["initial"]).tanh()
-    both, state = regions[:, :2].flatten(1, 2).float(), state[:, None].float()
+    both = regions[:, :2].flatten(1, 2).float()
+    state = state[:, None].float()
     return scores, both, state, attend(w, both, state)[0]

@@ -27,7 +27,8 @@ def packed(batch: Any, room: tuple[int, int] | None = None) -> dict[str, Any]:
     """
     words = np.asarray(batch.words)
     order = np.argsort(-(words != PAD).sum(-1).max(-1), stable=True)
-    words, pictures = words[order].astype(np.int64), batch.inputs["pictures"][order]
+    words = words[order].astype(np.int64)
+    pictures = batch.inputs["pictures"][order]
     previous = np.concatenate([np.full_like(words[..., :1], START), words[..., :-1]], -1)
     live = [len(words)] * room[0] if room else [int(n) for n in (words != PAD).any(1).sum(0) if n]
     targets = np.concatenate([words[:n, :, at].ravel() for at, n in enumerate(live)])
@@ -58,7 +59,8 @@ def _matching(w: Weights, regions: Tensor, latents: Tensor, is_top: Tensor) -> t
 
 def _errors(logits: Tensor, targets: Tensor, words: int) -> tuple[Tensor, Tensor]:
     """A chunk's loss, and its gradient for the logits."""
-    columns, real = torch.arange(logits.shape[1], device=DEVICE), (targets != PAD)[:, None]
+    columns = torch.arange(logits.shape[1], device=DEVICE)
+    real = (targets != PAD)[:, None]
     scores = logits.float()
     if words < logits.shape[1]:
         scores = scores.masked_fill(columns >= words, -torch.inf)
@@ -82,7 +84,8 @@ def _regularise(weights: list[Tensor], gradients: list[Tensor]) -> None:
 
 def _adam(weights: list, gradients: list, moments: list, step: Tensor) -> None:
     """L2, clipping and Adam, for the compiler to fuse."""
-    slow, fast = 1 - 0.999**step, 1 - 0.9**step
+    slow = 1 - 0.999**step
+    fast = 1 - 0.9**step
     for weight, gradient, (mean, square) in zip(weights, gradients, moments, strict=True):
         clipped = (gradient + 2e-4 * weight).clamp(-5, 5)
         mean.lerp_(clipped, 0.1)
@@ -105,7 +108,10 @@ class Trainer:
         self._words = w["output"].shape[1]
         aligned = functional.pad(w["output"].detach(), (0, -self._words % ALIGNMENT))
         w["output"] = aligned.requires_grad_()
-        self._dtype, self._encode, self._compiled, self._chunk = dtype, encode, compiled, chunk
+        self._dtype = dtype
+        self._encode = encode
+        self._compiled = compiled
+        self._chunk = chunk
         parts = (_matching, torch_nor.advance, _errors, _adam)
         self._matching, self._advance, self._errors, self._update = (
             torch.compile(part) if compiled else part for part in parts
@@ -124,7 +130,9 @@ class Trainer:
 
     def backward(self, batch: dict[str, Any]) -> Tensor:
         """Eq. 18 and 19. Leaves each weight's gradient in its `grad`."""
-        w, live, dtype = self.weights, batch["live"], getattr(torch, self._dtype)
+        w = self.weights
+        live = batch["live"]
+        dtype = getattr(torch, self._dtype)
         for weight in w.values():
             weight.grad = None
         regions = self.regions(batch["pictures"]).unflatten(0, (-1, 3))
@@ -134,11 +142,14 @@ class Trainer:
             vectors = functional.embedding(batch["previous"], w["embedding"])
             gates = vectors @ w["from_word"] + w["bias"]
             state, context = (x.repeat(1, gates.shape[1], 1) for x in (state, context))
-            recurrent, both = {name: w[name].to(dtype) for name in RECURRENT}, both.to(dtype)
+            recurrent = {name: w[name].to(dtype) for name in RECURRENT}
+            both = both.to(dtype)
             outputs = []
             for rows, word in zip(live, gates.split(live), strict=True):
                 if rows < len(both):
-                    both, state, context = both[:rows], state[:rows], context[:rows]
+                    both = both[:rows]
+                    state = state[:rows]
+                    context = context[:rows]
                 state, context, _ = self._advance(recurrent, both, state, context, word)
                 outputs.append((state, context))
             hidden = torch.cat([torch.cat(x) for x in zip(*outputs, strict=True)], -1)
@@ -149,7 +160,9 @@ class Trainer:
 
     @torch.no_grad()
     def _output_layer(self, hidden: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        weight, losses, gradients = self.weights["output"], [], []
+        weight = self.weights["output"]
+        losses = []
+        gradients = []
         kernel = weight.to(hidden.dtype)
         wide = {} if hidden.dtype == weight.dtype else {"out_dtype": weight.dtype}
         for rows, words in zip(hidden.split(self._chunk), targets.split(self._chunk), strict=True):
@@ -179,9 +192,11 @@ class Trainer:
         """One update. On a GPU, each size of batch is captured when it first comes."""
         if DEVICE != "cuda":
             return self._step(batch)
-        size, arrays = (len(batch["live"]), len(batch["real"])), sorted(batch.keys() - {"live"})
+        size = (len(batch["live"]), len(batch["real"]))
+        arrays = sorted(batch.keys() - {"live"})
         if size not in self._graphs:
-            fixed, graph = batch | {k: batch[k].clone() for k in arrays}, torch.cuda.CUDAGraph()
+            fixed = batch | {k: batch[k].clone() for k in arrays}
+            graph = torch.cuda.CUDAGraph()
             stream = torch.cuda.Stream()
             stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(stream):

@@ -40,7 +40,8 @@ def by_last_name(tree: Any) -> dict[str, np.ndarray]:
 def parity(sizes: workload.Sizes, params: Any, plain: bool) -> dict[str, float]:
     """Each peer's largest relative error against jaxnor, in float32 at the highest precision."""
     spec = dataclasses.replace(sizes.spec(), dtype="float32", unroll=False)
-    batch, peers = workload.batch(sizes, 1, 0), {}
+    batch = workload.batch(sizes, 1, 0)
+    peers = {}
     with jax.default_matmul_precision("highest"):
         gradients = jax.jit(functools.partial(step.gradients, Nor(spec)))
         found = {"jaxnor": gradients(params, batch, jax.random.key(0))}
@@ -48,7 +49,8 @@ def parity(sizes: workload.Sizes, params: Any, plain: bool) -> dict[str, float]:
             found["plain_jax"] = plain_jax.gradients(spec, jax.device_put(params), batch)
     for name, (gradient, losses) in found.items():
         peers[name] = by_last_name(gradient) | {"loss": sum(losses.values())}
-    ours, room = peers.pop("jaxnor"), None if ON_CPU else (batch.words.shape[-1], batch.words.size)
+    ours = peers.pop("jaxnor")
+    room = None if ON_CPU else (batch.words.shape[-1], batch.words.size)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         for name, sparse in PEERS.items():
             encode = torch_encoder.encoder(sparse, 4, False)
@@ -68,7 +70,8 @@ def parity(sizes: workload.Sizes, params: Any, plain: bool) -> dict[str, float]:
 def plain_work(sizes: workload.Sizes, params: Any, batches: list[Batch]) -> harness.Work:
     """One step at a call: padding makes every batch cost the same."""
     state = jax.tree.map(jnp.array, (params, workload.ADAM.init(params)))
-    spec, batch = dataclasses.replace(sizes.spec(), unroll=False), jax.device_put(batches[0])
+    spec = dataclasses.replace(sizes.spec(), unroll=False)
+    batch = jax.device_put(batches[0])
 
     def work() -> None:
         nonlocal state
@@ -92,8 +95,10 @@ def tuned_peers(
     params: Any, dtype: str, batch: dict, modes: tuple[bool, ...], search: bool
 ) -> tuple[dict[str, torch_step.Trainer], dict[str, Any]]:
     """Each peer's fastest encoder, then the fastest way for the rest. `modes`: whether compiled."""
-    weights, pictures = torch_nor.weights_from(params), batch["pictures"][: 48 if ON_CPU else None]
-    encoder, tried = functools.cache(torch_encoder.encoder), slice(None if search else 1)
+    weights = torch_nor.weights_from(params)
+    pictures = batch["pictures"][: 48 if ON_CPU else None]
+    encoder = functools.cache(torch_encoder.encoder)
+    tried = slice(None if search else 1)
 
     def encoder_work(*key: Any) -> harness.Work:
         def work() -> None:
@@ -123,7 +128,8 @@ def tuned_peers(
 def hardware_rates(dtype: str, side: int) -> tuple[float, float]:
     """FLOP and bytes a second. Each is the best of ten tries, which makes the floor strict."""
     square = jax.random.normal(jax.random.key(0), (side, side), dtype)
-    product, scale = jax.jit(jnp.matmul), jax.jit(lambda x: x * 1.0001, donate_argnums=0)
+    product = jax.jit(jnp.matmul)
+    scale = jax.jit(lambda x: x * 1.0001, donate_argnums=0)
     long = jnp.ones(8 * side**2)
 
     def stream() -> None:
@@ -141,7 +147,8 @@ def least_work(sizes: workload.Sizes, params: Any, tokens: float) -> tuple[float
     The products are the convolutions' forward pass, at the quarter that Winograd's F(4 x 4, 3 x 3)
     leaves, and the output layer's three. The bytes are Adam's: three arrays read and written.
     """
-    encoder, output = params["encoder"], params["decoder"]["output"]
+    encoder = params["encoder"]
+    output = params["decoder"]["output"]
     per_pixel = 2 * (encoder["first"].size + encoder["second"].size) / 4
     products = 3 * sizes.batch * sizes.picture**2 * per_pixel + 3 * 2 * output.size * tokens
     return products, 6 * sum(x.nbytes for x in jax.tree.leaves(params))
@@ -151,11 +158,13 @@ def measure(
     sizes: workload.Sizes, params: Any, comments: int, rounds: int, quick: bool
 ) -> dict[str, Any]:
     """All contenders on the same batches."""
-    model, tiny, steps = workload.nor(sizes), sizes is workload.TINY, 1 if ON_CPU else 32
+    model = workload.nor(sizes)
+    tiny = sizes is workload.TINY
+    steps = 1 if ON_CPU else 32
     batches = [workload.batch(sizes, comments, seed) for seed in range(steps)]
     fitted = workload.usual_rooms(sizes, comments)
     packed = [
-        torch_step.packed(x, None if ON_CPU else rooms.smallest(fitted, rooms.needed(x.lengths, 1)))
+        torch_step.packed(x, None if ON_CPU else rooms.smallest(fitted, x.lengths, 1))
         for x in batches
     ]
     # A GPU's PyTorch is worth little without its compiler, and a CPU's compiles for minutes.
@@ -190,7 +199,8 @@ def measure(
 def run(sizes: workload.Sizes, rounds: int, five: bool, quick: bool = False) -> dict[str, Any]:
     """Checks parity, then times one comment a pair, and five."""
     harness.require_one_device()
-    params, spec = workload.weights(sizes), workload.nor(sizes).spec
+    params = workload.weights(sizes)
+    spec = workload.nor(sizes).spec
     harness.note("Checking that all contenders give the same loss and gradients.")
     results = {"dtype": spec.dtype, "encoder": spec.encoder}
     results |= {"parity": parity(sizes, params, not quick)} | measure(
@@ -211,5 +221,6 @@ if __name__ == "__main__":
     )
     args = flags.parse_args()
     allocator.keep_freed_memory()  # As the training command does. The peers gain by it too.
-    chosen, five = workload.TINY if args.tiny else workload.PAPER, not args.one_comment
+    chosen = workload.TINY if args.tiny else workload.PAPER
+    five = not args.one_comment
     harness.report(run(chosen, args.rounds, five and not args.quick, args.quick), args.json)

@@ -103,8 +103,8 @@ def stubs(width: int) -> list[Any]:
         return places % 20, 0 * places
 
     return [
-        mock.patch("jaxnor.model.picture_features.PictureFeatures.__call__", of_pictures),
-        mock.patch("jaxnor.model.text_tower.TextVectors.__call__", of_texts),
+        mock.patch("jaxnor.model.picture_features.PictureFeatures.apply", of_pictures),
+        mock.patch("jaxnor.model.backbone.TextTower.apply", of_texts),
         mock.patch.multiple(products.Candidates, top=top, ranks=ranks),
     ]
 
@@ -123,7 +123,8 @@ def pillow_alone(paths: list[Path], size: int) -> float:
 
 def measure(items: int, backbone: str, real: bool) -> dict[str, Any]:
     """One size, in a fresh process."""
-    folder, ledger = weights.locate(backbone, default_cache()), Ledger()
+    folder = weights.locate(backbone, default_cache())
+    ledger = Ledger()
     size = weights.own_size(folder)
     config = read_json(folder / "config.json")
     width = config.get("vision_config", config).get("hidden_size", 768)
@@ -182,7 +183,8 @@ if __name__ == "__main__":
     flags.add_argument("--items", type=int, nargs="+", default=[10_000, 100_000])
     flags.add_argument("--real", action="store_true", help="stub nothing out")
     flags.add_argument("--backbone", default=BACKBONE, help="a SigLIP's name or folder")
-    args, results = flags.parse_args(), {}
+    args = flags.parse_args()
+    results = {}
     for count in [300] if args.tiny else args.items:
         with concurrent.futures.ProcessPoolExecutor(
             1, multiprocessing.get_context("spawn")

@@ -59,7 +59,8 @@ def words(rng: np.random.Generator, shape: Any, vocabulary: int) -> np.ndarray:
 
 def batch(sizes: Sizes, comments: int, seed: int) -> Batch:
     """One step's positives and negatives, with pictures of noise."""
-    rng, count = np.random.default_rng(seed), sizes.batch
+    rng = np.random.default_rng(seed)
+    count = sizes.batch
     is_top = rng.random(count) < 0.5
     tops = rng.integers(sizes.tops, size=(2, count))
     bottoms = sizes.tops + rng.integers(sizes.bottoms, size=(2, count))
@@ -110,7 +111,8 @@ def trainer(model: OutfitModel, lengths: list[np.ndarray]) -> devices.Trainer:
 
 def steps_of(model: OutfitModel, params: Any, batches: list[Batch], lengths: list) -> harness.Work:
     """The loop's own compiled step on each batch, sent beforehand."""
-    stepper, size = trainer(model, lengths), default_tuning().steps_per_dispatch
+    stepper = trainer(model, lengths)
+    size = default_tuning().steps_per_dispatch
     groups = [batches[at : at + size] for at in range(0, len(batches), size)]
     sent = [stepper.put(stacked(group), len(group)) for group in groups]
     state = stepper.place(stepper.start(params))
@@ -127,7 +129,8 @@ def steps_of(model: OutfitModel, params: Any, batches: list[Batch], lengths: lis
 @functools.cache
 def encoders(sizes: Sizes) -> dict[str, Any]:
     """What training measures of the encoders here, and which it chooses."""
-    spec, count = sizes.spec(), 3 * sizes.batch // jax.device_count()
+    spec = sizes.spec()
+    count = 3 * sizes.batch // jax.device_count()
     if not default_tuning().measures:
         return {"encoder": spec.encoder}
     return encoder_choice.measured(spec, ENCODERS, count, sizes.picture)

@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import inspect
 import runpy
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -53,13 +53,10 @@ def load(name: str | Path) -> ConfigDict:
         raise InputError(f"{path}: get_config() failed with {error!r}") from error
 
 
-def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(tree: Mapping[str, Any] | ConfigDict) -> list[tuple[str, Any]]:
     """Each setting's dotted name and value."""
-    for name, value in tree.items():
-        if isinstance(value, Mapping | ConfigDict):
-            yield from flatten(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
+    nested = tree.to_dict() if isinstance(tree, ConfigDict) else tree
+    return sorted(traverse_util.flatten_dict(nested, sep=".").items())
 
 
 def restore(saved: Mapping[str, Any]) -> ConfigDict:
@@ -69,7 +66,8 @@ def restore(saved: Mapping[str, Any]) -> ConfigDict:
 
 def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
     """A copy with changes by dotted name. Text, as on a command line, is parsed."""
-    values, known = dict(flatten(config)), SETTINGS[system_of(config)]
+    values = dict(flatten(config))
+    known = SETTINGS[system_of(config)]
     for name, value in changes.items():
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
@@ -96,5 +94,4 @@ def resolve(
 
 def explained(config: ConfigDict) -> list[tuple[str, Any, str]]:
     """Each setting's name, value and meaning."""
-    values, known = dict(flatten(config)), SETTINGS[system_of(config)]
-    return [(name, values[name], setting.meaning) for name, setting in known.items()]
+    return [(name, config[name], x.meaning) for name, x in SETTINGS[system_of(config)].items()]

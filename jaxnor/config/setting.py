@@ -21,10 +21,14 @@ class Values:
     choices: tuple[str, ...] = ()
 
 
-COUNT, COUNT_OR_ZERO = Values(int), Values(int, may_be_zero=True)
-AMOUNT, AMOUNT_OR_ZERO = Values(float), Values(float, may_be_zero=True)
+COUNT = Values(int)
+COUNT_OR_ZERO = Values(int, may_be_zero=True)
+AMOUNT = Values(float)
+AMOUNT_OR_ZERO = Values(float, may_be_zero=True)
 SHARE = Values(float, may_be_zero=True, below=1)
-SWITCH, TEXT, TEXTS = Values(bool), Values(str), Values(tuple)
+SWITCH = Values(bool)
+TEXT = Values(str)
+TEXTS = Values(tuple)
 
 
 def one_of(*choices: str) -> Values:
@@ -41,7 +45,8 @@ class Setting(NamedTuple):
 
     def checked(self, name: str, given: Any) -> Any:
         """The value to use. Text, as on a command line, is parsed."""
-        values, kind = self.values, self.values.type
+        values = self.values
+        kind = self.values.type
         value: Any = _parsed(given) if isinstance(given, str) and kind is not str else given
         if value is None and self.default is None:
             return None

@@ -26,7 +26,8 @@ class MutualAttention(nn.Module):
 
     def setup(self) -> None:
         if self.spec.mutual_attention:
-            width, xavier = 2 * self.spec.channels, nn.initializers.xavier_uniform()
+            width = 2 * self.spec.channels
+            xavier = nn.initializers.xavier_uniform()
             self.w_a = self.param("w_a", xavier, (width, width))
             self.u_a = self.param("u_a", xavier, (width, width))
             self.v_a = self.param("v_a", xavier, (width, 1))
@@ -37,10 +38,8 @@ class MutualAttention(nn.Module):
         summary = regions.mean(axis=-2)
         if not self.spec.mutual_attention:
             return Attendable(regions, regions, summary)
-        dtype = self.spec.dtype
-        return Attendable(
-            regions, matmul(regions, self.w_a, dtype), matmul(summary, self.u_a, dtype)
-        )
+        keys = matmul(regions, self.w_a, self.spec.dtype)
+        return Attendable(regions, keys, matmul(summary, self.u_a, self.spec.dtype))
 
     def __call__(
         self, item: Attendable, partner: Attendable

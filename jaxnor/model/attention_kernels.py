@@ -4,6 +4,9 @@ A merged token counts as often as its size, which adds log(size) to its logits. 
 would take that as a whole matrix, so it rides in spare entries of the queries and keys instead.
 """
 
+import functools
+import logging
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,19 +17,37 @@ from jaxnor.model.precision import einsum, matmul
 SPARE = 8  # cuDNN's heads are a multiple of this wide,
 TPU_TILE = 128  # and the TPU kernel's sequences a multiple of this long.
 ABSENT = -1e4  # The logit of a token that only fills up.
+TOLERANCE = 0.05  # Of a fused kernel's results, which are means of standard normal values.
 
 Queries = Float[Array, "n query head width"]
 Keys = Float[Array, "n token head width"]
-Bias = Float[Array, "n token"]
+Bias = Float[Array, "n token"] | None
+
+log = logging.getLogger("jaxnor")
 
 
-def attend(
-    kernel: str, query: Queries, key: Keys, value: Keys, bias: Bias | None, dtype: str
-) -> Queries:
+def attend(kernel: str, query: Queries, key: Keys, value: Keys, bias: Bias, dtype: str) -> Queries:
     """softmax(query . key / sqrt(width) + bias) value. `kernel` is "plain", "cudnn" or "pallas"."""
     query = query * query.shape[-1] ** -0.5
-    mixed = _KERNELS[kernel](query, key, value, bias, dtype)
+    mixed = {"plain": _plain, "cudnn": _cudnn, "pallas": _pallas}[kernel](
+        query, key, value, bias, dtype
+    )
     return mixed[:, : query.shape[1], :, : query.shape[3]].astype(jnp.float32)
+
+
+@functools.cache
+def checked(kernel: str, shape: tuple[int, ...], dtype: str) -> str:
+    """The kernel, if it runs on this device and agrees with plain attention. Otherwise "plain"."""
+    if kernel == "plain" or dtype == "float32":
+        return "plain"
+    try:
+        if (most := error(kernel, shape, dtype)) <= TOLERANCE:
+            return kernel
+        problem = f"it is off by {most:.2g}"
+    except Exception as failure:  # An older GPU, or no cuDNN. Each library raises its own.
+        problem = str(failure).partition("\n")[0]
+    log.warning("Fused attention cannot be used here (%s), so features take longer.", problem)
+    return "plain"
 
 
 def error(kernel: str, shape: tuple[int, ...], dtype: str) -> float:
@@ -47,7 +68,7 @@ def error(kernel: str, shape: tuple[int, ...], dtype: str) -> float:
     return float(np.max(differences(heads, sizes)))
 
 
-def _plain(query: Queries, key: Keys, value: Keys, bias: Bias | None, dtype: str) -> Array:
+def _plain(query: Queries, key: Keys, value: Keys, bias: Bias, dtype: str) -> Array:
     query, key, value = (x.swapaxes(1, 2) for x in (query, key, value))
     logits = einsum("nhqd,nhkd->nhqk", query, key, dtype)
     if bias is not None:
@@ -55,12 +76,12 @@ def _plain(query: Queries, key: Keys, value: Keys, bias: Bias | None, dtype: str
     return matmul(jax.nn.softmax(logits), value, dtype).swapaxes(1, 2)
 
 
-def _cudnn(query: Queries, key: Keys, value: Keys, bias: Bias | None, dtype: str) -> Array:
+def _cudnn(query: Queries, key: Keys, value: Keys, bias: Bias, dtype: str) -> Array:
     parts = with_bias_inside(query, key, value, bias, dtype)
     return jax.nn.dot_product_attention(*parts, scale=1.0, implementation="cudnn")
 
 
-def _pallas(query: Queries, key: Keys, value: Keys, bias: Bias | None, dtype: str) -> Array:
+def _pallas(query: Queries, key: Keys, value: Keys, bias: Bias, dtype: str) -> Array:
     from jax.experimental.pallas.ops.tpu import flash_attention
 
     def filled(x: Array, fill: float = 0.0) -> Array:
@@ -76,7 +97,7 @@ def _pallas(query: Queries, key: Keys, value: Keys, bias: Bias | None, dtype: st
 
 
 def with_bias_inside(
-    query: Queries, key: Keys, value: Keys, bias: Bias | None, dtype: str
+    query: Queries, key: Keys, value: Keys, bias: Bias, dtype: str
 ) -> tuple[Array, Array, Array]:
     """Wider heads, whose dot products include the bias. Two entries hold it, against rounding."""
     query, key, value = (x.astype(dtype) for x in (query, key, value))
@@ -92,6 +113,3 @@ def with_bias_inside(
         jnp.concatenate([key, spare], axis=-1),
         jnp.pad(value, wider),
     )
-
-
-_KERNELS = {"plain": _plain, "cudnn": _cudnn, "pallas": _pallas}

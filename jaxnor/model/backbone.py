@@ -1,4 +1,4 @@
-"""Vision transformers with the layouts of SigLIP and DINOv2."""
+"""Transformers with the layouts of SigLIP's two towers and of DINOv2."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,14 +6,20 @@ from collections.abc import Sequence
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from flax.linen.initializers import xavier_uniform, zeros
 
-from jaxnor.model import merging
-from jaxnor.model.arrays import Array, Float, Shaped
-from jaxnor.model.attention_kernels import attend
+from jaxnor.model import attention_kernels, merging
+from jaxnor.model.arrays import Array, Float, Integer, Shaped
+from jaxnor.model.merging import Sizes, Tokens
 from jaxnor.model.precision import matmul
+from jaxnor.runtime.hardware import default_tuning
 
 GRID = 7  # Patch tokens are pooled to GRID x GRID regions,
 REGION_WIDTH = 64  # and projected to this many features.
+
+Pictures = Shaped[Array, "n y x 3"]  # From 0 to 255.
+Queries = Float[Array, "n query width"]
+Merged = tuple[Float[Array, "n kept width"], Float[Array, "n kept"] | None]  # With their sizes.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +44,12 @@ class BackboneSpec:
         width = self.picture_width or self.picture_size
         return self.picture_size // self.patch, width // self.patch
 
+    def with_fused_attention(self, tokens: int) -> "BackboneSpec":
+        """With this platform's kernel, if that works here on so many tokens."""
+        shape = (2, tokens, self.heads, self.width // self.heads)
+        kernel = attention_kernels.checked(default_tuning().attention, shape, self.dtype)
+        return dataclasses.replace(self, attention=kernel)
+
 
 class Linear(nn.Module):
     """A dense layer whose result stays in float32."""
@@ -47,25 +59,19 @@ class Linear(nn.Module):
 
     @nn.compact
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-        shape = (x.shape[-1], self.features)
-        kernel = self.param("kernel", nn.initializers.xavier_uniform(), shape)
-        bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        kernel = self.param("kernel", xavier_uniform(), (x.shape[-1], self.features))
+        bias = self.param("bias", zeros, (self.features,))
         product = matmul(x, kernel, self.dtype)
         return product + jnp.broadcast_to(bias, product.shape)
 
 
 class Attention(nn.Module):
-    """Multi-head attention of `queries` over `tokens`, which count by their `sizes`."""
+    """Multi-head attention of `queries` over tokens, which count by their `sizes`."""
 
     spec: BackboneSpec
 
     @nn.compact
-    def __call__(
-        self,
-        queries: Float[Array, "n query width"],
-        tokens: Float[Array, "n token width"],
-        sizes: Float[Array, "n token"] | None,
-    ) -> tuple[Float[Array, "n query width"], Float[Array, "n token width"]]:
+    def __call__(self, queries: Queries, x: Tokens, sizes: Sizes | None) -> tuple[Queries, Tokens]:
         """The result, and the tokens' keys."""
         spec = self.spec
 
@@ -73,11 +79,14 @@ class Attention(nn.Module):
             x = Linear(spec.width, spec.dtype, name=name)(x)
             return x.reshape(*x.shape[:2], spec.heads, -1)
 
-        query, key, value = heads("query", queries), heads("key", tokens), heads("value", tokens)
+        query = heads("query", queries)
+        key = heads("key", x)
+        value = heads("value", x)
         kernel = spec.attention if queries.shape[1] > 1 else "plain"  # One query has no matrix.
         bias = None if sizes is None else jnp.log(sizes)
-        mixed = attend(kernel, query, key, value, bias, spec.dtype).reshape(queries.shape)
-        return Linear(spec.width, spec.dtype, name="out")(mixed), key.reshape(tokens.shape)
+        mixed = attention_kernels.attend(kernel, query, key, value, bias, spec.dtype)
+        out = Linear(spec.width, spec.dtype, name="out")
+        return out(mixed.reshape(queries.shape)), key.reshape(x.shape)
 
 
 class Mlp(nn.Module):
@@ -86,7 +95,7 @@ class Mlp(nn.Module):
     spec: BackboneSpec
 
     @nn.compact
-    def __call__(self, x: Float[Array, "n token width"]) -> Float[Array, "n token width"]:
+    def __call__(self, x: Tokens) -> Tokens:
         spec = self.spec
         x = Linear(spec.hidden, spec.dtype, name="up")(nn.LayerNorm(name="norm")(x))
         x = jax.nn.gelu(x, approximate=spec.family == "siglip")
@@ -94,56 +103,35 @@ class Mlp(nn.Module):
 
 
 class Block(nn.Module):
-    """A pre-norm block. DINOv2's layer scales are folded into the weights when they are loaded.
-
-    With `kept`, the tokens are merged down to so many after the attention.
-    """
+    """A pre-norm block. DINOv2's layer scales are folded into the weights when they are loaded."""
 
     spec: BackboneSpec
-    kept: int = 0
-    spare_first: bool = False
+    kept: int = 0  # If any, the tokens are merged down to so many after the attention.
 
     @nn.compact
-    def __call__(
-        self, x: Float[Array, "n token width"], sizes: Float[Array, "n token"] | None = None
-    ) -> tuple[Float[Array, "n kept width"], Float[Array, "n kept"] | None]:
+    def __call__(self, x: Tokens, sizes: Sizes | None = None) -> Merged:
         spec = self.spec
         normed = nn.LayerNorm(name="norm")(x)
         attended, keys = Attention(spec, name="attention")(normed, normed, sizes)
         x += attended
         if 0 < self.kept < x.shape[1]:
             sizes = jnp.ones(x.shape[:2]) if sizes is None else sizes
-            x, sizes = merging.merge(
-                x, sizes, keys, self.kept, spec.dtype, spare_first=self.spare_first
-            )
+            has_class = spec.family == "dinov2"
+            x, sizes = merging.merge(x, sizes, keys, self.kept, spec.dtype, spare_first=has_class)
         return x + Mlp(spec, name="mlp")(x), sizes
 
 
-def through_blocks(
-    spec: BackboneSpec,
-    x: Float[Array, "n token width"],
-    depths: range,
-    kept: Sequence[int] = (),
-    *,
-    spare_first: bool = False,
-) -> tuple[Float[Array, "n kept width"], Float[Array, "n kept"] | None]:
-    """Some blocks, as layers of the calling module. `kept` has the tokens left after each."""
-    sizes = None
-    for depth in depths:
-        block = Block(spec, kept[depth] if kept else 0, spare_first, name=f"block_{depth}")
-        x, sizes = block(x, sizes)
-    return x, sizes
-
-
-class _Tower(nn.Module):
-    """The two ends of a picture tower."""
+class Tower(nn.Module):
+    """The layers of a backbone, under the names of its weights. A subclass calls some of them."""
 
     spec: BackboneSpec
 
     @nn.nowrap
-    def _patches(self, pictures: Shaped[Array, "n y x 3"]) -> Float[Array, "n token width"]:
-        spec, count = self.spec, len(pictures)
-        (rows, columns), zeros = spec.grid, nn.initializers.zeros
+    def patches(self, pictures: Pictures) -> Tokens:
+        """The tokens that enter the first block."""
+        spec = self.spec
+        count = len(pictures)
+        rows, columns = spec.grid
         pictures = pictures[:, : rows * spec.patch, : columns * spec.patch]
         x = pictures / 127.5 - 1
         if spec.family == "dinov2":
@@ -158,57 +146,62 @@ class _Tower(nn.Module):
         return x
 
     @nn.nowrap
-    def _pooled(
-        self, x: Float[Array, "n token width"], sizes: Float[Array, "n token"] | None
-    ) -> tuple[Float[Array, "n patch width"], Float[Array, "n width"]]:
+    def frozen_blocks(self, x: Tokens, kept: Sequence[int] = ()) -> Merged:
+        """`kept` has the tokens that are left after each."""
+        sizes = None
+        for at in range(self.spec.depth - self.spec.tuned_blocks):
+            x, sizes = Block(self.spec, kept[at] if kept else 0, name=f"block_{at}")(x, sizes)
+        return x, sizes
+
+    @nn.nowrap
+    def pooled(self, x: Tokens, sizes: Sizes | None) -> tuple[Array, Float[Array, "n width"]]:
+        """The final patch tokens and one summary vector, as the references give them."""
         spec = self.spec
         x = nn.LayerNorm(name="norm")(x)
         if spec.family == "dinov2":
             return x[:, 1:], x[:, 0]
-        probe = self.param("probe", nn.initializers.zeros, (spec.width,))
+        probe = self.param("probe", zeros, (spec.width,))
         summary, _ = Attention(spec, name="pool")(jnp.tile(probe, (len(x), 1, 1)), x, sizes)
         summary += Mlp(spec, name="pool_mlp")(summary)
         return x, summary[:, 0]
 
 
-class Trunk(_Tower):
-    """Pictures, from 0 to 255, to the tokens that enter the first tuned block. Always frozen."""
+class Trunk(Tower):
+    """Pictures to the tokens that enter the first tuned block. Always frozen."""
 
     @nn.compact
-    def __call__(self, pictures: Shaped[Array, "n y x 3"]) -> Float[Array, "n token width"]:
-        frozen = range(self.spec.depth - self.spec.tuned_blocks)
-        return through_blocks(self.spec, self._patches(pictures), frozen)[0]
+    def __call__(self, pictures: Pictures) -> Tokens:
+        return self.frozen_blocks(self.patches(pictures))[0]
 
 
-class Head(_Tower):
-    """The rest: final patch tokens and one summary vector, as the references give them."""
+class Head(Tower):
+    """The rest: the patch tokens in their grid, and the summary."""
 
     @nn.compact
-    def __call__(
-        self, x: Float[Array, "n token width"]
-    ) -> tuple[Float[Array, "n rows columns width"], Float[Array, "n width"]]:
+    def __call__(self, x: Tokens) -> tuple[Float[Array, "n rows columns width"], Array]:
         spec = self.spec
-        tuned = range(spec.depth - spec.tuned_blocks, spec.depth)
-        patches, summary = self._pooled(*through_blocks(spec, x, tuned))
+        for at in range(spec.depth - spec.tuned_blocks, spec.depth):
+            x, _ = Block(spec, name=f"block_{at}")(x)
+        patches, summary = self.pooled(x, None)
         return patches.reshape(len(x), *spec.grid, spec.width), summary
 
 
-class Summary(_Tower):
-    """Pictures to the summary alone, which lets tokens merge. `kept` is as in `through_blocks`."""
+class TextTower(Tower):
+    """A text's tokens to a unit "vector" in the space of the summaries. `spec` has its own sizes.
 
-    kept: tuple[int, ...] = ()
+    SigLIP was trained on texts padded to one length, with no mask, and reads the last position.
+    So the padding is part of the input, and a shorter one gives other vectors.
+    """
+
+    vocabulary: int
+    outputs: int
 
     @nn.compact
-    def __call__(self, pictures: Shaped[Array, "n y x 3"]) -> Float[Array, "n width"]:
-        spec = self.spec
-        x, sizes = through_blocks(
-            spec,
-            self._patches(pictures),
-            range(spec.depth),
-            self.kept,
-            spare_first=spec.family == "dinov2",
-        )
-        return self._pooled(x, sizes)[1]
+    def __call__(self, tokens: Integer[Array, "n token"]) -> dict[str, Float[Array, "n outputs"]]:
+        x = nn.Embed(self.vocabulary, self.spec.width, name="words")(tokens)
+        x, _ = self.frozen_blocks(x + self.param("positions", zeros, x.shape[1:])[None])
+        x = Linear(self.outputs, self.spec.dtype, name="head")(nn.LayerNorm(name="norm")(x[:, -1]))
+        return {"vector": x / jnp.linalg.norm(x, axis=-1, keepdims=True)}
 
 
 class TunedBlocks(nn.Module):
@@ -217,7 +210,7 @@ class TunedBlocks(nn.Module):
     spec: BackboneSpec
 
     @nn.compact
-    def __call__(self, tokens: Float[Array, "n token width"]) -> dict[str, Array]:
+    def __call__(self, tokens: Tokens) -> dict[str, Array]:
         spec = self.spec
         patches, summary = Head(spec, name="head")(tokens.astype(jnp.float32))
         return {

@@ -55,7 +55,9 @@ def beam_search(
     A beam that ends keeps its slot, so the search narrows and stops when all have ended. Beams
     are ranked by log-probability over length, those that ended ahead of those cut off.
     """
-    pairs, size, steps = len(prompts.joined), search.beam_size, search.max_words + 1
+    pairs = len(prompts.joined)
+    size = search.beam_size
+    steps = search.max_words + 1
     row = jnp.arange(pairs)[:, None]
     # Converted once, outside the loop.
     recurrent, regions, kernel = jax.tree.map(
@@ -67,7 +69,7 @@ def beam_search(
 
     def extend(beams: _Beams) -> _Beams:
         last = jnp.where(beams.step == 0, START, beams.words[..., beams.step - 1])
-        gates = decoder.read_words(spec, weights, last)
+        gates = decoder.word_gates(spec, weights, weights.embedding[last])
         view = recurrence.advance(spec, recurrent, regions, beams.view, gates)
         banned = _banned(beams.words, beams.step, search.no_repeat)
         gains, words = _best_words(spec, slices, view.output(), banned, _live(beams), size)
@@ -134,7 +136,8 @@ def _best_words(
 ) -> tuple[Float[Array, "pair beam count"], Int[Array, "pair beam count"]]:
     """Eq. 17 for live beams only: the log-probabilities and numbers of the likeliest words."""
     rows = live.size
-    hidden, banned = hidden.reshape(rows, -1), banned.reshape(rows, -1)
+    hidden = hidden.reshape(rows, -1)
+    banned = banned.reshape(rows, -1)
     order = jnp.argsort(~live.ravel(), stable=True)
 
     def on(size: int) -> tuple[Array, Array]:
@@ -155,7 +158,9 @@ def _likeliest(
     spec: ModelSpec, slices: list[Array], hidden: Array, banned: Array, count: int
 ) -> tuple[Float[Array, "row count"], Int[Array, "row count"]]:
     """Finds each slice's best words, and merges them. The logits are read twice."""
-    row, parts, start = jnp.arange(len(hidden))[:, None], [], 0
+    row = jnp.arange(len(hidden))[:, None]
+    parts = []
+    start = 0
     repeated = jnp.tril(banned[:, :, None] == banned[:, None, :], -1).any(axis=-1)
     for kernel in slices:
         logits = matmul(hidden, kernel, spec.dtype)
@@ -175,14 +180,13 @@ def _likeliest(
     return values - normaliser, jnp.take_along_axis(words, best, axis=1)
 
 
-def _top_k(logits: Array, count: int) -> tuple[Array, Array]:
+def _top_k(logits: Array, count: int) -> tuple[Array, ...]:
     """`lax.top_k`, but sorting only the blocks whose maxima are highest, which hold the answer."""
     rows, words = logits.shape
     blocks = words // BLOCK
     if blocks <= count:
         padding = ((0, 0), (0, max(0, count - words)))
-        values, best = jax.lax.top_k(jnp.pad(logits, padding, constant_values=-jnp.inf), count)
-        return values, best
+        return tuple(jax.lax.top_k(jnp.pad(logits, padding, constant_values=-jnp.inf), count))
     peaks = logits[:, : blocks * BLOCK].reshape(rows, blocks, BLOCK).max(axis=-1)
     starts = jax.lax.top_k(peaks, count)[1][..., None] * BLOCK
     rest = jnp.tile(jnp.arange(blocks * BLOCK, words), (rows, 1))

@@ -8,13 +8,15 @@ import jax.numpy as jnp
 
 from jaxnor.model import recurrence
 from jaxnor.model.arrays import Array, Bool, Float, Int
-from jaxnor.model.lookup import rows_of
+from jaxnor.model.latent import rows_of
 from jaxnor.model.precision import matmul
-from jaxnor.model.recurrence import Recurrent, State
+from jaxnor.model.recurrence import Outputs, Recurrent, Regions, State
 from jaxnor.model.spec import PAD, START, ModelSpec
 from jaxnor.model.word_loss import word_loss
 
 LATE_GROUPS = 6  # Comments that outlast `spec.early_words` go on in groups of this part of a batch.
+
+Words = Int[Array, "pair comment word"]
 
 
 class Prompt(NamedTuple):
@@ -52,12 +54,14 @@ class Decoder(nn.Module):
 
     @nn.compact
     def __call__(self) -> DecoderWeights:
-        spec, xavier = self.spec, nn.initializers.xavier_uniform()
-        state, word, region = spec.state_width, spec.word_width, self.region_width
+        spec = self.spec
+        xavier = nn.initializers.xavier_uniform()
+        state = spec.state_width
+        region = self.region_width
         return DecoderWeights(
             self.param("initial", xavier, (self.joined_width, state)),
-            self.param("embedding", xavier, (spec.vocabulary, word)),
-            self.param("from_word", xavier, (word, 3 * state)),
+            self.param("embedding", xavier, (spec.vocabulary, spec.word_width)),
+            self.param("from_word", xavier, (spec.word_width, 3 * state)),
             self.param("from_context", xavier, (region, 3 * state)),
             self.param("from_state", xavier, (state, 3 * state)),
             self.param("bias", nn.initializers.zeros, (3 * state,)),
@@ -72,33 +76,27 @@ def first_state(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, comme
     return jnp.repeat(state[:, None], comments, axis=1)
 
 
-def read_words(
-    spec: ModelSpec, weights: DecoderWeights, words: Int[Array, "*batch"]
-) -> Float[Array, "*batch gates"]:
-    """The words' part of the gates."""
-    return _word_gates(spec, weights, weights.embedding[words])
-
-
-def _word_gates(spec: ModelSpec, weights: DecoderWeights, vectors: Array) -> Array:
+def word_gates(spec: ModelSpec, weights: DecoderWeights, vectors: Array) -> Array:
+    """The part of the gates that comes from words, given their embeddings."""
     gates = matmul(vectors, weights.from_word, spec.dtype)
     return gates + jnp.broadcast_to(weights.bias, gates.shape)
 
 
 def _scan(
-    spec: ModelSpec, weights: DecoderWeights, regions: Array, first: Array, vectors: Array
-) -> Float[Array, "word pair comment state_and_feature"]:
-    gates = _word_gates(spec, weights, vectors)
+    spec: ModelSpec, weights: DecoderWeights, regions: Regions, first: State, vectors: Array
+) -> Outputs:
+    gates = word_gates(spec, weights, vectors)
     return recurrence.read(spec, weights.recurrent(), regions, first, gates)
 
 
 def _late_outputs(
     spec: ModelSpec,
     weights: DecoderWeights,
-    regions: Float[Array, "pair region feature"],
+    regions: Regions,
     state: State,
     vectors: Float[Array, "word pair comment embedded"],
     unfinished: Bool[Array, "pair comment"],
-) -> Float[Array, "word pair comment state_and_feature"]:
+) -> Outputs:
     """Goes on with the unfinished comments alone, in as many groups as they fill. Others get 0."""
     size = -(-unfinished.size // LATE_GROUPS)
     places = jnp.nonzero(unfinished, size=size * LATE_GROUPS, fill_value=unfinished.size)
@@ -121,36 +119,27 @@ def _late_outputs(
     return whole.at[:, pairs, comments].set(found, mode="drop")
 
 
-def outputs(
-    spec: ModelSpec,
-    weights: DecoderWeights,
-    prompts: Prompt,
-    words: Int[Array, "pair comment word"],
-) -> Float[Array, "word pair comment state_and_feature"]:
+def outputs(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, words: Words) -> Outputs:
     """What predicts each word, given the true words before it. Padding gets arbitrary values."""
     previous = jnp.moveaxis(jnp.roll(words, 1, axis=-1).at[..., 0].set(START), -1, 0)
     # Looked up once: inside a late group, each would make a gradient the size of the whole table.
-    vectors, cut = rows_of(weights.embedding, previous), spec.early_words or len(previous)
+    vectors = rows_of(weights.embedding, previous)
+    cut = spec.early_words or len(previous)
     first = first_state(spec, weights, prompts, words.shape[1])
     with jax.named_scope("gru"):
         early = _scan(spec, weights, prompts.regions, first, vectors[:cut])
         if cut >= len(previous):
             return early
-        unfinished, state = words[..., cut] != PAD, early[-1, ..., : first.shape[-1]]
+        unfinished = words[..., cut] != PAD
+        state = early[-1, ..., : first.shape[-1]]
         late = _late_outputs(spec, weights, prompts.regions, state, vectors[cut:], unfinished)
         return jnp.concatenate([early, late])
 
 
-def comment_loss(
-    spec: ModelSpec,
-    weights: DecoderWeights,
-    prompts: Prompt,
-    words: Int[Array, "pair comment word"],
-) -> Float[Array, ""]:
+def comment_loss(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, words: Words) -> Array:
     """Eq. 17 and 19, summed over every word and end mark."""
     hidden = outputs(spec, weights, prompts, words)
     targets = jnp.moveaxis(words, -1, 0).ravel()
     with jax.named_scope("output_layer"):
-        return word_loss(
-            spec, hidden.reshape(len(targets), -1), weights.output, targets, targets != PAD
-        )
+        hidden = hidden.reshape(len(targets), -1)
+        return word_loss(spec, hidden, weights.output, targets, targets != PAD)

@@ -29,8 +29,10 @@ def histogram(pixels: Shaped[Array, "size size 3"]) -> Float[Array, " bin"]:
 
 def mask(pixels: Picture) -> Mask:
     """The pixels of the garment in the middle of a small picture. There is at least one."""
-    lab, side = from_rgb(pixels), len(pixels)
-    skin, contrast = _skin_coloured(lab), _contrast(pixels)
+    lab = from_rgb(pixels)
+    side = len(pixels)
+    skin = _skin_coloured(lab)
+    contrast = _contrast(pixels)
     rows, columns = np.abs(np.indices((side, side)) / max(1, side - 1) * 2 - 1)
 
     # White clothes differ little from the backdrop, and so do the blurred edges of limbs.
@@ -49,7 +51,8 @@ def mask(pixels: Picture) -> Mask:
 def _skin_coloured(lab: Lab) -> Mask:
     """Skin of any tone has much the same hue, and a moderate chroma."""
     lightness, a, b = jnp.moveaxis(lab, -1, 0)
-    hue, chroma = jnp.degrees(jnp.arctan2(b, a)), jnp.hypot(a, b)
+    hue = jnp.degrees(jnp.arctan2(b, a))
+    chroma = jnp.hypot(a, b)
     return (hue > 28) & (hue < 68) & (chroma > 11) & (chroma < 42) & (lightness > 15)
 
 
@@ -96,7 +99,8 @@ def _is_person(figure: Mask, skin: Mask) -> Array:
     """Whether a figure is partly skin, and is cut by the frame or has a head."""
     bare = skin.mean(where=figure)
     is_cut = jnp.maximum(figure[0].mean(), figure[-1].mean()) > 0.1
-    filled, widths = figure.any(axis=1), figure.sum(axis=1)
+    filled = figure.any(axis=1)
+    widths = figure.sum(axis=1)
     head = filled & (jnp.cumsum(filled) <= filled.sum() // 8 + 1)
     spans = len(figure) - figure.argmax(axis=1) - figure[:, ::-1].argmax(axis=1)
     has_head = (

@@ -11,12 +11,14 @@ _TO_LAB = np.array([[0, 500, 0], [116, -500, 200], [0, 0, -200]], np.float32)
 _OFFSET = np.array([16, 0, 0], np.float32)
 _KNEE = 6 / 29
 # The networks see (lab - CENTRE) / SCALE, which is 8-bit Lab scaled to [-1, 1].
-CENTRE, SCALE = np.array([50, 0, 0], np.float32), np.array([50, 128, 128], np.float32)
+CENTRE = np.array([50, 0, 0], np.float32)
+SCALE = np.array([50, 128, 128], np.float32)
 
 
 def from_rgb(rgb: Any) -> Any:
     """From [..., 3] in 0 to 255."""
-    xp, x = rgb.__array_namespace__(), rgb.astype("float32") / 255
+    xp = rgb.__array_namespace__()
+    x = rgb.astype("float32") / 255
     xyz = _times(xp.where(x > 0.04045, ((x + 0.055) / 1.055) ** 2.4, x / 12.92), _TO_XYZ)
     bent = xp.where(xyz > _KNEE**3, xp.cbrt(xyz), xyz / (3 * _KNEE**2) + 4 / 29)
     return _times(bent, _TO_LAB) - _OFFSET
@@ -24,7 +26,8 @@ def from_rgb(rgb: Any) -> Any:
 
 def to_rgb(lab: Any) -> Any:
     """Back to floats in 0 to 255. Colours that sRGB lacks are clipped."""
-    xp, bent = lab.__array_namespace__(), _times(lab + _OFFSET, np.linalg.inv(_TO_LAB))
+    xp = lab.__array_namespace__()
+    bent = _times(lab + _OFFSET, np.linalg.inv(_TO_LAB))
     xyz = xp.where(bent > _KNEE, bent**3, 3 * _KNEE**2 * (bent - 4 / 29))
     x = xp.clip(_times(xyz, np.linalg.inv(_TO_XYZ)), 0, 1)
     curved = 1.055 * xp.maximum(x, 0.003) ** (1 / 2.4) - 0.055  # The root's slope is infinite at 0.

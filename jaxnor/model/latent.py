@@ -1,9 +1,12 @@
-"""A learned vector for each item that has a training pair (eq. 9)."""
+"""Tables of learned vectors, for items (eq. 9) and words, whose gradient is never written out."""
 
 import flax.linen as nn
+import jax
+import jax.numpy as jnp
 
 from jaxnor.model.arrays import Array, Float, Int
-from jaxnor.model.lookup import rows_of
+
+Table = Float[Array, "row width"]
 
 
 class LatentFactors(nn.Module):
@@ -16,3 +19,28 @@ class LatentFactors(nn.Module):
     def __call__(self, rows: Int[Array, " item"]) -> Float[Array, "item width"]:
         table = self.param("table", nn.initializers.xavier_uniform(), (self.items, self.width))
         return rows_of(table, rows)
+
+
+@jax.custom_vjp
+def rows_of(table: Table, rows: Int[Array, "*batch"]) -> Float[Array, "*batch width"]:
+    """`table[rows]`, with zeros for rows past the table's end.
+
+    The usual gradient scatters into a table of zeros, which the optimiser then reads. This one is
+    a gather from the few rows that have any, and XLA does that inside the optimiser's own pass.
+    """
+    # Read again by the backward pass, the table would be copied before its update.
+    return jax.lax.optimization_barrier(table.at[rows].get(mode="fill", fill_value=0))
+
+
+def _backward(saved: tuple[Table, Array], cotangent: Array) -> tuple[Array, None]:
+    table, rows = saved
+    rows = rows.ravel()
+    none = len(rows)
+    cotangent = cotangent.reshape(len(rows), table.shape[1])
+    first_use = jnp.full(len(table), none).at[rows].min(jnp.arange(len(rows)), mode="drop")
+    places = first_use.at[rows].get(mode="fill", fill_value=none + 1)
+    sums = jax.ops.segment_sum(cotangent, places, none + 1)
+    return sums.at[first_use].get(mode="promise_in_bounds"), None
+
+
+rows_of.defvjp(lambda table, rows: (rows_of(table, rows), (table, rows)), _backward)

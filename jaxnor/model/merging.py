@@ -13,6 +13,7 @@ import numpy as np
 from jaxnor.model.arrays import Array, Float
 from jaxnor.model.precision import einsum
 
+Tokens = Float[Array, "n token width"]
 Sizes = Float[Array, "n token"]  # How many of the first tokens each one stands for.
 
 # Of the 196 tokens of SigLIP's base model, those left after each block: half the arithmetic.
@@ -28,20 +29,15 @@ def schedule(depth: int, tokens: int) -> tuple[int, ...]:
 
 @jax.named_scope("merging")
 def merge(
-    tokens: Float[Array, "n token width"],
-    sizes: Sizes,
-    keys: Float[Array, "n token width"],
-    count: int,
-    dtype: str,
-    *,
-    spare_first: bool = False,
+    tokens: Tokens, sizes: Sizes, keys: Tokens, count: int, dtype: str, *, spare_first: bool = False
 ) -> tuple[Float[Array, "n kept width"], Float[Array, "n kept"]]:
     """`count` tokens, each a mean of its members by size, and their sizes. It gathers nothing.
 
     With `spare_first`, the first token stays first and alone.
     """
     places = jnp.arange(tokens.shape[1])
-    row, column = places[None, :, None], places[None, None, :]
+    row = places[None, :, None]
+    column = places[None, None, :]
     barred = row == column
     if spare_first:
         barred |= (row == 0) | (column == 0)
@@ -49,7 +45,8 @@ def merge(
 
     # A token may leave only for one that is less redundant, so that of two twins one stays.
     nearest = costs.min(axis=2)
-    own, other = nearest[:, :, None], nearest[:, None, :]
+    own = nearest[:, :, None]
+    other = nearest[:, None, :]
     may_join = (other > own) | ((other == own) & (column > row))
     _, kept = jax.lax.top_k(jnp.where(may_join, costs, jnp.inf).min(axis=2), count)
 
@@ -61,10 +58,9 @@ def merge(
     return einsum("nkt,ntw->nkw", members, tokens, dtype) / totals[..., None], totals
 
 
-def _ward(
-    keys: Float[Array, "n token width"], sizes: Sizes, dtype: str
-) -> Float[Array, "n token token"]:
+def _ward(keys: Tokens, sizes: Sizes, dtype: str) -> Float[Array, "n token token"]:
     """How much joining two tokens adds to the squared spread of their members' unit keys."""
     keys = keys * jax.lax.rsqrt((keys**2).sum(axis=-1, keepdims=True) + 1e-12)
-    one, other = sizes[:, :, None], sizes[:, None, :]
+    one = sizes[:, :, None]
+    other = sizes[:, None, :]
     return (1 - einsum("niw,njw->nij", keys, keys, dtype)) * (one * other / (one + other))

@@ -11,6 +11,10 @@ from jaxnor.model.arrays import Array, Float, Int
 
 MOST_PACKED = 29  # A column's bits, and one from each neighbour, must fit in a signed integer.
 
+Features = Float[Array, "picture height width channel"]
+# Each window's maximum, and its row-major place in the window.
+Maxima = tuple[Float[Array, "picture region channel"], Int[Array, "picture region channel"]]
+
 
 class TiledMap(NamedTuple):
     """A feature map that need not be written out.
@@ -23,10 +27,8 @@ class TiledMap(NamedTuple):
     rows: Callable[[list[Array]], list[Array]] = list
 
 
-def maxima(
-    features: TiledMap, pool: int
-) -> tuple[Float[Array, "picture region channel"], Int[Array, "picture region channel"]]:
-    """Each window's maximum, and its row-major place in the window. Of ties, the first wins.
+def maxima(features: TiledMap, pool: int) -> Maxima:
+    """Of ties, the first wins.
 
     The place is inside the window even if the maximum is NaN, since unchecked gathers use it.
     Two passes down the columns, one for the maxima and one for their places, are faster on a CPU
@@ -48,9 +50,7 @@ def maxima(
     return best.reshape(shape).astype(jnp.float32), first.reshape(shape)
 
 
-def packed_maxima(
-    features: Float[Array, "picture height width channel"], pool: int
-) -> tuple[Float[Array, "picture region channel"], Int[Array, "picture region channel"]]:
+def packed_maxima(features: Features, pool: int) -> Maxima:
     """`maxima` in one pass, of bfloat16 features after ReLU, for a `pool` up to `MOST_PACKED`."""
     window = (1, pool, pool, 1)
     keys = jax.lax.reduce_window(_keys(features, pool), 0, jax.lax.max, window, window, "VALID")
@@ -58,7 +58,7 @@ def packed_maxima(
 
 
 def packed_maxima_and_activity(
-    features: Float[Array, "picture height width channel"], pool: int
+    features: Features, pool: int
 ) -> tuple[Array, Array, Int[Array, "picture tile width channel"]]:
     """The same and, from the same pass, a bit for each row of a window where it is above zero."""
     count, _, width, channels = features.shape
@@ -83,6 +83,6 @@ def _keys(features: Array, pool: int) -> Array:
     return bits << 16 | 0xFFFF - (row * pool + column)
 
 
-def _unpacked(keys: Array) -> tuple[Array, Array]:
+def _unpacked(keys: Array) -> Maxima:
     keys = keys.reshape(len(keys), -1, keys.shape[-1])
     return jax.lax.bitcast_convert_type(keys & -0x10000, jnp.float32), 0xFFFF - (keys & 0xFFFF)

@@ -16,6 +16,8 @@ from jaxnor.model.spec import ModelSpec
 
 State = Float[Array, "pair comment state"]
 Regions = Float[Array, "pair region feature"]
+Gates = Float[Array, "word pair comment gates"]
+Outputs = Float[Array, "word pair comment state_and_feature"]
 
 
 class Recurrent(NamedTuple):
@@ -53,8 +55,10 @@ def _outer(spec: ModelSpec, weights: Recurrent, context: Array, word_gates: Arra
 
 def _cell(state: Array, inner: Array, outer: Array) -> Array:
     """Eq. 14. The reset gate acts after the state's product, as in cuDNN and Flax."""
-    own, given = jnp.split(inner, 3, axis=-1), jnp.split(outer, 3, axis=-1)
-    reset, update = jax.nn.sigmoid(given[0] + own[0]), jax.nn.sigmoid(given[1] + own[1])
+    own = jnp.split(inner, 3, axis=-1)
+    given = jnp.split(outer, 3, axis=-1)
+    reset = jax.nn.sigmoid(given[0] + own[0])
+    update = jax.nn.sigmoid(given[1] + own[1])
     return update * state + (1 - update) * jnp.tanh(given[2] + reset * own[2])
 
 
@@ -68,12 +72,8 @@ def advance(
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def read(
-    spec: ModelSpec,
-    weights: Recurrent,
-    regions: Regions,
-    first: State,
-    word_gates: Float[Array, "word pair comment gates"],
-) -> Float[Array, "word pair comment state_and_feature"]:
+    spec: ModelSpec, weights: Recurrent, regions: Regions, first: State, word_gates: Gates
+) -> Outputs:
     """The output after each word, as `advance` gives them."""
     return _forward(spec, weights, regions, first, word_gates)[0]
 
@@ -96,7 +96,8 @@ def _forward(
 def _backward(spec: ModelSpec, saved: tuple, cotangent: Array) -> tuple:
     """A name that starts with `d` is the loss's gradient for what follows."""
     weights, regions, before, outers, last = saved
-    dtype, width = spec.dtype, last.state.shape[-1]
+    dtype = spec.dtype
+    width = last.state.shape[-1]
 
     def unlook(view: View, d_state: Array, d_context: Array, d_inner: Array) -> tuple[Array, tuple]:
         d_attention = einsum("pcf,prf->pcr", d_context, regions, dtype)

@@ -15,6 +15,7 @@ Activity = Integer[Array, "picture tile width channel"]
 # For first-layer channels, the sum over maxima of cotangent x patch. For second-layer channels,
 # and each row of the units beneath, that of cotangent x patch x whether the unit was active.
 Moments = tuple[Float[Array, "channel 3 10"], list[Float[Array, "channel 48 unit"]]]
+Positions = Int[Array, "channel picture region"]  # Rows, or columns, of the maxima.
 
 
 def activity(first: Float[Array, "picture height width channel"], bias: Array) -> Activity:
@@ -32,12 +33,6 @@ def no_moments(channels: int) -> Moments:
     return jnp.zeros((channels, 3, 10)), [jnp.zeros((channels, 48, 3 * channels))] * 3
 
 
-def positions(places: Array, pool: int, width: int, axis: int) -> tuple[Array, Array]:
-    """Rows and columns in the picture, from places in the windows that lie along `axis`."""
-    window, across = jax.lax.broadcasted_iota(jnp.int32, places.shape, axis), width // pool
-    return window // across * pool + places // pool, window % across * pool + places % pool
-
-
 def moments(
     spec: ModelSpec,
     pictures: Float[Array, "picture height width 3"],
@@ -48,11 +43,16 @@ def moments(
     """The sums over these pictures' maxima from which the gradients follow."""
     channels = spec.channels
     cotangent = jnp.moveaxis(cotangent, -1, 0).reshape(2 * channels, -1, 1)
-    rows, columns = positions(jnp.moveaxis(places, -1, 0), spec.pool, pictures.shape[2], axis=2)
+    places = jnp.moveaxis(places, -1, 0)
+    window = jax.lax.broadcasted_iota(jnp.int32, places.shape, 2)
+    across = pictures.shape[2] // spec.pool
+    rows = window // across * spec.pool + places // spec.pool
+    columns = window % across * spec.pool + places % spec.pool
     beneath = _patches(pictures, rows[:channels], columns[:channels], 3)
     direct = (beneath * cotangent[:channels, ..., None]).sum(axis=1)
 
-    rows, columns = rows[channels:], columns[channels:]
+    rows = rows[channels:]
+    columns = columns[channels:]
     patches = _patches(pictures, rows, columns, 5).reshape(channels, -1, 80)
     bits = _bits_beneath(active, pictures.shape[1] // active.shape[1], rows, columns)
 
@@ -64,10 +64,8 @@ def moments(
         return direct, [of_row(row) for row in range(3)]
     # With all pictures at once, bytes cost more than products: the patches are written only once.
     units = jnp.concatenate([bits >> row & 1 for row in range(3)], axis=-1)
-    whole = jnp.split(
-        einsum("cmp,cmu->cpu", patches * cotangent[channels:], units, spec.dtype), 3, 2
-    )
-    return direct, [x[:, 16 * row : 16 * row + 48] for row, x in enumerate(whole)]
+    whole = einsum("cmp,cmu->cpu", patches * cotangent[channels:], units, spec.dtype)
+    return direct, [x[:, 16 * row : 16 * row + 48] for row, x in enumerate(jnp.split(whole, 3, 2))]
 
 
 def gradients(
@@ -78,7 +76,7 @@ def gradients(
 ) -> tuple[Array, Array, Array]:
     """The gradients of these three weights."""
     direct, by_row = summed
-    matrix, unband = jax.vjp(band, first, first_bias)
+    matrix, unband = jax.vjp(_band, first, first_bias)
     through = jnp.stack(by_row).transpose(2, 0, 3, 1)  # [48, row, unit, channel]
     kernel, bias = unband((through * second.reshape(1, *through.shape[1:])).sum(axis=(1, 3)))
     return (
@@ -88,7 +86,7 @@ def gradients(
     )
 
 
-def band(kernel: Array, bias: Array) -> Float[Array, "48 unit"]:
+def _band(kernel: Array, bias: Array) -> Float[Array, "48 unit"]:
     """The first layer as one matrix: three rows of a 5 x 5 patch to three positions' units.
 
     It serves all three rows of positions, with 60% of the work of one matrix for all nine.
@@ -100,13 +98,11 @@ def band(kernel: Array, bias: Array) -> Float[Array, "48 unit"]:
 
 
 def _patches(
-    pictures: Float[Array, "picture height width 3"],
-    rows: Int[Array, "channel picture region"],
-    columns: Int[Array, "channel picture region"],
-    side: int,
+    pictures: Float[Array, "picture height width 3"], rows: Positions, columns: Positions, side: int
 ) -> Float[Array, "channel maximum side entry"]:
     """The zero-padded patch around each position. Each row ends with a 1, for a bias."""
-    reach, entries = side // 2, 3 * side + 1
+    reach = side // 2
+    entries = 3 * side + 1
     padded = jnp.pad(pictures, ((0, 0), (reach, reach), (reach, reach + 1), (0, 0)))
     patches = _blocks(padded, rows, columns, (side, entries))
     last = jax.lax.broadcasted_iota(jnp.int32, patches.shape, 3) == entries - 1
@@ -114,17 +110,16 @@ def _patches(
 
 
 def _bits_beneath(
-    active: Activity,
-    tile: int,
-    rows: Int[Array, "channel picture region"],
-    columns: Int[Array, "channel picture region"],
+    active: Activity, tile: int, rows: Positions, columns: Positions
 ) -> Integer[Array, "channel maximum unit"]:
     """For three columns of units, the three rows around each position as the lowest three bits.
 
     The second layer pads with zeros, so units outside the picture are never active.
     """
     padded = jnp.pad(active, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    above, own, below = padded[:, :-2], padded[:, 1:-1], padded[:, 2:]
+    above = padded[:, :-2]
+    own = padded[:, 1:-1]
+    below = padded[:, 2:]
     overlapping = above >> (tile - 1) | own << 1 | below << (tile + 1)
     found = _blocks(overlapping, rows // tile, columns, (1, 3 * active.shape[-1]))[:, :, 0]
     return found >> (rows % tile).astype(found.dtype).reshape(len(rows), -1, 1)

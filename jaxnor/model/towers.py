@@ -20,7 +20,8 @@ class Towers(nn.Module):
     def __call__(
         self, x: Float[Array, "item inputs"], kinds: Shaped[Array, " item"]
     ) -> Float[Array, "item tower width"]:
-        spec, in_use = self.spec, not self.has_rng("dropout")
+        spec = self.spec
+        in_use = not self.has_rng("dropout")
         units = self.count * spec.tower_width
         x = Linear(units, spec.dtype, name="hidden")(nn.Dropout(spec.input_dropout)(x, in_use))
         x += self.param("kind", nn.initializers.zeros, (spec.kinds, units))[kinds.astype(int)]

@@ -49,15 +49,14 @@ def convolved(
     """What the zero-padded `convolve` gives for a map, from the four rows of each of its tiles."""
     above = jnp.pad(rows[-1][:, :-1], ((0, 0), (1, 0), (0, 0), (0, 0)))
     below = jnp.pad(rows[0][:, 1:], ((0, 0), (0, 1), (0, 0), (0, 0)))
-    inputs, kernels = _mixed(INPUTS, [above, *rows, below]), _mixed(KERNELS, jnp.split(kernel, 3))
+    inputs = _mixed(INPUTS, [above, *rows, below])
+    kernels = _mixed(KERNELS, jnp.split(kernel, 3))
     return TiledMap(list(map(convolve, inputs, kernels)), functools.partial(_mixed, OUTPUTS))
 
 
 def _mixed(matrix: Sequence[Sequence[int | float]], arrays: list[Array]) -> list[Array]:
     """A matrix product written as sums, which XLA fuses with their neighbours."""
     return [
-        functools.reduce(
-            jnp.add, (weight * x for weight, x in zip(row, arrays, strict=True) if weight)
-        )
+        functools.reduce(jnp.add, (k * x for k, x in zip(row, arrays, strict=True) if k))
         for row in matrix
     ]

@@ -49,9 +49,11 @@ def _chunk(
 
     Logits and their gradient are stored in the compute type. The arithmetic is in float32.
     """
-    dtype, chosen = spec.dtype, (jnp.arange(len(targets)), targets)
+    dtype = spec.dtype
+    chosen = (jnp.arange(len(targets)), targets)
     stored = jnp.matmul(hidden.astype(dtype), kernel)
-    logits, word = stored.astype(jnp.float32), jax.lax.broadcasted_iota("int32", stored.shape, 1)
+    logits = stored.astype(jnp.float32)
+    word = jax.lax.broadcasted_iota("int32", stored.shape, 1)
     if spec.spare_words:
         logits = jnp.where(word < spec.vocabulary, logits, LOWEST)
     # The logits' gradient is (odds - total x one-hot) / total. Dividing the small operands of the
@@ -76,7 +78,8 @@ def _chunk(
 def _forward(
     spec: ModelSpec, hidden: Array, kernel: Array, targets: Array, real: Array
 ) -> tuple[Array, tuple[Array, Array]]:
-    tokens, count = len(targets), real.sum()
+    tokens = len(targets)
+    count = real.sum()
     chunk = min(spec.token_chunk, tokens)
     order = jnp.nonzero(real, size=tokens + chunk, fill_value=tokens)[0]
     kernel = kernel.astype(spec.dtype)
@@ -92,9 +95,9 @@ def _forward(
         return sums[0] + loss, hidden_gradient, sums[2] + kernel_gradient
 
     whole: Array | int
-    if room := min(spec.token_room, tokens):
-        whole = (room - 1) // chunk
-        sums = part(whole * chunk, room - whole * chunk, jnp.zeros_like(hidden))
+    if padded := min(spec.token_room, tokens):
+        whole = (padded - 1) // chunk
+        sums = part(whole * chunk, padded - whole * chunk, jnp.zeros_like(hidden))
     else:
         whole = jnp.maximum(count - 1, 0) // chunk
         parts = PARTIAL_SIZES if kernel.shape[1] >= LARGE_VOCABULARY else 1

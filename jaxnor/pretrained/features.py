@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,11 @@ from jaxnor.data_pipeline.files.pictures import Resize
 from jaxnor.data_pipeline.stores.feature_cache import Arrays, FeatureCache
 from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec
 from jaxnor.model.picture_features import PictureFeatures
-from jaxnor.pretrained import kernel_choice, weights
+from jaxnor.pretrained import weights
 from jaxnor.pretrained.recipe import Recipe
 from jaxnor.runtime.hardware import default_tuning
 from jaxnor.runtime.placement import replicated
-from jaxnor.runtime.streaming import Rows, Streamer
+from jaxnor.runtime.streaming import Results, Rows, Streamer
 
 FITTED_ON = 1024  # Pictures; the projection is fitted to the first of them by hash.
 CHUNK = 256  # Items read at a time.
@@ -70,11 +71,8 @@ class BackboneFeatures:
     @functools.cached_property
     def params(self) -> Any:
         """The backbone's weights, which must be the ones that the run was trained with."""
-        folder = weights.locate(self.name, self.cache_dir)
-        found = weights.load(folder, self.spec.picture_size, self.spec.dtype)
-        if found.digest != self.digest:
-            raise InputError(f"{folder} is not the version of {self.name} that the run used")
-        return self._placed(found.params)
+        folder = weights.locate_same(self.name, self.digest, self.cache_dir)
+        return self._placed(weights.load(folder, self.spec.picture_size, self.spec.dtype).params)
 
     def _placed(self, params: Any) -> Any:
         return replicated(params, "float32" if self.spec.tuned_blocks else self.spec.dtype)
@@ -88,11 +86,11 @@ class BackboneFeatures:
     def cache(self) -> FeatureCache:
         """Its name has all that the features depend on."""
         spec = self.spec
-        parts = [self.digest[:16], spec.picture_size, spec.dtype]
-        parts += ["reduced" if self.recipe.reduced else "whole"]
-        parts += ["summary", *self.recipe.kept] if self.summary_only else ["regions"]
-        parts += [f"before-last-{spec.tuned_blocks}"] * bool(spec.tuned_blocks)
-        return FeatureCache(self.cache_dir, "-".join(map(str, parts)))
+        decoded = "reduced" if self.recipe.reduced else "whole"
+        kept = "_".join(map(str, self.recipe.kept)) or "all"
+        made = "summary" if self.summary_only else "regions"
+        name = f"{spec.picture_size}-{spec.dtype}-{decoded}-tuned{spec.tuned_blocks}-{kept}-{made}"
+        return FeatureCache(self.cache_dir, f"{self.digest[:16]}-{name}")
 
     @functools.cached_property
     def plain(self) -> "BackboneFeatures":
@@ -113,12 +111,11 @@ class BackboneFeatures:
 
     @functools.cached_property
     def _streamer(self) -> Streamer:
-        rows, columns = self.spec.grid
-        spec = kernel_choice.with_fused_attention(self.spec, rows * columns)
+        spec = self.spec.with_fused_attention(math.prod(self.spec.grid))
         network = PictureFeatures(spec, self.summary_only, self.recipe.kept)
         return Streamer(network, self.params, default_tuning().backbone_pictures)
 
-    def stream(self, batches: Iterator[Rows]) -> Iterator[tuple[list[Any], Arrays]]:
+    def stream(self, batches: Iterator[Rows]) -> Iterator[Results]:
         """The raw features of batches of keys and pixels, in any order."""
         for first in itertools.islice(batches, 1):
             yield from self._streamer.stream(itertools.chain([first], batches))
@@ -151,7 +148,8 @@ class BackboneFeatures:
         """The model's inputs."""
         inputs = dict(raw)
         for name in raw.keys() - {"tokens"}:
-            x, kernel = raw[name].astype(np.float32), self.projection[f"{name}.kernel"]
+            x = raw[name].astype(np.float32)
+            kernel = self.projection[f"{name}.kernel"]
             product = x @ kernel if name == "regions" else x * np.diag(kernel).copy()
             inputs[name] = (product + self.projection[f"{name}.bias"]).astype(np.float16)
         return inputs

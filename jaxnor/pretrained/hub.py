@@ -1,6 +1,7 @@
 """Finding a backbone's files: in a folder, in the cache, or on Hugging Face."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,18 @@ from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import local_path
 from jaxnor.data_pipeline.files.json_files import read_json
 
-CONFIG, WEIGHTS, SHARD_LIST = "config.json", "model.safetensors", "model.safetensors.index.json"
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+SHARD_LIST = "model.safetensors.index.json"
+TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
 # The revisions that were checked against the reference implementations.
 REVISIONS = {
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
 }
-TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
 _NEEDED = f"{CONFIG} and {WEIGHTS} (or {SHARD_LIST} with the files that it lists)"
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 def weight_files(folder: Path) -> list[str]:
@@ -33,91 +37,68 @@ def _missing(folder: Path) -> list[str]:
     return [name for name in (CONFIG, *weight_files(folder)) if not (folder / name).is_file()]
 
 
-def _on_hub(name: str) -> bool:
-    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name))
-
-
 def _by_hand(name: str, cache_dir: Path) -> Path:
-    return cache_dir / "backbones" / (name if _on_hub(name) else Path(name).name)
+    return cache_dir / "backbones" / (name if _HUB_NAME.fullmatch(name) else Path(name).name)
 
 
 def _local(name: str, cache_dir: Path) -> Path | None:
     """`name` itself or a copy in the cache, if it has a model's files."""
-    given, by_hand = local_path(name).expanduser(), _by_hand(name, cache_dir)
-    folders = (given,) if given.is_dir() and not _on_hub(name) else (given, by_hand)
+    folders = [local_path(name).expanduser()]
+    if _HUB_NAME.fullmatch(name) or not folders[0].is_dir():
+        folders.append(_by_hand(name, cache_dir))
     return next((folder for folder in folders if not _missing(folder)), None)
 
 
-def locate(name: str, cache_dir: Path) -> Path:
-    """The folder with a backbone's files: `name` itself, a copy in the cache, or a download."""
+def locate(name: str, cache_dir: Path, also: Sequence[str] = ()) -> Path:
+    """The folder with a backbone: `name` itself, a copy in the cache, or a download.
+
+    A download has the config, the weights and the files in `also`.
+    """
     if folder := _local(name, cache_dir):
         return folder
-    given, by_hand = Path(name).expanduser(), _by_hand(name, cache_dir)
-    if given.is_dir():
-        raise InputError(
-            f"the backbone folder {name} lacks {', '.join(_missing(given))}; it needs {_NEEDED}"
-        )
-    if not _on_hub(name):
+    if (given := Path(name).expanduser()).is_dir():
+        lacking = ", ".join(_missing(given))
+        raise InputError(f"the backbone folder {name} lacks {lacking}; it needs {_NEEDED}")
+    if not _HUB_NAME.fullmatch(name):
         raise InputError(
             f"there is no backbone folder {name}. If it has moved, link or copy it to that path "
-            f"or to {by_hand}"
+            f"or to {_by_hand(name, cache_dir)}"
         )
-    return _download(name, by_hand)
+    return _download(name, also, _by_hand(name, cache_dir))
 
 
 def has_text(name: str, cache_dir: Path) -> bool:
     """Whether a SigLIP has a text tower and a tokenizer. One on the hub is taken to have them."""
     folder = _local(name, cache_dir)
     if folder is None:
-        return _on_hub(name)
+        return bool(_HUB_NAME.fullmatch(name))
     whole = read_json(folder / CONFIG).get("model_type") == "siglip"
     return whole and all((folder / file).is_file() for file in TOKENIZER)
 
 
-def tokenizer_files(name: str, cache_dir: Path) -> list[Path]:
-    """The files in `TOKENIZER`. They are downloaded apart from the weights, when first needed."""
-    if folder := _local(name, cache_dir):
-        return [folder / file for file in TOKENIZER]
-    revision = REVISIONS.get(name, "main")
-    try:
-        return [_fetch(name, file, revision) for file in TOKENIZER]
-    except Exception as error:
-        raise InputError(
-            f"cannot fetch the tokenizer of {name} ({type(error).__name__}). Download "
-            f"{', '.join(TOKENIZER)}, {_NEEDED} from https://huggingface.co/{name}/tree/{revision} "
-            f"and put them in {_by_hand(name, cache_dir)}"
-        ) from error
-
-
-def _fetch(name: str, file: str, revision: str) -> Path:
-    """The hub's own bar moves only every 10 MB, and not at all in a log."""
+def _download(name: str, also: Sequence[str], by_hand: Path) -> Path:
     import huggingface_hub
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub import errors, utils
 
-    class Bar(tqdm):
+    class Bar(utils.tqdm):  # The hub's own moves only every 10 MB, and not at all in a log.
         def __init__(self, *given: Any, **named: Any) -> None:
             super().__init__(*given, **named | {"disable": False, "delay": 1, "miniters": 1})
 
+    def fetch(*files: str) -> Path:
+        for file in files:
+            path = huggingface_hub.hf_hub_download(name, file, revision=revision, tqdm_class=Bar)
+        return Path(path).parent
+
     huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE = 2**20
-    return Path(huggingface_hub.hf_hub_download(name, file, revision=revision, tqdm_class=Bar))
-
-
-def _download(name: str, by_hand: Path) -> Path:
-    from huggingface_hub import errors
-
-    revision, page = REVISIONS.get(name, "main"), f"https://huggingface.co/{name}"
-
-    def fetch(file: str) -> Path:
-        return _fetch(name, file, revision).parent
-
+    revision = REVISIONS.get(name, "main")
+    page = f"https://huggingface.co/{name}"
+    needed = ", ".join([*also, _NEEDED])
     try:
-        folder = fetch(CONFIG)
+        fetch(CONFIG, *also)
         try:
-            fetch(WEIGHTS)
+            return fetch(WEIGHTS)
         except errors.EntryNotFoundError:
-            for shard in weight_files(fetch(SHARD_LIST)):
-                fetch(shard)
-        return folder
+            return fetch(*weight_files(fetch(SHARD_LIST)))
     except errors.GatedRepoError as error:
         raise InputError(
             f"the backbone {name} is gated. Accept its terms at {page}, and set HF_TOKEN to an "
@@ -128,15 +109,13 @@ def _download(name: str, by_hand: Path) -> Path:
             f"the backbone {name} is neither a folder nor a public model on Hugging Face. Check "
             "its name or, for a private model, set HF_TOKEN"
         ) from error
-    except Exception as error:  # Its errors share no base: they come from several HTTP clients.
-        if isinstance(error, errors.EntryNotFoundError) and not isinstance(
-            error, errors.LocalEntryNotFoundError
-        ):
-            raise InputError(
-                f"{page} lacks {_NEEDED}. Weights in other formats are pickles, which are not "
-                "read: save the model as safetensors and name that folder"
-            ) from error
+    except errors.RemoteEntryNotFoundError as error:
         raise InputError(
-            f"cannot fetch the backbone {name} ({type(error).__name__}). Download {_NEEDED} "
+            f"{page} lacks one of {needed}. Weights in other formats are pickles, which are not "
+            "read: save the model as safetensors and name that folder"
+        ) from error
+    except Exception as error:  # Its errors share no base: they come from several HTTP clients.
+        raise InputError(
+            f"cannot fetch the backbone {name} ({type(error).__name__}). Download {needed} "
             f"from {page}/tree/{revision} and put them in {by_hand}"
         ) from error

@@ -1,4 +1,4 @@
-"""All that a model reads of an item: its picture's features and, for a set model, a few more."""
+"""All that a model reads of an item: its picture's features and, if it reads no regions, more."""
 
 import dataclasses
 import functools
@@ -11,14 +11,13 @@ from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.model.interface import Items, OutfitModel
 from jaxnor.model.set_model import TASTE_WIDTH
+from jaxnor.pretrained import taste
 from jaxnor.pretrained.features import BackboneFeatures, ReadPixels
 from jaxnor.pretrained.tagging import KINDS, Tagger
-from jaxnor.pretrained.taste import Taste
 from jaxnor.pretrained.text import TextFeatures
 
 DESCRIBED = ("title", "gender", "colour", "color", "pattern", "material", "type", "category")
-_TASTE = "taste."  # Starts the names of these arrays in the backbone's projection,
-_TEXT_MEAN = "text.mean"  # and this is there too.
+_TEXT_MEAN = "text.mean"  # In the backbone's projection.
 _SEEN = ("summary", "colours")
 
 
@@ -43,9 +42,8 @@ class ItemFeatures:
     @functools.cached_property
     def text(self) -> TextFeatures | None:
         """The backbone's text tower, if it has one and the model keeps what it compares with."""
-        return (
-            TextFeatures.of(self.backbone) if self.backbone and self.model.whole_outfits else None
-        )
+        keeps_summary = not self.model.reads_regions
+        return TextFeatures.of(self.backbone) if self.backbone and keeps_summary else None
 
     @functools.cached_property
     def _tagger(self) -> Tagger | None:
@@ -73,16 +71,14 @@ class ItemFeatures:
 
     def completed(self, inputs: Arrays, kinds: np.ndarray, titles: Sequence[str]) -> Arrays:
         """The second step. `kinds` is by the model's numbers."""
-        if not (self.model.whole_outfits and self.backbone):
+        if self.model.reads_regions or not self.backbone:
             return inputs
         fitted = self.backbone.projection
-        taste = Taste(
-            {k.removeprefix(_TASTE): x for k, x in fitted.items() if k.startswith(_TASTE)}
-        )
-        vectors = taste(self.raw(inputs), kinds)
+        vectors = taste.vectors(fitted, self.raw(inputs), kinds)
         more = {"taste": np.pad(vectors, ((0, 0), (0, TASTE_WIDTH - vectors.shape[1])))}
         if self.model.spec.text:
-            mean, has_text = fitted[_TEXT_MEAN], np.array([bool(text) for text in titles])
+            mean = fitted[_TEXT_MEAN]
+            has_text = np.array([bool(text) for text in titles])
             more["text"] = np.zeros((len(kinds), len(mean)), np.float32)
             texts = self._titles().titles(list(filter(None, titles)))
             more["text"][has_text] = (texts - mean) * len(mean) ** 0.5
@@ -91,8 +87,7 @@ class ItemFeatures:
     def fit(self, sample: Arrays, kinds: np.ndarray, titles: Sequence[str]) -> None:
         """Adds what the second step needs to the backbone's projection. `sample` is raw."""
         assert self.backbone
-        arrays = Taste.fit(sample, kinds, self.text).arrays
-        self.backbone.projection |= {_TASTE + name: x for name, x in arrays.items()}
+        self.backbone.projection |= taste.fit(sample, kinds, self.text)
         if self.model.spec.text:
             if not any(titles):
                 raise InputError(f"model.text needs one of the attributes {', '.join(DESCRIBED)}")
@@ -115,9 +110,7 @@ class ItemFeatures:
         assert self.backbone
         fitted = self.backbone.projection
         if isinstance(features, Items):
-            parts = np.split(
-                np.asarray(features.regions)[:, 0], [len(fitted["summary.bias"])], axis=1
-            )
+            parts = np.hsplit(np.asarray(features.regions)[:, 0], [len(fitted["summary.bias"])])
             features = dict(zip(_SEEN, parts, strict=True))
         raw = {name: features[name].astype(np.float32) for name in _SEEN}
         for name, x in raw.items():

@@ -60,9 +60,7 @@ def _from_cache(backbone: BackboneFeatures, paths: Sequence[Path]) -> Iterator[R
 
 def read(backbone: BackboneFeatures, paths: Sequence[Path]) -> PictureFiles:
     """Afterwards `backbone.cache` has the features of every file that can be used."""
-    files = PictureFiles(paths, backbone.resize, backbone.cache_dir)
-    _compute(backbone, files, range(len(paths)), strict=False)
-    return files
+    return _read(backbone, paths, range(len(paths)), strict=False)
 
 
 def read_together(
@@ -72,9 +70,8 @@ def read_together(
 
     With `strict`, an unusable file will end the job. So from the first on, files are only checked.
     """
-    files = PictureFiles(paths, backbone.resize, backbone.cache_dir)
     with hosts.together():
-        _compute(backbone, files, sharing.own_share(len(paths)), strict=strict)
+        files = _read(backbone, paths, sharing.own_share(len(paths)), strict=strict)
     if jax.process_count() == 1:
         return files
     own = list(files.hashes.values())
@@ -87,14 +84,14 @@ def read_together(
     return files
 
 
-def _compute(
-    backbone: BackboneFeatures, files: PictureFiles, numbers: range, *, strict: bool
-) -> None:
-    cache = backbone.cache
+def _read(
+    backbone: BackboneFeatures, paths: Sequence[Path], numbers: range, *, strict: bool
+) -> PictureFiles:
+    files = PictureFiles(paths, backbone.resize, backbone.cache_dir)
     with (
         tqdm(desc="features", unit=" pictures", delay=1, miniters=1, leave=False) as bar,
-        contextlib.closing(files.read(numbers, cache, bar)) as batches,
-        cache.adding() as add,
+        contextlib.closing(files.read(numbers, backbone.cache, bar)) as batches,
+        backbone.cache.adding() as add,
     ):
 
         def wanted() -> Iterator[tuple[list[str], np.ndarray]]:
@@ -107,3 +104,4 @@ def _compute(
         for hashes, features in backbone.stream(wanted()):
             add(hashes, features)
             bar.update(len(hashes))
+    return files

@@ -37,17 +37,16 @@ def exchange(cache: FeatureCache, own: Iterable[str], wanted: Sequence[str]) -> 
             sent = _serialised(cache, keys[turn * at_once : (turn + 1) * at_once])
             for content in filter(None, bytes_from_every_process(sent)):
                 part = pa.ipc.open_stream(content).read_next_batch()
-                new = {
-                    x: at for at, x in enumerate(keys_of(part)) if x in needed and x not in cache
-                }
-                if new:
-                    add(list(new), rows_of(part, np.array(list(new.values()))))
+                rows = {key: at for at, key in enumerate(keys_of(part)) if key in needed}
+                if new := cache.missing(rows):
+                    add(new, rows_of(part, np.array([rows[key] for key in new])))
 
 
 def _serialised(cache: FeatureCache, keys: Sequence[str]) -> bytes:
     if not keys:
         return b""
-    part, sink = packed(keys, cache.get(keys)), pa.BufferOutputStream()
+    part = packed(keys, cache.get(keys))
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, part.schema) as writer:
         writer.write_batch(part)
     return sink.getvalue().to_pybytes()

@@ -7,19 +7,16 @@ from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.pretrained import prompts
 from jaxnor.pretrained.text import TextFeatures, unit
 
-# The parts that are compared by cosine: each one's width, whitening and weight in the score.
-COSINES = {"look": (72, 0.0, 0.4), "colour": (16, 0.25, 0.1), "shade": (16, 0.25, 0.2)}
-# The weight of a product of two standard scores on each of `prompts.STYLES`.
-STYLES = {
-    "season": 0.07,
-    "formal": 0.01,
-    "evening": 0.04,
-    "bohemian": 0.04,
-    "lounge": 0.02,
-    "set": 0.02,
+# The parts that are compared by cosine: each one's width and whitening.
+COSINES = {"look": (72, 0.0), "colour": (16, 0.25), "shade": (16, 0.25)}
+# In the score. The scales are those of `prompts.STYLES` and `prompts.BASICS`, in order.
+WEIGHTS = {
+    "look": [0.4],
+    "colour": [0.1],
+    "shade": [0.2],
+    "style": [0.07, 0.01, 0.04, 0.04, 0.02, 0.02],  # Of a product of two standard scores.
+    "basic": [0.03, 0.03, 0.02],  # The most that each scale adds to all of an item's scores.
 }
-# The most that each of `prompts.BASICS` adds to all of an item's scores.
-BASICS = {"plain": 0.03, "white": 0.03, "separate": 0.02}
 OFFSET = 0.5  # Its square is the score of two unrelated, ordinary items. Stored runs rely on it.
 FEW = 4  # A kind's mean is drawn towards that of all items, as if by this many more of them.
 _STORED = ("kernel", "means", "weights")
@@ -28,51 +25,40 @@ Kinds = Int[np.ndarray, " item"]
 Rows = Float[np.ndarray, "item width"]
 
 
-class Taste:
-    """Projects what sets an item apart from the others of its kind.
+def fit(raw: Arrays, kinds: Kinds, text: TextFeatures | None) -> Arrays:
+    """Projections of what sets an item apart from the others of its kind, from a sample of items.
 
-    For each part, `arrays` has a `kernel`, the kinds' `means` after it, and the `weights`. The
-    last mean is that of all items, which serves any further kind.
+    Each part has a `kernel`, the kinds' `means` after it, and its `weights`. The last mean is that
+    of all items, which serves any further kind. Without `text`, the parts are look and colour.
     """
+    bases = {"look": np.eye(raw["summary"].shape[1]), "colour": np.eye(raw["colours"].shape[1])}
+    features = _features(raw)
+    arrays: Arrays = {}
+    for part, basis in (bases | (_worded(text) if text else {})).items():
+        x = features[part] @ basis.astype(np.float32)
+        means = _means(x, kinds)
+        apart = x - means[kinds]
+        if part in COSINES:
+            kernel = _components(apart, *COSINES[part])
+        else:  # The floor is for a tiny sample, whose spread says nothing of later items'.
+            kernel = np.diag(1 / np.maximum(apart.std(axis=0), 0.01))
+        for name, x in zip(_STORED, (basis @ kernel, means @ kernel, WEIGHTS[part]), strict=True):
+            arrays[f"taste.{part}.{name}"] = np.ascontiguousarray(x, np.float32)
+    return arrays
 
-    def __init__(self, arrays: Arrays) -> None:
-        self.arrays = arrays
 
-    @classmethod
-    def fit(cls, raw: Arrays, kinds: Kinds, text: TextFeatures | None) -> "Taste":
-        """Fits the projections to a sample of items. Without `text`, it has look and colour."""
-        bases = {"look": np.eye(raw["summary"].shape[1]), "colour": np.eye(raw["colours"].shape[1])}
-        weights = {part: [weight] for part, (*_, weight) in COSINES.items()}
-        weights["style"] = [STYLES[name] for name in prompts.STYLES]
-        weights["basic"] = [BASICS[name] for name in prompts.BASICS]
-        arrays: Arrays = {}
-        features = _features(raw)
-        for part, basis in (bases | (_worded(text) if text else {})).items():
-            x = features[part] @ basis.astype(np.float32)
-            means = _means(x, kinds)
-            apart = x - means[kinds]
-            if part in COSINES:
-                width, whitening, _ = COSINES[part]
-                kernel = _components(apart, width, whitening)
-            else:  # The floor is for a tiny sample, whose spread says nothing of later items'.
-                kernel = np.diag(1 / np.maximum(apart.std(axis=0), 0.01))
-            arrays[f"{part}.weights"] = np.array(weights[part])
-            arrays |= {f"{part}.kernel": basis @ kernel, f"{part}.means": means @ kernel}
-        return cls({name: np.ascontiguousarray(x, np.float32) for name, x in arrays.items()})
-
-    def __call__(self, raw: Arrays, kinds: Kinds) -> Rows:
-        """A vector for each item. Two items' score is their dot product, mostly from -1 to 1."""
-        parts, features = [], _features(raw)
-        for part in (*COSINES, "style", "basic"):
-            if f"{part}.kernel" not in self.arrays:
-                continue
-            kernel, means, weights = (self.arrays[f"{part}.{x}"] for x in _STORED)
-            x = features[part] @ kernel - means[np.minimum(kinds, len(means) - 1)]
-            if part == "basic":  # (c + a/c)(c + b/c) is nearly c² + a + b: a bonus for each item.
-                parts.append(OFFSET + np.tanh(x) @ weights[:, None] / OFFSET)
-            else:
-                parts.append((unit(x) if part in COSINES else x) * weights**0.5)
-        return np.concatenate(parts, axis=1)
+def vectors(fitted: Arrays, raw: Arrays, kinds: Kinds) -> Rows:
+    """One for each item. Two items' score is their dot product, mostly from -1 to 1."""
+    features = _features(raw)
+    parts = []
+    for part in (x for x in WEIGHTS if f"taste.{x}.kernel" in fitted):
+        kernel, means, weights = (fitted[f"taste.{part}.{name}"] for name in _STORED)
+        x = features[part] @ kernel - means[np.minimum(kinds, len(means) - 1)]
+        if part == "basic":  # (c + a/c)(c + b/c) is nearly c² + a + b: a bonus for each item.
+            parts.append(OFFSET + np.tanh(x) @ weights[:, None] / OFFSET)
+        else:
+            parts.append((unit(x) if part in COSINES else x) * weights**0.5)
+    return np.concatenate(parts, axis=1)
 
 
 def _features(raw: Arrays) -> Arrays:

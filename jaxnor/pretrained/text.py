@@ -1,10 +1,12 @@
 """A pretrained backbone's vectors of texts, which can be compared with those of pictures."""
 
+import dataclasses
 import functools
 import hashlib
 import itertools
 import weakref
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -15,8 +17,8 @@ from tqdm import tqdm
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.stores.feature_cache import FeatureCache
-from jaxnor.model.text_tower import TextTower, TextVectors
-from jaxnor.pretrained import hub, kernel_choice, sharing, weights
+from jaxnor.model.backbone import BackboneSpec, TextTower
+from jaxnor.pretrained import hub, sharing, weights
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.runtime import hosts
 from jaxnor.runtime.hardware import default_tuning
@@ -37,19 +39,22 @@ def unit(x: Float[np.ndarray, "*row width"]) -> Float[np.ndarray, "*row width"]:
     return x / np.maximum(np.sqrt(np.vecdot(x, x)), 1e-6)[..., None]
 
 
+@dataclasses.dataclass(eq=False)
 class TextFeatures:
     """Turns texts into unit vectors. The weights are read only when a new text needs them."""
 
-    def __init__(self, backbone: BackboneFeatures) -> None:
-        self._name, self._digest = backbone.name, backbone.digest
-        self._spec, self._cache_dir = backbone.spec, backbone.cache_dir
+    name: str
+    spec: BackboneSpec  # Of the picture tower.
+    digest: str
+    cache_dir: Path
 
     @classmethod
     def of(cls, backbone: BackboneFeatures) -> "TextFeatures | None":
         """The backbone's text tower, if it has one and a tokenizer. Nothing is downloaded yet."""
         if backbone.spec.family != "siglip" or not hub.has_text(backbone.name, backbone.cache_dir):
             return None
-        return _TOWERS.setdefault(backbone, cls(backbone))
+        text = cls(backbone.name, backbone.spec, backbone.digest, backbone.cache_dir)
+        return _TOWERS.setdefault(backbone, text)
 
     def __call__(self, texts: Sequence[str], *, keep: bool = True) -> Vectors:
         """A row for each text. Without `keep`, the cache is neither read nor written."""
@@ -73,15 +78,15 @@ class TextFeatures:
 
     @functools.cached_property
     def _phrases(self) -> FeatureCache:
-        return FeatureCache(self._cache_dir, f"{self._digest[:16]}-{self._spec.dtype}-phrases")
+        return FeatureCache(self.cache_dir, f"{self.digest[:16]}-{self.spec.dtype}-phrases")
 
     @functools.cached_property
     def _titles(self) -> FeatureCache:
-        return FeatureCache(self._cache_dir, f"{self._digest[:16]}-{self._spec.dtype}-titles")
+        return FeatureCache(self.cache_dir, f"{self.digest[:16]}-{self.spec.dtype}-titles")
 
     def _vectors(self, texts: Sequence[str], cache: FeatureCache, dtype: type) -> Vectors:
         if not texts:
-            return np.zeros((0, self._spec.width), np.float32)
+            return np.zeros((0, self.spec.width), np.float32)
         hashed = [_hashed(text) for text in texts]
         self._compute(dict(hashed), cache, dtype)
         return cache.get([key for key, _ in hashed])["vector"].astype(np.float32)
@@ -120,23 +125,21 @@ class TextFeatures:
         """The tokenizer, and the tower on the devices."""
         import tokenizers
 
-        vocabulary, settings = hub.tokenizer_files(self._name, self._cache_dir)
+        folder = weights.locate_same(self.name, self.digest, self.cache_dir, hub.TOKENIZER)
+        vocabulary, settings = (folder / file for file in hub.TOKENIZER)
         try:
             tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
             pad_id = tokenizer.get_vocab()[read_json(settings)["pad_token"]]
         except Exception as error:  # The library raises nothing narrower.
-            raise InputError(f"cannot read the tokenizer in {settings.parent}: {error}") from error
-        folder = hub.locate(self._name, self._cache_dir)
-        found = weights.load_text(folder, self._spec)
-        if found.digest != self._digest:
-            raise InputError(f"{folder} is not the version of {self._name} that the run used")
-        length = len(found.params["positions"])
+            raise InputError(f"cannot read the tokenizer in {folder}: {error}") from error
+        spec, params = weights.load_text(folder, self.spec.dtype)
+        length = len(params["positions"])
         tokenizer.enable_truncation(length)
         tokenizer.enable_padding(pad_id=pad_id, length=length)
-        spec = kernel_choice.with_fused_attention(found.spec, length)
-        tower = TextTower(spec, len(found.params["words"]["embedding"]), self._spec.width)
-        params = replicated(found.params, spec.dtype)
-        return tokenizer, Streamer(TextVectors(tower), params, default_tuning().backbone_texts)
+        words = len(params["words"]["embedding"])
+        tower = TextTower(spec.with_fused_attention(length), words, self.spec.width)
+        params = replicated(params, spec.dtype)
+        return tokenizer, Streamer(tower, params, default_tuning().backbone_texts)
 
 
 def _hashed(text: str) -> tuple[str, str]:

@@ -5,10 +5,11 @@ import functools
 import hashlib
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 import safetensors
 
@@ -18,10 +19,24 @@ from jaxnor.data_pipeline.stores.file_hashes import stamp
 from jaxnor.model.backbone import BackboneSpec
 from jaxnor.pretrained.hub import CONFIG, REVISIONS, locate, weight_files
 
-__all__ = ["REVISIONS", "Pretrained", "load", "load_text", "locate", "own_size"]
+__all__ = ["REVISIONS", "Pretrained", "load", "load_text", "locate", "locate_same", "own_size"]
 
 Params = dict[str, Any]
+Tensors = dict[str, np.ndarray]
+
+# A block's layers, each by its name in the checkpoint.
 _ROLES = ("query", "key", "value")
+_SIGLIP = {
+    "norm": "layer_norm1",
+    "attention": {x: f"self_attn.{x[0]}_proj" for x in _ROLES} | {"out": "self_attn.out_proj"},
+    "mlp": {"norm": "layer_norm2", "up": "mlp.fc1", "down": "mlp.fc2"},
+}
+_DINOV2 = {
+    "norm": "norm1",
+    "attention": {x: f"attention.attention.{x}" for x in _ROLES}
+    | {"out": "attention.output.dense"},
+    "mlp": {"norm": "norm2", "up": "mlp.fc1", "down": "mlp.fc2"},
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,61 +64,55 @@ def load(
         family = config["model_type"].removesuffix("_vision_model")
         if family not in ("siglip", "dinov2"):
             raise InputError(f"{folder} holds a {family} model; SigLIP and DINOv2 are supported")
-        convert = _siglip if family == "siglip" else _dinov2
         tensors = _tensors(folder, text=False)
-        params = convert(tensors, picture_size)
+        size = picture_size, close_up_width or picture_size
+        params = _siglip(tensors) if family == "siglip" else _dinov2(tensors, *size)
     except (KeyError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder} is not a whole SigLIP or DINOv2 model: {error!r}") from error
-    width, hidden = params["block_0"]["mlp"]["up"]["kernel"].shape
-    patch = round((len(params["patches"]["kernel"]) / 3) ** 0.5)
-    sizes, side = config.get("vision_config", config), math.isqrt(len(params["positions"]))
-    # SigLIP at 384 has 27 patches of 14 pixels a side. Its reference ignores the rest, as we do.
-    own = sizes.get("image_size", 0) if family == "siglip" else 0
-    suitable = own if own // patch == side else side * patch
-    if picture_size not in (suitable, side * patch):
-        wanted = suitable if family == "siglip" else f"a multiple of {patch}"
-        raise InputError(
-            f"{setting}={picture_size} does not suit the backbone in {folder}; use {wanted}"
-        )
-    spec = BackboneSpec(
-        family=family,
-        width=width,
-        depth=sum(name.startswith("block_") for name in params),
-        heads=sizes.get("num_attention_heads", 12),
-        hidden=hidden,
-        patch=patch,
-        picture_size=picture_size,
-        dtype=dtype,
-        picture_width=close_up_width,
-    )
-    if close_up_width:
-        if family != "dinov2" or close_up_width % patch:
-            wanted = f"a multiple of {patch}" if family == "dinov2" else "0"
-            raise InputError(
-                f"data.close_up_width={close_up_width} does not suit the backbone in {folder}; "
-                f"use {wanted}"
-            )
-        params["positions"] = _positions(tensors, *spec.grid)
+
+    def require(holds: bool, given: str, wanted: object) -> None:
+        if not holds:
+            raise InputError(f"{given} does not suit the backbone in {folder}; use {wanted}")
+
+    patch = math.isqrt(len(params["patches"]["kernel"]) // 3)
+    vision = config.get("vision_config", config)
+    height = f"{setting}={picture_size}"
+    width = f"data.close_up_width={close_up_width}"
+    if family == "siglip":
+        # At 384 it has 27 patches of 14 pixels a side. Its reference ignores the rest, as we do.
+        covered = math.isqrt(len(params["positions"])) * patch
+        own = vision.get("image_size", 0)
+        own = own if 0 <= own - covered < patch else covered
+        require(picture_size in (own, covered), height, own)
+        require(not close_up_width, width, 0)
+    else:
+        require(picture_size % patch == 0, height, f"a multiple of {patch}")
+        require(close_up_width % patch == 0, width, f"a multiple of {patch}")
+    sizes = _sizes(params, vision)
+    spec = BackboneSpec(family, *sizes, patch, picture_size, dtype, picture_width=close_up_width)
     return Pretrained(spec, params, _digest(folder))
 
 
-def load_text(folder: Path, like: BackboneSpec) -> Pretrained:
-    """Reads the text tower of the SigLIP whose picture tower is `like`."""
+def load_text(folder: Path, dtype: str) -> tuple[BackboneSpec, Params]:
+    """Reads a SigLIP's text tower."""
     try:
-        heads = read_json(folder / CONFIG).get("text_config", {}).get("num_attention_heads", 12)
         tensors = _tensors(folder, text=True)
-        (linear, norm), blocks = _layers(tensors), _siglip_blocks(tensors)
-        params = blocks | {
-            "words": {"embedding": tensors["embeddings.token_embedding.weight"]},
-            "positions": tensors["embeddings.position_embedding.weight"],
-            "norm": norm("final_layer_norm"),
-            "head": linear("head"),
-        }
-        width, hidden = blocks["block_0"]["mlp"]["up"]["kernel"].shape
+        params = _blocks(tensors, _SIGLIP, "encoder.layers")
+        params |= _layers(tensors, {"norm": "final_layer_norm", "head": "head"})
+        params["words"] = {"embedding": tensors["embeddings.token_embedding.weight"]}
+        params["positions"] = tensors["embeddings.position_embedding.weight"]
+        sizes = _sizes(params, read_json(folder / CONFIG).get("text_config", {}))
     except (KeyError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder} has no whole text tower: {error!r}") from error
-    spec = dataclasses.replace(like, width=width, depth=len(blocks), heads=heads, hidden=hidden)
-    return Pretrained(spec, params, _digest(folder))
+    return BackboneSpec("siglip", *sizes, patch=0, picture_size=0, dtype=dtype), params
+
+
+def locate_same(name: str, digest: str, cache_dir: Path, also: Sequence[str] = ()) -> Path:
+    """As `locate`, for weights that must be the ones that a run was trained with."""
+    folder = locate(name, cache_dir, also)
+    if _digest(folder) != digest:
+        raise InputError(f"{folder} is not the version of {name} that the run used")
+    return folder
 
 
 def own_size(folder: Path) -> int:
@@ -128,104 +137,86 @@ def _hashed(paths: tuple[Path, ...], _: tuple[str, ...]) -> str:
     return digest.hexdigest()
 
 
-def _tensors(folder: Path, *, text: bool) -> dict[str, np.ndarray]:
+def _tensors(folder: Path, *, text: bool) -> Tensors:
     """The tensors of the text model, or all the others."""
-    tensors, prefix = {}, "text_model." if text else "vision_model."
+    tensors = {}
     for part in weight_files(folder):
         with safetensors.safe_open(folder / part, "numpy") as file:
             for name in file.keys():  # noqa: SIM118
                 if name.startswith("text_model.") == text:
-                    tensors[name.removeprefix(prefix)] = np.asarray(
-                        file.get_tensor(name), np.float32
-                    )
+                    short = name.removeprefix("text_model." if text else "vision_model.")
+                    tensors[short] = np.asarray(file.get_tensor(name), np.float32)
     return tensors
 
 
-def _layers(tensors: dict[str, np.ndarray]) -> tuple[Callable[..., Params], Callable[..., Params]]:
-    """Functions that fetch a dense layer (or patch convolution) and a layer norm by name."""
-
-    def linear(name: str, scale: np.ndarray | float = 1.0) -> Params:
-        weight = tensors[f"{name}.weight"]
-        kernel = np.moveaxis(weight, (0, 1), (-1, -2)).reshape(-1, len(weight))
-        return {"kernel": kernel * scale, "bias": tensors[f"{name}.bias"] * scale}
-
-    def norm(name: str) -> Params:
-        return {"scale": tensors[f"{name}.weight"], "bias": tensors[f"{name}.bias"]}
-
-    return linear, norm
+def _sizes(params: Params, config: dict[str, Any]) -> tuple[int, int, int, int]:
+    """A tower's width, depth, heads and hidden units."""
+    width, hidden = params["block_0"]["mlp"]["up"]["kernel"].shape
+    depth = sum(name.startswith("block_") for name in params)
+    return width, depth, config.get("num_attention_heads", 12), hidden
 
 
-def _siglip_mlp(tensors: dict[str, np.ndarray], at: str, norm_name: str) -> Params:
-    linear, norm = _layers(tensors)
-    up, down = linear(f"{at}.mlp.fc1"), linear(f"{at}.mlp.fc2")
-    return {"norm": norm(f"{at}.{norm_name}"), "up": up, "down": down}
+def _layers(tensors: Tensors, names: Params, prefix: str = "") -> Params:
+    """For each name in a tree, a layer norm or else a dense layer (or patch convolution)."""
 
-
-def _siglip_blocks(tensors: dict[str, np.ndarray]) -> Params:
-    (linear, norm), blocks = _layers(tensors), {}
-    for depth in range(sum(name.endswith("layer_norm1.bias") for name in tensors)):
-        at = f"encoder.layers.{depth}"
-        attention = {role: linear(f"{at}.self_attn.{role[0]}_proj") for role in _ROLES}
-        blocks[f"block_{depth}"] = {
-            "norm": norm(f"{at}.layer_norm1"),
-            "attention": attention | {"out": linear(f"{at}.self_attn.out_proj")},
-            "mlp": _siglip_mlp(tensors, at, "layer_norm2"),
+    def layer(name: str) -> Params:
+        weight = tensors[f"{prefix}{name}.weight"]
+        bias = tensors[f"{prefix}{name}.bias"]
+        if weight.ndim == 1:
+            return {"scale": weight, "bias": bias}
+        return {
+            "kernel": np.moveaxis(weight, (0, 1), (-1, -2)).reshape(-1, len(bias)),
+            "bias": bias,
         }
-    return blocks
+
+    return jax.tree.map(layer, names)
 
 
-def _siglip(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
-    linear, norm = _layers(tensors)
-    weights = np.split(tensors["head.attention.in_proj_weight"], 3)
-    biases = np.split(tensors["head.attention.in_proj_bias"], 3)
-    pool = {r: {"kernel": w.T, "bias": b} for r, w, b in zip(_ROLES, weights, biases, strict=True)}
-    return _siglip_blocks(tensors) | {
-        "patches": linear("embeddings.patch_embedding"),
-        "positions": tensors["embeddings.position_embedding.weight"],
-        "probe": tensors["head.probe"].ravel(),
-        "norm": norm("post_layernorm"),
-        "pool": pool | {"out": linear("head.attention.out_proj")},
-        "pool_mlp": _siglip_mlp(tensors, "head", "layernorm"),
+def _blocks(tensors: Tensors, names: Params, prefix: str) -> Params:
+    depth = sum(name.endswith("norm1.bias") for name in tensors)
+    return {f"block_{at}": _layers(tensors, names, f"{prefix}.{at}.") for at in range(depth)}
+
+
+def _siglip(tensors: Tensors) -> Params:
+    for part in ("weight", "bias"):
+        joined = tensors[f"head.attention.in_proj_{part}"]
+        tensors |= zip((f"{x}.{part}" for x in _ROLES), np.split(joined, 3), strict=True)
+    names = {
+        "patches": "embeddings.patch_embedding",
+        "norm": "post_layernorm",
+        "pool": {x: x for x in _ROLES} | {"out": "head.attention.out_proj"},
+        "pool_mlp": {"norm": "head.layernorm", "up": "head.mlp.fc1", "down": "head.mlp.fc2"},
     }
-
-
-def _dinov2(tensors: dict[str, np.ndarray], picture_size: int) -> Params:
-    linear, norm = _layers(tensors)
-    patch = tensors["embeddings.patch_embeddings.projection.weight"].shape[-1]
-    positions = tensors["embeddings.position_embeddings"][0]
-    params = {
-        "patches": linear("embeddings.patch_embeddings.projection"),
-        "positions": _positions(tensors, picture_size // patch, picture_size // patch),
-        "class_token": tensors["embeddings.cls_token"].ravel() + positions[0],
-        "norm": norm("layernorm"),
-    }
-    for depth in range(sum(name.endswith("norm1.bias") for name in tensors)):
-        at = f"encoder.layer.{depth}"
-        attention = {r: linear(f"{at}.attention.attention.{r}") for r in _ROLES}
-        out = linear(f"{at}.attention.output.dense", tensors[f"{at}.layer_scale1.lambda1"])
-        down = linear(f"{at}.mlp.fc2", tensors[f"{at}.layer_scale2.lambda1"])
-        params[f"block_{depth}"] = {
-            "norm": norm(f"{at}.norm1"),
-            "attention": attention | {"out": out},
-            "mlp": {"norm": norm(f"{at}.norm2"), "up": linear(f"{at}.mlp.fc1"), "down": down},
-        }
+    params = _blocks(tensors, _SIGLIP, "encoder.layers") | _layers(tensors, names)
+    params["positions"] = tensors["embeddings.position_embedding.weight"]
+    params["probe"] = tensors["head.probe"].ravel()
     return params
 
 
-def _positions(tensors: dict[str, np.ndarray], rows: int, columns: int) -> np.ndarray:
-    """DINOv2's position of each patch in a grid."""
-    trained = tensors["embeddings.position_embeddings"][0, 1:]
-    side = math.isqrt(len(trained))
-    down, across = _bicubic_weights(side, rows), _bicubic_weights(side, columns)
-    grid = np.einsum("yi,xj,ijw->yxw", down, across, trained.reshape(side, side, -1), optimize=True)
-    return grid.reshape(rows * columns, -1)
+def _dinov2(tensors: Tensors, height: int, width: int) -> Params:
+    params = _blocks(tensors, _DINOV2, "encoder.layer")
+    for at, block in enumerate(params.values()):
+        for number, layer in enumerate([block["attention"]["out"], block["mlp"]["down"]], 1):
+            scale = tensors[f"encoder.layer.{at}.layer_scale{number}.lambda1"]
+            layer |= {name: x * scale for name, x in layer.items()}
+    patches = "embeddings.patch_embeddings.projection"
+    params |= _layers(tensors, {"patches": patches, "norm": "layernorm"})
+    positions = tensors["embeddings.position_embeddings"][0]
+    params["class_token"] = tensors["embeddings.cls_token"].ravel() + positions[0]
+    side = math.isqrt(len(positions) - 1)
+    patch = tensors[f"{patches}.weight"].shape[-1]
+    down, across = (_bicubic_weights(side, length // patch) for length in (height, width))
+    grid = positions[1:].reshape(side, side, -1)
+    grid = np.einsum("yi,xj,ijw->yxw", down, across, grid, optimize=True)
+    return params | {"positions": grid.reshape(-1, grid.shape[-1])}
 
 
 def _bicubic_weights(source: int, target: int) -> np.ndarray:
     """The resampling of DINOv2's positions: Keys' kernel with a = -0.75, where JAX has -0.5."""
     centres = (np.arange(target) + 0.5) * source / target - 0.5
     taps = np.floor(centres).astype(int)[:, None] + np.arange(-1, 3)
-    d, a = np.abs(centres[:, None] - taps), -0.75
+    d = np.abs(centres[:, None] - taps)
+    a = -0.75
     kernel = np.where(d <= 1, ((a + 2) * d - (a + 3)) * d**2 + 1, a * (((d - 5) * d + 8) * d - 4))
     weights = np.zeros((target, source), np.float32)
     np.add.at(weights, (np.arange(target)[:, None], taps.clip(0, source - 1)), kernel)

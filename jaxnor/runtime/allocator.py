@@ -10,7 +10,9 @@ import importlib.util
 import os
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8  # From malloc.h.
+M_TRIM_THRESHOLD = -1  # These are from malloc.h.
+M_MMAP_MAX = -4
+M_ARENA_MAX = -8
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 

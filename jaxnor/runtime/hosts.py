@@ -69,7 +69,8 @@ def together() -> Iterator[None]:
     if jax.process_count() == 1:
         yield
         return
-    store, outcome = distributed.global_state.client, "failed"
+    store = distributed.global_state.client
+    outcome = "failed"
     assert store is not None
     outer, inside = _meetings[-1]
     meeting = f"{outer}-{next(inside)}"

@@ -1,17 +1,35 @@
 """Arrays across this process's devices, and across processes."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 
 DEVICES = "devices"  # The name of the `pmap` axis, for losses that gather over devices.
+ROWS = jax.P(DEVICES)  # An array split along its first axis,
+WHOLE = jax.P()  # and one that each device has a copy of.
 
 
-def local_sharding(*axes: str) -> jax.sharding.NamedSharding:
-    """Over this process's devices: split along the first axis if given `DEVICES`, else copied."""
-    mesh = jax.sharding.Mesh(np.array(jax.local_devices()), (DEVICES,))
-    return jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec(*axes))
+def local_sharding(layout: jax.P = WHOLE) -> jax.NamedSharding:
+    """Over this process's devices."""
+    return jax.NamedSharding(jax.sharding.Mesh(np.array(jax.local_devices()), (DEVICES,)), layout)
+
+
+def split(tree: Any) -> Any:
+    """Starts sending an equal share of the rows to each local device."""
+    return jax.device_put(tree, local_sharding(ROWS))
+
+
+@functools.cache
+def on_all_devices(function: Callable[..., Any], *layouts: jax.P) -> Callable[..., Any]:
+    """Compiled for each device's rows. `shard_map` also splits kernels that XLA cannot see into."""
+    mesh = local_sharding().mesh
+    return jax.jit(
+        jax.shard_map(function, mesh=mesh, in_specs=layouts, out_specs=ROWS, check_vma=False)
+    )
 
 
 def replicated(params: Any, dtype: str) -> Any:
@@ -27,8 +45,6 @@ def from_every_process(values: np.ndarray) -> np.ndarray:
     """Each process's `values`, stacked. All processes must call this together."""
     if jax.process_count() == 1:
         return values[None]
-    from jax.experimental import multihost_utils
-
     return np.asarray(multihost_utils.process_allgather(values))
 
 

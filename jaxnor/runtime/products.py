@@ -4,19 +4,19 @@ Products are in full float32 on every platform, so an accelerator ranks as a CPU
 tiles have fixed shapes, so that few programs serve a whole catalogue. The host only queues them.
 """
 
-import functools
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
-from jaxnor.runtime.chunks import padded
+from jaxnor.runtime.chunks import in_chunks, padded_chunks
 from jaxnor.runtime.hardware import default_tuning
-from jaxnor.runtime.placement import DEVICES, local_sharding
+from jaxnor.runtime.placement import ROWS, WHOLE, local_sharding, on_all_devices, split
 
-ANY, NONE = 0, -1  # The group that suits every other, and the group or place of no candidate.
+ANY = 0  # The group that suits every other.
+NONE = -1  # The group or the place of no candidate.
 NARROWER = 8  # A small set's tiles are this many times as narrow.
 SCORES_HELD = 2**27  # On each device, by `Candidates.ranks`.
 
@@ -48,19 +48,14 @@ class Candidates:
     """Vectors that stay on the devices. Each may have a group, which is a number above `ANY`."""
 
     def __init__(self, vectors: np.ndarray, groups: np.ndarray | None = None) -> None:
+        self._count = len(vectors)
         self._block, width = default_tuning().searched
         width //= 1 if len(vectors) > 2 * width else NARROWER
-        groups = np.full(len(vectors), ANY) if groups is None else groups
-        self._tiles = []
-        for start in range(0, len(vectors), width):
-            some = vectors[start : start + width].astype(np.float32, copy=False)
-            filled = np.full(width, NONE, np.int32)
-            filled[: len(some)] = groups[start : start + width]
-            tile = Tile(
-                padded(some, width), filled, np.arange(start, start + width, dtype=np.int32)
-            )
-            self._tiles.append(jax.device_put(tile, local_sharding()))
-        self._count, self._padded = len(vectors), width * len(self._tiles)
+        self._places = np.arange(len(vectors) + -len(vectors) % width, dtype=np.int32)
+        filled = np.full_like(self._places, NONE)
+        filled[: len(vectors)] = ANY if groups is None else groups
+        tiles = padded_chunks(Tile(np.asarray(vectors, np.float32), filled, self._places), width)
+        self._tiles = [jax.device_put(tile, local_sharding()) for tile in tiles]
 
     def __len__(self) -> int:
         return self._count
@@ -68,52 +63,46 @@ class Candidates:
     def top(self, queries: Queries, count: int) -> Best:
         """Each query's best. Among equals, the earliest comes first."""
         shape = self._block * jax.local_device_count(), count
-        nothing = Best(np.full(shape, -np.inf, np.float32), np.full(shape, NONE, np.int32))
-        nothing, parts = jax.device_put(nothing, local_sharding(DEVICES)), []
-        for block in _blocks(queries, self._block):
+        nothing = split(Best(np.full(shape, -np.inf, np.float32), np.full(shape, NONE, np.int32)))
+
+        def of_block(block: Queries) -> Best:
+            block = split(block)
             best = nothing
             for tile in self._tiles:
-                best = _on_all_devices()(best, block, tile)
-            parts.append(best)
-            parts[-2:-1] = jax.device_get(parts[-2:-1])
-        return jax.tree.map(lambda *each: np.concatenate(each)[: len(queries.vectors)], *parts)
+                best = on_all_devices(improved, ROWS, ROWS, WHOLE)(best, block, tile)
+            return best
+
+        return in_chunks(of_block, shape[0], queries)
 
     def ranks(self, queries: Queries, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How many score above the candidate at each query's place, and how many others tie."""
-        most = 1 << max(SCORES_HELD // self._padded, 1).bit_length() - 1
-        parts = []
-        for block, wanted in _blocks((queries, places), min(self._block, most)):
+        most = 1 << max(SCORES_HELD // len(self._places), 1).bit_length() - 1
+        size = min(self._block, most) * jax.local_device_count()
+
+        def of_block(*rows: Any) -> np.ndarray:
+            block, wanted = split(rows)
             # The score to beat is read from the same products, or rounding would break its ties.
-            scores = [_products(block.vectors, tile.vectors) for tile in self._tiles]
-            own, counts = np.zeros(len(wanted), np.float32), np.zeros((len(wanted), 2), np.int32)
-            own, counts = jax.device_put((own, counts), local_sharding(DEVICES))
-            for tile, some in zip(self._tiles, scores, strict=True):
+            scores = [(tile, _products(block.vectors, tile.vectors)) for tile in self._tiles]
+            own = split(np.zeros(size, np.float32))
+            for tile, some in scores:
                 own = _picked(own, some, wanted, tile.places)
-            for tile, some in zip(self._tiles, scores, strict=True):
+            counts = split(np.zeros((size, 2), np.int32))
+            for tile, some in scores:
                 bare = block._replace(vectors=None), tile._replace(vectors=None)
                 counts = _counted(counts, some, own, wanted, *bare)
-            parts.append(np.asarray(counts))
-        above, level = np.concatenate(parts)[: len(places)].T
-        return above, level
+            return np.asarray(counts)  # Waiting here holds only one block's scores at a time.
 
-
-def _blocks(rows: Any, each: int) -> Iterator[Any]:
-    size = each * jax.local_device_count()
-    rows = jax.tree.map(
-        lambda x: x.astype(jax.dtypes.canonicalize_dtype(x.dtype), copy=False), rows
-    )
-    for start in range(0, len(jax.tree.leaves(rows)[0]), size):
-        some = jax.tree.map(lambda x, start=start: x[start : start + size], rows)
-        yield jax.device_put(padded(some, size), local_sharding(DEVICES))
+        return tuple(in_chunks(of_block, size, queries, places).T)
 
 
 @jax.jit
-def _products(queries: jax.Array, candidates: jax.Array) -> jax.Array:
+def _products(queries: Array, candidates: Array) -> Array:
     return jnp.inner(queries, candidates, precision="highest")
 
 
-def _allowed(queries: Queries, tile: Tile) -> jax.Array:
-    asking, listed = queries.groups[:, None], tile.groups[None]
+def _allowed(queries: Queries, tile: Tile) -> Array:
+    asking = queries.groups[:, None]
+    listed = tile.groups[None]
     allowed = ((asking == listed) | (asking == ANY) | (listed == ANY)) & (listed != NONE)
     for excluded in queries.excluded.T:
         allowed &= excluded[:, None] != tile.places[None]
@@ -130,29 +119,15 @@ def improved(best: Best, queries: Queries, tile: Tile) -> Best:
     return Best(scores, jnp.where(scores > -jnp.inf, jnp.take_along_axis(places, at, 1), NONE))
 
 
-@functools.cache
-def _on_all_devices() -> Any:
-    rows, mesh = jax.P(DEVICES), local_sharding().mesh
-    specs = rows, rows, jax.P()
-    return jax.jit(
-        jax.shard_map(improved, mesh=mesh, in_specs=specs, out_specs=rows, check_vma=False)
-    )
-
-
 @jax.jit
-def _picked(own: jax.Array, scores: jax.Array, wanted: jax.Array, places: jax.Array) -> jax.Array:
+def _picked(own: Array, scores: Array, wanted: Array, places: Array) -> Array:
     return own + scores.sum(axis=1, where=wanted[:, None] == places[None])
 
 
 @jax.jit
 def _counted(
-    counts: jax.Array,
-    scores: jax.Array,
-    own: jax.Array,
-    wanted: jax.Array,
-    queries: Queries,
-    tile: Tile,
-) -> jax.Array:
+    counts: Array, scores: Array, own: Array, wanted: Array, queries: Queries, tile: Tile
+) -> Array:
     rivals = _allowed(queries, tile) & (wanted[:, None] != tile.places[None])
-    above, level = scores > own[:, None], scores == own[:, None]
-    return counts + jnp.stack([(rivals & x).sum(axis=1) for x in (above, level)], axis=1)
+    outcomes = scores > own[:, None], scores == own[:, None]
+    return counts + jnp.stack([(rivals & x).sum(axis=1) for x in outcomes], axis=1)

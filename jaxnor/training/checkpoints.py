@@ -12,6 +12,7 @@ from typing import Any
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
+from orbax.checkpoint import checkpoint_managers as policies
 
 from jaxnor.data_pipeline.errors import TrainingError
 from jaxnor.runtime import allocator, hosts
@@ -36,14 +37,6 @@ def _named(state: State) -> list[tuple[str, Any]]:
     return [(name(path), x) for path, x in jax.tree.leaves_with_path(state)]
 
 
-class _KeepLatestAndBest(ocp.checkpoint_managers.PreservationPolicy):
-    best: int | None = None
-
-    def should_preserve(self, checkpoints: Sequence[Any], *, context: Any) -> Sequence[bool]:
-        latest = max((checkpoint.step for checkpoint in checkpoints), default=0)
-        return [self.best is None or c.step in (latest, self.best) for c in checkpoints]
-
-
 def saved_steps(folder: Path) -> list[int]:
     """The steps that have a checkpoint, in order."""
     return sorted(int(path.name) for path in folder.glob("[0-9]*") if path.name.isdecimal())
@@ -57,12 +50,16 @@ class Checkpoints:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._policy, me = folder, _KeepLatestAndBest(), jax.process_index()
-        self._leads, self._proven = me == 0, False
+        me = jax.process_index()
+        self._folder = folder
+        self._leads = me == 0
+        self._proven = False  # Whether a checkpoint has been read back.
+        self._kept = policies.AnyPreservationPolicy([policies.LatestN(None)])  # All, until a save.
+        self._writer = concurrent.futures.ThreadPoolExecutor(1, "checkpoint")
         self._writing: concurrent.futures.Future | None = None
         alone = ocp.options.MultiprocessingOptions(me, {me} if jax.process_count() > 1 else None)
         options = ocp.CheckpointManagerOptions(
-            preservation_policy=self._policy,
+            preservation_policy=self._kept,
             cleanup_tmp_directories=self._leads,
             create=False,
             enable_async_checkpointing=False,  # It would still block to copy the state to the host.
@@ -88,7 +85,8 @@ class Checkpoints:
         damaged: dict[int, TrainingError] = {}
         for step in reversed(saved_steps(self._folder)):
             try:
-                progress, state = self._progress(step), self.restore(step, like)
+                progress = self._progress(step)
+                state = self.restore(step, like)
                 break
             except TrainingError as error:
                 damaged[step] = error
@@ -104,7 +102,8 @@ class Checkpoints:
                 self.restore(progress.best_step, like)
             except TrainingError as error:
                 damaged[progress.best_step] = error
-                progress.best_step, progress.best_score = step, -1.0
+                progress.best_step = step
+                progress.best_score = -1.0
         for number, problem in damaged.items() if self._leads else ():
             log.warning("Going on from step %d, because jaxnor %s", step, problem)
             if (path := self._folder / str(number)).exists():
@@ -130,15 +129,14 @@ class Checkpoints:
         """Starts copying a state to the host and writing it. `check` and `wait` report failure."""
         self.wait()
         if self._leads:
-            thread = concurrent.futures.ThreadPoolExecutor(1, "checkpoint")
-            self._writing = thread.submit(self._write, plain, dataclasses.asdict(progress))
-            thread.shutdown(wait=False)
+            self._writing = self._writer.submit(self._write, plain, dataclasses.asdict(progress))
 
     def _write(self, plain: State, progress: dict[str, Any]) -> None:
-        plain, step = jax.device_get(plain), progress["step"]
+        plain = jax.device_get(plain)
+        step = progress["step"]
         if not all(np.isfinite(x).all() for x in jax.tree.leaves(plain)):
             raise TrainingError(f"the weights are not finite at step {step}")
-        self._policy.best = progress["best_step"]
+        self._kept.policies = [policies.LatestN(1), policies.CustomSteps([progress["best_step"]])]
         contents = ocp.args.Composite(
             state=ocp.args.PyTreeSave(dict(_named(plain))), progress=ocp.args.JsonSave(progress)
         )
@@ -157,8 +155,8 @@ class Checkpoints:
 
     def wait(self) -> None:
         """Returns once the last write is on disk."""
-        writing, self._writing = self._writing, None
-        if writing:
+        if writing := self._writing:
+            self._writing = None
             writing.result()
 
     @contextlib.contextmanager

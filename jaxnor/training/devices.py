@@ -14,12 +14,11 @@ import optax
 from jaxnor.model.arrays import Array
 from jaxnor.model.interface import Batch, Losses, take
 from jaxnor.model.spec import ALIGNMENT
-from jaxnor.runtime.placement import DEVICES, local_sharding
-from jaxnor.training import rooms as sizing
+from jaxnor.runtime.placement import DEVICES, split
 from jaxnor.training import step
 from jaxnor.training.optimiser import Params, averaged
 from jaxnor.training.resident import Resident
-from jaxnor.training.rooms import Room
+from jaxnor.training.rooms import Room, smallest
 from jaxnor.training.step import State
 
 
@@ -31,29 +30,25 @@ class Sent(NamedTuple):
     rooms: list[Room | None]  # One for each step to take.
 
 
+@dataclasses.dataclass(eq=False)
 class Trainer:
     """Runs steps on every device of every process.
 
     A plain state has whole arrays and no device axis, and is what checkpoints hold. A placed
     state is its form on the devices, and is consumed by the steps that it is passed to.
-    With `rooms`, a model's comments are computed in fixed sizes and on an aligned vocabulary.
-    With `fused`, all the steps that are sent together run in one call.
     """
 
-    def __init__(
-        self,
-        model: nn.Module,
-        optimiser: optax.GradientTransformation,
-        seed: int,
-        rooms: Sequence[Room] = (),
-        *,
-        fused: bool = False,
-    ) -> None:
-        self._model, self._optimiser, self._seed, self._rooms = model, optimiser, seed, rooms
-        self._count = jax.device_count()
-        self._spare = -model.spec.vocabulary % ALIGNMENT if rooms else 0
+    model: nn.Module
+    optimiser: optax.GradientTransformation
+    seed: int
+    rooms: Sequence[Room] = ()  # If any, comments are padded to these, and the vocabulary aligned.
+    fused: bool = False  # Whether all the steps that are sent together run in one call.
+
+    def __post_init__(self) -> None:
+        self._rooms = self.rooms
+        self._spare = -self.model.spec.vocabulary % ALIGNMENT if self.rooms else 0
         # One device needs no axis, and without one a CPU updates Adam's moments in place.
-        axes: Any = State(None, None, 0 if self._count > 1 else None)  # type: ignore[arg-type]
+        axes: Any = State(None, None, 0 if jax.device_count() > 1 else None)  # type: ignore[arg-type]
         mapped = functools.partial(
             jax.pmap,
             axis_name=DEVICES,
@@ -62,14 +57,14 @@ class Trainer:
             static_broadcasted_argnums=0,
             donate_argnums=1,
         )
-        self._fused = fused
-        self.compiled, self._compiled_steps = mapped(self.step), mapped(self.steps)
+        self.compiled = mapped(self.step)
+        self._compiled_steps = mapped(self.steps)
         self._slice = jax.pmap(self._my_slice, DEVICES, in_axes=(None, 0), out_axes=axes)
         self._join = jax.pmap(self._whole, DEVICES, in_axes=(axes, 0), out_axes=None)
 
     def start(self, params: Params) -> State:
         """The plain state before the first step."""
-        return State(jnp.int32(0), params, jax.jit(self._optimiser.init)(params))
+        return State(jnp.int32(0), params, jax.jit(self.optimiser.init)(params))
 
     def place(self, plain: State) -> State:
         """Copies the weights to every device and deals out the optimiser's state."""
@@ -81,27 +76,26 @@ class Trainer:
 
     def put(self, batches: Batch, count: int) -> Sent:
         """Starts sending this process's rows, [step, pair, ...], for the first `count` steps."""
-        local, rooms = jax.local_device_count(), list[Room | None]([None] * count)
-        if self._rooms:
-            needs = (
-                sizing.needed(each, self._count) for each in np.asarray(batches.lengths)[:count]
-            )
-            rooms = [sizing.smallest(self._rooms, need) for need in needs]
+        local = jax.local_device_count()
+        sizes: list[Room | None] = [None] * count
+        if self.rooms:
+            lengths = np.asarray(batches.lengths)[:count]
+            sizes = [smallest(self.rooms, x, jax.device_count()) for x in lengths]
 
         def by_device(x: Any) -> np.ndarray:
             return x.reshape(len(x), local, x.shape[1] // local, *x.shape[2:]).swapaxes(0, 1)
 
-        host = jax.tree.map(by_device, batches), np.zeros(local, np.int32)
-        stacked, cursor = jax.device_put(host, local_sharding(DEVICES))
-        return Sent(stacked, cursor, rooms)
+        stacked, cursor = split((jax.tree.map(by_device, batches), np.zeros(local, np.int32)))
+        return Sent(stacked, cursor, sizes)
 
     def __call__(self, placed: State, sent: Sent, resident: Resident) -> tuple[State, Losses]:
         """Queues the steps, and returns without waiting. The losses are summed over all."""
-        if self._fused and len(sent.rooms) > 1:
+        if self.fused and len(sent.rooms) > 1:
             given = placed, sent.batches, sent.cursor, resident
             placed, _, total = self._compiled_steps(len(sent.rooms), *given)
             return placed, _summed([total])
-        cursor, losses = sent.cursor, []
+        cursor = sent.cursor
+        losses = []
         for room in sent.rooms:
             placed, cursor, each = self.compiled(room, placed, sent.batches, cursor, resident)
             losses.append(each)
@@ -111,14 +105,13 @@ class Trainer:
         self, room: Room | None, state: State, batches: Batch, cursor: Array, resident: Resident
     ) -> tuple[State, Array, Losses]:
         """One device's part in the step at the cursor."""
-        model, batch = self._model, take(batches, cursor)
+        model = self.model
+        batch = take(batches, cursor)
         if room:
             spec = dataclasses.replace(model.spec, token_room=room.tokens, spare_words=self._spare)
-            model, batch = (
-                model.clone(spec=spec),
-                batch._replace(words=batch.words[..., : room.words]),
-            )
-        state, losses = step.update(model, self._optimiser, self._seed, state, batch, resident)
+            model = model.clone(spec=spec)
+            batch = batch._replace(words=batch.words[..., : room.words])
+        state, losses = step.update(model, self.optimiser, self.seed, state, batch, resident)
         return state, cursor + 1, losses
 
     def steps(
@@ -138,13 +131,14 @@ class Trainer:
         return _widened(plain, self._spare)
 
     def _my_slice(self, plain: State, _: Array) -> State:
-        device, state = jax.lax.axis_index(DEVICES), self.aligned(plain)
-        mine = jax.tree.map(lambda x: step.slices(x, self._count)[device], state.optimiser)
+        device = jax.lax.axis_index(DEVICES)
+        state = self.aligned(plain)
+        mine = jax.tree.map(lambda x: step.slices(x, jax.device_count())[device], state.optimiser)
         return state._replace(optimiser=mine)
 
     def _whole(self, placed: State, _: Array) -> State:
-        shapes = jax.eval_shape(self._optimiser.init, placed.params)
-        join = functools.partial(step.joined, devices=self._count)
+        shapes = jax.eval_shape(self.optimiser.init, placed.params)
+        join = functools.partial(step.joined, devices=jax.device_count())
         whole = placed._replace(optimiser=jax.tree.map(join, placed.optimiser, shapes))
         return jax.tree.map(jnp.copy, _widened(whole, -self._spare))
 

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxnor.model import encoder
-from jaxnor.model.convolution import Kernels
+from jaxnor.model.encoder import Kernels
 from jaxnor.model.spec import ModelSpec
 
 CHECKED_PICTURES = 8
@@ -31,7 +31,9 @@ def _there_and_back(spec: ModelSpec, kernels: Kernels, pictures: Any, cotangent:
 
 def _example(spec: ModelSpec, count: int, size: int) -> tuple[Kernels, Any, Any]:
     """Patches of colour under noise, beside a flat backdrop where all positions tie."""
-    rng, channels, side = np.random.default_rng(0), spec.channels, size // spec.pool
+    rng = np.random.default_rng(0)
+    channels = spec.channels
+    side = size // spec.pool
     shapes = (3, 3, 3, channels), (channels,), (3, 3, channels, channels), (channels,)
     kernels = Kernels._make(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes)
     colours = rng.integers(192, size=(count, side, side, 3), dtype=np.uint8)
@@ -53,7 +55,8 @@ def _error(spec: ModelSpec, size: int) -> float:
 
 def _seconds(spec: ModelSpec, given: tuple) -> float:
     jax.block_until_ready(_there_and_back(spec, *given))
-    start, times = time.perf_counter(), list[float]()
+    start = time.perf_counter()
+    times = list[float]()
     while len(times) < 2 or time.perf_counter() < start + SECONDS:
         before = time.perf_counter()
         jax.block_until_ready(_there_and_back(spec, *given))
@@ -66,7 +69,9 @@ def measured(spec: ModelSpec, ways: Sequence[str], count: int, size: int) -> dic
 
     `spec.encoder` wins a near tie. A way that cannot be compiled or run is passed over.
     """
-    errors, seconds, given = {}, {}, _example(spec, count, size)
+    errors = {}
+    seconds = {}
+    given = _example(spec, count, size)
     for way in ways:
         trial = dataclasses.replace(spec, encoder=way)
         try:

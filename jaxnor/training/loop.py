@@ -1,6 +1,8 @@
-"""The training loop: dispatch, log, validate, save, stop."""
+"""`fit` trains or resumes anything: a recommender, a baseline or a stage of the editor.
 
-import collections
+Its loop dispatches steps, logs, validates, saves and stops.
+"""
+
 import contextlib
 import dataclasses
 import logging
@@ -8,29 +10,104 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import numpy as np
+import optax
 
 from jaxnor.data_pipeline.errors import TrainingError
 from jaxnor.data_pipeline.prepare.epochs import Epochs
 from jaxnor.model.interface import Batch, Losses
 from jaxnor.runtime import allocator, hosts
+from jaxnor.runtime.chunks import prefetched
 from jaxnor.runtime.placement import from_every_process
-from jaxnor.training import devices
 from jaxnor.training.checkpoints import Checkpoints
-from jaxnor.training.devices import Trainer
+from jaxnor.training.devices import Trainer, weights_in_use
 from jaxnor.training.monitor import Monitor
 from jaxnor.training.optimiser import Params
 from jaxnor.training.resident import Resident
+from jaxnor.training.rooms import Room
 from jaxnor.training.schedule import Progress, Schedule
 from jaxnor.training.step import State
 
 QUEUED_DISPATCHES = 3  # How far the host may run ahead of the devices.
 
 log = logging.getLogger("jaxnor")
+
+
+class Feed(NamedTuple):
+    """The data of a task. Batches carry their items' inputs if `resident` is empty."""
+
+    batches: Epochs
+    resident: Resident
+    validate: Callable[[Params], dict[str, float]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """Something to train. `module` maps a `batch_type` to its summed losses."""
+
+    name: str
+    module: nn.Module
+    optimiser: optax.GradientTransformation
+    seed: int
+    schedule: Schedule
+    steps_per_epoch: int
+    draw: Callable[[], Params]  # Random weights. It is also traced for their shapes.
+    feed: Callable[[], Feed]  # Loading can be slow, so this is called only if steps remain.
+    warm: Callable[[Params], Params] = lambda params: params  # Puts in any pretrained weights.
+    batch_type: Callable[..., Any] = Batch
+    chosen_by: str = "auc"  # The validation metric that picks the best epoch.
+    rooms: Sequence[Room] = ()
+    fused: bool = False  # Many steps a call, for a step so short that calling it would take longer.
+
+
+def fit(
+    task: Task, checkpoint_folder: Path, tensorboard: Path, *, profile: bool = False
+) -> tuple[Progress, Params]:
+    """Goes on from the latest checkpoint, if any. Returns the progress and the best weights."""
+    trainer = Trainer(task.module, task.optimiser, task.seed, task.rooms, task.fused)
+    checkpoints = Checkpoints(checkpoint_folder)
+    shapes = jax.eval_shape(lambda: trainer.start(task.draw()))
+    progress, state = checkpoints.latest(shapes)
+    if not task.schedule.is_over(progress, task.steps_per_epoch):
+        batches, resident, validate = task.feed()
+        _announce(task.name, shapes.params, resident, progress.step)
+        schedule = task.schedule if resident.inputs else task.schedule.streaming()
+        total = schedule.epochs * task.steps_per_epoch
+        monitor = Monitor(tensorboard, progress.step, total, profile, task.name)
+        loop = Loop(
+            trainer,
+            batches,
+            resident,
+            schedule,
+            checkpoints,
+            monitor,
+            validate,
+            task.chosen_by,
+            task.batch_type,
+        )
+        state = trainer.place(state or trainer.start(task.warm(task.draw())))
+        loop.run(state, progress)
+    best = checkpoints.restore(progress.best_step or progress.step, shapes)
+    return progress, weights_in_use(best)
+
+
+def _announce(name: str, params: Params, resident: Resident, step: int) -> None:
+    shared = f"resident, a copy for every {resident.spread} devices"
+    log.info(
+        "Training %s: %s parameters on %d %s device(s), with inputs %s%s.",
+        name,
+        f"{sum(x.size for x in jax.tree.leaves(params)):,}",
+        jax.device_count(),
+        jax.default_backend(),
+        shared if resident.spread > 1 else "resident" if resident.inputs else "streamed",
+        f", resuming at step {step}" * bool(step),
+    )
 
 
 @dataclasses.dataclass
@@ -79,8 +156,7 @@ class Loop:
             self.checkpoints.check()
             # Processes must take each branch below together, whichever of them was signalled.
             due = time.monotonic() - saved_at >= 60 * self.schedule.checkpoint_minutes
-            votes = from_every_process(np.array([max(signals, default=0), due]))
-            stop, due = votes.max(axis=0)
+            stop, due = from_every_process(np.array([max(signals, default=0), due])).max(axis=0)
             if ends_epoch or stop or due:
                 plain = self.trainer.plain(state)
                 if ends_epoch:
@@ -90,19 +166,17 @@ class Loop:
                 saved_at = time.monotonic()
             if stop or self.schedule.is_over(progress, self.batches.steps_per_epoch):
                 return
-            queued, clock = [], time.monotonic()
+            queued = []
+            clock = time.monotonic()
 
     def _dispatches(self, progress: Progress) -> Any:
         """Grain's batches, each sent to the devices one dispatch before it is needed."""
-        schedule, ahead = self.schedule, collections.deque[tuple]()
+        schedule = self.schedule
         stream = self.batches.stream(
             progress.step, schedule.epochs, schedule.steps_per_dispatch, schedule.threads
         )
-        for steps, arrays in stream:
-            ahead.append((steps, self.trainer.put(self.batch_type(**arrays), len(steps))))
-            if len(ahead) > 1:
-                yield ahead.popleft()
-        yield from ahead
+        sent = ((steps, self.trainer.put(self.batch_type(**x), len(steps))) for steps, x in stream)
+        return prefetched(sent, 1)
 
     def _log(self, progress: Progress, step: int, queued: list[Losses], since: float) -> None:
         fetched = jax.device_get(queued)
@@ -111,16 +185,18 @@ class Loop:
         if not math.isfinite(sum(losses.values())):
             raise TrainingError(f"the loss is not finite by step {step}; try a lower learning_rate")
         seconds = time.monotonic() - since
-        progress.step, progress.seconds = step, progress.seconds + seconds
+        progress.step = step
+        progress.seconds += seconds
         progress.losses.append({"step": step, **losses})
         self.monitor.steps(step, losses, rows / seconds, self.batches.unit)
 
     def _end_epoch(self, plain: State, progress: Progress) -> None:
         epoch = progress.step // self.batches.steps_per_epoch
-        metrics = self.validate(devices.weights_in_use(plain))
+        metrics = self.validate(weights_in_use(plain))
         score = metrics.get(self.chosen_by)
         if score is None or epoch <= self.schedule.min_epochs or score > progress.best_score:
-            progress.best_step, progress.best_score = progress.step, score or 0.0
+            progress.best_step = progress.step
+            progress.best_score = score or 0.0
             progress.stale_epochs = 0
         else:
             progress.stale_epochs += 1

@@ -1,10 +1,11 @@
 """What a person watching sees: a progress bar, TensorBoard's scalars and an optional trace."""
 
+import contextlib
 import sys
 from pathlib import Path
 
 import jax
-import tensorboardX
+from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 
@@ -14,13 +15,13 @@ class Monitor:
     def __init__(
         self, folder: Path, start: int, total: int, profile: bool, title: str = "training"
     ) -> None:
-        self._folder, leads = folder, jax.process_index() == 0
+        self._folder = folder
+        self._leads = jax.process_index() == 0
         # A resumed run repeats the steps after its checkpoint; `purge_step` hides the first try.
-        self._writer = (
-            tensorboardX.SummaryWriter(str(folder), purge_step=start + 1) if leads else None
-        )
-        self._bar = tqdm(desc=title, unit=" steps", initial=start, total=total, disable=not leads)
-        self._wants_trace, self._tracing = profile, False
+        self._writer = SummaryWriter(str(folder), purge_step=start + 1, write_to_disk=self._leads)
+        self._bar = tqdm(None, title, total, unit=" steps", initial=start, disable=not self._leads)
+        self._wants_trace = profile
+        self._trace = contextlib.ExitStack()
 
     def steps(self, step: int, losses: dict[str, float], rate: float, unit: str) -> None:
         """Records the losses for each example. The trace covers the second logging interval."""
@@ -28,30 +29,24 @@ class Monitor:
         shown = ", ".join(f"{name} {value:.3f}" for name, value in losses.items())
         self._bar.set_postfix_str(f"{rate:,.0f} {unit}/s, {shown}", refresh=False)
         self._bar.update(step - self._bar.n)
-        self._end_trace()
+        self._trace.close()
         if self._wants_trace:
-            jax.profiler.start_trace(self._folder)
-            self._wants_trace, self._tracing = False, True
+            self._trace.enter_context(jax.profiler.trace(self._folder))
+            self._wants_trace = False
 
     def epoch(self, step: int, epoch: int, metrics: dict[str, float]) -> None:
         """Records the validation metrics."""
         self._scalars(step, "valid", metrics)
-        if self._writer and metrics:
+        if self._leads and metrics:
             shown = ", ".join(f"{name.upper()} {value:.3f}" for name, value in metrics.items())
             self._bar.write(f"Epoch {epoch}, valid: {shown}", file=sys.stderr)
 
     def close(self) -> None:
         """Flushes everything."""
-        self._end_trace()
+        self._trace.close()
         self._bar.close()
-        if self._writer:
-            self._writer.close()
-
-    def _end_trace(self) -> None:
-        if self._tracing:
-            jax.profiler.stop_trace()
-        self._tracing = False
+        self._writer.close()
 
     def _scalars(self, step: int, group: str, values: dict[str, float]) -> None:
-        for name, value in values.items() if self._writer else ():
-            self._writer.add_scalar(f"{group}/{name}", value, step)  # type: ignore[union-attr]
+        for name, value in values.items():
+            self._writer.add_scalar(f"{group}/{name}", value, step)

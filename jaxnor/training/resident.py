@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxnor.model.arrays import Array, Int
 from jaxnor.model.interface import Inputs, take
-from jaxnor.runtime.placement import DEVICES
+from jaxnor.runtime.placement import DEVICES, ROWS, local_sharding
 
 
 @jax.tree_util.register_dataclass
@@ -33,9 +33,8 @@ class Resident:
         held = wanted % self.spread == jax.lax.axis_index(DEVICES) % self.spread
 
         def deliver(x: Array) -> Array:
-            mine = jnp.where(
-                held.reshape(held.shape + (1,) * (x.ndim - 1)), x[wanted // self.spread], 0
-            )
+            is_mine = held.reshape(held.shape + (1,) * (x.ndim - 1))
+            mine = jnp.where(is_mine, x[wanted // self.spread], 0)
             return jax.lax.psum_scatter(mine, DEVICES, axis_index_groups=groups)
 
         return jax.tree.map(deliver, self.inputs)
@@ -50,19 +49,18 @@ def spread_for(count: int, row_bytes: int, budget: int) -> int:
 
 def load(read: Callable[[np.ndarray], dict[str, np.ndarray]], count: int, spread: int) -> Resident:
     """Puts rows 0 to `count` on the devices. The host holds one device's share at a time."""
-    local, everyone = jax.local_devices(), jax.devices()
+    local = jax.local_devices()
     # `pmap` numbers the devices process by process.
-    first = sum(device.process_index < jax.process_index() for device in everyone)
+    first = sum(device.process_index < jax.process_index() for device in jax.devices())
     parts: dict[int, Inputs] = {}
     for share in sorted({(first + at) % spread for at in range(len(local))}):
         numbers = np.minimum(np.arange(-(-count // spread)) * spread + share, count - 1)
         arrays = take(read(numbers), None)
         for at in range((share - first) % spread, len(local), spread):
             parts[at] = jax.block_until_ready(jax.device_put(arrays, local[at]))
-    sharding = jax.NamedSharding(jax.sharding.Mesh(np.array(local), (DEVICES,)), jax.P(DEVICES))
 
     def joined(*each: Array) -> Array:
         shape = (len(each), *each[0].shape[1:])
-        return jax.make_array_from_single_device_arrays(shape, sharding, list(each))
+        return jax.make_array_from_single_device_arrays(shape, local_sharding(ROWS), list(each))
 
     return Resident(jax.tree.map(joined, *(parts[at] for at in range(len(local)))), spread)

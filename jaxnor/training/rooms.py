@@ -14,25 +14,25 @@ from jaxnor.model.arrays import Int
 SAMPLED_STEPS = 256  # The batches that rooms are fitted to.
 TOKEN_MULTIPLE = 64  # The rows of a tensor-core product.
 WORD_QUANTILES = (0.5, 0.85, 1.0)  # Of a batch's longest comment.
-LEAST_SAVING = 3  # A shorter room is worth its compilation if it saves this many words.
+LEAST_SAVING = 3  # A shorter one is worth its compilation if it saves this many words.
+
+Lengths = Int[np.ndarray, "pair comment"]
 
 
 class Room(NamedTuple):
-    """What one device's batch may hold."""
+    """The sizes that one device's batch is padded to."""
 
     words: int  # In its longest comment: the trips of the GRU.
     tokens: int  # In all its comments: the rows of the output layer.
 
 
-def needed(lengths: Int[np.ndarray, "pair comment"], devices: int) -> Room:
-    """The least room for every device's share of a step."""
+def needed(lengths: Lengths, devices: int) -> Room:
+    """The smallest that holds every device's share of a step."""
     return Room(int(lengths.max()), int(lengths.reshape(devices, -1).sum(axis=1).max()))
 
 
-def fitted(
-    sample: Sequence[Int[np.ndarray, "pair comment"]], devices: int, most_words: int
-) -> tuple[Room, ...]:
-    """At most four rooms for steps like these, smallest first. The last holds any batch at all."""
+def fitted(sample: Sequence[Lengths], devices: int, most_words: int) -> tuple[Room, ...]:
+    """At most four for steps like these, smallest first. The last holds any batch at all."""
     words, tokens = np.transpose([needed(lengths, devices) for lengths in sample])
     whole = Room(most_words, sample[0].size // devices * most_words)
     usual = min(-(-max(int(tokens.max()), 1) // TOKEN_MULTIPLE) * TOKEN_MULTIPLE, whole.tokens)
@@ -43,6 +43,7 @@ def fitted(
     return tuple(sorted({*(Room(length, usual) for length in lengths), whole}))
 
 
-def smallest(rooms: Sequence[Room], need: Room) -> Room:
-    """The first that is large enough, so no word is ever dropped."""
-    return next(room for room in rooms if room.words >= need.words and room.tokens >= need.tokens)
+def smallest(rooms: Sequence[Room], lengths: Lengths, devices: int) -> Room:
+    """The first that is large enough for a step, so no word is ever dropped."""
+    need = needed(lengths, devices)
+    return next(x for x in rooms if x.words >= need.words and x.tokens >= need.tokens)

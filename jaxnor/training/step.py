@@ -72,7 +72,8 @@ def update(
     resident: Resident,
 ) -> tuple[State, Losses]:
     """One step. `resident` holds the inputs of all items that the batch does not carry itself."""
-    devices, device = jax.lax.axis_size(DEVICES), jax.lax.axis_index(DEVICES)
+    devices = jax.lax.axis_size(DEVICES)
+    device = jax.lax.axis_index(DEVICES)
     key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), state.step), device)
     batch = batch._replace(inputs=batch.inputs | resident.rows(batch.items))
     gradient, losses = gradients(model, state.params, batch, key)

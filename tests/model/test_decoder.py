@@ -6,7 +6,7 @@ import numpy as np
 import optax
 import pytest
 
-from jaxnor.model import decoder, lookup, recurrence, word_loss
+from jaxnor.model import decoder, latent, recurrence, word_loss
 from jaxnor.model.nor import Nor
 from tests import tiny
 
@@ -76,7 +76,7 @@ def test_the_recurrences_own_gradient_equals_autodiff(words, unroll):
 
 def test_a_tables_gradient_sums_repeated_rows_and_ignores_those_past_its_end():
     rows, cotangent = jnp.array([[2, 0], [2, 9]]), jnp.array([[[1.0], [2]], [[4], [8]]])
-    found, pull_back = jax.vjp(lambda x: lookup.rows_of(x, rows), jnp.array([[5.0], [6], [7], [8]]))
+    found, pull_back = jax.vjp(lambda x: latent.rows_of(x, rows), jnp.array([[5.0], [6], [7], [8]]))
     assert found.ravel().tolist() == [7, 5, 7, 0]
     assert pull_back(cotangent)[0].ravel().tolist() == [2, 0, 5, 0]
 

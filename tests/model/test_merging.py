@@ -1,5 +1,6 @@
 import dataclasses
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,12 +8,22 @@ import pytest
 from jax.experimental.pallas import tpu as pallas_tpu
 
 from jaxnor.model import attention_kernels, merging
-from jaxnor.model.backbone import BackboneSpec, Summary
+from jaxnor.model.backbone import BackboneSpec, Tower
 from jaxnor.model.picture_features import PictureFeatures
 from jaxnor.pretrained import weights
 from tests import support
 
 merge = jax.jit(merging.merge, static_argnums=(3, 4), static_argnames="spare_first")
+
+
+class Summary(Tower):
+    """That of `PictureFeatures`, before it is rounded to float16."""
+
+    kept: tuple[int, ...] = ()
+
+    @nn.compact
+    def __call__(self, pictures):
+        return self.pooled(*self.frozen_blocks(self.patches(pictures), self.kept))[1]
 
 
 def at_angles(*degrees):
@@ -103,8 +114,9 @@ def test_a_bias_survives_bfloat16():
 def test_the_whole_program_lowers_for_a_tpu_with_its_kernel():
     spec = BackboneSpec("siglip", 128, 2, 2, 64, 16, 224, "bfloat16")
     pictures = jax.ShapeDtypeStruct((2, 224, 224, 3), np.uint8)
-    params = jax.eval_shape(Summary(spec).init, jax.random.key(0), pictures)["params"]
+    variables = jax.eval_shape(Summary(spec).init, jax.random.key(0), pictures)
     program = PictureFeatures(dataclasses.replace(spec, attention="pallas"), True, (150, 40))
-    text = jax.jit(program).trace(params, pictures).lower(lowering_platforms=("tpu",)).as_text()
+    traced = jax.jit(program.apply).trace(variables, pictures)
+    text = traced.lower(lowering_platforms=("tpu",)).as_text()
     assert "tpu_custom_call" in text
     assert "2x2x196x196x" not in text  # No matrix for each head.

@@ -7,7 +7,8 @@ import pytest
 
 from jaxnor.data_pipeline.files import decoding, pictures
 from jaxnor.data_pipeline.stores import file_hashes
-from jaxnor.pretrained import kernel_choice, reading
+from jaxnor.model import attention_kernels
+from jaxnor.pretrained import reading
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.runtime import hardware
 from tests import support
@@ -77,7 +78,12 @@ def test_features_made_in_other_ways_are_cached_apart(fresh):
     ways = [{}, {"merges": True}, {"summary_only": False}]
     features = [fresh(**way) for way in ways]
     whole = dataclasses.replace(features[0].recipe, reduced=False)
-    assert len({x.cache.folder for x in (*features, fresh(recipe=whole))}) == 4
+    features.append(fresh(recipe=whole))
+    for change in ({"tuned_blocks": 1}, {"dtype": "bfloat16"}, {"picture_size": 30}):
+        spec = dataclasses.replace(features[2].spec, **change)
+        features.append(dataclasses.replace(features[2], spec=spec))
+    features.append(dataclasses.replace(features[2], digest="0" * 64))
+    assert len({x.cache.folder for x in features}) == 8
     assert features[1].plain.cache.folder == features[0].cache.folder
 
 
@@ -95,9 +101,9 @@ def test_a_kernel_that_does_not_run_here_gives_way_to_plain_attention(fresh, mon
     spec = dataclasses.replace(fresh().spec, dtype="bfloat16")
     monkeypatch.setitem(hardware.PLATFORMS, "cpu", hardware.GPU)
     with support.warnings_logged() as said:
-        assert kernel_choice.with_fused_attention(spec, 4).attention == "plain"
+        assert spec.with_fused_attention(4).attention == "plain"
     assert "Fused attention cannot be used" in said.getvalue()
     for error, expected in ((0.01, "cudnn"), (0.5, "plain"), (np.nan, "plain")):
-        monkeypatch.setattr("jaxnor.model.attention_kernels.error", lambda *_, x=error: x)
-        kernel_choice._works.cache_clear()
-        assert kernel_choice.with_fused_attention(spec, 4).attention == expected
+        monkeypatch.setattr(attention_kernels, "error", lambda *_, x=error: x)
+        attention_kernels.checked.cache_clear()
+        assert spec.with_fused_attention(4).attention == expected

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from jaxnor.pretrained.taste import Taste
+from jaxnor.pretrained import taste
 
 
 class Words:
@@ -23,7 +23,7 @@ def wardrobe(count):
 @pytest.mark.parametrize("text", [None, Words()])
 def test_items_of_one_style_agree_whatever_their_kinds(text):
     raw, kinds, styles = wardrobe(150)
-    vectors = Taste.fit(raw, kinds, text)(raw, kinds)
+    vectors = taste.vectors(taste.fit(raw, kinds, text), raw, kinds)
     scores, alike = vectors @ vectors.T, styles[:, None] == styles
     assert scores[alike].min() > scores[~alike].max()
     assert vectors.shape[1] <= 128
@@ -32,11 +32,11 @@ def test_items_of_one_style_agree_whatever_their_kinds(text):
 @pytest.mark.parametrize("count", [1, 2, 40])
 def test_a_stored_taste_reads_one_new_item_of_any_kind(count):
     raw, kinds, _ = wardrobe(50)
-    taste = Taste.fit({name: x[:count] for name, x in raw.items()}, 2 * kinds[:count], Words())
-    stored = Taste(safetensors.numpy.load(safetensors.numpy.save(taste.arrays)))
+    fitted = taste.fit({name: x[:count] for name, x in raw.items()}, 2 * kinds[:count], Words())
+    stored = safetensors.numpy.load(safetensors.numpy.save(fitted))
     kinds = np.arange(50) % 9
-    vectors = taste(raw, kinds)
+    vectors = taste.vectors(fitted, raw, kinds)
     assert vectors.dtype == np.float32
     assert np.isfinite(vectors).all()
-    last = stored({name: x[-1:] for name, x in raw.items()}, kinds[-1:])
+    last = taste.vectors(stored, {name: x[-1:] for name, x in raw.items()}, kinds[-1:])
     np.testing.assert_allclose(last, vectors[-1:], atol=1e-4)

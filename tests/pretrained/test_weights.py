@@ -18,10 +18,9 @@ from tests import support
 
 def serve_from(folder, monkeypatch, refusal=None):
     def download(_, file, revision, tqdm_class):
-        if refusal:
-            raise refusal("no", response=httpx.Response(401, request=httpx.Request("GET", "/")))
-        if not (folder / file).exists():
-            raise errors.EntryNotFoundError(file)
+        if refusal or not (folder / file).exists():
+            response = httpx.Response(401, request=httpx.Request("GET", "/"))
+            raise (refusal or errors.RemoteEntryNotFoundError)("no", response=response)
         return folder / file
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
@@ -83,3 +82,18 @@ def test_siglip_reads_its_own_size_where_patches_do_not_fill_it(backbone, tmp_pa
     np.testing.assert_allclose(*tokens, atol=1e-5)
     with pytest.raises(InputError, match=r"picture_size=224 does not suit .* use 30"):
         weights.load(folder, 224, "float32")
+
+
+@pytest.mark.parametrize(
+    ("family", "size", "width", "message"),
+    [
+        ("siglip", 28, 8, r"close_up_width=8 does not suit .* use 0"),
+        ("dinov2", 30, 0, r"picture_size=30 does not suit .* use a multiple of 4"),
+        ("dinov2", 28, 10, r"close_up_width=10 does not suit .* use a multiple of 4"),
+    ],
+)
+def test_a_size_that_does_not_suit_the_backbone_is_refused(tmp_path, family, size, width, message):
+    with pytest.raises(InputError, match=message):
+        weights.load(
+            support.write_backbone(tmp_path, family), size, "float32", close_up_width=width
+        )

@@ -1,3 +1,4 @@
+import flax.linen as nn
 import jax
 import numpy as np
 import pytest
@@ -8,15 +9,17 @@ from jaxnor.runtime.streaming import Streamer
 COMPUTED = []
 
 
-def doubled(params, rows):
-    jax.debug.callback(lambda x: COMPUTED.extend(x[:, 0].tolist()), rows)
-    return {"twice": params * rows, "at_once": rows[:, 0] * 0 + len(rows)}
+class Scaled(nn.Module):
+    def __call__(self, rows):
+        jax.debug.callback(lambda x: COMPUTED.extend(x[:, 0].tolist()), rows)
+        factor = self.get_variable("params", "factor")
+        return {"twice": factor * rows, "at_once": rows[:, 0] * 0 + len(rows)}
 
 
 @pytest.mark.parametrize("sizes", [[1], [8], [8, 3, 8, 2, 7], [3] * 7])
 def test_every_row_is_computed_once_and_none_is_padding(sizes):
     COMPUTED.clear()
-    streamer = Streamer(doubled, jax.device_put(np.int32(2), local_sharding()), each=4)
+    streamer = Streamer(Scaled(), jax.device_put({"factor": np.int32(2)}, local_sharding()), each=4)
     total = sum(sizes)
     parts = np.split(np.arange(total, dtype=np.int32), np.cumsum(sizes)[:-1])
     found = list(streamer.stream((part.tolist(), part[:, None]) for part in parts))

@@ -35,6 +35,15 @@ def test_training_goes_on_from_the_checkpoint_that_is_whole(tmp_path, damaged, e
         checkpoints.Checkpoints(tmp_path).latest(STATE)
 
 
+def test_only_the_latest_and_the_best_are_kept(tmp_path):
+    saver, kept = checkpoints.Checkpoints(tmp_path), []
+    for number, best in enumerate([0, 2, 2, 2, 5], 1):
+        saver.save(STATE, checkpoints.Progress(number, best))
+        saver.wait()
+        kept.append(checkpoints.saved_steps(tmp_path))
+    assert kept == [[1], [2], [2, 3], [2, 4], [5]]
+
+
 def test_a_checkpoint_that_cannot_be_read_back_is_noticed_at_the_first_save(tmp_path, monkeypatch):
     saver = checkpoints.Checkpoints(tmp_path)
     save = saver._manager.save

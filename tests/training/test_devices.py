@@ -143,7 +143,7 @@ def test_every_batch_has_a_room_that_drops_no_word(seed):
     assert len(fitted) <= 4
     for least in (0, 15, 31):
         lengths = rng.integers(least, 32, size=(64, comments))
-        room = rooms.smallest(fitted, rooms.needed(lengths, count))
+        room = rooms.smallest(fitted, lengths, count)
         assert lengths.max() <= room.words
         assert all(share.sum() <= room.tokens for share in np.split(lengths, count))
 

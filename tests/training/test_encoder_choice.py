@@ -5,7 +5,7 @@ import shutil
 import jax.numpy as jnp
 import pytest
 
-from jaxnor.model import convolution, encoder
+from jaxnor.model import encoder
 from jaxnor.runtime import hardware
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import devices, encoder_choice
@@ -22,7 +22,7 @@ def test_the_fastest_way_that_runs_and_agrees_wins(monkeypatch):
         if spec.encoder == "broken":
             raise RuntimeError("no memory")
         factor = {"wrong": 1.2, "nan": jnp.nan}.get(spec.encoder, 1)
-        return factor * convolution.dense_regions(spec, kernels, pictures)
+        return factor * encoder.dense_regions(spec, kernels, pictures)
 
     times = {"wrong": 1, "nan": 1, "broken": 1, "quick": 5, "usual": 5.2, "dense": 9}
     monkeypatch.setattr(encoder, "regions", regions)
@@ -49,7 +49,7 @@ def test_the_choice_is_cached_recorded_kept_on_resuming_and_overridden(
         return times[spec.encoder]
 
     def stepped(self, state, sent, resident):
-        used.append(self._model.spec.encoder)
+        used.append(self.model.spec.encoder)
         assert None not in sent.rooms
         if (tmp_path / "first/report.html").exists():
             raise KeyboardInterrupt  # One whole run is enough.
@@ -72,6 +72,5 @@ def test_the_choice_is_cached_recorded_kept_on_resuming_and_overridden(
     shutil.rmtree(cache / "encoders-v1")
     assert train("second")[:3] == (130, "dense", "dense")
     assert train("second", **{"compute.encoder": "sparse"})[:3] == (130, "sparse", "sparse")
-    assert train("second", **{"compute.sparse_gradient": False})[:3] == (130, "dense", "dense")
     assert timed == ["dense", "sparse"]
     assert train("third")[:3] == (130, "sparse", "sparse")

@@ -40,12 +40,11 @@ def trained(batches, params, per_dispatch=1, **settings):
     return jax.device_get(trainer.plain(state))
 
 
-@pytest.mark.parametrize("per_dispatch", [1, 2])
-def test_two_devices_equal_adam_by_hand_on_one(per_dispatch):
+def test_two_devices_equal_adam_by_hand_on_one():
     """Eq. 20 and 21: data gradients are summed, L2 is added once, and then values are clipped."""
     assert jax.device_count() == 2
     batches, params = [tiny.batch(seed) for seed in range(3)], tiny.params(MODEL)
-    found = trained(batches, params, per_dispatch, l2=0.3, clip=0.5, average=0.5)
+    found = trained(batches, params, 2, l2=0.3, clip=0.5, average=0.5)  # Two steps, and then one.
     first = second = mean = jax.tree.map(np.zeros_like, params)
     for t, batch in enumerate(batches, 1):
         g = GRADIENT(params, batch, jax.random.key(0))[0]

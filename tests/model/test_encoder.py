@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxnor.model import convolution, pooling, spec
+from jaxnor.model import encoder, pooling, spec
 from tests import tiny
 
 
@@ -37,12 +37,12 @@ WAYS = {
 def test_sparse_gradient_equals_autodiff(case, way):
     rng, sizes = np.random.default_rng(2), tiny.spec(**WAYS[way])
     shapes = (3, 3, 3, 3), 3, (3, 3, 3, 3), 3
-    kernels = convolution.Kernels(*(rng.normal(0, 0.4, n).astype(np.float32) for n in shapes))
+    kernels = encoder.Kernels(*(rng.normal(0, 0.4, n).astype(np.float32) for n in shapes))
     if case == "dead channels":
         kernels.first_bias[0] = kernels.second_bias[1] = -1000
     given = kernels, awkward_pictures(case, sizes.pool, rng), rng.standard_normal((4, 6, 6), "f")
-    found = through(convolution.sparse_regions, sizes, *given)
-    tiny.assert_close(found, through(convolution.dense_regions, tiny.spec(pool=sizes.pool), *given))
+    found = through(encoder.sparse_regions, sizes, *given)
+    tiny.assert_close(found, through(encoder.dense_regions, tiny.spec(pool=sizes.pool), *given))
     assert np.abs(found[2][0].second).max() > 0
 
 
@@ -86,22 +86,20 @@ def exact_in_bfloat16(channels, height, width):
     pictures = 255 * rng.integers(2, size=(3, height, width, 3), dtype=np.uint8)
     pictures[0, :, 20:] = 255
     cotangent = rng.integers(-9, 9, (3, height * width // 256, 2 * channels))
-    return convolution.Kernels(*weights), pictures, np.float32(cotangent)
+    return encoder.Kernels(*weights), pictures, np.float32(cotangent)
 
 
 def test_the_sparse_gradient_in_bfloat16_is_exact_where_nothing_is_rounded():
     given, sizes = exact_in_bfloat16(8, 32, 48), spec.ModelSpec(1, 0, channels=8, picture_batch=0)
-    found = through(
-        convolution.sparse_regions, dataclasses.replace(sizes, dtype="bfloat16"), *given
-    )
-    tiny.assert_close(found, through(convolution.dense_regions, sizes, *given), 1e-6)
+    found = through(encoder.sparse_regions, dataclasses.replace(sizes, dtype="bfloat16"), *given)
+    tiny.assert_close(found, through(encoder.dense_regions, sizes, *given), 1e-6)
 
 
 def test_the_papers_encoder_has_the_same_gradient_with_winograds_convolution():
     rng, sizes = np.random.default_rng(3), spec.ModelSpec(1, 0, winograd_from=32)
     shapes = (3, 3, 3, 32), 32, (3, 3, 32, 32), 32
-    kernels = convolution.Kernels(*(rng.normal(0, 0.1, n).astype(np.float32) for n in shapes))
+    kernels = encoder.Kernels(*(rng.normal(0, 0.1, n).astype(np.float32) for n in shapes))
     given = kernels, awkward_pictures("ties", 16, rng), rng.standard_normal((4, 6, 64), "f")
-    found = through(convolution.sparse_regions, sizes, *given)
-    tiny.assert_close(found, through(convolution.dense_regions, sizes, *given))
-    assert "1x3x32x32" in through.lower(convolution.sparse_regions, sizes, *given).as_text()
+    found = through(encoder.sparse_regions, sizes, *given)
+    tiny.assert_close(found, through(encoder.dense_regions, sizes, *given))
+    assert "1x3x32x32" in through.lower(encoder.sparse_regions, sizes, *given).as_text()
