@@ -51,30 +51,11 @@ def convert(name: str, source: Path, out: Path, options: Options) -> str:
         if not any(len(outfit.items) > 1 for outfit in found.outfits.values()):
             needed = "two items or more" if options.whole_outfits else "both a top and a bottom"
             raise InputError(f"{source} has no outfit with {needed}")
-        keys = found.item_keys()
-        files = {
-            key: file
-            for key in tqdm(sorted(keys), "finding pictures", delay=2)
-            if (file := next(filter(Path.is_file, map(on_disk, found.pictures[key])), None))
-        }
-        missing = [(*key, str(found.pictures[key][0])) for key in sorted(keys - files.keys())]
-        training = (outfit for outfit in found.outfits.values() if outfit.split == "train")
-        if not (has_splits := any(len(files.keys() & x.items) > 1 for x in training)):
-            _drop_splits(found)
-        _keep_pictured(found, files.keys())
-        if not found.outfits:
-            raise InputError(
-                "no outfit has its pictures; give their folder with --images. "
-                f"{len(missing):,} are missing:{listing([path for *_, path in missing])}"
-            )
-        if missing:
-            tables.write(folder / MISSING, ("kind", "id", "looked_for"), missing)
-            found.notes.append(
-                f"{len(missing):,} items have no picture and are left out: see {out / MISSING}"
-            )
+        files = _keep_pictured(found, folder, out)
         _apply_filters(found, options)
         ids = _write_items(found, files, folder, out.resolve())
         written, counts = (_outfit_tables if options.whole_outfits else _pair_tables)(found, ids)
+        has_splits = any(outfit.split for outfit in found.outfits.values())
         for table, rows in written.items():
             width = 2 if table in ("outfits", "pairs") and not has_splits else None
             if rows:
@@ -106,6 +87,32 @@ def _split_into_pairs(found: Gathered) -> None:
             found.add(pair, split, comment)
 
 
+def _keep_pictured(found: Gathered, folder: Path, out: Path) -> dict[Key, Path]:
+    """Returns each item's picture. Items that have none are left out, and listed in the folder."""
+    files = {}
+    missing = []
+    for key in tqdm(sorted(found.item_keys()), "finding pictures", delay=2):
+        if file := next(filter(Path.is_file, map(on_disk, found.pictures[key])), None):
+            files[key] = file
+        else:
+            missing.append((*key, str(found.pictures[key][0])))
+    training = (outfit for outfit in found.outfits.values() if outfit.split == "train")
+    if not any(len(files.keys() & outfit.items) > 1 for outfit in training):
+        _drop_splits(found)
+    _keep_items(found, files.keys())
+    if not found.outfits:
+        raise InputError(
+            "no outfit has its pictures; give their folder with --images. "
+            f"{len(missing):,} are missing:{listing([path for *_, path in missing])}"
+        )
+    if missing:
+        tables.write(folder / MISSING, ("kind", "id", "looked_for"), missing)
+        found.notes.append(
+            f"{len(missing):,} items have no picture and are left out: see {out / MISSING}"
+        )
+    return files
+
+
 def _drop_splits(found: Gathered) -> None:
     """Published questions hold only for the published splits."""
     unused = " The published questions are not used." * bool(found.fakes or found.blanks)
@@ -115,7 +122,7 @@ def _drop_splits(found: Gathered) -> None:
     found.blanks.clear()
 
 
-def _keep_pictured(found: Gathered, present: Set[Key]) -> None:
+def _keep_items(found: Gathered, present: Set[Key]) -> None:
     """An outfit loses its pictureless items, unless it is a question: that would be another one."""
     asked = {x.split for x in found.fakes.values()} | {x.split for x in found.blanks}
     before = _counts(found)

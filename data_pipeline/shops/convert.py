@@ -3,7 +3,7 @@
 import datetime
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..catalogue.reading import LEFT_OUT
@@ -11,10 +11,15 @@ from ..errors import InputError, listing
 from ..files import tables
 from . import folder, items, outfits, platforms
 from . import related as related_tables
-from .colourways import collapse
+from .colourways import Colourway, collapse
 from .orders import read_baskets
 
 ENOUGH_OUTFITS = 300
+_TOO_FEW = (
+    f"few to learn from: below about {ENOUGH_OUTFITS}, a scorer that needs no training usually "
+    "carries the answers"
+)
+_LEFT_OUT_COLUMNS = ("id", "title", "reason", "picture")
 _FIRST = "id kind image product title colour type gender price stock link".split()
 
 
@@ -49,61 +54,80 @@ def convert(
         own_outfits = state.own_outfits(out)
         last_images = [(out / state.images).resolve()] * bool(state.images)
         images = images or next(filter(Path.is_dir, [*last_images, source.parent / "images"]), None)
-        located, seen = items.complete(colourways, out, images, state, see)
-        shown = [item for item in colourways if not item.left_out]
-        left_out = [
-            (x.id, x.cells["title"], x.left_out, x.picture) for x in colourways if x.left_out
-        ]
-        if not shown:
-            reasons = [f"{name} ({picture}): {why}" for name, _, why, picture in left_out]
-            raise InputError(f"every item of {source} is left out:{listing(reasons)}")
-        imported = {item.id: {c: x for c, x in item.cells.items() if x} for item in colourways}
-        rows = {name: row for name, row in own_rows.items() if name not in imported}
-        rows |= state.corrected(imported, [item.id for item in shown])
-
+        state.images = os.path.relpath(images.resolve(), out.resolve()) if images else ""
         if (baskets is None and state.baskets) or (links is None and state.links):
             notes.append("Orders and links that an earlier import read are kept.")
         state.baskets = state.baskets if baskets is None else baskets
         state.links = state.links if links is None else links
-        state.images = os.path.relpath(images.resolve(), out.resolve()) if images else ""
+
+        places, seen = items.complete(colourways, out, images, state, see)
+        left_out = [item for item in colourways if item.left_out]
+        if len(left_out) == len(colourways):
+            reasons = [f"{item.id} ({item.picture}): {item.left_out}" for item in left_out]
+            raise InputError(f"every item of {source} is left out:{listing(reasons)}")
+        rows = state.corrected(colourways)
+        rows |= {name: row for name, row in own_rows.items() if name not in state.imported}
         state.waiting = [row for row in own_outfits if row[1] not in rows]
         exported = [[product.name, name] for product in products for name in product.links]
-        bought = outfits.from_baskets(state.baskets, rows)
-        linked = outfits.from_links(exported + state.links, index, rows, set(bought[0].values()))
-        members = {(name, item) for name, item in own_outfits if item in rows}
-        members |= {(name, item) for name, its in (bought[0] | linked[0]).items() for item in its}
-
-        inert = [list(map(tables.inert, row)) for row in left_out]
+        members = _outfit_rows(rows, own_outfits, exported, index, state, notes)
+        listed = ((x.id, x.cells["title"], x.left_out, x.picture) for x in left_out)
         written: dict[str, folder.Table] = {
             "items.csv": _item_table(rows),
-            "outfits.csv": (("outfit", "item"), sorted(members)),
-            LEFT_OUT: (("id", "title", "reason", "picture"), inert),
+            "outfits.csv": (("outfit", "item"), members),
+            LEFT_OUT: (_LEFT_OUT_COLUMNS, [list(map(tables.inert, row)) for row in listed]),
         }
         folder.commit(out, written, state)
 
     names = {row.get("product") or name for name, row in rows.items()}
-    counts = {
-        "Kinds chosen by the picture": seen,
-        "Colourways without a picture of their own, which show their product's": sum(
-            item.shares_picture for item in shown
-        ),
-        "Items that keep corrections made by hand": sum(
-            bool(state.corrections.get(item.id)) for item in shown
-        ),
-    }
-    causes = _counted(Counter(why.partition(":")[0] for _, _, why, _ in left_out))
     lines = [
         f"{out}: {len(rows):,} items of {len(names):,} products, from {platform}.",
         f"Kinds: {_counted(Counter(row['kind'] for row in rows.values()))}.",
-        f"Pictures: {_counted(located.counts) or 'your own'}.",
-        *(f"{what}: {count:,}." for what, count in counts.items() if count),
-        causes and f"Left out: {causes}; see {out / LEFT_OUT}.",
-        *notes,
-        _yield_of("Orders", bought),
-        _yield_of("Links", linked),
-        _verdict(outfits.independent(name for name, _ in members)),
+        f"Pictures: {_counted(places) or 'your own'}.",
     ]
-    return "\n".join(filter(None, lines))
+    return "\n".join(lines + _to_check(colourways, seen, state, out) + notes)
+
+
+def _outfit_rows(
+    rows: outfits.RowsById,
+    own: list[list[str]],
+    links: list[list[str]],
+    index: outfits.ColourwayIndex,
+    state: folder.ImportState,
+    notes: list[str],
+) -> list[tuple[str, str]]:
+    """The rows of outfits.csv. What each source gave goes to `notes`."""
+    bought = outfits.from_baskets(state.baskets, rows)
+    linked = outfits.from_links(links + state.links, index, rows, set(bought[0].values()))
+    members = {(name, item) for name, item in own if item in rows}
+    for source, (found, skipped) in {"Orders": bought, "Links": linked}.items():
+        members |= {(name, item) for name, its in found.items() for item in its}
+        if found or skipped:
+            rest = f"; skipped: {_counted(skipped)}" * bool(skipped)
+            notes.append(
+                f"{source}: {outfits.independent(found):,} give outfits, "
+                f"{len(found):,} counting each choice of items or colours{rest}."
+            )
+    total = outfits.independent(name for name, _ in members)
+    verdict = "enough to learn from" if total >= ENOUGH_OUTFITS else _TOO_FEW
+    notes.append(f"Outfits: {total:,}. That is {verdict}.")
+    return sorted(members)
+
+
+def _to_check(
+    colourways: Sequence[Colourway], seen: int, state: folder.ImportState, out: Path
+) -> list[str]:
+    """The summary's lines on items that the user may want to look at."""
+    shared = sum(item.shares_picture and not item.left_out for item in colourways)
+    corrected = sum(bool(state.corrections.get(name)) for name in state.shown)
+    counts = {
+        "Kinds chosen by the picture": seen,
+        "Colourways without a picture of their own, which show their product's": shared,
+        "Items that keep corrections made by hand": corrected,
+    }
+    lines = [f"{what}: {count:,}." for what, count in counts.items() if count]
+    if reasons := Counter(item.left_out.partition(":")[0] for item in colourways if item.left_out):
+        lines.append(f"Left out: {_counted(reasons)}; see {out / LEFT_OUT}.")
+    return lines
 
 
 def _item_table(rows: outfits.RowsById) -> folder.Table:
@@ -115,19 +139,3 @@ def _item_table(rows: outfits.RowsById) -> folder.Table:
 def _counted(counts: Mapping[str, int]) -> str:
     ordered = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
     return ", ".join(f"{count:,} {name}" for name, count in ordered if count)
-
-
-def _yield_of(source: str, found: outfits.Found) -> str:
-    names, skipped = found
-    line = f"{source}: {outfits.independent(names):,} give outfits, {len(names):,} counting each "
-    line += "choice of items or colours" + f"; skipped: {_counted(skipped)}" * bool(skipped)
-    return f"{line}." if names or skipped else ""
-
-
-def _verdict(count: int) -> str:
-    if count >= ENOUGH_OUTFITS:
-        return f"Outfits: {count:,}. That is enough to learn from."
-    return (
-        f"Outfits: {count:,}. That is few to learn from: below about {ENOUGH_OUTFITS}, a scorer "
-        "that needs no training usually carries the answers."
-    )

@@ -12,6 +12,7 @@ from ..files import tables
 from ..files.folders import is_unused, new_folder, sole_writer
 from ..files.json_files import read_versioned, write_json
 from ..files.spelling import composed
+from .colourways import Colourway
 from .outfits import LINK, ORDER
 
 FORMAT_VERSION = 1
@@ -68,15 +69,16 @@ class ImportState:
                 self.corrections[name] = changed
         return {name: row for name, row in now.items() if name not in self.imported}
 
-    def corrected(self, imported: dict[str, Cells], shown: list[str]) -> dict[str, Cells]:
+    def corrected(self, colourways: Sequence[Colourway]) -> dict[str, Cells]:
         """Takes in a new import, and returns the rows that it shows, with their corrections."""
+        imported = {item.id: {c: x for c, x in item.cells.items() if x} for item in colourways}
         for name in self.corrections.keys() & imported.keys():
             for column in _DAILY:
                 if imported[name].get(column) != self.imported.get(name, {}).get(column):
                     self.corrections[name].pop(column, None)
         self.imported = imported
-        self.shown = shown
-        return {x: imported[x] | self.corrections.get(x, {}) | {"id": x} for x in shown}
+        self.shown = [item.id for item in colourways if not item.left_out]
+        return {x: imported[x] | self.corrections.get(x, {}) | {"id": x} for x in self.shown}
 
     def own_outfits(self, folder: Path) -> list[list[str]]:
         """The rows of outfits.csv that no import wrote, and those that wait for an item."""

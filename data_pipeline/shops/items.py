@@ -24,8 +24,8 @@ See = Callable[[Sequence[Path]], Sequence[str | None]]  # Each picture's kind, o
 
 def complete(
     items: Sequence[Colourway], out: Path, images: Path | None, state: ImportState, see: See | None
-) -> tuple[Located, int]:
-    """Fills in each one. Returns its pictures' sources, and how many kinds came from pictures."""
+) -> tuple[dict[str, int], int]:
+    """Fills in each one. Returns how many pictures each place gave, and how many chose a kind."""
     removed = set(state.removed)
 
     def corrected(item: Colourway, column: str) -> bool:
@@ -61,7 +61,7 @@ def complete(
             item.cells |= {"kind": kind, "type": item.kinds.get(kind, "")}
         elif not corrected(item, "kind"):
             item.left_out = item.left_out or (NOT_CLOTHING if kind else NO_KIND)
-    return located, sum(item.product.name in votes and not item.left_out for item in unsettled)
+    return located.counts, sum(x.product.name in votes and not x.left_out for x in unsettled)
 
 
 def _votes(

@@ -99,7 +99,11 @@ class FeatureCache:
             self._hold(part)
             return
         path = self.folder / f"{uuid.uuid4().hex[:16]}.arrow"
-        with replacing(path) as scratch, pa.ipc.new_file(str(scratch), part.schema) as writer:
+        with (
+            replacing(path) as scratch,
+            pa.OSFile(str(scratch), "wb") as file,
+            pa.ipc.new_file(file, part.schema) as writer,
+        ):
             writer.write_batch(part)
         try:
             self._open(path)
