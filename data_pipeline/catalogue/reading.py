@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import logging
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from .rows import SPLITS, Cells, Rows, SplitColumn, split_named
 TABLES = ("items", "pairs", "outfits", "comments", "candidates", "blanks", "fakes", "feedback")
 MISSING = "missing-pictures.csv"  # In these two, imports list what they left out.
 LEFT_OUT = "left-out.csv"
+_CANDIDATE_COLUMNS = ("split", "query_kind", "query", "candidate", "label")
 _LABELS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 Pair = tuple[int, int]  # The numbers of a top and a bottom.
@@ -66,8 +68,8 @@ def read_catalogue(
     items = items.select(n for n, name in enumerate(items.ids) if name not in without)
     rows = Rows(folder, Numbers(list(without)))
     catalogue = Catalogue(items)
-    _read_pairs(rows, catalogue)
-    _read_candidates(rows, catalogue)
+    rows.each("pairs", (TOP, BOTTOM), partial(_add_pair, catalogue, SplitColumn()))
+    rows.each("candidates", _CANDIDATE_COLUMNS, partial(_add_candidate, catalogue))
     if whole_outfits:
         catalogue.outfits.update(read_outfits(rows, items))
         catalogue.blanks.extend(read_blanks(rows, items, catalogue.outfits))
@@ -82,7 +84,7 @@ def read_catalogue(
             f"{folder} needs a pairs.csv or an outfits.csv with at least one usable pair of a top "
             "and a bottom. `--config outfits` works without any"
         )
-    _read_comments(rows, catalogue)
+    rows.each("comments", (TOP, BOTTOM, "comment"), partial(_add_comment, catalogue))
     return _tops_and_bottoms(catalogue, quiet=bool(without))
 
 
@@ -97,44 +99,32 @@ def _pair(items: ItemTable, row: Cells) -> Pair:
     return top, bottom
 
 
-def _read_pairs(rows: Rows, catalogue: Catalogue) -> None:
-    column = SplitColumn()
-
-    def add(row: Cells) -> None:
-        catalogue.add_pair(_pair(catalogue.items, row), column.named(row.get("split", "")))
-
-    rows.each("pairs", (TOP, BOTTOM), add)
+def _add_pair(catalogue: Catalogue, splits: SplitColumn, row: Cells) -> None:
+    catalogue.add_pair(_pair(catalogue.items, row), splits.named(row.get("split", "")))
 
 
-def _read_comments(rows: Rows, catalogue: Catalogue) -> None:
-    def add(row: Cells) -> None:
-        if (pair := _pair(catalogue.items, row)) not in catalogue.pairs:
-            raise InputError(f"{row['top']!r} with {row['bottom']!r} is not in pairs.csv")
-        if row["comment"]:
-            catalogue.comments.setdefault(pair, []).append(row["comment"])
-
-    rows.each("comments", (TOP, BOTTOM, "comment"), add)
+def _add_comment(catalogue: Catalogue, row: Cells) -> None:
+    if (pair := _pair(catalogue.items, row)) not in catalogue.pairs:
+        raise InputError(f"{row['top']!r} with {row['bottom']!r} is not in pairs.csv")
+    if row["comment"]:
+        catalogue.comments.setdefault(pair, []).append(row["comment"])
 
 
-def _read_candidates(rows: Rows, catalogue: Catalogue) -> None:
+def _add_candidate(catalogue: Catalogue, row: Cells) -> None:
     items = catalogue.items
-
-    def add(row: Cells) -> None:
-        split = split_named(row["split"])
-        kind = kind_named(row["query_kind"])
-        label = _LABELS.get(row["label"].lower())
-        if split == "train" or kind not in PAIR or label is None:
-            given = ", ".join(repr(row[name]) for name in ("split", "query_kind", "label"))
-            raise InputError(
-                f"needs a split of valid or test, a kind of top or bottom, and 0 or 1, not {given}"
-            )
-        query = number_of(items.numbers, items.kinds, row["query"], kind)
-        candidate = number_of(items.numbers, items.kinds, row["candidate"], other_side(kind))
-        labels = catalogue.candidates.setdefault((split, query), {})
-        if labels.setdefault(candidate, label) != label:
-            raise InputError(f"{row['candidate']!r} has both labels for {row['query']!r}")
-
-    rows.each("candidates", ("split", "query_kind", "query", "candidate", "label"), add)
+    split = split_named(row["split"])
+    kind = kind_named(row["query_kind"])
+    label = _LABELS.get(row["label"].lower())
+    if split == "train" or kind not in PAIR or label is None:
+        given = ", ".join(repr(row[name]) for name in ("split", "query_kind", "label"))
+        raise InputError(
+            f"needs a split of valid or test, a kind of top or bottom, and 0 or 1, not {given}"
+        )
+    query = number_of(items.numbers, items.kinds, row["query"], kind)
+    candidate = number_of(items.numbers, items.kinds, row["candidate"], other_side(kind))
+    labels = catalogue.candidates.setdefault((split, query), {})
+    if labels.setdefault(candidate, label) != label:
+        raise InputError(f"{row['candidate']!r} has both labels for {row['query']!r}")
 
 
 def _tops_and_bottoms(catalogue: Catalogue, *, quiet: bool) -> Catalogue:

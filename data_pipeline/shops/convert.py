@@ -12,7 +12,6 @@ from ..files import tables
 from . import folder, items, outfits, platforms
 from . import related as related_tables
 from .colourways import Colourway, collapse
-from .orders import read_baskets
 
 ENOUGH_OUTFITS = 300
 _TOO_FEW = (
@@ -43,7 +42,7 @@ def convert(
     colourways = collapse(products, datetime.date.today())
     index = outfits.ColourwayIndex(colourways)
     notes: list[str] = []
-    baskets = read_baskets(orders, platform, index, notes) if orders else None
+    baskets = outfits.read_baskets(orders, platform, index, notes) if orders else None
     links = None
     if related := related or related_tables.beside(source):
         links = related_tables.read(related)
