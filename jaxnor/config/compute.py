@@ -1,7 +1,5 @@
 """What a config's `compute` section makes of this hardware."""
 
-import dataclasses
-
 import jax
 from jax.experimental.compilation_cache import compilation_cache
 from ml_collections import ConfigDict
@@ -15,9 +13,7 @@ from jaxnor.training.schedule import Schedule
 def tuning(config: ConfigDict) -> Tuning:
     """This hardware's settings, under those that the config sets."""
     usual = default_tuning(config.compute.get("tuned_for"))
-    if not config.compute.get("sparse_gradient", True):
-        usual = dataclasses.replace(usual, encoder="dense")
-    return section(Tuning, config.compute, **dataclasses.asdict(usual))
+    return section(Tuning, config.compute, **vars(usual))
 
 
 def use_compilation_cache(config: ConfigDict) -> None:

@@ -46,7 +46,7 @@ class Setting(NamedTuple):
     def checked(self, name: str, given: Any) -> Any:
         """The value to use. Text, as on a command line, is parsed."""
         values = self.values
-        kind = self.values.type
+        kind = values.type
         value: Any = _parsed(given) if isinstance(given, str) and kind is not str else given
         if value is None and self.default is None:
             return None

@@ -1,11 +1,14 @@
 """Each benchmark runs at a toy size, with `pytest -m benchmark` and the benchmark extra."""
 
+import functools
 import json
 import os
 import runpy
 import subprocess
 import sys
 
+import jax
+import numpy as np
 import pytest
 
 from tests import support, toy_text
@@ -39,6 +42,16 @@ ENTRY %main (x: bf16[100,8]) -> bf16[16] {
   ROOT %y = bf16[16]{0} fusion(%x), kind=kLoop, calls=%take, metadata={op_name="encoder/slice"}
 }
 """  # noqa: E501
+
+
+def test_a_race_alternates_and_its_lead_is_the_median_of_the_rounds_ratios(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))  # Importing it changes both of these.
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    harness, calls = runpy.run_path(FOLDER / "harness.py"), []
+    raced = harness["race"]({name: functools.partial(calls.append, name) for name in "ab"}, 3)
+    assert ("".join(calls[4:]), len(raced["rounds"]["a"])) == ("abbaab", 3)
+    rounds = {"jaxnor": [1, 2, 10], "torch": [3, 2, 40]}  # The ratio of their medians is 1.5.
+    assert harness["lead"]({"rounds": rounds}, "torch") == 3
 
 
 def test_counting_a_module_by_hand():
@@ -84,19 +97,39 @@ def test_accelerator(benchmark):
     assert found["train_step"]["parity"].keys() == {"torch", "torch_sparse", "plain_jax"}
     assert found["beam_search"]["same_comments"] == 1
     assert found["steps"].keys() == {"nor", "nor_five_comments", "nor_plus"}
-    assert len(found["epoch"]["epoch_seconds"]) == len(found["ranking"]["lists"]["rounds"]["torch"])
+    [seconds] = found["epoch"]["epoch_seconds"]
+    assert 0 < found["epoch"]["validation_seconds"][0] < seconds
+    assert found["epoch"]["pairs_per_second"] == pytest.approx(240 / seconds)
+    assert found["ranking"]["lists"]["rounds"].keys() >= {"jaxnor", "torch"}
+    assert min(found["checks"]["bfloat16_cosines"].values()) > 0.99
 
 
 @pytest.mark.benchmark
 def test_backbones(benchmark, backbone):
     found = benchmark("backbones", "--rounds", "1", "--backbones", backbone)[str(backbone)]
-    assert found["summary_difference"] < 1e-3
+    assert 0 < found["summary_difference"] < 1e-3  # Zero would be one side against itself.
+    assert 0 < found["token_difference"] < 1e-3
 
 
 @pytest.mark.benchmark
-def test_editor_step(benchmark):
-    found = benchmark("editor_step", "--rounds", "1", "--batch", "1")
-    assert found["texture"]["parameters"] > found["shape"]["parameters"] > 0
+def test_editor_step(benchmark, monkeypatch):
+    """It times the networks that it says, and the full ones have the documented sizes."""
+    monkeypatch.setattr(sys, "path", [str(FOLDER), *sys.path])
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # As importing it would.
+    script = runpy.run_path(FOLDER / "editor_step.py")
+
+    def parameters(name, side):
+        photo = {"labels": np.zeros((1, side, side), "u1")}
+        photo["pixels"] = np.zeros((1, side, side, 3), "u1")
+        module = script["network"](name, side, "float32")
+        shapes = jax.eval_shape(lambda: script["blocks"].initial_params(module, 0, photo))
+        return sum(x.size for x in jax.tree.leaves(shapes))
+
+    found = benchmark("editor_step", "--rounds", "1", "--batch", "2")
+    for name, millions in (("shape", 7.4), ("texture", 188.9)):
+        assert round(parameters(name, 256) / 1e6, 1) == millions
+        assert found[name]["parameters"] == parameters(name, 32)
+        assert found[name]["pictures_per_second"] == pytest.approx(2 / found[name]["seconds"])
 
 
 @pytest.mark.benchmark
@@ -109,7 +142,9 @@ def test_the_editors_steps_are_counted_by_part(benchmark, program):
 @pytest.mark.benchmark
 def test_fabric(benchmark, editor_run):
     found = benchmark("fabric", "--workdir", editor_run, "--data", editor_run.parent / "figures")
+    assert found["edited"] == found["photos"] == 2
     assert found["means"]["untouched"] == 1
+    assert found["means"]["edit"] != found["means"]["recoloured"]
 
 
 @pytest.mark.benchmark
@@ -148,4 +183,7 @@ def test_features(benchmark, backbone):
 
 @pytest.mark.benchmark
 def test_export(benchmark, outfits_run):
-    assert benchmark("export", "--rounds", "1", "--workdir", outfits_run)["rows"] > 1000
+    found = benchmark("export", "--rounds", "1", "--workdir", outfits_run)
+    assert (found["items"], found["rows"]) == (180, 1800)
+    export, *products = (found["seconds"][name] for name in ("export", "jax", "numpy"))
+    assert found["times_the_product"] == pytest.approx(export / min(products))

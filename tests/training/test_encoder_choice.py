@@ -24,18 +24,21 @@ def test_the_fastest_way_that_runs_and_agrees_wins(monkeypatch):
         factor = {"wrong": 1.2, "nan": jnp.nan}.get(spec.encoder, 1)
         return factor * encoder.dense_regions(spec, kernels, pictures)
 
-    times = {"wrong": 1, "nan": 1, "broken": 1, "quick": 5, "usual": 5.2, "dense": 9}
+    times = {"wrong": 1, "nan": 1, "broken": 1, "quick": 5, "dense": 9}
     monkeypatch.setattr(encoder, "regions", regions)
     monkeypatch.setattr(encoder_choice, "_seconds", lambda spec, _: times[spec.encoder])
     found = encoder_choice.measured(tiny.spec(encoder="dense"), list(times), 2, 8)
-    assert (found["encoder"], list(found["seconds"])) == ("quick", ["quick", "usual", "dense"])
+    assert (found["encoder"], list(found["seconds"])) == ("quick", ["quick", "dense"])
     assert found["errors"]["wrong"] == pytest.approx(0.2, abs=1e-4)
-    near_tie = encoder_choice.measured(tiny.spec(encoder="usual"), ["quick", "usual"], 2, 8)
-    assert near_tie["encoder"] == "usual"
 
 
-def test_a_tpu_starts_from_the_dense_path():
-    assert hardware.default_tuning("tpu").encoder == "dense"
+@pytest.mark.parametrize(("sparse", "winner"), [(0.96, "dense"), (0.94, "sparse")])
+def test_a_tpu_keeps_the_dense_path_in_a_near_tie(monkeypatch, sparse, winner):
+    times = {"dense": 1, "sparse": sparse}
+    monkeypatch.setattr(encoder_choice, "_error", lambda *_: 0)
+    monkeypatch.setattr(encoder_choice, "_seconds", lambda spec, _: times[spec.encoder])
+    spec = tiny.spec(encoder=hardware.default_tuning("tpu").encoder)
+    assert encoder_choice.measured(spec, ["sparse", "dense"], 2, 8)["encoder"] == winner
 
 
 def test_the_choice_is_cached_recorded_kept_on_resuming_and_overridden(
