@@ -21,11 +21,9 @@ def visible(attributes: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     found = {}
     for name, columns in COLUMNS.items():
         if column := next((column for column in columns if column in attributes), None):
-            written = {
-                value: " ".join(tokenise(value, by_character=False))
-                for value in set(attributes[column])
-            }
-            found[name] = [written[value] for value in attributes[column]]
+            cells = attributes[column]
+            written = {x: " ".join(tokenise(x, by_character=False)) for x in set(cells)}
+            found[name] = [written[x] for x in cells]
     return found
 
 
@@ -56,13 +54,15 @@ class ClaimReader:
             for value, top in set(zip(values, kinds.are(TOP).tolist(), strict=True)):
                 sides.setdefault(value, set()).add(0 if top else 1)
             for value in filter(None, sides):
-                own = sides[value] if attribute == "type" else {0, 1}
-                self._phrases[tuple(tokenise(value))] = Claim(attribute, value, frozenset(own))
+                said_of = frozenset(sides[value] if attribute == "type" else {0, 1})
+                self._phrases[tuple(tokenise(value))] = Claim(attribute, value, said_of)
         self._longest = max(map(len, self._phrases))
 
     def claims(self, comment: str) -> list[Claim]:
         """What the comment says, and of which garment."""
-        words, found, at = tokenise(comment), [], 0
+        words = tokenise(comment)
+        found = []
+        at = 0
         while at < len(words):
             phrases = (tuple(words[at : at + n]) for n in range(self._longest, 0, -1))
             phrase = next((phrase for phrase in phrases if phrase in self._phrases), ())

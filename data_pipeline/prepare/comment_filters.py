@@ -1,10 +1,13 @@
 """Dropping comments that say nothing of the pair they are attached to."""
 
-import functools
 import itertools
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from tqdm import tqdm
+
+from ..catalogue.items import ItemTable
 from .attributes import ClaimReader
 
 CHATTER = re.compile(
@@ -26,6 +29,8 @@ OTHER_ITEMS = re.compile(
 LEAD = 12.0
 SAMPLED = 500  # Comments with a listed word, which tell what is usual in the catalogue.
 
+log = logging.getLogger("jaxnor")
+
 
 def _foreign_lead(text: str) -> float:
     import py3langid
@@ -35,42 +40,43 @@ def _foreign_lead(text: str) -> float:
     return max(scores.values()) - english
 
 
-class CommentFilter:
-    """The word lists are English and apply to English comments: German "hat" is no hat.
+def _english_among(comments: Sequence[str]) -> Callable[[str], bool]:
+    listed = (x for x in comments if CHATTER.search(x) or OTHER_ITEMS.search(x))
+    leads = [_foreign_lead(text) for text in itertools.islice(listed, SAMPLED)]
+    allowed = -LEAD if 2 * sum(lead > LEAD for lead in leads) > len(leads) else LEAD
+    return lambda comment: _foreign_lead(comment) <= allowed
 
-    `any_language` applies them to all.
-    """
 
-    def __init__(
-        self, reader: ClaimReader, comments: Sequence[str], *, any_language: bool = False
-    ) -> None:
-        self._reader, self._any_language = reader, any_language
-        self._comments = comments
-        self.spared = False  # Whether any comment has passed for its language.
+def kept(
+    items: ItemTable,
+    pairs: Sequence[Sequence[int]],
+    comments: list[list[str]],
+    drop_chatter: bool,
+    drop_absent: bool,
+    is_english: Callable[[str], bool] | None = None,
+) -> list[list[str]]:
+    """Each pair's comments that pass. The word lists apply to English: German "hat" is no hat."""
+    every = [text for texts in comments for text in texts]
+    if not (every and (drop_chatter or drop_absent)):
+        return comments
+    reader = ClaimReader(items.attributes, items.kinds)
+    is_english = is_english or _english_among(every)
 
-    @functools.cached_property
-    def _allowed_lead(self) -> float:
-        listed = (x for x in self._comments if CHATTER.search(x) or OTHER_ITEMS.search(x))
-        leads = [_foreign_lead(text) for text in itertools.islice(listed, SAMPLED)]
-        return -LEAD if 2 * sum(lead > LEAD for lead in leads) > len(leads) else LEAD
-
-    def _is_english(self, comment: str) -> bool:
-        is_english = self._any_language or _foreign_lead(comment) <= self._allowed_lead
-        self.spared |= not is_english
-        return is_english
-
-    def is_chatter(self, comment: str) -> bool:
+    def is_chatter(text: str) -> bool:
         """Whether the comment speaks to its reader and not of clothes."""
-        return bool(LINK.search(comment) or (CHATTER.search(comment) and self._is_english(comment)))
+        return bool(LINK.search(text) or (CHATTER.search(text) and is_english(text)))
 
-    def names_absent_item(self, comment: str, pair: Sequence[int]) -> bool:
+    def names_absent_item(text: str, pair: Sequence[int]) -> bool:
         """Whether it names an accessory, or a garment type that neither item has."""
-        reader = self._reader
         types = " ".join(reader.values["type"][n] for n in pair) if "type" in reader.values else ""
-        others = {word.lower() for word in OTHER_ITEMS.findall(comment)} - set(types.split())
-        return bool(others and self._is_english(comment)) or any(
-            claim.attribute == "type"
-            and claim.value != "top"
-            and reader.holds(claim, pair) is False
-            for claim in reader.claims(comment)
-        )
+        if set(map(str.lower, OTHER_ITEMS.findall(text))) - set(types.split()) and is_english(text):
+            return True
+        named = (x for x in reader.claims(text) if x.attribute == "type" and x.value != "top")
+        return any(reader.holds(claim, pair) is False for claim in named)
+
+    found = []
+    for pair, texts in zip(tqdm(pairs, "filtering", delay=2), comments, strict=True):
+        texts = [x for x in texts if not (drop_chatter and is_chatter(x))]
+        found.append([x for x in texts if not (drop_absent and names_absent_item(x, pair))])
+    log.info("The filters kept %d of %d training comments.", sum(map(len, found)), len(every))
+    return found

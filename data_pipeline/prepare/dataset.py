@@ -12,22 +12,18 @@ from jaxtyping import Int
 from tqdm import tqdm
 
 from ..catalogue.items import ItemTable
-from ..catalogue.kinds import TOP
-from ..catalogue.outfits import Members
-from ..catalogue.reading import Catalogue, Pair, Query, read_catalogue
+from ..catalogue.kinds import BOTTOM, TOP
+from ..catalogue.reading import Catalogue, Pair, read_catalogue
 from ..catalogue.rows import SPLITS
 from ..errors import InputError, listing
-from ..files.pictures import file_hash
 from ..stores.file_hashes import hash_files
 from ..stores.picture_files import PictureFiles
 from ..stores.picture_store import PictureStore
-from . import attributes, questions, splits, templates
-from .comment_filters import CommentFilter
-from .questions import NONE, Outfits, Questions
-from .splits import DIRECTIONS, Lists
+from . import attributes, comment_filters, questions, splits, templates
+from .questions import NONE, Outfits, Questions, packed
+from .splits import Lists
 from .vocabulary import Vocabulary, encode_all, tokenise
 
-LANGUAGE_RULES = "words"  # The fingerprint of a dataset that `DataSpec.language_rules` changed.
 _DIGESTED_AT_ONCE = 2**16
 
 ReadFiles = Callable[[Sequence[Path]], PictureFiles]
@@ -37,7 +33,7 @@ log = logging.getLogger("jaxnor")
 
 @dataclasses.dataclass(frozen=True)
 class DataSpec:
-    """The config's `data` section, which documents these."""
+    """The config's `data` section, which documents these, and the model's `slots`."""
 
     picture_size: int = 224
     skip_bad_pictures: bool = False
@@ -49,35 +45,26 @@ class DataSpec:
     drop_absent: bool = False
     vocabulary_size: int = 92_295
     max_words: int = 30
-    max_comments: int = 8
-    # No setting. False is for runs without the fingerprint LANGUAGE_RULES: it splits words only at
-    # spaces and punctuation, and filters every comment as if it were English.
-    language_rules: bool = True
-    whole_outfits: bool = False  # No setting either: the model decides.
+    slots: tuple[str, ...] = (TOP, BOTTOM)  # The kinds of an outfit, in order; empty for any.
 
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
-    """Items in a training outfit come first, so an item's number is its latent factors' row.
-
-    For a pair model, the outfits are the pairs. For a model of whole outfits, the pairs are the
-    tops and bottoms inside the outfits.
-    """
+    """Items in a training outfit come first, so an item's number is its latent factors' row."""
 
     items: ItemTable
     hashes: list[str]
     store: PictureStore | PictureFiles
-    outfits: dict[str, Outfits]  # By split.
+    outfits: dict[str, Outfits]  # By split. A pair is an outfit of two.
     rejected: Int[np.ndarray, "look look_slot"]  # By users. Their items count as trained.
-    pairs: dict[str, Int[np.ndarray, "_ 2"]]  # By split.
+    pairs: dict[str, Int[np.ndarray, "_ 2"]]  # By split: the tops and bottoms in its outfits.
     comments: dict[str, list[list[str]]]  # By split, for each of its pairs.
     lists: dict[str, dict[str, Lists]]  # By held-out split, then direction.
-    questions: dict[str, Questions]  # By held-out split. None are asked of a pair model.
+    questions: dict[str, Questions]  # By held-out split. Fixed slots are asked only lists.
     comment_source: str  # "catalogue", "templates" or "none".
     vocabulary: Vocabulary  # Empty without comments.
     words: Int[np.ndarray, "comment word"]  # The training comments, in the order of their pairs.
     skipped: list[str]  # Why each skipped item was.
-    language_rules: bool = False  # Whether they made a difference.
 
     @property
     def popularity(self) -> Int[np.ndarray, " item"]:
@@ -92,38 +79,35 @@ class Dataset:
 
     def fingerprints(self) -> dict[str, str]:
         """A digest of each part that a run depends on, so a changed one can be named."""
-        arrays = [a for s in self.lists.values() for x in s.values() for a in vars(x).values()]
-        # Stored runs of pair models have the digest of True and False for tops and bottoms.
-        kinds = self.items.kinds.words() if self.questions else self.items.kinds.are(TOP).tolist()
-        parts = {
-            "items": (self.items.ids, kinds, self.items.groups.tolist()),
-            "pictures": [file_hash(digest) for digest in self.hashes],
-            "pairs": [pairs.tolist() for pairs in self.pairs.values()],
-            "comments": self.comments,
+        listed = [a for s in self.lists.values() for x in s.values() for a in vars(x).values()]
+        asked = [x for each in self.questions.values() for x in vars(each).values()]
+        return {
+            "items": digest((self.items.ids, self.items.kinds.words(), self.items.groups.tolist())),
+            "pictures": digest(self.hashes),
+            "pairs": _digest_of_arrays(list(self.pairs.values())),
+            "comments": digest(self.comments),
+            "candidates": _digest_of_arrays(listed),
+            "outfits": _digest_of_arrays([*self.outfits.values(), self.rejected, *asked]),
+            "words": digest(self.vocabulary.words),
         }
-        digests = {k: hashlib.sha256(ascii(v).encode()).hexdigest() for k, v in parts.items()}
-        digests["candidates"] = _digest_of_arrays(arrays)
-        if self.questions:
-            asked = [x for each in self.questions.values() for x in vars(each).values()]
-            digests["outfits"] = _digest_of_arrays([*self.outfits.values(), self.rejected, *asked])
-        if self.language_rules:
-            digests[LANGUAGE_RULES] = hashlib.sha256(
-                ascii(self.vocabulary.words).encode()
-            ).hexdigest()
-        return {name: digest[:16] for name, digest in digests.items()}
+
+
+def digest(value: Any) -> str:
+    """The fingerprint of some lists, numbers and text."""
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
 def _digest_of_arrays(arrays: list[np.ndarray]) -> str:
-    """The SHA-256 of `ascii([x.tolist() for x in arrays])`, without building that."""
-    digest = hashlib.sha256(b"[")
+    """`digest([x.tolist() for x in arrays])`, without building that."""
+    hasher = hashlib.sha256(b"[")
     for number, array in enumerate(arrays):
-        digest.update(b", [" if number else b"[")
+        hasher.update(b", [" if number else b"[")
         for start in range(0, len(array), _DIGESTED_AT_ONCE):
             text = ascii(array[start : start + _DIGESTED_AT_ONCE].tolist())[1:-1]
-            digest.update((", " * bool(start) + text).encode())
-        digest.update(b"]")
-    digest.update(b"]")
-    return digest.hexdigest()
+            hasher.update((", " * bool(start) + text).encode())
+        hasher.update(b"]")
+    hasher.update(b"]")
+    return hasher.hexdigest()[:16]
 
 
 def prepare(
@@ -133,78 +117,45 @@ def prepare(
 
     Their pixels go into a store, unless `read` is there to make something else of the files.
     """
-    catalogue = read_catalogue(folder, whole_outfits=spec.whole_outfits)
+    catalogue = read_catalogue(folder, whole_outfits=not spec.slots)
     hashes, store, bad = _read_pictures(catalogue.items, spec, cache_dir, read)
     if bad:
-        catalogue = read_catalogue(folder, without=bad, whole_outfits=spec.whole_outfits)
-    split_of, queries, whole = _split(catalogue, spec)
-    pairs = {split: sorted(p for p, its in split_of.items() if its == split) for split in SPLITS}
-    if not (pairs["train"] or spec.whole_outfits):
+        catalogue = read_catalogue(folder, without=bad, whole_outfits=not spec.slots)
+    drawn = splits.assign(catalogue, spec.split_seed)
+    pairs = {split: splits.members(drawn.pairs, split) for split in SPLITS}
+    if spec.slots and not pairs["train"]:
         raise InputError(f"{folder} has no pair in the train split")
-    each: dict[Any, str] = whole if spec.whole_outfits else split_of
-    outfits = {s: sorted(x for x, its in each.items() if its == s) for s in SPLITS}
-    lists = splits.candidate_lists(catalogue, split_of, queries, spec.negatives, spec.split_seed)
+    slot_of = catalogue.items.kinds.among(spec.slots).tolist()
+    in_slots = {tuple(sorted(x, key=slot_of.__getitem__)): s for x, s in drawn.outfits.items()}
+    outfits = {split: splits.members(in_slots, split) for split in SPLITS}
+    rejected = sorted(x for x, kept in catalogue.feedback.items() if not (kept or x in in_slots))
 
-    rejected = sorted(x for x, kept in catalogue.feedback.items() if not kept and x not in whole)
     worn = [item for outfit in outfits["train"] + rejected for item in outfit]
     order = np.argsort(~np.isin(np.arange(len(catalogue.items)), worn), stable=True)
     renumber = np.argsort(order).astype(np.int32)
     items = catalogue.items.select(order)
+
     source, comments = _comments(catalogue, pairs, spec)
-    spared = source == "catalogue" and _filter(catalogue, pairs["train"], comments["train"], spec)
     texts = [text for of_pair in comments["train"] for text in of_pair]
-    vocabulary, words = encode_all(
-        tqdm(texts, "tokenising", unit=" comments", delay=2),
-        spec.vocabulary_size,
-        spec.max_words,
-        by_character=spec.language_rules,
-    )
-    split_by_character = spec.language_rules and any(
-        tokenise(text) != tokenise(text, by_character=False) for text in texts if not text.isascii()
-    )
-
-    def lists_of(split: str, of_tops: bool) -> Lists:
-        is_top = catalogue.items.kinds.are(TOP)
-        own = {q: x for (its, q), x in lists.items() if its == split and is_top[q] == of_tops}
-        return splits.pack(own, renumber)
-
+    sentences = map(tokenise, tqdm(texts, "tokenising", unit=" comments", delay=2))
+    vocabulary, words = encode_all(sentences, spec.vocabulary_size, spec.max_words)
     return Dataset(
         items=items,
         hashes=[hashes[name] for name in items.ids],
         store=store,
-        outfits={s: questions.packed(outfits[s], renumber) for s in SPLITS},
-        rejected=questions.packed(rejected, renumber),
+        outfits={s: packed(outfits[s], renumber) for s in SPLITS},
+        rejected=packed(rejected, renumber),
         pairs={s: renumber[np.array(pairs[s], int).reshape(-1, 2)] for s in SPLITS},
         comments=comments,
-        lists={s: {d: lists_of(s, top) for d, top in DIRECTIONS.items()} for s in SPLITS[1:]},
+        lists=splits.candidate_lists(catalogue, drawn, spec.negatives, spec.split_seed, renumber),
         questions={
-            split: questions.ask(catalogue, whole, split, spec.split_seed, renumber)
-            for split in SPLITS[1:] * spec.whole_outfits
+            split: questions.ask(catalogue, drawn.outfits, split, spec.split_seed, renumber)
+            for split in (() if spec.slots else splits.HELD_OUT)
         },
         comment_source=source if texts else "none",
-        vocabulary=vocabulary if texts else Vocabulary([]),
+        vocabulary=vocabulary,
         words=words,
         skipped=list(bad.values()),
-        language_rules=spared or split_by_character,
-    )
-
-
-def _split(
-    catalogue: Catalogue, spec: DataSpec
-) -> tuple[dict[Pair, str], set[Query], dict[Members, str]]:
-    """Each pair's split, the held-out queries, and each whole outfit's split."""
-    split_of, queries = splits.assign(catalogue, spec.split_seed)
-    if not spec.whole_outfits:
-        return split_of, queries, {}
-    whole = questions.assign(catalogue, split_of, spec.split_seed)
-    # Training comes last: a pair that a training outfit holds is no question.
-    for outfit, split in sorted(whole.items(), key=lambda entry: entry[1] == "train"):
-        split_of |= dict.fromkeys(catalogue.pairs_in(outfit), split)
-    added = ((pair, x) for pair, x in split_of.items() if pair not in catalogue.pairs)
-    return (
-        split_of,
-        queries | {(x, item) for pair, x in added if x != "train" for item in pair},
-        whole,
     )
 
 
@@ -215,11 +166,12 @@ def _read_pictures(
     store: PictureStore | PictureFiles | None = None
     if read:
         store = read(items.paths)
-        hashes, problems = store.hashes, store.problems
+        hashes = store.hashes
+        problems = store.problems
     else:
         hashes, problems = hash_files(items.paths, cache_dir)
         if hashes:
-            files = {digest: items.paths[number] for number, digest in hashes.items()}
+            files = {key: items.paths[number] for number, key in hashes.items()}
             store = PictureStore(files, spec.picture_size, cache_dir)
             problems |= {n: store.problems[h] for n, h in hashes.items() if h in store.problems}
     bad = {
@@ -233,39 +185,19 @@ def _read_pictures(
         )
     if bad:
         log.warning("Skipping %d items and their pairs:%s", len(bad), listing(list(bad.values())))
-    return {items.ids[number]: digest for number, digest in hashes.items()}, store, bad
+    return {items.ids[number]: key for number, key in hashes.items()}, store, bad
 
 
 def _comments(
     catalogue: Catalogue, pairs: dict[str, list[Pair]], spec: DataSpec
 ) -> tuple[str, dict[str, list[list[str]]]]:
-    """Where the comments come from, and each pair's."""
+    """Where the comments come from, and each pair's. Only those for training are filtered."""
     given = catalogue.comments if spec.comments else {}
-    if spec.comments and spec.templates and not (given or spec.whole_outfits):
-        values = attributes.visible(catalogue.items.attributes)
-        if values:
-            return "templates", {
-                split: [[templates.describe(values, *pair)] for pair in pairs[split]]
-                for split in SPLITS
-            }
-    return "catalogue", {s: [sorted(given.get(pair, ())) for pair in pairs[s]] for s in SPLITS}
-
-
-def _filter(
-    catalogue: Catalogue, pairs: list[Pair], comments: list[list[str]], spec: DataSpec
-) -> bool:
-    """Drops training comments in place. Returns whether any passed for not being English."""
-    before = [text for texts in comments for text in texts]
-    if not (before and (spec.drop_chatter or spec.drop_absent)):
-        return False
-    reader = attributes.ClaimReader(catalogue.items.attributes, catalogue.items.kinds)
-    judge = CommentFilter(reader, before, any_language=not spec.language_rules)
-    for pair, texts in zip(tqdm(pairs, "filtering", delay=2), comments, strict=True):
-        texts[:] = [
-            text
-            for text in texts
-            if not (spec.drop_chatter and judge.is_chatter(text))
-            and not (spec.drop_absent and judge.names_absent_item(text, pair))
-        ]
-    log.info("The filters kept %d of %d training comments.", sum(map(len, comments)), len(before))
-    return judge.spared
+    wants_templates = spec.comments and spec.templates and spec.slots and not given
+    if wants_templates and (values := attributes.visible(catalogue.items.attributes)):
+        return "templates", {s: [[templates.describe(values, *x)] for x in pairs[s]] for s in pairs}
+    found = {s: [sorted(given.get(pair, ())) for pair in pairs[s]] for s in pairs}
+    found["train"] = comment_filters.kept(
+        catalogue.items, pairs["train"], found["train"], spec.drop_chatter, spec.drop_absent
+    )
+    return "catalogue", found

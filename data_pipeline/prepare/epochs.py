@@ -1,9 +1,8 @@
 """Shuffled epochs through Grain. A batch is a pure function of the seed and its step number.
 
 Grain maps steps to batches, prefetches them in threads and keeps their order. The shuffle and the
-cut into batches stay here. Grain's `shuffle` gives another permutation than NumPy's, which stored
-runs need in order to resume; and its `batch` would fetch a row at a time, where a batch's negatives
-are drawn together.
+cut into batches stay here: its `batch` would fetch a row at a time, where a batch's negatives are
+drawn together.
 """
 
 import functools
@@ -14,13 +13,21 @@ import grain
 import numpy as np
 
 
+def _stacked(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], dict):
+        return {name: _stacked([part[name] for part in parts]) for name in parts[0]}
+    return np.stack(parts)
+
+
 class Epochs:
     """Batches of `size` out of `rows` examples. A subclass says what one holds, in `__call__`."""
 
     unit = "examples"
 
     def __init__(self, rows: int, size: int, seed: int) -> None:
-        self._rows, self._size, self._seed = rows, size, seed
+        self._rows = rows
+        self._size = size
+        self._seed = seed
         self._order = functools.lru_cache(2)(self._shuffle)
         self.steps_per_epoch = -(-rows // size)
 
@@ -45,14 +52,7 @@ class Epochs:
     def stacked(self, steps: range, length: int) -> dict[str, Any]:
         """Consecutive batches on a first axis, the last repeated up to `length`."""
         batches = [self(step) for step in steps]
-        batches += batches[-1:] * (length - len(batches))
-
-        def stack(parts: Sequence[Any]) -> Any:
-            if isinstance(parts[0], dict):
-                return {name: stack([part[name] for part in parts]) for name in parts[0]}
-            return np.stack(parts)
-
-        return stack(batches)
+        return _stacked(batches + batches[-1:] * (length - len(batches)))
 
     def stream(
         self, start: int, epochs: int, per_dispatch: int, threads: int

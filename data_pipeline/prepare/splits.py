@@ -1,19 +1,22 @@
-"""Which pairs are held out, and the candidate lists that they are ranked in (section 4.1)."""
+"""Which outfits are held out, and the candidate lists that their pairs are ranked in (4.1)."""
 
 import dataclasses
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
 
 from ..catalogue.items import ItemTable
-from ..catalogue.kinds import TOP
+from ..catalogue.kinds import BOTTOM, TOP
+from ..catalogue.outfits import Members
 from ..catalogue.reading import Catalogue, Pair, Query
+from ..catalogue.rows import SPLITS
 
-PAPER_QUERIES = {"valid": 1000, "test": 2000}
-# A direction is named for what is ranked; the value says whether its queries are tops.
-DIRECTIONS = {"bottoms": True, "tops": False}
+HELD_OUT = {"valid": 1000, "test": 2000}  # The most that are drawn: the paper's numbers of queries.
+DIRECTIONS = {"bottoms": TOP, "tops": BOTTOM}  # What is ranked, and the kind of its queries.
+FAMILY = "#"  # Outfits whose names agree up to this sign are copies of one, and share a split.
 
 Listed = np.ndarray  # One query's candidates, each as twice its number plus its label.
 
@@ -29,112 +32,124 @@ class Lists:
     candidates: Int[np.ndarray, " candidate"]
     labels: Bool[np.ndarray, " candidate"]
 
-    def query_of_each(self) -> Int[np.ndarray, " candidate"]:
-        """The query that each candidate is listed for."""
-        return np.repeat(self.queries, np.diff(self.starts))
-
-    def share(self, number: int, shares: int) -> tuple["Lists", slice]:
-        """One of several runs of whole queries, and where its candidates lie among all."""
-        first, last = (len(self.queries) * n // shares for n in (number, number + 1))
-        place, starts = slice(self.starts[first], self.starts[last]), self.starts[first : last + 1]
-        return Lists(
-            self.queries[first:last], starts - starts[0], self.candidates[place], self.labels[place]
-        ), place
+    def outfits(self, direction: str) -> Int[np.ndarray, "candidate 2"]:
+        """Each candidate with its query, as a top and a bottom."""
+        both = np.column_stack([self.queries.repeat(np.diff(self.starts)), self.candidates])
+        return both if DIRECTIONS[direction] == TOP else both[:, ::-1]
 
 
-def assign(catalogue: Catalogue, seed: int) -> tuple[dict[Pair, str], set[Query]]:
-    """Each pair's split, and the query items of the held-out splits."""
-    given = {pair: split for pair, split in catalogue.pairs.items() if split}
-    if given:
-        return given, {(s, item) for pair, s in given.items() if s != "train" for item in pair}
-    rng = np.random.default_rng(seed)
-    held_out: dict[int, str] = {}
-    for side in (0, 1):
-        items = rng.permutation(sorted({pair[side] for pair in catalogue.pairs})).tolist()
-        tenth = len(items) // 10
-        for split, most in PAPER_QUERIES.items():
-            held_out |= {items.pop(): split for _ in range(min(most, tenth))}
-    splits = {}
-    for pair in catalogue.pairs:
-        wanted = {held_out.get(item) for item in pair}
-        splits[pair] = "test" if "test" in wanted else "valid" if "valid" in wanted else "train"
+class Splits(NamedTuple):
+    """The split of each outfit, pairs included, and of each top and bottom that share one."""
+
+    outfits: dict[Members, str]
+    pairs: dict[Pair, str]
+    queries: set[Query]  # The items that rank a list of candidates.
+
+
+def members(split_of: Mapping[Any, str], split: str) -> list[Any]:
+    """The outfits of one split, in order."""
+    return sorted(outfit for outfit, its in split_of.items() if its == split)
+
+
+def assign(catalogue: Catalogue, seed: int) -> Splits:
+    """The catalogue's own splits or, where it gives none, drawn ones."""
+    pairs = {pair: split for pair, split in catalogue.pairs.items() if split}
+    queries = {(s, item) for pair, s in pairs.items() if s != "train" for item in pair}
+    if not pairs:
+        pairs, queries = _by_query(catalogue, np.random.default_rng(seed))
+    outfits = _by_family(catalogue, pairs, np.random.default_rng([seed, 2]))
+    # Training comes last: a pair that a training outfit holds is no question.
+    for outfit, split in sorted(outfits.items(), key=lambda entry: entry[1] == "train"):
+        pairs |= dict.fromkeys(catalogue.pairs_in(outfit), split)
+    added = (pair for pair, s in pairs.items() if s != "train" and pair not in catalogue.pairs)
+    queries |= {(pairs[pair], item) for pair in added for item in pair}
+    return Splits(outfits, pairs, queries)
+
+
+def _held_out(keys: set, rng: np.random.Generator) -> dict[Any, str]:
+    """A tenth of the keys for each held-out split."""
+    waiting = rng.permutation(sorted(keys)).tolist()
+    counts = {split: min(most, len(keys) // 10) for split, most in HELD_OUT.items()}
+    return {waiting.pop(): split for split, count in counts.items() for _ in range(count)}
+
+
+def _by_query(catalogue: Catalogue, rng: np.random.Generator) -> tuple[dict[Pair, str], set[Query]]:
+    """Holds out some tops and some bottoms, with all their pairs."""
+    held = _held_out({top for top, _ in catalogue.pairs}, rng)
+    held |= _held_out({bottom for _, bottom in catalogue.pairs}, rng)
+    pairs = {x: max((held.get(n, "train") for n in x), key=SPLITS.index) for x in catalogue.pairs}
     # What fixed lists ask about must not be trained on, wherever the draw put it.
     for (split, query), labels in sorted(catalogue.candidates.items(), reverse=True):
         for other in (item for item, label in labels.items() if label):
-            pair = (query, other) if catalogue.items.kinds[query] == TOP else (other, query)
-            if pair in splits:
-                splits[pair] = split
-    return splits, {(split, item) for item, split in held_out.items()}
+            pairs |= {x: split for x in ((query, other), (other, query)) if x in pairs}
+    return pairs, {(split, item) for item, split in held.items()}
+
+
+def _by_family(
+    catalogue: Catalogue, pairs: dict[Pair, str], rng: np.random.Generator
+) -> dict[Members, str]:
+    """Each outfit's split, pairs included. One that falls in two splits goes to the later.
+
+    A look that a user kept is trained on, and one that a user rejected is not.
+    """
+    family = {name: name.partition(FAMILY)[0] for name in catalogue.outfits}
+    drawn = dict.fromkeys(family.values(), "train") | _held_out(set(family.values()), rng)
+    drawn |= {family[blank.outfit]: blank.split for blank in reversed(catalogue.blanks)}
+    listed = [(x.items, x.split or drawn[family[name]]) for name, x in catalogue.outfits.items()]
+    listed += [(tuple(sorted(pair)), split) for pair, split in pairs.items()]
+    listed += [(look, "train") for look, kept in catalogue.feedback.items() if kept]
+    listed = [(x, s) for x, s in listed if s != "train" or catalogue.feedback.get(x, True)]
+    return dict(sorted(listed, key=lambda entry: SPLITS.index(entry[1])))
 
 
 def candidate_lists(
-    catalogue: Catalogue, splits: dict[Pair, str], queries: set[Query], negatives: int, seed: int
-) -> dict[Query, Listed]:
-    """The catalogue's own lists and, for a split that has none, drawn ones.
+    catalogue: Catalogue, splits: Splits, negatives: int, seed: int, renumber: np.ndarray
+) -> dict[str, dict[str, Lists]]:
+    """By split and direction: the catalogue's own lists or, for a split without any, drawn ones.
 
     A list that lacks positives or negatives cannot be scored and is left out.
     """
-    lists: dict[Query, Listed | None] = {
+    lists = {
         query: np.array([2 * item + label for item, label in labels.items()], np.int32)
-        if len(set(labels.values())) == 2
-        else None
         for query, labels in catalogue.candidates.items()
     }
     fixed = {split for split, _ in lists}
-    wanted = sorted(query for query in queries if query[0] not in fixed)
-    lists.update(_drawn(catalogue.items, splits, wanted, negatives, seed))
-    usable = {query: listed for query, listed in lists.items() if listed is not None}
-    if len(usable) < len(lists):
-        log.warning(
-            "%d queries lack a positive or a negative and are left out.", len(lists) - len(usable)
-        )
-    return usable
+    wanted = sorted(query for query in splits.queries if query[0] not in fixed)
+    lists.update(_drawn(catalogue.items, splits.pairs, wanted, negatives, seed))
+    usable = sorted(query for query, listed in lists.items() if np.ptp(listed & 1))
+    if left_out := len(lists) - len(usable):
+        log.warning("%d queries lack a positive or a negative and are left out.", left_out)
+
+    def joined(split: str, kind: str) -> Lists:
+        """In an order that does not depend on the order of any file."""
+        queries = [n for its, n in usable if its == split and catalogue.items.kinds[n] == kind]
+        rows = [np.sort(lists[split, query]) for query in queries]
+        listed = np.concatenate([np.zeros(0, np.int32), *rows])
+        starts = np.cumsum([0, *map(len, rows)])
+        return Lists(renumber[queries], starts, renumber[listed >> 1], (listed & 1).astype(bool))
+
+    return {split: {d: joined(split, kind) for d, kind in DIRECTIONS.items()} for split in HELD_OUT}
 
 
 def _drawn(
     items: ItemTable, splits: dict[Pair, str], queries: list[Query], negatives: int, seed: int
-) -> Iterator[tuple[Query, Listed | None]]:
-    """Negatives come from the groups of the query's positives and are paired with it in no split.
-
-    A resumed run must find the same lists, so the order of the draws cannot change.
-    """
+) -> Iterator[tuple[Query, Listed]]:
+    """Negatives come from the groups of a query's positives and are paired with it in no split."""
     partners: dict[int, dict[int, str]] = {query: {} for _, query in queries}
     for pair, split in splits.items():
         for query, other in (pair, pair[::-1]):
             if query in partners:
                 partners[query][other] = split
-    keys = items.pools
-    order = np.argsort(keys, stable=True).astype(np.int32)
-    names, starts = np.unique(keys[order], return_index=True)
-    pools, key_of = (
-        dict(zip(names.tolist(), np.split(order, starts[1:]), strict=True)),
-        keys.tolist(),
-    )
-    rng, is_free = np.random.default_rng([seed, 1]), np.ones(len(items), bool)
+    pool_of = items.pools
+    order = np.argsort(pool_of, stable=True)
+    names, starts = np.unique(pool_of[order], return_index=True)
+    pools = dict(zip(names.tolist(), np.split(order, starts[1:]), strict=True))
+    rng = np.random.default_rng([seed, 1])
     for split, query in queries:
-        positives = [item for item, its in partners[query].items() if its == split]
-        if not positives:
-            continue
-        parts = [pools[key] for key in sorted({key_of[item] for item in positives})]
-        pool = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        paired = np.fromiter(partners[query], int)
-        drawn = pool[rng.choice(len(pool), min(len(pool), negatives + len(paired)), replace=False)]
-        is_free[paired] = False
-        unpaired = drawn[is_free[drawn]][:negatives]
-        is_free[paired] = True
-        listed = np.concatenate(
-            [2 * unpaired, [2 * item + 1 for item in positives]], dtype=np.int32
-        )
-        yield (split, query), listed if len(unpaired) else None
-
-
-def pack(lists: dict[int, Listed], renumber: np.ndarray) -> Lists:
-    """Lists by query as arrays, in an order that does not depend on the order of any file."""
-    rows = [np.sort(lists[query]) for query in sorted(lists)]
-    listed = np.concatenate([np.zeros(0, np.int32), *rows])
-    return Lists(
-        renumber[np.array(sorted(lists), int)],
-        np.cumsum([0, *map(len, rows)]),
-        renumber[listed >> 1],
-        (listed & 1).astype(bool),
-    )
+        paired = partners[query]
+        if positives := [item for item, its in paired.items() if its == split]:
+            parts = [pools[name] for name in sorted(set(pool_of[positives].tolist()))]
+            pool = parts[0] if len(parts) == 1 else np.concatenate(parts)
+            drawn = rng.choice(pool, min(len(pool), negatives + len(paired)), replace=False)
+            unpaired = [2 * item for item in drawn.tolist() if item not in paired][:negatives]
+            yield (split, query), np.array(unpaired + [2 * n + 1 for n in positives], np.int32)

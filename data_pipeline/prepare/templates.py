@@ -29,7 +29,7 @@ def relation(top: str, bottom: str) -> str:
         return "unknown"
     if top == bottom:
         return "same"
-    top, bottom = top.split()[-1], bottom.split()[-1]  # "Light grey" is a grey.
+    top, bottom = (name.split()[-1] for name in (top, bottom))  # "Light grey" is a grey.
     if {top, bottom} & DARK and {top, bottom} & LIGHT:
         return "contrast"
     if top in NEUTRAL:

@@ -67,7 +67,7 @@ class Vocabulary:
 
 
 def encode_all(
-    texts: Iterable[str], size: int, max_words: int, *, by_character: bool = True
+    texts: Iterable[list[str]], size: int, max_words: int
 ) -> tuple[Vocabulary, Int[np.ndarray, "comment word"]]:
     """A vocabulary of at most `size` entries, and each text in it: words, END, then PAD."""
     first_seen: dict[str, int] = collections.defaultdict(lambda: len(first_seen))
@@ -75,16 +75,16 @@ def encode_all(
 
     def numbers() -> Iterable[int]:
         for text in texts:
-            words = tokenise(text, by_character=by_character)[:max_words]
-            lengths.append(len(words))
-            yield from map(first_seen.__getitem__, words)
+            lengths.append(min(len(text), max_words))
+            yield from map(first_seen.__getitem__, text[:max_words])
 
     flat = np.fromiter(numbers(), np.int32)
-    words, counts = list(first_seen), np.bincount(flat).tolist()
+    words = list(first_seen)
+    counts = np.bincount(flat).tolist()
     kept = sorted(range(len(words)), key=lambda n: (-counts[n], words[n]))[: size - len(MARKS)]
     renumber = np.full(len(words), UNKNOWN, np.int32)
     renumber[kept] = len(MARKS) + np.arange(len(kept))
     encoded = np.full((len(lengths), max(lengths, default=0) + 1), PAD, np.int32)
     encoded[np.arange(encoded.shape[1]) < np.array(lengths)[:, None]] = renumber[flat]
     encoded[np.arange(len(lengths)), lengths] = END
-    return Vocabulary([*MARKS, *(words[n] for n in kept)]), encoded
+    return Vocabulary([*MARKS, *(words[n] for n in kept)] if lengths else []), encoded

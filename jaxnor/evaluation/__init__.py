@@ -1,1 +1,1 @@
-"""Ranking and text metrics, their uncertainty, and the run report."""
+"""Metrics of rankings, outfits and comments, and their uncertainty."""

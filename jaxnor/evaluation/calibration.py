@@ -1,4 +1,4 @@
-"""From a score to the probability that a pair is a real outfit rather than a random one."""
+"""From a score to the probability that an outfit is a real one rather than a random one."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Calibration(NamedTuple):
-    """Platt scaling, with real and random pairs equally likely beforehand."""
+    """Platt scaling, with real and random outfits equally likely beforehand."""
 
     slope: float
     intercept: float
@@ -20,7 +20,7 @@ def fit(scores: np.ndarray, labels: np.ndarray) -> Calibration:
     """Logistic regression with balanced classes. Soft targets keep it finite if they separate."""
     import scipy.optimize
 
-    positives, negatives = labels.sum(), (~labels).sum()
+    negatives, positives = np.bincount(labels, minlength=2)
     weights = np.where(labels, 1 / positives, 1 / negatives)
     targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (positives + 2))
     scores = scores.astype(float)

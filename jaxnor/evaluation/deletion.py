@@ -41,8 +41,8 @@ def covered(
     The maps share one scale. Both versions have the same number of garment pixels painted in the
     backdrop's colour.
     """
-    size, side = pictures.shape[1], maps.shape[1]
-    cell = np.arange(size) * side // size
+    size = pictures.shape[1]
+    cell = np.arange(size) * maps.shape[1] // size
     region_of = np.arange(maps.size).reshape(maps.shape)[:, cell][:, :, cell]
     on_garment = np.array([colours.off_backdrop(each) for each in pictures])
     region_of = np.where(on_garment, region_of, -1).ravel()

@@ -1,48 +1,48 @@
-"""The held-out part of a catalogue, and the one evaluator that every method goes through."""
+"""A held-out split is some types of question. Every method is measured here, on those it has."""
 
 import dataclasses
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.prepare.attributes import ClaimReader
-from jaxnor.data_pipeline.prepare.questions import Questions, packed
+from jaxnor.data_pipeline.prepare.questions import NONE, Questions, packed
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS, Lists
 from jaxnor.evaluation import bleu, faithfulness, outfits, ranking, rouge
+from jaxnor.evaluation.outfits import Judge
 
-# Scores every candidate of the lists; the flag says whether their queries are tops.
-ScoreLists = Callable[[Lists, bool], np.ndarray]
-# Writes a comment on each [top, bottom] row.
-WriteComments = Callable[[np.ndarray], list[str]]
+FEWEST_VALID = 20  # Outfits. A choice or a calibration made on fewer would follow their noise.
+
+Writer = Callable[[np.ndarray], list[str]]  # It comments on each [top, bottom] row.
 
 
-@dataclasses.dataclass(frozen=True)
-class Outcome:
-    """`summary` is a split's entry in `metrics.json`; `details` has a row for each query."""
+class Outcome(NamedTuple):
+    """`summary` goes into `metrics.json`; `details` has a row for each question."""
 
     summary: dict[str, Any]
-    details: dict[str, dict[str, list]]
+    details: dict[str, dict[str, Any]]
+    examples: tuple[np.ndarray, ...] = ()  # Scores, and which are real outfits', to calibrate on.
+
+    def __or__(self, other: "Outcome") -> "Outcome":
+        return Outcome(self.summary | other.summary, self.details | other.details, self.examples)
 
     def with_ids(self, ids: Sequence[str]) -> dict[str, dict[str, list]]:
-        """The details, with ids in place of item numbers."""
+        """The details for `per_query.json`, with ids in place of item numbers."""
         named = np.array(ids, object)
         return {
-            part: {
-                k: named[np.array(x)].tolist() if k in ("query", "pair") else x
-                for k, x in rows.items()
-            }
+            part: {k: (named[x] if k in ("query", "pair") else x).tolist() for k, x in rows.items()}
             for part, rows in self.details.items()
         }
 
 
 @dataclasses.dataclass(frozen=True)
 class Holdout:
-    """One split's lists, its pairs that have reference comments, and any questions on outfits."""
+    """Candidate lists, the pairs that have reference comments, and any fakes and blanks."""
 
     lists: dict[str, Lists]
     pairs: np.ndarray
@@ -53,9 +53,8 @@ class Holdout:
     @classmethod
     def of(cls, dataset: Any, split: str) -> "Holdout":
         """From a prepared `Dataset`."""
-        commented = np.array([bool(texts) for texts in dataset.comments[split]], bool)
+        pairs = dataset.pairs[split][list(map(bool, dataset.comments[split]))]
         references = list(filter(None, dataset.comments[split]))
-        pairs = dataset.pairs[split][commented]
         questions = dataset.questions.get(split)
         return cls(dataset.lists[split], pairs, references, dataset.popularity, questions)
 
@@ -68,84 +67,80 @@ class Holdout:
         """Reads what `save` wrote."""
         saved = read_json(path)
         lists = {
-            direction: Lists(
-                **{k: np.array(x, bool if k == "labels" else int) for k, x in own.items()}
-            )
-            for direction, own in saved["lists"].items()
+            name: Lists(**{k: np.array(x, bool if k == "labels" else int) for k, x in its.items()})
+            for name, its in saved["lists"].items()
         }
         pairs = np.array(saved["pairs"], int).reshape(-1, 2)
         asked = saved.get("questions")
         questions = Questions(**{name: packed(x) for name, x in asked.items()}) if asked else None
         return cls(lists, pairs, saved["references"], np.array(saved["popularity"]), questions)
 
-    def ask(self, judge: outfits.Judge, kinds: Kinds, *, strict_ties: bool = False) -> Outcome:
-        """The measures of whole outfits, and those of the tops and bottoms inside them."""
-        assert self.questions
-        parts = outfits.per_question(self.questions, judge, self.popularity, kinds)
-        ranked = self.rank(
-            lambda lists, _: judge.rate(np.column_stack([lists.candidates, lists.query_of_each()])),
-            strict_ties=strict_ties,
-        )
-        details = {part: {k: x.tolist() for k, x in rows.items()} for part, rows in parts.items()}
-        summary = {"outfits": outfits.summary(parts), **ranked.summary, "text": None}
-        return Outcome(summary, details | ranked.details)
+    def measure(self, judge: Judge, kinds: Kinds, strict_ties: bool = False) -> Outcome:
+        """Every question that scores can answer."""
+        ranked = self.rank(map(judge.score, self.listed()), strict_ties)
+        return self.ask(judge, kinds) | ranked if self.questions else ranked
 
-    def rank(self, score: ScoreLists | None, *, strict_ties: bool = False) -> Outcome:
-        """Both directions' metrics; None for a direction without queries."""
-        summary: dict[str, Any] = dict.fromkeys(DIRECTIONS)
-        details = {}
-        for direction, lists in self.lists.items():
-            if score and len(lists.queries):
-                scores = score(lists, DIRECTIONS[direction])
-                rows = ranking.per_query(lists, scores, strict_ties=strict_ties)
-                summary[direction] = {name: float(x.mean()) for name, x in rows.items()}
-                rows |= {"query": lists.queries, "seen": self.popularity[lists.queries] > 0}
-                details[direction] = {name: x.tolist() for name, x in rows.items()}
-        return Outcome(summary, details)
+    def listed(self) -> list[np.ndarray]:
+        """For each direction, its candidates as outfits of two."""
+        return [lists.outfits(direction) for direction, lists in self.lists.items()]
 
-    def judge(self, write: WriteComments | None, reader: ClaimReader) -> Outcome:
-        """The text metrics; None without a writer or references."""
-        if not write or not len(self.pairs):
-            return Outcome({"text": None}, {})
+    def rank(self, scores: Iterable[np.ndarray], strict_ties: bool = False) -> Outcome:
+        """MAP, MRR and AUC from the scores of `listed`; None for a direction without queries."""
+        scores = list(scores)
+        labels = np.concatenate([lists.labels for lists in self.lists.values()])
+        found = Outcome(dict.fromkeys(DIRECTIONS), {}, (np.concatenate(scores), labels))
+        for (direction, lists), its in zip(self.lists.items(), scores, strict=True):
+            if len(lists.queries):
+                rows = ranking.per_query(lists, its, strict_ties=strict_ties)
+                found.summary[direction] = {name: float(x.mean()) for name, x in rows.items()}
+                seen = self.popularity[lists.queries] > 0
+                found.details[direction] = rows | {"query": lists.queries, "seen": seen}
+        return found
+
+    def ask(self, judge: Judge, kinds: Kinds | None = None) -> Outcome:
+        """Real against fake outfits, blanks and, given the catalogue's `kinds`, recall.
+
+        An outfit is `seen` if training outfits hold all its items, and a blank if its missing one.
+        """
+        asked = self.questions
+        assert asked
+        seen = self.popularity > 0
+        parts = {}
+        real, fakes = (outfits.finite(judge.score(x)) for x in (asked.real, asked.fakes))
+        if fewest := min(len(real), len(fakes)):
+            all_seen = (seen[asked.real] | (asked.real == NONE)).all(axis=1)
+            parts["outfits"] = {"auc": outfits.auc(real, fakes), "seen": all_seen}
+        if len(asked.rest):
+            missing = asked.answers[:, 0]
+            fitb = outfits.filled_in(outfits.answer_scores(asked, judge))
+            parts["blanks"] = {"query": missing, "fitb": fitb, "seen": seen[missing]}
+            if kinds is not None:
+                parts["blanks"]["recall_at_10"] = outfits.Recall(asked, judge, kinds)(judge)
+        examples = outfits.labelled(real, fakes) if fewest >= FEWEST_VALID else ()
+        return Outcome({"outfits": outfits.summary(parts)}, parts, examples)
+
+    def measure_comments(self, write: Writer, reader: ClaimReader) -> Outcome:
+        """The text metrics, of a split that has references."""
         comments = write(self.pairs)
         cases = list(zip(comments, self.references, strict=True))
         rule = rouge.rule_for(self.references)
-        rouges, counts = rouge.of_cases(cases, rule), [bleu.counts(*c) for c in cases]
-        bleus = bleu.bleu(np.sum(counts, axis=0)).tolist()
-        summary: dict[str, Any] = dict(rouge.mean(rouges))
-        summary |= {"words": rule} if rule != "ascii" else {}
-        summary |= {f"bleu-{order}": x for order, x in zip(bleu.ORDERS, bleus, strict=True)}
-        summary["diversity"] = faithfulness.diversity(comments)
-        summary["faithfulness"] = None
-        if reader.values.keys() - {"pattern"}:
-            summary["faithfulness"] = faithfulness.faithfulness(
-                reader, comments, self.pairs, self.popularity
-            )
-        details: dict[str, list] = {
-            "pair": self.pairs.tolist(),
-            "comment": comments,
-            "bleu": counts,
-        }
-        details["seen"] = (self.popularity[self.pairs] > 0).all(axis=1).tolist()
-        details |= {
-            f"{v}-{m}": [each[v][m] for each in rouges] for v in rouge.VARIANTS for m in "prf"
-        }
-        return Outcome({"text": summary}, {"text": details})
-
-    def evaluate(
-        self,
-        score: ScoreLists | None,
-        write: WriteComments | None,
-        reader: ClaimReader,
-        *,
-        strict_ties: bool = False,
-    ) -> Outcome:
-        """`rank` and `judge` together."""
-        ranked, judged = self.rank(score, strict_ties=strict_ties), self.judge(write, reader)
-        return Outcome(ranked.summary | judged.summary, ranked.details | judged.details)
+        rouges = rouge.of_cases(cases, rule)
+        counts = np.array([bleu.counts(*case) for case in cases])
+        text: dict[str, Any] = rouge.mean(rouges) | ({"words": rule} if rule != "ascii" else {})
+        text |= zip(bleu.METRICS, bleu.bleu(counts.sum(axis=0)).tolist(), strict=True)
+        text["diversity"] = faithfulness.diversity(comments)
+        facts = faithfulness.faithfulness(reader, comments, self.pairs, self.popularity)
+        seen = (self.popularity[self.pairs] > 0).all(axis=1)
+        rows = {"pair": self.pairs, "comment": np.array(comments), "bleu": counts, "seen": seen}
+        rows |= {k: np.array([x[v][m] for x in rouges]) for k, (v, m) in rouge.METRICS.items()}
+        return Outcome({"text": text | {"faithfulness": facts}}, {"text": rows})
 
 
-def mean_of_directions(summary: dict[str, Any]) -> dict[str, float]:
-    """MAP, MRR and AUC, averaged over the directions that have queries."""
-    rows = [summary[direction] for direction in DIRECTIONS if summary[direction]]
-    return {m: float(np.mean([row[m] for row in rows])) for m in ranking.METRICS} if rows else {}
+def headline(summary: dict[str, Any]) -> dict[str, float]:
+    """A split's main figures: of its whole outfits or else, over both directions, of its lists."""
+    if "outfits" not in summary:
+        rows = [summary[direction] for direction in DIRECTIONS if summary[direction]]
+        return {m: float(np.mean([row[m] for row in rows])) for m in ranking.METRICS if rows}
+    row = summary["outfits"] or {}
+    found = {name: row[name] for name in ("auc", "fitb") if row.get(name) is not None}
+    return found | {"mean": float(np.mean(list(found.values())))} if found else {}

@@ -1,9 +1,10 @@
-"""The three measures of whole outfits: compatibility AUC, fill in the blank (FITB) and recall."""
+"""The judge of outfits, and its measures: compatibility AUC, fill in the blank and recall."""
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.prepare.questions import NONE, Outfits, Questions
@@ -14,115 +15,86 @@ RECALLED = 10
 METRICS = {"auc": "outfits", "fitb": "blanks", "recall_at_10": "blanks"}
 
 
-class Judge(Protocol):
-    """A method under test. Items are numbers."""
+class Judge(NamedTuple):
+    """A method under test. Items are numbers, and a pair is a top and then a bottom.
 
-    def rate(self, outfits: Outfits) -> Float[np.ndarray, " outfit"]:
-        """Each outfit's score."""
+    For recall, `queries(outfits, like)` gives vectors whose products with the items' `vectors`
+    rank each outfit's next item, of the kind of its `like`.
+    """
 
-    @property
-    def vectors(self) -> Float[np.ndarray, "item width"]:
-        """Each item's, as a candidate."""
+    score: Callable[[Outfits], Float[np.ndarray, " outfit"]]
+    vectors: Float[np.ndarray, "item width"] | None = None
+    queries: Callable[[Outfits, np.ndarray], Float[np.ndarray, "outfit width"]] | None = None
 
-    def queries(
-        self, outfits: Outfits, like: Int[np.ndarray, " outfit"]
-    ) -> Float[np.ndarray, "outfit width"]:
-        """Their products with `vectors` rank each outfit's next item, of the kind of its `like`."""
+
+def finite(scores: np.ndarray) -> np.ndarray:
+    """The scores, unless one would spoil a measure unnoticed."""
+    if not np.isfinite(scores).all():
+        raise FloatingPointError("some scores are not finite")
+    return scores
+
+
+def labelled(real: np.ndarray, fakes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both sets of scores, and which are the real outfits'."""
+    return np.concatenate([real, fakes]), np.arange(len(real) + len(fakes)) < len(real)
 
 
 def auc(real: np.ndarray, fakes: np.ndarray) -> Float[np.ndarray, " outfit"]:
     """The share of the fakes that each real outfit beats. A tie counts half."""
-    below, up_to = (np.searchsorted(np.sort(fakes), real, side) for side in ("left", "right"))  # type: ignore[call-overload]
-    return (below + up_to) / (2 * len(fakes))
-
-
-def within_best(
-    right: Float[np.ndarray, " question"], every: Float[np.ndarray, "question answer"], count: int
-) -> Float[np.ndarray, " question"]:
-    """The chance that the right answer is among the `count` best, if ties fall at random."""
-    above, level = (every > right[:, None]).sum(axis=1), (every == right[:, None]).sum(axis=1)
-    return np.clip((count - above) / level, 0, 1)
-
-
-def filled_in(questions: Questions, judge: Judge) -> Float[np.ndarray, " blank"]:
-    """FITB: whether the outfit scores highest with the right answer in it."""
-    scores = answer_scores(questions, judge)
-    return within_best(scores[:, 0], scores, 1)
+    fakes = np.sort(fakes)
+    return (fakes.searchsorted(real, "left") + fakes.searchsorted(real, "right")) / (2 * len(fakes))
 
 
 def answer_scores(questions: Questions, judge: Judge) -> Float[np.ndarray, "blank answer"]:
     """The score of each blank's outfit with each answer."""
-    scores = _finite(judge.rate(questions.completed())).reshape(questions.answers.shape)
+    scores = finite(judge.score(questions.completed())).reshape(questions.answers.shape)
     return np.where(questions.answers == NONE, -np.inf, scores)
+
+
+def filled_in(scores: Float[np.ndarray, "blank answer"]) -> Float[np.ndarray, " blank"]:
+    """FITB: the chance that the right answer scores highest, if ties fall at random."""
+    is_best = scores == scores.max(axis=1, keepdims=True)
+    return is_best[:, 0] / is_best.sum(axis=1)
 
 
 class Recall:
     """Whether each missing item is among the best ten of its kind that its outfit lacks.
 
-    The candidates stay on the devices, for any judge that has these `vectors`. Ties fall at random.
+    The candidates stay on the devices, for any judge with the same vectors. Ties fall at random.
     """
 
-    def __init__(self, questions: Questions, vectors: np.ndarray, kinds: Kinds) -> None:
-        self._questions, self._kinds = questions, kinds.numbers
+    def __init__(self, questions: Questions, judge: Judge, kinds: Kinds) -> None:
+        assert judge.vectors is not None
+        self._rest = questions.rest
+        self._missing = questions.answers[:, 0]
+        self._kinds = kinds.numbers
         self._places = np.zeros(len(kinds), np.int32)  # Of each item among those of its kind.
         self._candidates = {}
-        for kind in np.unique(kinds.numbers[questions.answers[:, 0]]):
+        for kind in np.unique(kinds.numbers[self._missing]):
             numbers = np.flatnonzero(kinds.numbers == kind)
             self._places[numbers] = np.arange(len(numbers))
-            self._candidates[kind] = Candidates(_finite(vectors[numbers]))
+            self._candidates[kind] = Candidates(finite(judge.vectors[numbers]))
 
     def __call__(self, judge: Judge) -> Float[np.ndarray, " blank"]:
-        rest, missing = self._questions.rest, self._questions.answers[:, 0]
-        vectors, found = _finite(judge.queries(rest, missing)), np.zeros(len(missing))
+        assert judge.queries
+        vectors = finite(judge.queries(self._rest, self._missing))
+        found = np.zeros(len(vectors))
         for kind, candidates in self._candidates.items():
-            asked = np.flatnonzero(self._kinds[missing] == kind)
-            is_worn = (rest[asked] != NONE) & (self._kinds[rest[asked]] == kind)
-            worn = np.where(is_worn, self._places[rest[asked]], NONE)
+            asked = np.flatnonzero(self._kinds[self._missing] == kind)
+            rest = self._rest[asked]
+            worn = np.where((rest != NONE) & (self._kinds[rest] == kind), self._places[rest], NONE)
             queries = Queries(vectors[asked], np.full(len(asked), ANY), worn)
-            above, level = candidates.ranks(queries, self._places[missing[asked]])
+            above, level = candidates.ranks(queries, self._places[self._missing[asked]])
             found[asked] = np.clip((RECALLED - above) / (level + 1), 0, 1)
         return found
 
 
-def per_question(
-    questions: Questions, judge: Judge, popularity: np.ndarray, kinds: Kinds | None
-) -> dict[str, dict[str, np.ndarray]]:
-    """The measures for each real outfit and each blank. Recall needs the catalogue's `kinds`.
-
-    An outfit is `seen` if all its items are in training outfits, and a blank if the missing one is.
-    """
-    parts, seen = {}, popularity > 0
-    if len(questions.real) and len(questions.fakes):
-        real, fakes = (_finite(judge.rate(x)) for x in (questions.real, questions.fakes))
-        all_seen = (seen[questions.real] | (questions.real == NONE)).all(axis=1)
-        parts["outfits"] = {"auc": auc(real, fakes), "seen": all_seen}
-    if len(questions.rest):
-        missing = questions.answers[:, 0]
-        parts["blanks"] = {
-            "query": missing,
-            "fitb": filled_in(questions, judge),
-            "seen": seen[missing],
-        }
-        if kinds is not None:
-            parts["blanks"]["recall_at_10"] = Recall(questions, judge.vectors, kinds)(judge)
-    return parts
-
-
 def summary(parts: dict[str, dict[str, np.ndarray]]) -> dict[str, Any] | None:
     """The means over all questions and, under "unseen", over those that are not `seen`."""
-
-    def means(unseen_only: bool) -> dict[str, float | None]:
-        found: dict[str, float | None] = dict.fromkeys(METRICS)
-        for metric, part in METRICS.items():
-            if metric in (rows := parts.get(part, {})):
-                kept = rows[metric][~rows["seen"]] if unseen_only else rows[metric]
-                found[metric] = float(kept.mean()) if len(kept) else None
-        return found
-
-    return means(False) | {"unseen": means(True)} if parts else None
-
-
-def _finite(scores: np.ndarray) -> np.ndarray:
-    if not np.isfinite(scores).all():
-        raise FloatingPointError("some scores are not finite")
-    return scores
+    found: dict[str, Any] = dict.fromkeys(METRICS) | {"unseen": dict.fromkeys(METRICS)}
+    for metric, part in METRICS.items():
+        if metric in (rows := parts.get(part, {})):
+            unseen = rows[metric][~rows["seen"]]
+            found[metric] = float(rows[metric].mean())
+            found["unseen"][metric] = float(unseen.mean()) if len(unseen) else None
+    return found if parts else None

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxnor.data_pipeline.prepare.splits import Lists
+from jaxnor.evaluation.outfits import finite
 
 METRICS = ("map", "mrr", "auc")
 
@@ -19,12 +20,13 @@ def per_query(
     half, unless `strict_ties`. For MAP and MRR, ties are broken by a seeded shuffle of the
     candidates' numbers, so the order in which they are listed has no effect.
     """
-    if not np.isfinite(scores).all():
-        raise FloatingPointError("some scores are not finite")
-    rng, rows = np.random.default_rng(0), []
+    finite(scores)
+    rng = np.random.default_rng(0)
+    rows = []
     for start, stop in itertools.pairwise(lists.starts):
         by_number = start + np.argsort(lists.candidates[start:stop])
-        score, label = scores[by_number], lists.labels[by_number]
+        score = scores[by_number]
+        label = lists.labels[by_number]
         ranks = 1 + np.flatnonzero(label[np.lexsort((rng.random(len(score)), -score))])
         gaps = score[label, None].astype(float) - score[~label]
         auc = (gaps > 0).mean() + (0 if strict_ties else (gaps == 0).mean() / 2)

@@ -1,30 +1,53 @@
 """ROUGE as ROUGE-1.5.5 computes it with the paper's flags (eq. 26) and no WordNet exceptions."""
 
+import functools
+import itertools
 import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from nltk.stem.porter import PorterStemmer
+
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.prepare.vocabulary import tokenise
-from jaxnor.evaluation.stemmer import stem
 
 VARIANTS = ("rouge-1", "rouge-2", "rouge-l", "rouge-su4")
+METRICS = {f"{variant}-{part}": (variant, part) for variant in VARIANTS for part in "prf"}
 MAX_CHARACTERS = 10_000  # ROUGE-L takes time in the product of two lengths.
+_SUFFIXES = "ance ence able ible ement ant ism ate iti ous ive ize al er ic ou".split()
 
 Scores = dict[str, dict[str, float]]
 
 log = logging.getLogger("jaxnor")
 
 
+class _Stemmer(PorterStemmer):
+    """Porter's, except that step 4 may remove several suffixes."""
+
+    def _step4(self, word: str) -> str:
+        word = self._without(word, next((s for s in _SUFFIXES if word.endswith(s)), ""))
+        word = self._without(word, "ment")
+        return self._without(word, "ion" if word.endswith(("sion", "tion")) else "ent")
+
+    def _without(self, word: str, suffix: str) -> str:
+        root = word.removesuffix(suffix)
+        return root if self._measure(root) > 1 else word
+
+
+@functools.lru_cache(maxsize=2**17)
+def _stem(word: str) -> str:
+    return word if len(word) <= 3 else _Stemmer(PorterStemmer.MARTIN_EXTENSIONS).stem(word)
+
+
 def _ascii_words(text: str) -> list[str]:
-    return [stem(token.lower()) for token in re.findall("[A-Za-z0-9]+", text)]
+    return [_stem(token.lower()) for token in re.findall("[A-Za-z0-9]+", text)]
 
 
 def _unicode_words(text: str) -> list[str]:
     words = (token for token in tokenise(text) if any(map(str.isalnum, token)))
-    return [stem(word) if word.isascii() else word for word in words]
+    return [_stem(word) if word.isascii() else word for word in words]
 
 
 _WORDS = {"ascii": _ascii_words, "unicode": _unicode_words}
@@ -49,7 +72,7 @@ def _skip_bigrams(words: list[str]) -> Counter:
 
 _UNITS: dict[str, Callable[[list[str]], Counter]] = {
     "rouge-1": Counter,
-    "rouge-2": lambda words: Counter(zip(words, words[1:], strict=False)),  # noqa: RUF007
+    "rouge-2": lambda words: Counter(itertools.pairwise(words)),
     "rouge-su4": _skip_bigrams,
 }
 
@@ -72,13 +95,13 @@ def _summary(matches: int, written: int, wanted: int) -> dict[str, float]:
 
 def rouge(candidate: str, references: Sequence[str], rule: str = "ascii") -> Scores:
     """Precision, recall and F for each variant. Several references pool their counts."""
-    words, others = _WORDS[rule](candidate), list(map(_WORDS[rule], references))
+    words, *others = map(_WORDS[rule], (candidate, *references))
     common = sum(_common_subsequence(words, other) for other in others)
     scores = {"rouge-l": _summary(common, len(words) * len(others), sum(map(len, others)))}
     for name, units in _UNITS.items():
-        own, theirs = units(words), [units(other) for other in others]
-        matches = sum((own & each).total() for each in theirs)
-        scores[name] = _summary(matches, own.total() * len(theirs), sum(t.total() for t in theirs))
+        ours, *theirs = map(units, (words, *others))
+        matches = sum((ours & each).total() for each in theirs)
+        scores[name] = _summary(matches, ours.total() * len(theirs), sum(t.total() for t in theirs))
     return {name: scores[name] for name in VARIANTS}
 
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import scipy.sparse
+from PIL import Image
 
-from jaxnor.baselines import extractive, shortcuts, topics
+from jaxnor.baselines import extractive, topics
 from jaxnor.data_pipeline.prepare import dataset
-from jaxnor.data_pipeline.prepare.splits import Lists
+from jaxnor.jobs.comparing.methods import SHORTCUTS
 from tests import support
 
 
@@ -13,8 +14,6 @@ def prepared(folder, cache):
 
 
 def test_shortcuts_see_what_they_should(tmp_path, cache):
-    from PIL import Image
-
     folder = support.write_catalogue(tmp_path, "ab", "xyz", "top,bottom\na,z\nb,z\nb,x\nb,y")
     for number, (garment, ground) in {
         0: ("red", "white"),
@@ -26,14 +25,12 @@ def test_shortcuts_see_what_they_should(tmp_path, cache):
         picture.paste(garment, (6, 6, 22, 22))
         picture.save(folder / f"{number}.png")
     data = prepared(folder, cache)
-    lists = Lists(np.array([0]), np.array([0, 3]), np.array([2, 3, 4]), np.ones(3, bool))
-    rankers = [
-        shortcuts.colour_histogram(data),
-        shortcuts.backdrop(data),
-        shortcuts.popular(data.popularity),
-    ]
-    assert [np.argmax(ranker(lists, True)) for ranker in rankers] == [0, 1, 2]
-    draws = [shortcuts.random(seed)(lists, True).tolist() for seed in (0, 0, 1)]
+
+    def scores(name, seed=0):
+        return SHORTCUTS[name].build(data, seed=seed).score(np.array([[0, 2], [0, 3], [0, 4]]))
+
+    assert [scores(name).argmax() for name in ("colour", "backdrop", "pop")] == [0, 1, 2]
+    draws = [scores("random", seed).tolist() for seed in (0, 0, 1)]
     assert draws[0] == draws[1] != draws[2]
 
 
@@ -58,8 +55,8 @@ def test_extractive_baselines_pick_the_known_answer(tmp_path, cache):
     )
     assert extractive.most_frequent(data)(pairs[:1]) == linen[:1]
     assert extractive.lexrank(data)(pairs) == [wool[0], linen[0], linen[0], "red silk bow tie"]
-    for method in (extractive.ctr, extractive.rmr):
-        assert method(data, 0)(pairs[:3]) == [wool[0], linen[0], linen[0]]
+    for model in (topics.ctr, topics.rmr):
+        assert extractive.by_topic(model, data, 0)(pairs[:3]) == [wool[0], linen[0], linen[0]]
 
 
 @pytest.mark.parametrize("wool", [9, 19])

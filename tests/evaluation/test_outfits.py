@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from jaxnor.baselines import pairwise
+from jaxnor.baselines import shortcuts
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.prepare.questions import Questions, packed
-from jaxnor.evaluation import outfits
+from jaxnor.evaluation.holdout import Holdout
 
 KINDS = Kinds.of(["top"] * 2 + ["shoes"] * 20)
 ASKED = Questions(
@@ -16,8 +16,8 @@ ASKED = Questions(
 
 
 def measured(values):
-    parts = outfits.per_question(ASKED, pairwise.popular(values), np.arange(22) != 11, KINDS)
-    return outfits.summary(parts)
+    held = Holdout({}, np.zeros((0, 2)), [], np.arange(22) != 11, ASKED)
+    return held.ask(shortcuts.popular(values), KINDS).summary["outfits"]
 
 
 def test_by_hand_where_an_item_scores_its_number():
@@ -35,10 +35,10 @@ def test_ties_do_not_favour_the_right_answer_for_coming_first():
 
 
 def test_baselines_by_hand():
-    near = pairwise.near(np.array([[0.0], [3.0], [1.0]]))
-    assert near.rate(packed([(0, 1), (0, 1, 2)])).tolist() == pytest.approx([-9, -(9 + 1 + 4) / 3])
+    near = shortcuts.near(np.array([[0.0], [3.0], [1.0]]))
+    assert near.score(packed([(0, 1), (0, 1, 2)])).tolist() == pytest.approx([-9, -(9 + 1 + 4) / 3])
     assert near.queries(packed([(0, 1)]), np.array([2])) @ near.vectors[2] == [-5]
     kinds, train = Kinds.of(["top", "top", "shoes", "shoes"]), packed([(0, 2), (0, 2), (1, 3)])
-    lift = pairwise.by_type(["tee", "shirt", "trainers", "loafers"], kinds, train)
+    lift = shortcuts.by_type({"type": ["tee", "shirt", "trainers", "loafers"]}, kinds, train)
     expected = np.log([(2 + 1) / (2 * 2 / 6 + 1), 1 / (2 * 1 / 6 + 1)])
-    assert lift.rate(packed([(0, 2), (0, 3)])) == pytest.approx(expected)
+    assert lift.score(packed([(0, 2), (0, 3)])) == pytest.approx(expected)

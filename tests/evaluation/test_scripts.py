@@ -24,7 +24,7 @@ def test_rouge_reads_other_scripts(text):
 
 def test_a_runs_evaluation_reads_other_scripts():
     held = Holdout({}, np.array([[0, 1]]), [[CHINESE]], np.zeros(2))
-    text = held.judge(
+    text = held.measure_comments(
         lambda _: [CHINESE[:4]], ClaimReader({}, Kinds.of(["top", "bottom"]))
     ).summary["text"]
     assert (text["rouge-1"]["p"], text["rouge-1"]["r"]) == (1, round(4 / 7, 5))

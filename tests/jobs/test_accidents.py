@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import jaxnor
-from jaxnor import config
-from jaxnor.jobs.recommender import job, validation
+from jaxnor.jobs.recommender import validation
 from jaxnor.pretrained import hub
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import checkpoints, loop
@@ -92,14 +91,6 @@ def test_without_a_cache_training_names_the_variable_and_a_query_is_quiet(
     query = "recommend", "--workdir", plus_run, "--top", tmp_path / "new.png", "--k", 2
     assert support.spawn(*query, log=tmp_path / "log").wait(200) == 0
     assert len((tmp_path / "log").read_text().splitlines()) == 3  # A note on templates, and two.
-
-
-def test_a_run_from_before_the_language_rules_resumes_with_its_own_words(tmp_path):
-    record, settings = tmp_path / "run.json", config.defaults()
-    assert job.data_spec(settings, record, False).language_rules
-    for fingerprints, rules in (({"items": ""}, False), ({"items": "", "words": ""}, True)):
-        record.write_text(json.dumps({"fingerprints": fingerprints}))
-        assert job.data_spec(settings, record, False).language_rules == rules
 
 
 def test_a_signal_during_the_last_validation_is_not_lost(wardrobe, tmp_path, monkeypatch):

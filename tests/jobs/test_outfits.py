@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 import jaxnor
+from jaxnor.pretrained.text import unit
+from jaxnor.recommend.run import LoadedRun
 from jaxnor.storage import trained
+from jaxnor.storage.index import Index
 from jaxnor.storage.run_folder import RunFolder
 from tests import support, toy_text
 
@@ -64,12 +67,11 @@ def test_without_outfits_it_answers_untrained_and_reads_words(looks_wardrobe, tm
         True,
         None,
     )
-    engine = shop._engine
-    wish = engine.query([engine.piece("top-0002")], "bag", 1, text="a red bag").wish
-    bags = np.flatnonzero(engine.own.kinds.are("bag"))
-    closeness = dict(
-        zip(np.array(engine.own.ids)[bags], wish.closeness(engine.own, bags), strict=True)
-    )
+    run = LoadedRun(tmp_path / "run")
+    features = run.trained.features
+    summaries = unit(features.raw(run.items.items(np.arange(len(run.items))))["summary"])
+    words = features.text(["a product photo, a red bag"])[0]
+    closeness = dict(zip(run.items.ids, summaries @ words, strict=True))
     plain, tilted = (
         np.mean([closeness[x.id] for x in shop.complete("top-0002", kind="bag", k=3, text=text)])
         for text in (None, "a red bag")
@@ -80,4 +82,4 @@ def test_without_outfits_it_answers_untrained_and_reads_words(looks_wardrobe, tm
         "\n".join(row for row in table if not row.startswith("bag-0001,"))
     )
     jaxnor.shop(data, workdir=tmp_path / "run")
-    assert len(jaxnor.Recommender(tmp_path / "run")._engine.index) == len(engine.own) - 1
+    assert set(run.items.ids) - set(Index.open(run.folder.live_index).ids) == {"bag-0001"}

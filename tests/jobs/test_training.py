@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import jaxnor
 from jaxnor import config
 from jaxnor.data_pipeline.errors import TrainingError
+from jaxnor.recommend.run import LoadedRun
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import checkpoints, devices, loop
 from tests import support
@@ -32,7 +33,7 @@ def carried_over(once, run):
     """A run from `run`'s weights, on one of its bottoms and a new top with markup for a name."""
 
     def build(root):
-        kept = jaxnor.Recommender(run)._engine.own.ids[5]  # A bottom with a training pair.
+        kept = LoadedRun(run).items.ids[5]  # A bottom with a training pair.
         comments = f"top,bottom,comment\n{MARKUP},{kept},red red red <<"
         data = support.write_catalogue(
             root / "<i>", [MARKUP], [kept], f"top,bottom\n{MARKUP},{kept}", comments=comments
@@ -66,10 +67,10 @@ def test_a_run_learns_and_leaves_everything(run):
         [e["auc"] for e in progress["epochs"]]
     )
     report = support.self_contained(run / "report.html")
-    assert all(text in report for text in ("synthetic", "POP", "Random", "No map is shown"))
+    assert all(text in report for text in ("synthetic", "Popularity", "Random", "No map is shown"))
     for split in metrics.values():
         figures = [split[side][x] for side in ("bottoms", "tops") for x in ("map", "mrr", "auc")]
-        assert "<td>nor</td>" + "".join(f"<td>{100 * x:.1f}</td>" for x in figures) in report
+        assert "<td>This run</td>" + "".join(f"<td>{100 * x:.1f}</td>" for x in figures) in report
 
 
 def test_a_relative_workdir_resumes_with_streamed_inputs_to_the_same_weights(
@@ -209,7 +210,7 @@ def test_three_pairs_without_comments_train_as_nor_cg(tmp_path, capsys):
     status, out, err = cli(
         capsys, "--config", "nor", "--data", data, "--workdir", tmp_path / "run", *flags(SMALL)
     )
-    assert (status, "NOR-CG" in err, "no queries" in out) == (0, True, True)
+    assert (status, "NOR-CG" in err, "nothing to measure" in out) == (0, True, True)
     assert jaxnor.evaluate(tmp_path / "run")["test"] == {
         "bottoms": None,
         "tops": None,
@@ -242,9 +243,9 @@ def test_markup_stays_text_in_the_report(carried_over):
 
 def test_init_from_carries_items_and_words_over_by_name(run, carried_over, tmp_path):
     old, new = weights(run), weights(carried_over)
-    engines = [jaxnor.Recommender(each)._engine for each in (run, carried_over)]
-    red, now = (engine.trained.vocabulary.words.index("red") for engine in engines)
-    row = engines[1].own.numbers[engines[0].own.ids[5]]
+    first, second = map(LoadedRun, (run, carried_over))
+    red, now = (each.trained.vocabulary.words.index("red") for each in (first, second))
+    row = second.items.numbers[first.items.ids[5]]
     assert red != now and row != 5
     np.testing.assert_allclose(new["latent/table"][row], old["latent/table"][5], atol=1e-9)
     np.testing.assert_allclose(

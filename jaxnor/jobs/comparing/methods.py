@@ -1,67 +1,73 @@
 """Every method that `compare` knows by name."""
 
-import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from jaxnor.baselines import extractive, pairwise, shortcuts
-from jaxnor.data_pipeline.prepare import attributes
+from ml_collections import ConfigDict
+
+from jaxnor.baselines import extractive, shortcuts, topics
+from jaxnor.config import models
 from jaxnor.data_pipeline.prepare.dataset import Dataset
+from jaxnor.evaluation.outfits import Judge
+from jaxnor.jobs.recommender import job
+from jaxnor.model import colours
 from jaxnor.model.interface import OutfitModel
+from jaxnor.pretrained import reading
 
 
-@dataclasses.dataclass(frozen=True)
-class Direct:
-    """A method with no training loop. `build` gives a ranker or, if it `writes`, a writer."""
+class Direct(NamedTuple):
+    """A method with no training loop. `build` gives a `Judge` or, if it `writes`, a `Writer`."""
 
-    build: Callable[..., Any]  # From the dataset, a seed and any backbone's summaries.
+    build: Callable[..., Any]  # From the dataset and, by name, the `seed` and the `config`.
     writes: bool = False
     seeded: bool = False
-    reads_backbone: bool = False
 
 
-@dataclasses.dataclass(frozen=True)
-class Trained:
+class Trained(NamedTuple):
     """A method that goes through the training loop, with a packaged experiment as its config."""
 
     experiment: str
     model: type[OutfitModel] | None = None
-    is_ablation: bool = False
 
 
-METHODS: dict[str, Direct | Trained] = {
-    "random": Direct(lambda _, seed: shortcuts.random(seed), seeded=True),
-    "backdrop": Direct(lambda data, _: shortcuts.backdrop(data)),
-    "colour": Direct(lambda data, _: shortcuts.colour_histogram(data)),
-    "pop": Direct(lambda data, _: shortcuts.popular(data.popularity)),
-    "frequent": Direct(lambda data, _: extractive.most_frequent(data), writes=True),
-    "lexrank": Direct(lambda data, _: extractive.lexrank(data), writes=True),
-    "ctr": Direct(extractive.ctr, writes=True, seeded=True),
-    "rmr": Direct(extractive.rmr, writes=True, seeded=True),
-    **{name: Trained(f"baselines:{name}") for name in ("nrt", "dvbpr", "setrnn", "ibr", "bpr_dae")},
-    **{
-        f"nor_{x}": Trained(f"nor:{x}", is_ablation=True)
-        for x in ("cg", "lf", "wlf", "no", "ma", "ca")
-    },
-    "nor": Trained("nor"),
-    "nor_plus": Trained("nor_plus"),
+def _similar_features(data: Dataset, config: ConfigDict, **_: Any) -> Judge:
+    backbone = job.backbone_of(config, models.model_class(config, None))
+    reading.read(backbone, data.items.paths)
+    return shortcuts.alike(backbone.cache.get(data.hashes)["summary"], data.items.kinds)
+
+
+def _by_type(data: Dataset, **_: Any) -> Judge:
+    return shortcuts.by_type(data.items.attributes, data.items.kinds, data.outfits["train"])
+
+
+def _by_topic(model: Callable) -> Direct:
+    return Direct(lambda data, seed, **_: extractive.by_topic(model, data, seed), True, True)
+
+
+ABLATIONS = {f"nor_{x}": Trained(f"nor:{x}") for x in ("cg", "lf", "wlf", "no", "ma", "ca")}
+SHORTCUTS = {
+    "random": Direct(lambda data, seed, **_: shortcuts.random(len(data.items), seed), seeded=True),
+    "backdrop": Direct(lambda data, **_: shortcuts.near_in_pictures(colours.backdrop, data)),
+    "colour": Direct(lambda data, **_: shortcuts.near_in_pictures(colours.histogram, data)),
+    "pop": Direct(lambda data, **_: shortcuts.popular(data.popularity)),
 }
-
-
-def _by_type(data: Dataset, _: int) -> pairwise.Pairwise:
-    types = attributes.visible(data.items.attributes).get("type", [""] * len(data.items))
-    return pairwise.by_type(types, data.items.kinds, data.outfits["train"])
-
-
-# For a catalogue of whole outfits. `build` gives a judge of outfits.
-OUTFIT_METHODS: dict[str, Direct | Trained] = {
-    "random": Direct(lambda data, seed: pairwise.random(len(data.items), seed), seeded=True),
-    "backdrop": Direct(lambda data, _: pairwise.near(shortcuts.backdrops(data))),
-    "colour": Direct(lambda data, _: pairwise.near(shortcuts.histograms(data))),
-    "pop": Direct(lambda data, _: pairwise.popular(data.popularity)),
-    "types": Direct(_by_type),
-    "features": Direct(
-        lambda data, _, summaries: pairwise.alike(summaries, data.items.kinds), reads_backbone=True
-    ),
-    "outfits": Trained("outfits"),
+# By the experiment whose data and questions they share.
+METHODS: dict[str, dict[str, Direct | Trained]] = {
+    "nor": {
+        **SHORTCUTS,
+        "frequent": Direct(lambda data, **_: extractive.most_frequent(data), writes=True),
+        "lexrank": Direct(lambda data, **_: extractive.lexrank(data), writes=True),
+        "ctr": _by_topic(topics.ctr),
+        "rmr": _by_topic(topics.rmr),
+        **{x: Trained(f"baselines:{x}") for x in ("nrt", "dvbpr", "setrnn", "ibr", "bpr_dae")},
+        **ABLATIONS,
+        "nor": Trained("nor"),
+        "nor_plus": Trained("nor_plus"),
+    },
+    "outfits": {
+        **SHORTCUTS,
+        "types": Direct(_by_type),
+        "features": Direct(_similar_features),
+        "outfits": Trained("outfits"),
+    },
 }

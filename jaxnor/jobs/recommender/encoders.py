@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import logging
-from pathlib import Path
+from typing import Any
 
 import jax
 from ml_collections import ConfigDict
@@ -11,30 +11,29 @@ from ml_collections import ConfigDict
 from jaxnor import __version__
 from jaxnor.config import compute
 from jaxnor.data_pipeline.errors import InputError, TrainingError
-from jaxnor.data_pipeline.files.folders import is_unused
+from jaxnor.data_pipeline.files.folders import is_unused, writable_cache
 from jaxnor.data_pipeline.files.json_files import read_json, write_json
 from jaxnor.model.interface import OutfitModel
 from jaxnor.model.nor import Nor
-from jaxnor.model.spec import ENCODERS
+from jaxnor.model.spec import ENCODERS, ModelSpec
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import encoder_choice
-
-FORMAT_VERSION = 1
 
 log = logging.getLogger("jaxnor")
 
 
-def chosen(model: OutfitModel, config: ConfigDict, run: RunFolder, cache: Path) -> dict[str, str]:
-    """What `run.json` records under "computed". Only the first process's answer counts."""
+def chosen(model: OutfitModel, config: ConfigDict, run: RunFolder) -> dict[str, Any]:
+    """What `run.json` is to record. Only the first process's answer counts."""
     if not (isinstance(model, Nor) and model.spec.pictures) or jax.process_index():
         return {}
-    device, tuning = jax.local_devices()[0], compute.tuning(config)
+    device = jax.local_devices()[0].device_kind
+    tuning = compute.tuning(config)
     way = tuning.encoder
-    if tuning.measures and config.compute.encoder is None and config.compute.sparse_gradient:
+    if tuning.measures and config.compute.encoder is None:
         before = {} if is_unused(run.path) else run.record().get("computed", {})
-        resumes = before.get("device") == device.device_kind
-        way = before["encoder"] if resumes else _fastest(model, config, cache)
-    return {"device": device.device_kind, "encoder": way}
+        resumes = before.get("device") == device
+        way = before["encoder"] if resumes else _fastest(model.spec, config, device)
+    return {"computed": {"device": device, "encoder": way}}
 
 
 def as_recorded(model: OutfitModel, run: RunFolder) -> OutfitModel:
@@ -43,12 +42,11 @@ def as_recorded(model: OutfitModel, run: RunFolder) -> OutfitModel:
     return model.clone(spec=dataclasses.replace(model.spec, encoder=way))
 
 
-def _fastest(model: OutfitModel, config: ConfigDict, cache: Path) -> str:
-    spec, kind = model.spec, jax.local_devices()[0].device_kind
+def _fastest(spec: ModelSpec, config: ConfigDict, kind: str) -> str:
     shape = 3 * config.train.batch_size // jax.device_count(), config.data.picture_size
     settings = spec.dtype, spec.channels, spec.pool, spec.picture_batch, spec.encoder
     key = hashlib.sha256(ascii((kind, jax.__version__, __version__, shape, settings)).encode())
-    path = cache / f"encoders-v{FORMAT_VERSION}" / f"{key.hexdigest()[:16]}.json"
+    path = writable_cache() / "encoders-v1" / f"{key.hexdigest()[:16]}.json"
     try:
         found = read_json(path)
     except (InputError, FileNotFoundError):

@@ -1,15 +1,14 @@
 """What a model reads of each item of a prepared catalogue, held on the devices or streamed."""
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
 
-from jaxnor.data_pipeline.catalogue.kinds import PAIR
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.jobs.loading import chunks, gathered, held
 from jaxnor.model.interface import Items, OutfitModel
-from jaxnor.pretrained import reading
 from jaxnor.pretrained.features import FITTED_ON, BackboneFeatures, ReadPixels
 from jaxnor.pretrained.item_features import ItemFeatures, descriptions
 from jaxnor.runtime.chunks import padded
@@ -19,7 +18,7 @@ from jaxnor.training.resident import Resident
 
 def kinds_of(model: OutfitModel | type[OutfitModel], dataset: Dataset) -> tuple[str, ...]:
     """The kinds that a model numbers."""
-    return dataset.items.kinds.names if model.whole_outfits else PAIR
+    return tuple(sorted(model.slots)) or dataset.items.kinds.names
 
 
 def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixels]:
@@ -27,44 +26,42 @@ def _reader(dataset: Dataset, numbers: np.ndarray) -> tuple[list[str], ReadPixel
     return hashes, lambda positions: dataset.store.pixels([hashes[at] for at in positions])
 
 
-def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Dataset) -> None:
+def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Dataset) -> Arrays:
     """Fits the backbone's projection to a sample of the items that are in a training outfit.
 
-    A set model has more kinds to cover. Where its training outfits hold too few items, it samples
-    the whole catalogue's pictures, so its untrained score does not shift as the first outfits come.
+    A model that reads "taste" has more kinds to cover. Where its training outfits hold too few
+    items, it samples all pictures, so its untrained score does not shift as the first outfits come.
     """
-    sample = np.argsort(dataset.hashes[: dataset.trained])[: FITTED_ON * (1 + model.whole_outfits)]
-    if model.whole_outfits and len(sample) < 2 * FITTED_ON:
+    fits_taste = not model.reads_regions
+    sample = np.argsort(dataset.hashes[: dataset.trained])[: FITTED_ON * (1 + fits_taste)]
+    if fits_taste and len(sample) < 2 * FITTED_ON:
         sample = np.argsort(dataset.hashes)[: 4 * FITTED_ON]
     frozen = backbone.plain if backbone.spec.tuned_blocks else backbone
     parts = (frozen.raw(*_reader(dataset, x)) for x in chunks(sample, "features"))
     backbone.fit(raw := gathered(parts, len(sample)))
-    if model.whole_outfits:
+    if fits_taste:
         kinds = dataset.items.kinds.numbers[sample]
         ItemFeatures(model, backbone).fit(raw, kinds, descriptions(dataset.items, sample.tolist()))
+    return backbone.projection
 
 
-def summaries(backbone: BackboneFeatures, dataset: Dataset) -> np.ndarray:
-    """The backbone's own vector for every item."""
-    reading.read(backbone, dataset.items.paths)
-    return backbone.cache.get(dataset.hashes)["summary"]
-
-
+@dataclasses.dataclass
 class ItemInputs:
     """Reads the inputs of a dataset's items by number."""
 
-    def __init__(
-        self, model: OutfitModel, backbone: BackboneFeatures | None, dataset: Dataset
-    ) -> None:
-        self._backbone, self._dataset = backbone, dataset
-        self._features, self._popularity = ItemFeatures(model, backbone), dataset.popularity
-        self.kinds = dataset.items.kinds.among(kinds_of(model, dataset))
+    model: OutfitModel
+    backbone: BackboneFeatures | None
+    dataset: Dataset
+
+    def __post_init__(self) -> None:
+        self._features = ItemFeatures(self.model, self.backbone)
+        self._popularity = self.dataset.popularity
+        self.kinds = self.dataset.items.kinds.among(kinds_of(self.model, self.dataset))
 
     def __call__(self, numbers: np.ndarray) -> Arrays:
         """A row for each number."""
-        seen = self._features.of_pictures(*_reader(self._dataset, numbers))
-        reads_text = self._features.model.spec.text
-        texts = descriptions(self._dataset.items, numbers.tolist()) if reads_text else []
+        seen = self._features.of_pictures(*_reader(self.dataset, numbers))
+        texts = descriptions(self.dataset.items, numbers.tolist()) if self.model.spec.text else []
         inputs = self._features.completed(seen, self.kinds[numbers], texts)
         return inputs | {"popularity": self._popularity[numbers]}
 

@@ -1,9 +1,10 @@
 """A model and a prepared catalogue as a task for `fit`, and the export of its result."""
 
-import abc
 import dataclasses
+import functools
+import logging
 import shutil
-from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -15,23 +16,26 @@ from jaxnor.config import compute, models
 from jaxnor.data_pipeline.files.folders import new_folder
 from jaxnor.data_pipeline.prepare.batches import BatchSpec
 from jaxnor.data_pipeline.prepare.dataset import Dataset
-from jaxnor.data_pipeline.prepare.epochs import Epochs
+from jaxnor.data_pipeline.prepare.splits import HELD_OUT
 from jaxnor.data_pipeline.stores.picture_files import PictureFiles
 from jaxnor.evaluation.holdout import Holdout
-from jaxnor.jobs.recommender import warm_start
+from jaxnor.jobs.recommender import validation, warm_start
 from jaxnor.jobs.recommender.inputs import ItemInputs, kinds_of
-from jaxnor.jobs.recommender.validation import Embedding
-from jaxnor.model.interface import Items, OutfitModel
+from jaxnor.jobs.recommender.objectives import OBJECTIVES
+from jaxnor.model.interface import OutfitModel, take
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, segments, trained
 from jaxnor.storage.index import IndexWriter, segment_files
 from jaxnor.storage.run_folder import RunFolder
-from jaxnor.training import optimiser
+from jaxnor.training import optimiser, rooms
 from jaxnor.training.fit import Feed, Task, fit
 from jaxnor.training.schedule import Progress, Schedule
 
-LEAST_BATCH, LEAST_STEPS = 128, 32  # In an epoch. MANGO's outfits, which were tuned on, have both.
+LEAST_BATCH = 128
+LEAST_STEPS = 32  # In an epoch. MANGO's outfits, which were tuned on, allow both.
+
+log = logging.getLogger("jaxnor")
 
 
 def batch_size_for(examples: int, devices: int) -> int:
@@ -40,132 +44,114 @@ def batch_size_for(examples: int, devices: int) -> int:
     return size + -size % devices
 
 
-def schedule_of(config: ConfigDict) -> Schedule:
-    """A recommender's schedule."""
-    train = config.train
-    return compute.schedule(config, train.epochs, train.min_epochs, train.patience)
+@dataclasses.dataclass
+class ModelFit:
+    """The training of one model on one dataset."""
 
+    config: ConfigDict
+    dataset: Dataset
+    model: OutfitModel
+    backbone: BackboneFeatures | None
 
-class ModelFit(abc.ABC):
-    """The training of one model on one dataset. A subclass says what it reads and is judged by."""
+    def __post_init__(self) -> None:
+        self._objective = OBJECTIVES[self.model.batch_type]
+        self._inputs = ItemInputs(self.model, self.backbone, self.dataset)
+        self._scorer = Scorer(self.model, None, models.search(self.config))
 
-    def __init__(
-        self,
-        config: ConfigDict,
-        dataset: Dataset,
-        model: OutfitModel,
-        backbone: BackboneFeatures | None,
-    ) -> None:
-        self._config, self._dataset, self._model, self._backbone = config, dataset, model, backbone
-        self._inputs = ItemInputs(model, backbone, dataset)
-        self._scorer = Scorer(model, None, models.search(config))
+    @property
+    def schedule(self) -> Schedule:
+        """A recommender's schedule."""
+        train = self.config.train
+        return compute.schedule(self.config, train.epochs, train.min_epochs, train.patience)
 
-    @classmethod
-    def steps_per_epoch(cls, config: ConfigDict, dataset: Dataset) -> int:
-        """Zero if there is nothing to train on."""
-        return -(
-            -(len(dataset.outfits["train"]) + len(dataset.rejected)) // config.train.batch_size
-        )
-
-    @abc.abstractmethod
-    def batches(self, streamed: bool) -> Epochs:
-        """This process's batches, with their items' inputs if those are not on the devices."""
-
-    @abc.abstractmethod
-    def _draw(self) -> Callable[[], Any]:
-        """What draws random weights."""
-
-    @abc.abstractmethod
-    def _validated(self, valid: Holdout) -> np.ndarray:
-        """The numbers of the items that validation reads, in order."""
-
-    @abc.abstractmethod
-    def _validation(
-        self, valid: Holdout, embedding: Embedding
-    ) -> Callable[[Any], dict[str, float]]:
-        """From weights to metrics."""
-
-    @abc.abstractmethod
-    def _particulars(self) -> dict[str, Any]:
-        """The other fields of the `Task`."""
-
-    def _finished(self) -> OutfitModel:
-        """The model to store, once the scorer has the best weights."""
-        return self._model
-
-    def _batch_spec(self) -> BatchSpec:
-        config, shard = self._config, (jax.process_index(), jax.process_count())
-        return BatchSpec(
-            config.seed,
-            config.train.batch_size,
-            config.data.max_comments,
-            self._model.uses_rivals,
-            shard,
-        )
+    @property
+    def steps_per_epoch(self) -> int:
+        """Zero if there is too little to train on."""
+        liked = len(self.dataset.outfits["train"])
+        rows = liked + len(self.dataset.rejected) if liked >= self._objective.fewest else 0
+        return -(-rows // self.config.train.batch_size)
 
     def train(self, run: RunFolder, earlier: trained.Trained | None) -> tuple[Progress, Any]:
         """Trains or resumes. Returns the progress and the best weights."""
-        config = self._config
+        config = self.config
+        spec = BatchSpec(
+            seed=config.seed,
+            size=config.train.batch_size,
+            max_comments=config.data.max_comments if self.model.spec.vocabulary else 0,
+            max_items=config.data.max_items,
+            rivals=self.model.uses_rivals,
+            shard=(jax.process_index(), jax.process_count()),
+        )
         task = Task(
             name=config.model.name,
-            module=self._model,
+            module=self.model,
             optimiser=optimiser.build(configs.section(optimiser.OptimiserSpec, config.optimiser)),
             seed=config.seed,
-            schedule=schedule_of(config),
-            steps_per_epoch=self.steps_per_epoch(config, self._dataset),
-            draw=self._draw(),
-            feed=self._feed,
-            warm=lambda params: self._first(params, earlier),
-            **self._particulars(),
+            schedule=self.schedule,
+            steps_per_epoch=self.steps_per_epoch,
+            draw=self._objective.drawing(self.model, spec, self._inputs),
+            feed=functools.partial(self._feed, spec),
+            warm=functools.partial(self._warm, earlier),
+            batch_type=self.model.batch_type,
+            chosen_by=self._objective.chosen_by,
+            rooms=self._rooms(spec),
+            fused=self._objective.fused,
         )
         if not task.steps_per_epoch:
             return Progress(), jax.device_get(task.warm(task.draw()))
         return fit(task, run.checkpoints, run.tensorboard, profile=config.compute.profile)
 
-    def _feed(self) -> Feed:
-        valid = Holdout.of(self._dataset, "valid")
-        validated = self._validated(valid)
+    def _rooms(self, spec: BatchSpec) -> Any:
+        if not (self.model.spec.vocabulary and compute.tuning(self.config).rooms):
+            return ()
+        batches = self._objective.batches(spec, self.dataset, None)
+        sample = [batches(number)["lengths"] for number in range(rooms.SAMPLED_STEPS)]
+        return rooms.fitted(sample, jax.device_count(), self.dataset.words.shape[1])
+
+    def _feed(self, spec: BatchSpec) -> Feed:
+        valid = Holdout.of(self.dataset, "valid")
+        if not len(validated := validation.items_of(valid)):
+            log.warning("Nothing is held out for validation, so the last epoch is kept.")
         # Trained items come first, so their numbers are their rows.
-        numbers = np.union1d(np.arange(self._dataset.trained), validated)
-        resident = self._inputs.resident(numbers, self._config.compute.resident_bytes)
-        embedding = Embedding(self._scorer, validated, resident, numbers, self._inputs)
-        return Feed(
-            self.batches(streamed=not resident.inputs), resident, self._validation(valid, embedding)
-        )
+        numbers = np.union1d(np.arange(self.dataset.trained), validated)
+        resident = self._inputs.resident(numbers, self.config.compute.resident_bytes)
+        embedding = validation.Embedding(self._scorer, validated, resident, numbers, self._inputs)
+        fetch = None if resident.inputs else self._inputs
+        batches = self._objective.batches(spec, self.dataset, fetch)
+        return Feed(batches, resident, validation.Validation(valid, embedding))
 
-    def _first(self, params: Any, earlier: trained.Trained | None) -> Any:
-        if self._backbone and "backbone" in params:
-            params = params | {"backbone": self._backbone.tuned_params(params["backbone"])}
-        return warm_start.carry_over(earlier, params, self._dataset) if earlier else params
-
-    def _features(self, numbers: np.ndarray) -> Items:
-        return self._inputs.embed(self._scorer, numbers)
+    def _warm(self, earlier: trained.Trained | None, params: Any) -> Any:
+        if self.backbone and "backbone" in params:
+            params = params | {"backbone": self.backbone.tuned_params(params["backbone"])}
+        return warm_start.carry_over(earlier, params, self.dataset) if earlier else params
 
     def export(self, run: RunFolder, progress: Progress, params: Any) -> None:
         """Writes the model with every item's features, and only then points the run at it."""
-        dataset, name = self._dataset, f"model-{progress.best_step}"
-        damage.discard_if_damaged(run.path / name)
-        if not (run.path / name).exists():
-            self._scorer.params = jax.device_put(params)
-            with new_folder(run.path / name) as folder:
-                known = kinds_of(self._model, dataset), dataset.outfits["train"]
-                digest = trained.save(
-                    folder, self._finished(), params, dataset.vocabulary, self._backbone, *known
-                )
-                for split in ("valid", "test"):
-                    Holdout.of(dataset, split).save(folder / f"{split}.json")
-                index = IndexWriter(folder / "items", digest)
-                for start in range(0, len(dataset.items), segments.ROWS):
-                    numbers = np.arange(start, min(start + segments.ROWS, len(dataset.items)))
-                    hashes = [dataset.hashes[number] for number in numbers]
-                    features = self._features(numbers)
-                    thumbnails = dataset.store.thumbnails(hashes)
-                    index.add(
-                        segments.build(dataset.items.select(numbers), hashes, thumbnails, features)
-                    )
-        if isinstance(dataset.store, PictureFiles):
-            dataset.store.thumbnail_cache.hand_over(segment_files(run.path / name / "items"))
-        run.update(model=name, progress=dataclasses.asdict(progress))
-        for old in run.path.glob("model-[0-9]*"):
-            if old.name != name:
-                shutil.rmtree(old)
+        path = run.path / f"model-{progress.best_step}"
+        damage.discard_if_damaged(path)
+        if not path.exists():
+            with new_folder(path) as folder:
+                self._write(folder, params)
+        if isinstance(self.dataset.store, PictureFiles):
+            self.dataset.store.thumbnail_cache.hand_over(segment_files(path / "items"))
+        run.update(model=path.name, progress=dataclasses.asdict(progress))
+        for old in set(run.path.glob("model-[0-9]*")) - {path}:
+            shutil.rmtree(old)
+
+    def _write(self, folder: Path, params: Any) -> None:
+        dataset = self.dataset
+        every = np.arange(len(dataset.items))
+        self._scorer.params = jax.device_put(params)
+        read = functools.partial(self._inputs.embed, self._scorer)
+        if not self.model.reads_regions:  # All then fit in memory, for `finish` and the index.
+            read = functools.partial(take, read(every))
+        model = self._objective.finish(self._scorer, read, dataset, bool(self.steps_per_epoch))
+        known = kinds_of(model, dataset), dataset.outfits["train"]
+        digest = trained.save(folder, model, params, dataset.vocabulary, self.backbone, *known)
+        for split in HELD_OUT:
+            Holdout.of(dataset, split).save(folder / f"{split}.json")
+        index = IndexWriter(folder / "items", digest)
+        for numbers in np.split(every, every[segments.ROWS :: segments.ROWS]):
+            hashes = [dataset.hashes[number] for number in numbers]
+            rows = dataset.items.select(numbers), hashes, dataset.store.thumbnails(hashes)
+            index.add(segments.build(*rows, read(numbers)))

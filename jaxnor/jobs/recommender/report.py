@@ -1,98 +1,186 @@
-"""`report.html`: curves, metrics beside chance, samples and trusted maps, in one file."""
+"""`report.html`: one file, with a section for each thing that the run has to show."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.figure import Figure
 from PIL import Image
 
 from jaxnor import config as configs
 from jaxnor.baselines import shortcuts
-from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP
+from jaxnor.data_pipeline.catalogue.kinds import TOP, shown_order
+from jaxnor.data_pipeline.prepare import attributes
+from jaxnor.data_pipeline.prepare.questions import NONE, Questions
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
-from jaxnor.evaluation.holdout import Holdout, mean_of_directions
+from jaxnor.evaluation.holdout import Holdout, headline
+from jaxnor.evaluation.outfits import Judge, answer_scores
 from jaxnor.jobs import html
+from jaxnor.jobs.recommender import mixing
 from jaxnor.jobs.recommender.attention import telling
-from jaxnor.jobs.recommender.report_parts import card, conclusion, curves
-from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.pieces import piece_of
-from jaxnor.recommend.shelf import Query
+from jaxnor.jobs.recommender.objectives import OBJECTIVES
+from jaxnor.recommend.answers import Look
+from jaxnor.recommend.recommender import Recommender
+from jaxnor.recommend.run import LoadedRun
 
-QUERIES_SHOWN, PARTNERS_SHOWN, PAIRS_EXPLAINED, WORDS_EXPLAINED = 3, 5, 3, 10
+CLEARLY_BETTER = 0.9  # The most of a baseline's errors that a run may make. More can be noise.
+SHOWN = {"queries": 3, "partners": 5, "maps": 3, "words": 10, "looks": 8, "mistakes": 5}
 
 
-def write(engine: Engine, held: dict[str, Holdout], metrics: dict[str, Any]) -> None:
+def write(run: LoadedRun, judge: Judge, held: dict[str, Holdout], metrics: dict[str, Any]) -> None:
     """Writes the report of a finished run. Samples are a seeded draw, not a selection."""
-    rankers = {"POP": shortcuts.popular(held["test"].popularity), "Random": shortcuts.random(0)}
-    strict = engine.config.evaluation.strict_ties
-    ranking = {
-        split: {engine.config.model.name: metrics[split]}
-        | {name: held[split].rank(x, strict_ties=strict).summary for name, x in rankers.items()}
-        for split in ("test", "valid")
-    }
-    means = {name: mean_of_directions(summary) for name, summary in ranking["test"].items()}
-    aucs = {name: each["auc"] for name, each in means.items() if each}
-    samples = [s for direction in DIRECTIONS for s in _samples(engine, held["test"], direction)]
-    verdicts = {k: x for k, x in engine.run.record().get("attention", {}).items() if x}
+    record = run.folder.record()
+    model = run.trained.model
+    unit = OBJECTIVES[model.batch_type].unit
+    test = held["test"]
+    rows = {x: {"This run": metrics[x]} | _baselines(run, held[x], x == "test") for x in held}
+    aucs = {name: headline(row).get("auc") for name, row in rows["test"].items()}
+    verdicts = {name: x for name, x in record.get("attention", {}).items() if x}
     passed = [name for name, verdict in verdicts.items() if verdict["passes"]]
-    explained = samples[::2][:PAIRS_EXPLAINED] if passed else []
+    samples = _Samples(run)
+    partners = [] if test.questions else list(samples.partners(test))
     html.write(
-        engine.run.report,
+        run.folder.report,
         "recommender/report.html.jinja",
-        record=engine.record,
-        name=engine.config.model.name,
-        settings=list(configs.flatten(engine.config)),
-        conclusion=conclusion(aucs.pop(engine.config.model.name, None), aucs),
-        curves=curves(engine.record["progress"], "pair", ("auc", "mrr", "map")),
-        ranking=ranking,
-        text=metrics["test"]["text"],
-        samples=samples,
+        record=record,
+        name=run.config.model.name,
+        settings=list(configs.flatten(run.config)),
+        unit=unit,
+        scorer=mixing.described(model.mix) if hasattr(model, "mix") else "",
+        conclusion=conclusion(aucs.pop("This run"), aucs),
+        curves=curves(record["progress"], unit),
+        rows=rows,
+        queries={x: sum(len(y.queries) for y in held[x].lists.values()) for x in reversed(held)},
+        looks=list(samples.looks(test.questions)) if test.questions else [],
+        mistakes=list(samples.mistakes(test.questions, judge)) if test.questions else [],
+        samples=partners,
         verdicts=verdicts,
-        explained=[_explained(engine, passed, *sample["pair"]) for sample in explained],
+        maps=[samples.maps(passed, *x["pair"]) for x in partners[::2][: SHOWN["maps"]] if passed],
     )
 
 
-def _samples(engine: Engine, held: Holdout, direction: str) -> list[dict[str, Any]]:
-    """Some test queries, each with its best partners among all items."""
-    is_top, own, pool = DIRECTIONS[direction], engine.own, held.lists[direction].queries
-    wanted = BOTTOM if is_top else TOP
-    pool = pool if len(pool) else np.flatnonzero(~own.kinds.are(wanted))
-    numbers = np.random.default_rng(0).permutation(pool)[:QUERIES_SHOWN]
-    queries = [Query([piece_of(own, n)], wanted, PARTNERS_SHOWN, True) for n in numbers]
-    return [
-        {
-            "query": card(engine, number),
-            "partners": [card(engine, own.numbers[each.id]) | vars(each) for each in found],
-            "pair": (number, own.numbers[found[0].id])[:: 1 if is_top else -1],
-        }
-        for number, found in zip(numbers, engine.recommend(queries), strict=True)
-        if found
-    ]
+def _baselines(run: LoadedRun, held: Holdout, with_outfits: bool) -> dict[str, dict[str, Any]]:
+    """Their summaries. Two rank the lists; those and some dearer ones answer on whole outfits."""
+    items = run.items
+    judges = {
+        "Popularity": shortcuts.popular(held.popularity),
+        "Random": shortcuts.random(len(items), 0),
+    }
+    strict = run.config.evaluation.strict_ties
+    found = {k: held.rank(map(x.score, held.listed()), strict).summary for k, x in judges.items()}
+    if not (with_outfits and held.questions):
+        return found
+    raw = run.trained.features.raw(items.items(np.arange(len(items))))
+    more = {}
+    if "type" in attributes.visible(columns := items.attributes()):
+        more["Counts by type"] = shortcuts.by_type(columns, items.kinds, run.trained.outfits)
+    more["Similar features"] = shortcuts.alike(raw["summary"], items.kinds)
+    more["Similar colours"] = shortcuts.near(raw["colours"])
+    judges = more | judges
+    return {k: held.ask(x, items.kinds).summary | found.get(k, {}) for k, x in judges.items()}
 
 
-def _heat(maps: np.ndarray) -> list[str]:
+def conclusion(auc: float | None, baselines: dict[str, Any]) -> str:
+    """Whether training worked, from the test AUC of the run and those of its baselines."""
+    if auc is None:
+        return "Nothing was held out for testing, so nothing here measures the answers."
+    name, best = max(baselines.items(), key=lambda entry: entry[1])
+    facts = f"{100 * auc:.1f}, and that of the best baseline ({name}) {100 * best:.1f}"
+    if 1 - auc < CLEARLY_BETTER * (1 - max(best, 0.5)):
+        return f"It worked: its test AUC is {facts}."
+    verdict = "This run is not clearly better than a simple rule"
+    return f"{verdict}: its test AUC is {facts}. More outfits may help."
+
+
+def curves(progress: dict[str, Any], unit: str) -> str | None:
+    """The losses for each `unit`, and validation; None for a run that did not train."""
+    if not (losses := progress["losses"]):
+        return None
+    names = [name for name in losses[0] if name != "step"]
+    validated = [epoch for epoch in progress["epochs"] if "auc" in epoch]
+    panels = len(names) + bool(validated)
+    figure = Figure(figsize=(3.6 * panels, 2.7), layout="constrained")
+    axes = figure.subplots(1, panels, squeeze=False)[0]
+    for axis, name in zip(axes, names, strict=False):
+        axis.plot([x["step"] for x in losses], [x[name] for x in losses], marker=".", ms=3)
+        axis.set(title=f"{name.capitalize()} loss for each {unit}", xlabel="step")
+    if validated:
+        steps = [x["step"] for x in validated]
+        for name in filter(validated[0].__contains__, ("auc", "fitb", "mrr", "map")):
+            axes[-1].plot(steps, [x[name] for x in validated], "o-", ms=4, label=name.upper())
+        axes[-1].axvline(progress["best_step"], color="grey", linestyle=":", label="kept")
+        axes[-1].set(title="Validation", xlabel="step")
+        axes[-1].legend(frameon=False, fontsize=8)
+    return html.figure(figure)
+
+
+def _drawn(among: np.ndarray, what: str) -> np.ndarray:
+    return np.random.default_rng(0).permutation(among)[: SHOWN[what]]
+
+
+def _heat(maps: np.ndarray) -> Iterator[str]:
     """The top's and the bottom's map as overlays on one scale, a pixel for each region."""
-    addresses = []
     for level in maps / max(maps.max(), 1e-12):
         rgba = colormaps["plasma"](level)
         rgba[..., 3] = 0.15 + 0.5 * level
-        addresses.append(html.picture(Image.fromarray((255 * rgba).astype(np.uint8)), "png"))
-    return addresses
+        yield html.picture(Image.fromarray((255 * rgba).astype(np.uint8)), "png")
 
 
-def _explained(engine: Engine, passed: list[str], top: int, bottom: int) -> dict[str, Any]:
-    """The paper's figures 4 and 5 for one pair, as far as they `passed` the deletion test."""
-    found = engine.explain(*(engine.own.items(np.array([number])) for number in (top, bottom)))
-    columns = []
-    if "mutual" in passed and found.mutual_attention is not None:
-        columns.append(("mutual attention", _heat(found.mutual_attention)))
-    if "words" in passed and found.word_attention is not None:
-        columns += [
-            (f"\u201c{found.words[at]}\u201d", _heat(found.word_attention[at]))
-            for at in telling(found.words, engine.commentary.claims)[:WORDS_EXPLAINED]
-        ]
-    return {
-        "items": [card(engine, top), card(engine, bottom)],
-        "columns": columns,
-        "comment": found.comment,
-    }
+class _Samples:
+    """The run's answers about some of its own items."""
+
+    def __init__(self, run: LoadedRun) -> None:
+        self._run = run
+        self._items = run.items
+        self._recommender = Recommender.of(run, run.items)
+
+    def _card(self, number: int) -> dict[str, Any]:
+        name = self._items.ids[number]
+        title = self._items.attributes_of(number).get("title") or name
+        picture = html.address(self._items.thumbnail(number), "jpeg")
+        return {"id": name, "title": title, "picture": picture}
+
+    def _cards(self, numbers: Any) -> list[dict[str, Any]]:
+        worn = (number for number in numbers if number != NONE)
+        return list(map(self._card, sorted(worn, key=lambda n: shown_order(self._items.kinds[n]))))
+
+    def partners(self, held: Holdout) -> Iterator[dict[str, Any]]:
+        """Some queries, each with its best partners among all items."""
+        for direction, kind in DIRECTIONS.items():
+            pool = held.lists[direction].queries
+            pool = pool if len(pool) else np.flatnonzero(self._items.kinds.are(kind))
+            for query in map(self._card, _drawn(pool, "queries")):
+                if found := self._recommender.recommend(k=SHOWN["partners"], **{kind: query["id"]}):
+                    cards = [self._card(self._items.numbers[x.id]) | vars(x) for x in found]
+                    pair = (query, cards[0]) if kind == TOP else (cards[0], query)
+                    yield {"query": query, "partners": cards, "pair": pair}
+
+    def maps(self, passed: list[str], top: dict, bottom: dict) -> dict[str, Any]:
+        """The paper's figures 4 and 5 for one pair, as far as they `passed` the deletion test."""
+        found = self._recommender.explain(top["id"], bottom["id"])
+        columns = []
+        if "mutual" in passed and found.mutual_attention is not None:
+            columns.append(("mutual attention", list(_heat(found.mutual_attention))))
+        if "words" in passed and found.word_attention is not None:
+            for at in telling(found.words, self._run.commentary.claims)[: SHOWN["words"]]:
+                columns.append((f"“{found.words[at]}”", list(_heat(found.word_attention[at]))))
+        return {"cards": [top, bottom], "columns": columns, "comment": found.comment}
+
+    def looks(self, questions: Questions) -> Iterator[dict[str, Any]]:
+        """Looks that are completed from one item, with their reasons."""
+        pool = np.unique(questions.real[questions.real != NONE])
+        pool = pool if len(pool) else np.arange(len(self._items))
+        for given in map(self._card, _drawn(pool, "looks")):
+            for look in self._recommender.complete([given["id"]], k=1):
+                ids = [item.id for item in cast(Look, look).items]
+                added = self._cards(self._items.numbers[x] for x in ids if x != given["id"])
+                reasons = self._recommender.explain_outfit(ids)
+                yield {"given": given, "added": added, "reasons": reasons}
+
+    def mistakes(self, questions: Questions, judge: Judge) -> Iterator[dict[str, Any]]:
+        """Blanks that were filled in wrongly."""
+        chosen = answer_scores(questions, judge).argmax(axis=1)
+        for blank in _drawn(np.flatnonzero(chosen), "mistakes"):
+            right, wrong = map(self._card, questions.answers[blank][[0, chosen[blank]]])
+            yield {"rest": self._cards(questions.rest[blank]), "right": right, "chosen": wrong}

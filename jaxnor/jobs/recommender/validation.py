@@ -1,17 +1,21 @@
 """Each epoch's validation, shared among all devices of all processes.
 
 Every device reads its share of the items, from the resident inputs if there are any. The features
-are gathered on all of them, and each scores its share of the pairs. Only scores reach the host.
+are gathered on all of them, and each scores its share of the lists. Only scores reach the host.
 """
 
+import dataclasses
+import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
-from jaxnor.evaluation.holdout import Holdout, mean_of_directions
+from jaxnor.data_pipeline.prepare.batches import fetched
+from jaxnor.data_pipeline.prepare.questions import NONE
+from jaxnor.evaluation.holdout import FEWEST_VALID, Holdout, Outcome, headline
+from jaxnor.evaluation.outfits import Judge
 from jaxnor.jobs.recommender.inputs import ItemInputs
 from jaxnor.model.arrays import Array
 from jaxnor.model.interface import Inputs, Items, take
@@ -23,9 +27,9 @@ from jaxnor.training.resident import Resident
 
 
 def items_of(holdout: Holdout) -> np.ndarray:
-    """The numbers of all its queries and candidates, in order."""
-    parts = [x for lists in holdout.lists.values() for x in (lists.queries, lists.candidates)]
-    return np.unique(np.concatenate(parts)).astype(np.int32)
+    """The numbers of the items in its `headline` questions, in order."""
+    asked = vars(holdout.questions).values() if holdout.questions else holdout.listed()
+    return np.setdiff1d(np.concatenate([x.ravel() for x in asked]), NONE).astype(np.int32)
 
 
 def _dealt(values: np.ndarray, most: int) -> np.ndarray:
@@ -41,91 +45,81 @@ def _local(dealt: np.ndarray) -> np.ndarray:
     return np.split(dealt, jax.process_count())[jax.process_index()].swapaxes(0, 1)
 
 
+@dataclasses.dataclass
 class Embedding:
-    """Called with weights, it gives every device the features of some items, in order.
+    """Called with weights, it gives every device the features of `items`, in order."""
 
-    `held` lists the items in `resident`, in order. If that is empty, `inputs` reads them.
-    """
+    scorer: Scorer
+    items: np.ndarray
+    resident: Resident
+    held: np.ndarray  # The items in `resident`, in order.
+    inputs: ItemInputs  # Reads them if it is empty.
 
-    def __init__(
-        self,
-        scorer: Scorer,
-        items: np.ndarray,
-        resident: Resident,
-        held: np.ndarray,
-        inputs: ItemInputs,
-    ) -> None:
-        self.scorer, self.items = scorer, items
-        self._resident, self._held, self._inputs = resident, held, inputs
-        self._embed = jax.pmap(self._features, DEVICES, in_axes=(None, 0, 0, 0, 0, 0))
+    def __post_init__(self) -> None:
+        def embed(params: Any, streamed: Inputs, held: Resident, rows: Array, *rest: Array) -> Any:
+            return self.scorer.compiled["embed"](params, streamed | held.rows(rows), *rest)
+
+        self._embed = jax.pmap(embed, DEVICES, in_axes=(None, 0, 0, 0, 0, 0))
         self._gather = jax.pmap(_table, DEVICES, out_axes=None)
 
     def __call__(self, params: Any) -> Items:
         """A row for each item, and then some that fill up."""
         parts: list[Items] = []
         for numbers in _local(_dealt(self.items, default_tuning().embedded)):
-            streamed = {} if self._resident.inputs else self._inputs(numbers.ravel())
-            streamed = {k: x.reshape(*numbers.shape, *x.shape[1:]) for k, x in streamed.items()}
-            rows = np.searchsorted(self._held, numbers).astype(np.int32)
-            given = numbers, self._inputs.kinds[numbers], rows, streamed, self._resident
-            parts.append(self._embed(params, *given))
+            streamed = fetched(None if self.resident.inputs else self.inputs, numbers)
+            rows = np.searchsorted(self.held, numbers).astype(np.int32)
+            kinds = self.inputs.kinds[numbers]
+            parts.append(self._embed(params, streamed, self.resident, rows, numbers, kinds))
             jax.block_until_ready(parts[-3:-2])  # Streamed inputs must not pile up.
         return self._gather(parts)
 
-    def _features(
-        self,
-        params: Any,
-        numbers: Array,
-        kinds: Array,
-        rows: Array,
-        streamed: Inputs,
-        resident: Resident,
-    ) -> Items:
-        inputs = streamed | resident.rows(rows)
-        return self.scorer.compiled["embed"](params, inputs, numbers, kinds)
 
-
+@dataclasses.dataclass
 class Validation:
-    """Called with weights, by all processes together, it gives each of them the same metrics."""
+    """Called with weights, by all processes together, it gives each of them the `headline`."""
 
-    def __init__(self, holdout: Holdout, embedding: Embedding) -> None:
-        self._holdout, self._embedding = holdout, embedding
-        self._scorer, self._items = embedding.scorer, embedding.items
-        self._score = jax.pmap(self._scores, DEVICES, in_axes=(None, None, 0), out_axes=None)
-        if len(self._items):
-            self._plan()
+    holdout: Holdout
+    embedding: Embedding
 
-    def _plan(self) -> None:
-        pairs = []
-        for direction, of_tops in DIRECTIONS.items():
-            lists = self._holdout.lists[direction]
-            both = [lists.queries.repeat(np.diff(lists.starts)), lists.candidates]
-            pairs.append(np.searchsorted(self._items, both if of_tops else both[::-1]))
-        tops, bottoms = np.concatenate(pairs, axis=1)
-        self._order = np.argsort(tops, stable=True)
-        shares = _dealt(self._order, MOST_PAIRS)
-        flat = shares.reshape(-1, shares.shape[-1])
-        blocks = (
-            grouping.alike(tops[flat], bottoms[flat]),
-            grouping.alike(bottoms[flat], tops[flat]),
-        )
-        blocks = jax.tree.map(lambda x: _local(x.reshape(*shares.shape[:2], *x.shape[1:])), blocks)
-        self._turns = [take(blocks, turn) for turn in range(shares.shape[1])]
+    def __post_init__(self) -> None:
+        def scores(params: Any, table: Items, blocks: tuple) -> Array:
+            return jax.lax.all_gather(self.embedding.scorer.within(params, table, *blocks), DEVICES)
+
+        self._score = jax.pmap(scores, DEVICES, in_axes=(None, None, 0), out_axes=None)
 
     def __call__(self, params: Any) -> dict[str, float]:
-        """MAP, MRR and AUC, as the mean of both directions."""
-        if not len(self._items):
+        questions = self.holdout.questions
+        if not len(self.embedding.items) or (questions and len(questions.real) < FEWEST_VALID):
             return {}
-        table = self._embedding(params)
-        found = np.stack([self._score(params, table, turn) for turn in self._turns], axis=1)
-        scores = np.empty(len(self._order), np.float32)
-        scores[self._order] = found.ravel()[: len(scores)]
-        cut = len(self._holdout.lists[next(iter(DIRECTIONS))].candidates)
-        by_query = dict(zip(DIRECTIONS.values(), np.split(scores, [cut]), strict=True))
-        return mean_of_directions(self._holdout.rank(lambda _, tops: by_query[tops]).summary)
+        measure = self._ask if questions else self._rank
+        return headline(measure(params, self.embedding(params)).summary)
 
-    def _scores(self, params: Any, table: Items, blocks: tuple) -> Array:
-        return jax.lax.all_gather(self._scorer.within(params, table, *blocks), DEVICES)
+    def _rows(self, outfits: np.ndarray) -> np.ndarray:
+        return np.where(outfits == NONE, NONE, np.searchsorted(self.embedding.items, outfits))
+
+    def _ask(self, params: Any, table: Items) -> Outcome:
+        scorer = self.embedding.scorer
+        scorer.params = jax.device_put(jax.device_get(params))
+        table = jax.device_get(table)
+        return self.holdout.ask(Judge(lambda outfits: scorer.score(table, self._rows(outfits))))
+
+    def _rank(self, params: Any, table: Items) -> Outcome:
+        places, turns = self._plan
+        found = np.stack([self._score(params, table, turn) for turn in turns], axis=1)
+        return self.holdout.rank(found.ravel()[at] for at in places)
+
+    @functools.cached_property
+    def _plan(self) -> tuple[list[np.ndarray], list[Any]]:
+        """Where each direction's scores will lie, and this process's blocks for each turn."""
+        listed = self.holdout.listed()
+        tops, bottoms = self._rows(np.concatenate(listed)).T
+        order = np.argsort(tops, stable=True)
+        shares = _dealt(order, MOST_PAIRS)
+        tops, bottoms = (x[shares.reshape(-1, shares.shape[-1])] for x in (tops, bottoms))
+        blocks = grouping.alike(tops, bottoms), grouping.alike(bottoms, tops)
+        blocks = jax.tree.map(lambda x: _local(x.reshape(*shares.shape[:2], *x.shape[1:])), blocks)
+        turns = [take(blocks, turn) for turn in range(shares.shape[1])]
+        return np.split(np.argsort(order), [len(listed[0])]), turns
 
 
 def _table(parts: list[Items]) -> Items:

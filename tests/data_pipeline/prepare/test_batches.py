@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from jaxnor.data_pipeline.prepare.batches import Batches, BatchSpec
-from jaxnor.data_pipeline.prepare.negatives import Negatives
+from jaxnor.data_pipeline.prepare.batches import Batches, BatchSpec, Negatives
 
 
 def random_pairs(rng, count):

@@ -64,15 +64,13 @@ def test_drawn_splits_hold_out_unseen_queries_with_true_negatives(wardrobe, cach
     }
     assert np.unique(found.pairs["train"]).tolist() == list(range(found.trained))
     for split, directions in found.lists.items():
-        for lists in directions.values():
+        for direction, lists in directions.items():
             assert 5 <= len(lists.queries) <= 12
             assert not found.popularity[lists.queries].any()
             assert (~lists.labels).sum() == 20 * len(lists.queries)
-            for query, candidate, label in zip(
-                lists.query_of_each(), lists.candidates, lists.labels, strict=True
-            ):
-                assert split_of.get(frozenset((query, candidate))) == (split if label else None)
-                assert found.items.kinds[query] != found.items.kinds[candidate]
+            for pair, label in zip(lists.outfits(direction), lists.labels, strict=True):
+                assert split_of.get(frozenset(pair)) == (split if label else None)
+                assert [found.items.kinds[item] for item in pair] == ["top", "bottom"]
 
 
 def test_given_splits_groups_and_lists_are_kept(tmp_path, cache):
@@ -100,7 +98,8 @@ def test_given_splits_groups_and_lists_are_kept(tmp_path, cache):
 
 
 def test_words_are_numbered_by_frequency_cut_and_ended():
-    known, words = vocabulary.encode_all(["It\u2019s a T-shirt, a", "a b"], size=7, max_words=4)
+    texts = map(vocabulary.tokenise, ["It\u2019s a T-shirt, a", "a b"])
+    known, words = vocabulary.encode_all(texts, size=7, max_words=4)
     assert known.words[4:] == ["a", ",", "b"]
     assert words.tolist() == [[3, 4, 3, 5, 2], [4, 6, 2, 0, 0]]
     assert (

@@ -6,7 +6,8 @@ from jaxnor.data_pipeline.prepare import dataset
 from jaxnor.data_pipeline.prepare.vocabulary import sentence, tokenise
 from tests.support import cli, write_catalogue
 
-HINDI, CHINESE, RUSSIAN = "यह स्कर्ट बहुत सुंदर है", "这条裙子很漂亮", "очень красивая юбка"
+HINDI = "यह स्कर्ट बहुत सुंदर है"
+CHINESE = "这条裙子很漂亮"
 GERMAN = "Die Bluse hat eine schöne Farbe"
 
 
@@ -20,12 +21,6 @@ def test_scripts_without_spaces_are_split_into_usable_words():
     assert tokenise(CHINESE) == list(CHINESE)
     assert tokenise("このスカートはTシャツに合う") == "こ の スカート は t シャツ に 合 う".split()
     assert tokenise("สีนี้") == ["สี", "นี้"]
-
-
-def test_words_do_not_depend_on_nltk(monkeypatch):
-    monkeypatch.setattr("nltk.tokenize.RegexpTokenizer.tokenize", None)
-    for cached in (x for x in tokenise.__globals__.values() if hasattr(x, "cache_clear")):
-        cached.cache_clear()
     assert tokenise(HINDI) == HINDI.split()
 
 
@@ -65,14 +60,6 @@ def test_words_are_joined_as_their_script_is_written(text):
 def test_english_word_lists_apply_only_to_english(tmp_path, cache, kept, dropped):
     found = prepared(tmp_path, cache, kept + dropped, drop_absent=True, drop_chatter=True)
     assert found.comments["train"] == [sorted(kept)]
-
-
-def test_a_run_cannot_resume_with_other_words_unnoticed(tmp_path, cache):
-    now = prepared(tmp_path, cache, [CHINESE])
-    assert "words" in now.fingerprints()
-    before = prepared(tmp_path, cache, [CHINESE], language_rules=False)
-    assert before.vocabulary.words[4:] == [CHINESE]
-    assert now.fingerprints().keys() - before.fingerprints().keys() == {"words"}
 
 
 def test_an_import_counts_chinese_words(tmp_path, capsys):
