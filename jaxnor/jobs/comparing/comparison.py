@@ -166,7 +166,8 @@ class _Study:
         path = self.folder / "runs" / name / f"seed-{seed}" / "per_query.json"
         items = self.dataset.items
         settings = {name: self._config[name].to_dict() for name in ("data", "evaluation")}
-        if not path.exists() or read_json(path)["settings"] != settings:
+        earlier = read_json(path)["settings"] if path.exists() else {}
+        if not (earlier and all(earlier[x].items() <= settings[x].items() for x in settings)):
             log.info("== %s, seed %d", name, seed)
             start = time.monotonic()
             built = how.build(self.dataset, seed=seed, config=self._config)
