@@ -20,8 +20,8 @@ from jaxnor.model.backbone import BackboneSpec, Trunk
 from jaxnor.model.editor import blocks
 from jaxnor.model.editor.blocks import PhotoBatch
 from jaxnor.model.editor.perception import perception
-from jaxnor.model.editor.shape import ShapeSpec, ShapeVae
-from jaxnor.model.editor.texture import TextureGan, TextureSpec
+from jaxnor.model.editor.shape import ShapeVae
+from jaxnor.model.editor.texture import TextureGan
 from jaxnor.model.interface import take
 from jaxnor.runtime.hardware import default_tuning
 from jaxnor.training import devices, resident
@@ -32,40 +32,33 @@ ADAM = optax.adam(2e-4, 0.5)
 
 def network(name: str, side: int, dtype: str) -> Any:
     """With the supplement's widths and depths, or shallow at a toy size."""
-    sizes: dict[str, Any] = {"dtype": dtype} | (
-        {} if side == 256 else {"halvings": 1, "residuals": 0}
-    )
+    sizes: dict[str, Any] = {"dtype": dtype}
+    if side != 256:
+        sizes |= {"halvings": 1, "residuals": 0}
     if name == "shape":
-        return ShapeVae(ShapeSpec(LABELS, (side, side), **sizes))
+        return ShapeVae(LABELS, (side, side), **sizes)
     seen = side // 16 * 14
     backbone = BackboneSpec("dinov2", 384, 5 if side == 256 else 1, 6, 1536, 14, seen, dtype)
     weights = jax.jit(Trunk(backbone).init)(jax.random.key(0), np.zeros((1, seen, seen, 3)))
-    return TextureGan(TextureSpec(LABELS, **sizes), perception(backbone, weights["params"]))
+    return TextureGan(LABELS, perception(backbone, weights["params"]), **sizes)
 
 
 def measure(name: str, side: int, batch: int, rounds: int) -> dict[str, Any]:
     """The step that training runs, with its Adam update, over all devices."""
-    rng, module, steps = (
-        np.random.default_rng(0),
-        network(name, side, default_tuning().dtype),
-        default_tuning().steps_per_dispatch,
-    )
+    rng = np.random.default_rng(0)
+    module = network(name, side, default_tuning().dtype)
+    steps = default_tuning().steps_per_dispatch
+    regions = rng.integers(LABELS, size=(batch, 8, 8), dtype=np.uint8)
     inputs = {
-        "labels": rng.integers(LABELS, size=(batch, 8, 8), dtype=np.uint8)
-        .repeat(side // 8, 1)
-        .repeat(side // 8, 2),
+        "labels": regions.repeat(side // 8, 1).repeat(side // 8, 2),
         "pixels": rng.integers(256, size=(batch, side, side, 3), dtype=np.uint8),
     }
     params = blocks.initial_params(module, 0, jax.tree.map(lambda x: x[:1], inputs))
-    count, trainer = (
-        sum(x.size for x in jax.tree.leaves(params)),
-        devices.Trainer(module, ADAM, 0),
-    )
+    count = sum(x.size for x in jax.tree.leaves(params))
+    trainer = devices.Trainer(module, ADAM, 0)
     rows = np.tile(np.arange(batch, dtype=np.int32), (steps, 1))
-    sent, held = (
-        trainer.put(PhotoBatch(rows, np.ones(rows.shape, np.float32), {}), steps),
-        resident.load(lambda at: take(inputs, at), batch, 1),
-    )
+    sent = trainer.put(PhotoBatch(rows, np.ones(rows.shape, np.float32), {}), steps)
+    held = resident.load(lambda at: take(inputs, at), batch, 1)
     state = trainer.place(trainer.start(params))
     del params
 
@@ -78,24 +71,23 @@ def measure(name: str, side: int, batch: int, rounds: int) -> dict[str, Any]:
 
     timed = harness.race({name: work}, rounds, units={name: steps})
     host = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    memory = jax.local_devices()[0].memory_stats() or {}
     return {
         "parameters": count,
         "pictures_per_second": batch / timed["seconds"][name],
         **{key: timed[key][name] for key in ("seconds", "spread", "first_call_seconds")},
-        "peak_gb": (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use", host)
-        / 1e9,
+        "peak_gb": memory.get("peak_bytes_in_use", host) / 1e9,
     }
 
 
 if __name__ == "__main__":
     flags = harness.parser(__doc__, rounds=3)
     flags.add_argument("--batch", type=int, default=8, help="pictures in a step (default: 8)")
-    args, found = flags.parse_args(), {}
+    args = flags.parse_args()
+    side = 32 if args.tiny else 256
+    spawn = multiprocessing.get_context("spawn")
+    found = {}
     for stage in ("shape", "texture"):
-        with concurrent.futures.ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn")
-        ) as pool:
-            found[stage] = pool.submit(
-                measure, stage, 32 if args.tiny else 256, args.batch, args.rounds
-            ).result()
+        with concurrent.futures.ProcessPoolExecutor(1, spawn) as pool:
+            found[stage] = pool.submit(measure, stage, side, args.batch, args.rounds).result()
     harness.report({"batch": args.batch} | found, args.json)

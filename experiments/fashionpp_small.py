@@ -10,20 +10,10 @@ from ml_collections import ConfigDict
 
 from jaxnor import config as configs
 
-# As release 0.1.0 had it.
-EARLIER = """
-    data.parsed_size=280 data.close_up_width=0 data.true_skirts=false
-    backbone.name=facebook/dinov2-small backbone.middle_block=0
-    parser.batch_size=16 parser.epochs=5 parser.decay_epochs=27
-    texture.contrast=false texture.ablation_code=3
-    edit.step=0.6 edit.pull=0 edit.real_cloth=false edit.by_gain=false edit.least_gain=0
-"""
-
 
 def get_config() -> ConfigDict:
     """Narrow networks on tall pictures, with the departures that make short training pay."""
     config = configs.load("fashionpp")
-    config.earlier = tuple(EARLIER.split())
     config.data.update(height=96, width=48, parsed_size=504, close_up_width=196, true_skirts=True)
     config.backbone.update(name="facebook/dinov2-base", middle_block=8)
     config.parser.update(width=96, blocks=2, learning_rate=2e-3, batch_size=8)
@@ -36,5 +26,5 @@ def get_config() -> ConfigDict:
     config.texture.update(learning_rate=1e-3, batch_size=4, epochs=2, decay_epochs=3)
     config.classifier.update(standardise=True, weight_decay=1e-2)
     config.edit.update(step=0.7, even_steps=True, by_gain=True, pull=0.15, least_gain=0.2)
-    config.edit.update(photo_detail=True, real_cloth=True)
+    config.edit.update(real_cloth=True)
     return config

@@ -13,6 +13,9 @@ PARSED_ASPECT = 2 / 3  # The parser's window, which is then stretched to its pic
 PERSON_MARGIN = 1.06  # Leaves a garment room to grow.
 WHOLE_SHARE = 0.3  # Of the parser's second views, which teach it to find the person.
 
+Pixels = UInt8[np.ndarray, "height width 3"]
+Size = tuple[int, int]  # A height and a width.
+
 
 @dataclasses.dataclass(frozen=True)
 class PhotoSpec:
@@ -26,8 +29,13 @@ class PhotoSpec:
     true_skirts: bool = False
 
     @property
-    def scene(self) -> tuple[int, int]:
-        """The height and width of the parser's pictures."""
+    def size(self) -> Size:
+        """Of the generators' pictures."""
+        return self.height, self.width
+
+    @property
+    def scene(self) -> Size:
+        """Of the parser's pictures."""
         return self.parsed_size, self.close_up_width or self.parsed_size
 
     @property
@@ -45,73 +53,68 @@ class Frame(NamedTuple):
 
     left: int
     top: int
-    right: int
-    bottom: int
+    width: int
+    height: int
 
     @classmethod
     def around(cls, inside: Bool[np.ndarray, "y x"], aspect: float, margin: float = 1) -> "Frame":
         """The box of this width over height that is centred on a region and holds it."""
-        rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
-        tall, wide = np.ptp(rows) + 1, np.ptp(columns) + 1
+        rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
+        tall, wide = (int(np.ptp(x)) + 1 for x in (rows, columns))
         height = round(margin * max(tall, wide / aspect))
         width = max(1, round(height * aspect))
-        left, top = int(columns[0] + (wide - width) // 2), int(rows[0] + (tall - height) // 2)
-        return cls(left, top, left + width, top + height)
+        left = int(columns[0]) + (wide - width) // 2
+        return cls(left, int(rows[0]) + (tall - height) // 2, width, height)
 
     @classmethod
-    def of_person(
-        cls, labels: Labels, shape: tuple[int, int], margin: float = PERSON_MARGIN
-    ) -> "Frame":
-        """The window on a person, for pictures of this height and width."""
-        return cls.around(labels != BACKGROUND, shape[1] / shape[0], margin)
+    def of_person(cls, labels: Labels, size: Size, margin: float = PERSON_MARGIN) -> "Frame":
+        """The window on a person, for pictures of this size."""
+        return cls.around(labels != BACKGROUND, size[1] / size[0], margin)
 
     @classmethod
     def of_photo(cls, pixels: np.ndarray) -> "Frame":
         """The parser's window on a whole photo."""
         return cls.around(np.ones(pixels.shape[:2], bool), PARSED_ASPECT)
 
-    def pixels(self, photo: UInt8[np.ndarray, "y x 3"], shape: tuple[int, int]) -> np.ndarray:
-        """The window's content at this height and width."""
-        window = Image.fromarray(photo).crop(self)
-        return np.asarray(window.resize(shape[::-1], Image.Resampling.BICUBIC))
-
-    def labels(self, labels: Labels, shape: tuple[int, int]) -> Labels:
-        """The same for a label map."""
-        window = Image.fromarray(labels).crop(self)
-        return np.asarray(window.resize(shape[::-1], Image.Resampling.NEAREST))
+    def crop(self, picture: np.ndarray, size: Size) -> np.ndarray:
+        """The window's part of a photo or of a label map, at this size."""
+        box = self.left, self.top, self.left + self.width, self.top + self.height
+        method = Image.Resampling.BICUBIC if picture.ndim == 3 else Image.Resampling.NEAREST
+        return np.asarray(Image.fromarray(picture).crop(box).resize(size[::-1], method))
 
     def restore(self, maps: Float[np.ndarray, "y x map"], shape: tuple[int, ...]) -> np.ndarray:
-        """Maps over the window, laid back on a photo of this height and width; zero outside."""
-        size, laid = (self.right - self.left, self.bottom - self.top), []
+        """Maps over the window, laid back on a photo of this shape; zero outside."""
+        planes = []
         for plane in np.moveaxis(maps.astype(np.float32), -1, 0):
             whole = Image.new("F", (shape[1], shape[0]))
-            whole.paste(Image.fromarray(plane).resize(size, Image.Resampling.BICUBIC), self[:2])
-            laid.append(np.asarray(whole))
-        return np.stack(laid, axis=-1)
+            whole.paste(Image.fromarray(plane).resize(self[2:], Image.Resampling.BICUBIC), self[:2])
+            planes.append(np.asarray(whole))
+        return np.stack(planes, axis=-1)
 
 
-def person(
-    photo: UInt8[np.ndarray, "y x 3"], labels: Labels, shape: tuple[int, int]
-) -> tuple[Frame, dict[str, np.ndarray]]:
-    """The generators' view: the person alone on black, as "pixels" and "labels"."""
-    frame, alone = Frame.of_person(labels, shape), photo * (labels != BACKGROUND)[..., None]
-    return frame, {"pixels": frame.pixels(alone, shape), "labels": frame.labels(labels, shape)}
+def person(photo: Pixels, labels: Labels, size: Size) -> dict[str, np.ndarray]:
+    """The generators' view: the person alone on black."""
+    frame = Frame.of_person(labels, size)
+    alone = photo * (labels != BACKGROUND)[..., None]
+    return {"pixels": frame.crop(alone, size), "labels": frame.crop(labels, size)}
 
 
-def close_ups(
-    photo: UInt8[np.ndarray, "y x 3"], labels: Labels, shape: tuple[int, int]
-) -> list[tuple[np.ndarray, Labels]]:
-    """Two views to train the parser on: the person, and the mirror image from further off."""
-    rng, close = np.random.default_rng(int(labels.sum())), Frame.of_person(labels, shape)
-    wider = Frame.of_person(labels, shape, rng.uniform(1.0, 1.2))
-    second = Frame.of_photo(photo) if rng.random() < WHOLE_SHARE else wider
-    return [
-        (close.pixels(photo, shape), close.labels(labels, shape)),
-        (second.pixels(photo, shape)[:, ::-1], second.labels(labels, shape)[:, ::-1]),
-    ]
+def parser_views(photo: Pixels, labels: Labels, spec: PhotoSpec) -> dict[str, np.ndarray]:
+    """The whole photo or, for close-ups, the person and then the mirror image from further off."""
+    frames = [Frame.of_photo(photo)]
+    if spec.close_up_width:
+        rng = np.random.default_rng(int(labels.sum()))
+        wider = Frame.of_person(labels, spec.scene, rng.uniform(1.0, 1.2))
+        second = frames[0] if rng.random() < WHOLE_SHARE else wider
+        frames = [Frame.of_person(labels, spec.scene), second]
+    views = {}
+    for name, picture in (("scene", photo), ("scene_labels", labels)):
+        first, *others = (frame.crop(picture, spec.scene) for frame in frames)
+        views[name] = np.stack([first, *map(np.fliplr, others)])
+    return views
 
 
-def cut_out(photo: UInt8[np.ndarray, "y x 3"], inside: Bool[np.ndarray, "y x"]) -> Image.Image:
+def cut_out(photo: Pixels, inside: Bool[np.ndarray, "y x"]) -> Image.Image:
     """A region alone on white."""
     on_white = Image.fromarray(np.where(inside[..., None], photo, np.uint8(255)))
     return on_white.crop(Image.fromarray(inside).getbbox())

@@ -14,7 +14,8 @@ from ..files import pictures
 
 # Every label set starts with these eight.
 BACKGROUND, HAT, HAIR, GLASSES, TOP, SKIRT, PANTS, DRESS = range(8)
-GARMENTS = ("top", "skirt", "pants", "dress")  # The editable ones: labels TOP to DRESS.
+EDITED = range(TOP, DRESS + 1)
+GARMENTS = ("top", "skirt", "pants", "dress")  # Their names.
 _FIRST = ("background", "hat", "hair", "glasses", *GARMENTS)
 MAX_PIXELS = 25_000_000  # Of a mask.
 WAIST = 1 / 3  # Of a person's height, from the top. It is a high one.
@@ -38,11 +39,6 @@ class Scheme:
     def head(self) -> list[int]:
         """What an edit never paints over."""
         return self.numbers("hat", "hair", "glasses", "face")
-
-    @property
-    def body(self) -> list[int]:
-        """What shows that there is a person."""
-        return self.numbers("hair", "face", "skin", "leg", "arm")
 
 
 _SIDED = ("left shoe", "right shoe", "face", "left leg", "right leg", "left arm", "right arm")
@@ -68,13 +64,14 @@ _CCP_VALUES = {
 _CCP_SKIN = 41
 
 
-def read(content: bytes, scheme: Scheme, size: tuple[int, int]) -> Labels:
+def read_mask(content: bytes, scheme: Scheme, size: tuple[int, int]) -> Labels:
     """A mask file, as a picture or CCP's `.mat`, for a photo of this width and height."""
     values = _matrix(content) if content.startswith(b"MATLAB") else _picture(content)
     if values.shape[::-1] != size:
-        shown = ["{} x {}".format(*sides) for sides in (values.shape[::-1], size)]
-        raise InputError("a mask of {} pixels for a photo of {}".format(*shown))
-    found, wanted = np.unique(values), f"{scheme.name}'s labels, 0 to {scheme.stored - 1}"
+        sides = *values.shape[::-1], *size
+        raise InputError("a mask of {} x {} pixels for a photo of {} x {}".format(*sides))
+    found = np.unique(values)
+    wanted = f"{scheme.name}'s labels, 0 to {scheme.stored - 1}"
     if len(foreign := np.setdiff1d(found, np.arange(scheme.stored))):
         listed = ", ".join(f"{value:g}" for value in foreign[-5:])
         raise InputError(f"a mask with the label {listed}; it must use {wanted}")
@@ -122,15 +119,20 @@ def _from_ccp(values: Labels) -> Labels:
     return labels
 
 
+def areas(labels: np.ndarray) -> np.ndarray:
+    """Each garment's pixels in label maps [..., height, width]."""
+    return np.stack([(labels == label).sum(axis=(-2, -1)) for label in EDITED], axis=-1)
+
+
 def worn(labels: np.ndarray) -> np.ndarray:
     """For each garment, whether it covers 2% of the person: less is a slip of the mask."""
-    areas = [(labels == label).sum(axis=(-2, -1)) for label in range(TOP, DRESS + 1)]
-    return np.stack(areas, axis=-1) > 0.02 * (labels != BACKGROUND).sum(axis=(-2, -1))[..., None]
+    return areas(labels) > 0.02 * np.count_nonzero(labels, axis=(-2, -1))[..., None]
 
 
 def with_true_skirts(labels: Labels) -> Labels:
     """A dress that starts below the waist becomes a skirt. CCP calls many skirts dresses."""
-    person, dress = np.nonzero(labels)[0], np.nonzero(labels == DRESS)[0]
+    person = np.nonzero(labels)[0]
+    dress = np.nonzero(labels == DRESS)[0]
     if not len(dress) or np.percentile(dress, 5) - person[0] < WAIST * np.ptp(person):
         return labels
     return np.where(labels == DRESS, np.uint8(SKIRT), labels)

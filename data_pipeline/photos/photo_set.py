@@ -1,9 +1,9 @@
-"""A folder of outfit photos, prepared: split, checked, and decoded once into a TFDS store."""
+"""A folder of outfit photos, prepared: checked, split, and decoded once."""
 
 import dataclasses
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,12 @@ import numpy as np
 
 from ..errors import InputError, listing
 from ..files import pictures
-from ..prepare.epochs import Epochs
 from ..stores.example_store import Example, ExampleStore, Fields
-from . import framing, labels, layouts
+from . import framing
 from .framing import PhotoSpec
-from .labels import GARMENTS, Scheme
+from .labels import GARMENTS, TOP, Labels, Scheme, read_mask
+from .layouts import SPLITS, Source, find, split
 
-SPLITS = ("train", "valid", "test")
 _BLANK = "a blank mask"  # Such a photo was never labelled. CCP has one.
 
 log = logging.getLogger("jaxnor")
@@ -29,133 +28,82 @@ class Photos:
 
     spec: PhotoSpec
     scheme: Scheme
-    sources: list[layouts.Source]
+    sources: list[Source]
     keys: list[str]  # The hashes of the photo and of the mask, with a dash between.
     splits: dict[str, np.ndarray]
     store: ExampleStore
     skipped: list[str]
 
-    def column(self, name: str, numbers: Sequence[int] | np.ndarray) -> list[Any]:
-        """One field of the store: see `_record`."""
+    def column(self, name: str, numbers: Iterable[int]) -> list[Any]:
+        """One field of the store: see `_stored`."""
         return self.store.column(name, [self.keys[number] for number in numbers])
 
-    def read(self, numbers: Sequence[int] | np.ndarray, *names: str) -> dict[str, np.ndarray]:
-        """Some of its arrays, a row for each number."""
-        return {name: np.stack(self.column(name, numbers)) for name in names}
-
-    def views(self, rows: np.ndarray, name: str) -> np.ndarray:
+    def views(self, name: str, rows: np.ndarray) -> np.ndarray:
         """The parser's "scene" or "scene_labels". Each photo has `spec.views` rows in turn."""
         numbers, views = np.divmod(rows, self.spec.views)
-        stored = zip(self.column(name, numbers), views, strict=True)
-        return np.stack([np.split(x, self.spec.views)[view] for x, view in stored])
+        return np.stack(self.column(name, numbers))[np.arange(len(rows)), views]
 
-    def whole(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+    def whole(self, number: int) -> tuple[np.ndarray, Labels]:
         """A photo and its labels as the data set has them."""
-        files = self.sources[number].photo, self.sources[number].mask
-        photo, mask = map(pictures.read_again, files, self.keys[number].split("-"))
-        return open_pair(photo, mask, self.scheme)
+        return _read(self.sources[number], self.keys[number], self.scheme)
 
     def fingerprints(self) -> dict[str, str]:
         """What a resumed run must find unchanged."""
-        files = [pictures.file_hash(key) for key in self.keys]
-        described = repr((files, [len(numbers) for numbers in self.splits.values()]))
+        described = repr((self.keys, [len(numbers) for numbers in self.splits.values()]))
         return {"photos and masks": hashlib.sha256(described.encode()).hexdigest()}
-
-
-def open_pair(photo: bytes, mask: bytes, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
-    """A data set's photo and its labels."""
-    picture = pictures.decode(photo)
-    found = labels.read(mask, scheme, picture.size)
-    if not found.any():
-        raise InputError(_BLANK)
-    return np.asarray(picture), found
-
-
-def _record(photo: np.ndarray, found: np.ndarray, spec: PhotoSpec) -> Example:
-    """The generators' view, a cut-out of each garment, and the parser's views one under another."""
-    whole = framing.Frame.of_photo(photo)
-    views = (
-        framing.close_ups(photo, found, spec.scene)
-        if spec.close_up_width
-        else [(whole.pixels(photo, spec.scene), whole.labels(found, spec.scene))]
-    )
-    scene, scene_labels = map(np.vstack, zip(*views, strict=True))
-    found = spec.as_edited(found)
-    record: Example = framing.person(photo, found, (spec.height, spec.width))[1]
-    for number, name in enumerate(GARMENTS, labels.TOP):
-        inside = found == number
-        record[name] = pictures.thumbnail(framing.cut_out(photo, inside)) if inside.any() else b""
-    return record | {"scene": scene, "scene_labels": scene_labels}
 
 
 def prepare(folder: Path, spec: PhotoSpec, cache_dir: Path) -> Photos:
     """Names every unusable photo or mask in one message, unless the spec says to skip them."""
-    scheme, sources, unmasked = layouts.find(folder)
-    hashes, problems = pictures.hash_files([f for s in sources for f in (s.photo, s.mask)])
-    faults = {at // 2: why for at, why in problems.items()}
+    scheme, sources, unmasked = find(folder)
+    hashes, problems = pictures.hash_files([file for source in sources for file in source])
+    faults = {sources[at // 2]: why for at, why in problems.items()}
     keys = {
-        n: f"{hashes[2 * n]}-{hashes[2 * n + 1]}" for n in range(len(sources)) if n not in faults
+        x: f"{hashes[2 * n]}-{hashes[2 * n + 1]}" for n, x in enumerate(sources) if x not in faults
     }
-    by_key = {key: sources[n] for n, key in keys.items()}
-
-    def make(key: str) -> Example:
-        files = by_key[key].photo, by_key[key].mask
-        photo, mask = map(pictures.read_again, files, key.split("-"))
-        return _record(*open_pair(photo, mask, scheme), spec)
-
-    frame, scenes = (spec.height, spec.width), (spec.views * spec.scene[0], spec.scene[1])
-    fields: Fields = {"pixels": (*frame, 3), "labels": frame, **dict.fromkeys(GARMENTS)}
-    fields |= {"scene": (*scenes, 3), "scene_labels": scenes}
-    variant = f"{scheme.name}-{spec.height}-{spec.width}-{spec.parsed_size}"
-    variant += f"-{spec.close_up_width}" * bool(spec.close_up_width) + "-skirts" * spec.true_skirts
-    store = ExampleStore(by_key, fields, make, cache_dir, variant)
-    faults |= {n: store.problems[key] for n, key in keys.items() if key in store.problems}
-    skipped = [
-        f"{sources[n].photo.name} with {sources[n].mask.name}: {faults[n]}"
-        for n in sorted(faults)
-        if faults[n] != _BLANK
-    ]
-    good = [n for n in keys if n not in faults]
-    if unlabelled := len(unmasked) + len(faults) - len(skipped):
+    store = _stored({key: source for source, key in keys.items()}, scheme, spec, cache_dir)
+    faults |= {source: store.problems[key] for source, key in keys.items() if key in store.problems}
+    unusable = [x for x in sources if faults.get(x, _BLANK) != _BLANK]
+    skipped = [f"{x.photo.name} with {x.mask.name}: {faults[x]}" for x in unusable]
+    if unlabelled := unmasked + len(faults) - len(skipped):
         log.info("Photos left out for having no mask, or a blank one: %d.", unlabelled)
     if skipped and not spec.skip_bad_pictures:
-        raise InputError(
-            f"{folder} has unusable files (--config.data.skip_bad_pictures=true leaves them out):"
-            + listing(skipped)
-        )
+        remedy = "--config.data.skip_bad_pictures=true leaves them out"
+        raise InputError(f"{folder} has unusable files ({remedy}):{listing(skipped)}")
     if skipped:
         log.warning("Skipped:%s", listing(skipped))
-    places = layouts.splits(scheme, [sources[n].name for n in good], [hashes[2 * n] for n in good])
-    if set(places) != set(SPLITS):
+    good = [source for source in sources if source not in faults]
+    places = split(scheme, [x.mask.stem for x in good], [keys[x].split("-")[0] for x in good])
+    if len(set(places)) < len(SPLITS):
         raise InputError(f"{folder} has too few different photos to hold any out")
-    ordered = sorted(zip(places, good, strict=True), key=lambda entry: SPLITS.index(entry[0]))
-    numbers = {split: np.flatnonzero([s == split for s, _ in ordered]) for split in SPLITS}
-    return Photos(
-        spec,
-        scheme,
-        [sources[n] for _, n in ordered],
-        [keys[n] for _, n in ordered],
-        numbers,
-        store,
-        skipped,
-    )
+    good = [good[at] for at in np.argsort(places, kind="stable")]
+    numbers = {name: np.flatnonzero(np.sort(places) == at) for at, name in enumerate(SPLITS)}
+    return Photos(spec, scheme, good, [keys[x] for x in good], numbers, store, skipped)
 
 
-class PhotoBatches(Epochs):
-    """Batches of training photos. `fetch`, if given, reads the inputs that travel with them."""
+def _read(source: Source, key: str, scheme: Scheme) -> tuple[np.ndarray, Labels]:
+    photo, mask = map(pictures.read_again, source, key.split("-"))
+    picture = pictures.decode(photo)
+    if not (labels := read_mask(mask, scheme, picture.size)).any():
+        raise InputError(_BLANK)
+    return np.asarray(picture), labels
 
-    unit = "pictures"
 
-    def __init__(self, rows: int, size: int, seed: int, shard: tuple[int, int], fetch: Any) -> None:
-        super().__init__(rows, size, seed)
-        self._shard, self._fetch = shard, fetch
+def _stored(
+    sources: dict[str, Source], scheme: Scheme, spec: PhotoSpec, cache_dir: Path
+) -> ExampleStore:
+    """For each key: the generators' view, a cut-out of each garment, and the parser's views."""
 
-    def __call__(self, step: int) -> dict[str, Any]:
-        """This process's rows of a step."""
-        items, real = (np.split(x, self._shard[1])[self._shard[0]] for x in self.chosen(step))
-        inputs = self._fetch(items) if self._fetch else {}
-        return {
-            "items": items.astype(np.int32),
-            "weight": real.astype(np.float32),
-            "inputs": inputs,
-        }
+    def make(key: str) -> Example:
+        photo, labels = _read(sources[key], key, scheme)
+        record: Example = framing.parser_views(photo, labels, spec)
+        labels = spec.as_edited(labels)
+        for label, name in enumerate(GARMENTS, TOP):
+            cut_out = label in labels and framing.cut_out(photo, labels == label)
+            record[name] = pictures.thumbnail(cut_out) if cut_out else b""
+        return record | framing.person(photo, labels, spec.size)
+
+    fields: Fields = {"pixels": (*spec.size, 3), "labels": spec.size, **dict.fromkeys(GARMENTS)}
+    fields |= {"scene": (spec.views, *spec.scene, 3), "scene_labels": (spec.views, *spec.scene)}
+    variant = scheme.name, *spec.size, *spec.scene, spec.views, spec.true_skirts
+    return ExampleStore(sources, fields, make, cache_dir, "-".join(map(str, variant)))

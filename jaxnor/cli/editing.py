@@ -37,9 +37,8 @@ def edit(args: Namespace) -> None:
         raise InputError("--index and --where go with --shop")
     shop = args.shop and jaxnor.Recommender(args.shop, index=args.index)
     names = ("mask", "garment", "change", "steps", "like", "where")
-    found = jaxnor.Editor(args.workdir).edit(
-        args.photo, shop=shop, **{name: getattr(args, name) for name in names}
-    )
+    options = {name: getattr(args, name) for name in names}
+    found = jaxnor.Editor(args.workdir).edit(args.photo, shop=shop, **options)
     found.save(args.out)
     print(f"{found.sentence} Score: {found.score_before:.2f} to {found.score_after:.2f}.")
     for rank, item in enumerate(found.shop, 1):
@@ -52,11 +51,9 @@ def worn_in_photo(args: Namespace, kinds: Sequence[str]) -> list[tuple[str, byte
     """The items that `complete --photo` gives: not of the kind sought, nor of an unknown one."""
     from jaxnor.data_pipeline.catalogue.kinds import kind_named
 
-    worn, sought = (
-        jaxnor.Editor(args.edit_workdir).garments(args.photo),
-        kind_named(args.kind or ""),
-    )
-    given = [garment for garment in worn if garment[0] in kinds and garment[0] != sought]
+    worn = jaxnor.Editor(args.edit_workdir).garments(args.photo)
+    sought = kind_named(args.kind or "")
+    given = [(kind, picture) for kind, picture in worn if kind in kinds and kind != sought]
     if not (given or args.item):
         found = " and ".join(kind for kind, _ in worn)
         raise InputError(

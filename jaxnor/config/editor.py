@@ -51,11 +51,7 @@ _SHAPE = group(
     halvings=(7, COUNT, "Of the picture. Fewer are taken where the map would be under 2 x 2."),
     residuals=(9, COUNT_OR_ZERO, "The generator's residual blocks."),
     squared=(10.0, AMOUNT_OR_ZERO, "The weight of the squared error."),
-    cross_entropy=(
-        0.0,
-        AMOUNT_OR_ZERO,
-        "The weight of a loss that the paper lacks.",
-    ),
+    cross_entropy=(0.0, AMOUNT_OR_ZERO, "The weight of a loss that the paper lacks."),
     kl=(1e-4, AMOUNT_OR_ZERO, "The weight of the VAE's divergence."),
 ) | _schedule("shape", 2e-4, 8, 100, 200)
 _TEXTURE = group(
@@ -88,12 +84,8 @@ _EDIT = group(
     "edit",
     step=(0.1, AMOUNT, "The size of each gradient step."),
     even_steps=(False, SWITCH, "Make the step a length. Otherwise a good outfit barely moves."),
-    photo_detail=(False, SWITCH, "Recolour the photo's own cloth, in place of generated pixels."),
-    real_cloth=(
-        False,
-        SWITCH,
-        "Carry cloth from the inventory, and bend the photo to the outline.",
-    ),
+    photo_detail=(False, SWITCH, "A stored run's name for real_cloth."),
+    real_cloth=(False, SWITCH, "Render with the inventory's cloth, in place of the GAN."),
     by_gain=(False, SWITCH, "Choose the garment that a typical one would best replace."),
     pull=(0.0, AMOUNT_OR_ZERO, "How much steps lean towards the typical garment."),
     least_gain=(0.0, SHARE, "An outfit is fine if its edit adds less to its probability."),

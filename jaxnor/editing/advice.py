@@ -4,16 +4,22 @@ import dataclasses
 
 import numpy as np
 
-from jaxnor.data_pipeline.photos.labels import BACKGROUND, GARMENTS, TOP, Labels
-from jaxnor.editing.maps import Pixels
-from jaxnor.editing.rendering import Rendering
+from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP, Labels
+from jaxnor.editing.maps import USUAL_HEIGHT, Pixels, scale_of
+from jaxnor.editing.plan import Rendering
 from jaxnor.model import lab
 
 # The least differences that are put in words.
-LIGHTNESS, COLOURFULNESS = 4.0, 4.0  # In Lab; about 2.3 can just be seen.
-LENGTH, WIDTH = 0.012, 0.05  # Shares of the person's height, and of the garment's width.
+COLOUR = 4.0  # In Lab; about 2.3 can just be seen.
+LENGTH = 0.012  # Of the person's height.
+WIDTH = 0.05  # Of the garment's width.
 VIVID = 30.0  # A colourfulness in Lab.
 _HUES = {"redder": 25, "yellower": 90, "greener": 160, "bluer": 265, "more purple": 320}  # Degrees.
+_CLOTHS = {
+    (False, True): "patterned",
+    (True, True): "differently patterned",
+    (True, False): "plain",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,10 +36,10 @@ class Difference:
     @classmethod
     def of(cls, photo: Pixels, labels: Labels, edit: Rendering, garment: int) -> "Difference":
         """Measures a rendering against its photo."""
-        old, new = labels == garment, edit.labels == garment
-        height = np.ptp(np.flatnonzero((labels != BACKGROUND).any(axis=1))) + 1
+        old = labels == garment
+        new = edit.labels == garment
         ends = [np.percentile(np.nonzero(x)[0], (1, 99)) for x in (old, new)]
-        lower_top, lower_hem = (ends[1] - ends[0]) / height
+        lower_top, lower_hem = (ends[1] - ends[0]) / (USUAL_HEIGHT * scale_of(labels))
         shared = old.any(axis=1) & new.any(axis=1)
         widths = new[shared].sum(axis=1) / old[shared].sum(axis=1)
         return cls(
@@ -58,7 +64,7 @@ def _either(value: float, least: float, more: str, less: str) -> list[str]:
 def _tint(before: np.ndarray, after: np.ndarray, is_new_cloth: bool) -> list[str]:
     """Words for a move in Lab's plane of colours. A vivid new cloth is named by its own hue."""
     shift = after - before
-    if np.hypot(*shift) < COLOURFULNESS:
+    if np.hypot(*shift) < COLOUR:
         return []
     if np.hypot(*before) - np.hypot(*after) > 0.7 * np.hypot(*shift):
         return ["more muted"]
@@ -67,35 +73,28 @@ def _tint(before: np.ndarray, after: np.ndarray, is_new_cloth: bool) -> list[str
     return [max(_HUES, key=lambda word: np.cos(np.radians(_HUES[word]) - angle))]
 
 
-def sentence(change: Difference, garment: int, fabric: str = "") -> str:
-    """Such as "Make the skirt shorter, darker and plain.". `fabric` is the last word, if any."""
+def sentence(
+    change: Difference, garment: int, patterned: tuple[bool, bool] = (False, False)
+) -> str:
+    """Such as "Make the skirt shorter and plain.". `patterned` is a `Rendering`'s."""
     name = GARMENTS[garment - TOP]
-    edge = (
-        ("lower-cut", "higher-cut")
-        if name in ("top", "dress")
-        else ("lower-waisted", "higher-waisted")
-    )
+    edge = "cut" if name in ("top", "dress") else "waisted"
     words = [
         *_either(change.lower_hem, LENGTH, "longer", "shorter"),
-        *_either(change.lower_top, 2 * LENGTH, *edge),
+        *_either(change.lower_top, 2 * LENGTH, f"lower-{edge}", f"higher-{edge}"),
         *_either(change.wider, WIDTH, "wider", "slimmer"),
-        *_either(change.after[0] - change.before[0], LIGHTNESS, "lighter", "darker"),
-        *_tint(change.before[1:], change.after[1:], bool(fabric)),
-        *[fabric] * bool(fabric),
+        *_either(change.after[0] - change.before[0], COLOUR, "lighter", "darker"),
+        *_tint(change.before[1:], change.after[1:], any(patterned)),
     ]
+    if any(patterned):
+        words.append(_CLOTHS[patterned])
     if not words:
         return f"Keep the {name}: the edit is too slight to name."
     return f"Make the {name} {' and '.join(filter(None, (', '.join(words[:-1]), words[-1])))}."
 
 
-def fabric(was_patterned: bool, is_patterned: bool) -> str:
-    """The word for a change of cloth."""
-    if is_patterned:
-        return "differently patterned" if was_patterned else "patterned"
-    return "plain" * was_patterned
-
-
-def needless(said: str, subject: str) -> str:
-    """A sentence about an edit that gains too little. `subject` is such as "This outfit"."""
+def fine(said: str, named: str | None) -> str:
+    """The sentence for an edit that gains too little. `named` is the garment asked for, if any."""
+    subject = f"The choice of {named}" if named else "This outfit"
     offer = f" For a change, m{said[1:]}" if said.startswith("Make") else ""
     return f"{subject} is fine.{offer}"

@@ -1,46 +1,74 @@
-"""The public way to edit a photo, and the files of an edit."""
+"""The editor of outfit photos, and the files of an edit."""
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from jaxnor import config as configs
+from jaxnor.config.compute import use_compilation_cache
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.files.folders import local_path, replacing
 from jaxnor.data_pipeline.files.json_files import write_json
-from jaxnor.data_pipeline.photos import labels as masks
-from jaxnor.data_pipeline.photos.framing import Frame
-from jaxnor.editing import rendering
-from jaxnor.editing.cut_outs import CutOut
-from jaxnor.editing.engine import NEAREST, EditEngine, Step
-from jaxnor.editing.painting import Plan
+from jaxnor.data_pipeline.photos import framing
+from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP, Labels, areas, read_mask, worn
+from jaxnor.editing import advice, cloth_renderer, gan_renderer, maps, networks
+from jaxnor.editing.maps import Pixels
+from jaxnor.editing.parsing import PhotoParser
+from jaxnor.editing.plan import Plan, Rendering
+from jaxnor.model.editor import fashionability
+from jaxnor.model.editor.codes import OutfitCodes
 from jaxnor.model.editor.fashionability import STEPS
+from jaxnor.runtime.neighbours import start_devices
+from jaxnor.storage.run_folder import RunFolder
+from jaxnor.storage.trained import finished_folder
+from jaxnor.storage.trained_editor import TrainedEditor, config_of
 
 FILES = ("edited.png", "changed.png", "steps.png", "edit.json")
-_PANEL = (400, 200)  # A step's height and width in the strip.
+CHANGES = ("both", "shape", "texture")
+KINDS = ("top", "bottom", "bottom", "dress")  # A catalogue's word for each of `GARMENTS`.
+NEAREST = 4
+LEAST_AREA = 0.15  # Of the largest garment. A cut-out of less no longer looks like clothing.
+CUT_OUT_SIDE = 384
+CUT_OUT_BORDER = 0.08  # Of the longer side, as a shop's picture has.
+PANEL = (400, 200)  # A step's height and width in the strip.
 
 File = str | Path | bytes
 
 log = logging.getLogger("jaxnor")
 
 
-class Shop(Protocol):
-    """What an edit asks of a `Recommender`."""
+class CutOut(NamedTuple):
+    """A worn garment as a recommender takes one: a JPEG of it alone on a white square."""
 
-    @property
-    def kinds(self) -> list[str]:
-        """The kinds of item that it knows."""
+    kind: str
+    picture: bytes
 
-    def similar(self, item: bytes, *, kind: str, k: int, where: Any) -> Sequence[Any]:
-        """Its items that look most like a picture."""
+    @classmethod
+    def of(cls, photo: Pixels, labels: Labels, garment: int) -> "CutOut":
+        """`garment` is its place among `GARMENTS`."""
+        alone = framing.cut_out(photo, labels == TOP + garment)
+        square = ImageOps.pad(alone, (max(alone.size),) * 2, color="white")
+        framed = ImageOps.expand(square, round(CUT_OUT_BORDER * square.width), "white")
+        return cls(KINDS[garment], pictures.thumbnail(framed, CUT_OUT_SIDE))
 
-    def thumbnail(self, item: str) -> bytes:
-        """An item's picture."""
+
+@dataclasses.dataclass(frozen=True)
+class Step:
+    """An edit after some steps, at the working size."""
+
+    rendering: Rendering
+    difference: advice.Difference
+    sentence: str
+    score: float
+    nearest: dict[str, bytes]  # A JPEG of each nearest inventory garment, by its photo's name.
+    cut_out: CutOut
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,61 +97,45 @@ class Edit:
     changed: Image.Image
     strip: Image.Image
     nearest: dict[str, bytes]
-    fine: bool = False
-    cloth: str | None = None
-    shop: Sequence[Offer] = ()
+    fine: bool
+    cloth: str | None
+    shop: Sequence[Offer]
 
     def save(self, out: str | Path) -> dict[str, Any]:
         """Writes the files into a folder, over those of an earlier edit. Returns `edit.json`."""
-        folder, pictured = local_path(out), (self.edited, self.changed, self.strip)
-        for name, picture in zip(FILES, pictured, strict=False):
+        folder = local_path(out)
+        for name, picture in zip(FILES, (self.edited, self.changed, self.strip), strict=False):
             with replacing(folder / name) as scratch:
                 picture.save(scratch, "PNG")
-
-        def written(name: str, content: bytes) -> dict[str, str]:
-            (folder / name).write_bytes(content)
-            return {"file": name}
-
         record: dict[str, Any] = {"format_version": 1}
         record |= {k: v for k, v in vars(self).items() if not isinstance(v, Image.Image)}
-        record["nearest"] = [
-            {"photo": name} | written(f"nearest-{rank}.jpg", content)
-            for rank, (name, content) in enumerate(self.nearest.items(), 1)
-        ]
-        record["shop"] = [
-            {k: v for k, v in vars(offer).items() if k != "picture"}
-            | written(f"shop-{rank}.jpg", offer.picture)
-            for rank, offer in enumerate(self.shop, 1)
-        ]
+        record["nearest"] = [{"photo": name, "picture": x} for name, x in self.nearest.items()]
+        record["shop"] = [dataclasses.asdict(offer) for offer in self.shop]
+        for name in ("nearest", "shop"):
+            for rank, entry in enumerate(record[name], 1):
+                entry["file"] = f"{name}-{rank}.jpg"
+                (folder / entry["file"]).write_bytes(entry.pop("picture"))
         write_json(folder / FILES[-1], record)
         return record
-
-
-def _read(given: File, what: str, decode: Any) -> Any:
-    try:
-        return decode(given if isinstance(given, bytes) else pictures.read_bytes(local_path(given)))
-    except InputError as error:
-        raise type(error)(f"{what if isinstance(given, bytes) else given}: {error}") from None
-
-
-def strip(plan: Plan, steps: dict[int, Step]) -> Image.Image:
-    """The person before the edit and after each number of steps, with the scores."""
-    (height, width), frame = _PANEL, Frame.of_person(plan.labels, _PANEL)
-    panels = {f"Photo: {plan.scores[0]:.1f}": plan.photo}
-    panels |= {f"K = {k}: {step.score:.1f}": step.rendering.pixels for k, step in steps.items()}
-    whole = Image.new("RGB", (width * len(panels), height + 28), "white")
-    for at, (caption, pixels) in enumerate(panels.items()):
-        whole.paste(Image.fromarray(frame.pixels(pixels, _PANEL)), (at * width, 0))
-        place = (at + 0.5) * width, height + 14
-        ImageDraw.Draw(whole).text(place, caption, "black", ImageFont.load_default(17), "mm")
-    return whole
 
 
 class Editor:
     """A finished run of Fashion++, for one thread at a time."""
 
     def __init__(self, workdir: str | Path) -> None:
-        self._edit_engine = EditEngine(workdir)
+        run = RunFolder(workdir)
+        self.config = config = config_of(run)
+        start_devices()
+        use_compilation_cache(config)
+        self.stored = stored = TrainedEditor.load(finished_folder(run))
+        self._params = jax.device_put(stored.params)
+        modules = networks.build(config, stored.scheme)
+        parser, self._vae, self._gan = (
+            networks.Network(modules[name], self._params[name]) for name in networks.STAGES
+        )
+        backbone = networks.Backbone(config, stored.backbone_digest)
+        spec = configs.section(framing.PhotoSpec, config.data)
+        self.parse = PhotoParser(parser, backbone, stored.scheme, spec)
 
     def edit(
         self,
@@ -134,7 +146,7 @@ class Editor:
         change: str = "both",
         steps: int = STEPS,
         like: str | None = None,
-        shop: Shop | None = None,
+        shop: Any = None,
         where: Any = None,
     ) -> Edit:
         """The edit of one garment that most quickly raises the outfit's score.
@@ -151,14 +163,13 @@ class Editor:
         """
         if steps not in range(1, STEPS + 1):
             raise InputError(f"the steps must be a whole number from 1 to {STEPS}, not {steps}")
-        edit_engine, stored = self._edit_engine, self._edit_engine.stored
-        whole, labels = self._opened(photo, mask)
-        plan = edit_engine.plan(whole, labels, garment, change, like)
-        spectrum = {k: edit_engine.step(plan, k) for k in range(1, STEPS + 1)}
-        chosen = spectrum[steps]
-        pixels, changed = rendering.enlarged(whole, plan.photo, chosen.rendering)
+        whole, labels = self._read(photo, mask)
+        plan = self.plan(whole, labels, garment, change, like)
+        spectrum = list(self.steps(plan))
+        chosen = spectrum[int(steps) - 1]
+        pixels, changed = chosen.rendering.enlarged(whole, plan.photo)
         return Edit(
-            garment=masks.GARMENTS[plan.garment],
+            garment=GARMENTS[plan.garment],
             sentence=chosen.sentence,
             score_before=float(plan.scores[0]),
             score_after=chosen.score,
@@ -167,31 +178,148 @@ class Editor:
             outline_change=chosen.difference.outline,
             edited=Image.fromarray(pixels),
             changed=Image.fromarray(changed).convert("L"),
-            strip=strip(plan, spectrum),
-            nearest={stored.names[n]: stored.cut_out(n, plan.garment) for n in chosen.nearest},
+            strip=_strip(plan, spectrum),
+            nearest=chosen.nearest,
             fine=plan.fine,
-            cloth=None if chosen.cloth is None else stored.names[chosen.cloth],
+            cloth=chosen.rendering.cloth,
             shop=_offers(shop, chosen.cut_out, where) if shop else [],
         )
 
-    def garments(self, photo: File, *, mask: File | None = None) -> list[tuple[str, bytes]]:
+    def garments(self, photo: File, *, mask: File | None = None) -> list[CutOut]:
         """The kind and the picture of each garment worn, as `Recommender.complete` takes items."""
-        return list(self._edit_engine.garments(*self._opened(photo, mask)))
+        pixels, labels = self._labelled(*self._read(photo, mask))
+        sizes = areas(labels)
+        shown = _choices(worn(labels), None) & (sizes > LEAST_AREA * sizes.max())
+        return [CutOut.of(pixels, labels, garment) for garment in np.flatnonzero(shown).tolist()]
 
-    def _opened(self, photo: File, mask: File | None) -> tuple[np.ndarray, np.ndarray | None]:
-        picture, scheme = (
-            _read(photo, "the photo", pictures.decode),
-            self._edit_engine.stored.scheme,
+    def plan(
+        self,
+        photo: Pixels,
+        labels: Labels | None = None,
+        garment: str | None = None,
+        change: str = "both",
+        like: str | None = None,
+    ) -> Plan:
+        """The first half of `edit`, for a decoded photo: the garment's code after each step."""
+        names = self.stored.names
+        if garment not in (None, *GARMENTS):
+            raise InputError(f"the garment must be one of {', '.join(GARMENTS)}, not {garment!r}")
+        if change not in CHANGES:
+            raise InputError(f"the change must be one of {', '.join(CHANGES)}, not {change!r}")
+        if like is not None and like not in names:
+            raise InputError(f"no training photo is named {like!r}; one is named {names[0]!r}")
+        photo, labels = self._labelled(photo, labels)
+        size = self.parse.spec.size
+        view = {name: x[None] for name, x in framing.person(photo, labels, size).items()}
+        texture = self._gan("encode", view["pixels"], view["labels"])
+        shape = self._vae("encode", view["labels"])
+        outfit = OutfitCodes.of(texture, shape, worn(view["labels"]), self.stored.scale)
+        free = [change != "shape"] * texture.shape[-1] + [change != "texture"] * shape.shape[-1]
+        allowed = np.outer(_choices(outfit.worn[0], garment), free)
+        spec = configs.section(fashionability.EditSpec, self.config.edit)
+        aim = None if like is None else names.index(like)
+        if aim is None:
+            given = outfit.codes, allowed[None], self.stored.inventory.typical()
+            edits = fashionability.edit(spec, self._params["classifier"], *given)
+            [chosen], [path], [scores] = jax.device_get(edits)
+        else:
+            chosen, path, scores = self._aimed(outfit.codes[0], allowed, aim)
+        return Plan(
+            stored=self.stored,
+            vae=self._vae,
+            gan=self._gan,
+            size=size,
+            photo=photo,
+            labels=labels,
+            texture=texture,
+            shape=shape,
+            garment=int(chosen),
+            was_named=garment is not None,
+            path=path[:, chosen],
+            scores=scores,
+            aim=aim,
+            fine=aim is None and bool(spec.is_fine(scores)),
         )
+
+    def steps(self, plan: Plan, counts: Sequence[int] = range(1, STEPS + 1)) -> Iterator[Step]:
+        """The second half: renders and describes the outfit after each number of steps."""
+        stored = self.stored
+        render = cloth_renderer.render if self.config.edit.real_cloth else gan_renderer.render
+        for count, made in zip(counts, render(plan, counts), strict=True):
+            difference = advice.Difference.of(plan.photo, plan.labels, made, plan.label)
+            sentence = advice.sentence(difference, plan.label, made.patterned)
+            if plan.fine:
+                sentence = advice.fine(sentence, GARMENTS[plan.garment] if plan.was_named else None)
+            [rows] = stored.inventory.nearest(plan.garment, plan.path[count, None], NEAREST)
+            nearest = {stored.names[row]: stored.cut_outs[row, plan.garment] for row in rows}
+            cut_out = CutOut.of(made.pixels, made.labels, plan.garment)
+            yield Step(made, difference, sentence, float(plan.scores[count]), nearest, cut_out)
+
+    def _read(self, photo: File, mask: File | None) -> tuple[Pixels, Labels | None]:
+        picture = _decoded(photo, "the photo", pictures.decode)
         if mask is None:
             return np.asarray(picture), None
-        labels = _read(mask, "the mask", lambda x: masks.read(x, scheme, picture.size))
+        labels = _decoded(mask, "the mask", read_mask, self.stored.scheme, picture.size)
         return np.asarray(picture), labels
 
+    def _labelled(self, photo: Pixels, labels: Labels | None) -> tuple[Pixels, Labels]:
+        """The photo at its working size, and its labels: those given, or else parsed ones."""
+        photo = maps.reduced(photo)
+        if labels is None:
+            labels = self.parse.spec.as_edited(self.parse(photo))
+        if not (labels := maps.resized(labels, photo)).any():
+            raise InputError("no person was found in the photo")
+        return photo, labels
 
-def _offers(shop: Shop, garment: CutOut, where: Any) -> list[Offer]:
+    def _aimed(self, outfit: np.ndarray, allowed: np.ndarray, row: int) -> tuple:
+        """Of the straight paths to an inventory outfit's garments, the one that ends best."""
+        aim = self.stored.inventory[np.array([row])]
+        if not len(shared := np.flatnonzero(allowed.any(axis=1) & aim.worn[0])):
+            name = self.stored.names[row]
+            found = " and ".join(np.array(GARMENTS)[aim.worn[0]]) or "no garment"
+            raise InputError(f"the photo {name} has none of the garments to edit, only: {found}")
+        moves = (aim.codes - outfit) * allowed * np.eye(4, dtype=np.float32)[shared, :, None]
+        shares = np.linspace(0, 1, STEPS + 1, dtype=np.float32)[:, None, None]
+        paths = outfit + shares * moves[:, None]
+        scores = np.asarray(fashionability.score(self._params["classifier"], jax.device_put(paths)))
+        best = scores[:, -1].argmax()
+        return shared[best], paths[best], scores[best]
+
+
+def _decoded(file: File, what: str, decode: Callable[..., Any], *more: Any) -> Any:
+    try:
+        content = file if isinstance(file, bytes) else pictures.read_bytes(local_path(file))
+        return decode(content, *more)
+    except InputError as error:
+        raise type(error)(f"{what if isinstance(file, bytes) else file}: {error}") from None
+
+
+def _choices(wearing: np.ndarray, garment: str | None) -> np.ndarray:
+    """For each of `GARMENTS`, whether it may be edited."""
+    if not wearing.any():
+        raise InputError(f"the person wears no garment that can be edited ({', '.join(GARMENTS)})")
+    if garment and not wearing[GARMENTS.index(garment)]:
+        found = " and ".join(np.array(GARMENTS)[wearing])
+        raise InputError(f"no {garment} was found in the photo, only: {found}")
+    return np.array(GARMENTS) == garment if garment else wearing
+
+
+def _strip(plan: Plan, steps: list[Step]) -> Image.Image:
+    """The person before the edit and after each step, with the scores."""
+    height, width = PANEL
+    frame = framing.Frame.of_person(plan.labels, PANEL)
+    strip = Image.new("RGB", (width * len(plan.scores), height + 28), "white")
+    for k, pixels in enumerate([plan.photo, *(step.rendering.pixels for step in steps)]):
+        strip.paste(Image.fromarray(frame.crop(pixels, PANEL)), (k * width, 0))
+        caption = f"{f'K = {k}' if k else 'Photo'}: {plan.scores[k]:.1f}"
+        place = (k + 0.5) * width, height + 14
+        ImageDraw.Draw(strip).text(place, caption, "black", ImageFont.load_default(17), "mm")
+    return strip
+
+
+def _offers(shop: Any, garment: CutOut, where: Any) -> list[Offer]:
     if garment.kind not in shop.kinds:
         log.warning("The shop has no %s; its kinds are %s.", garment.kind, ", ".join(shop.kinds))
         return []
     found = shop.similar(garment.picture, kind=garment.kind, k=NEAREST, where=where)
-    return [Offer(**vars(each), picture=shop.thumbnail(each.id)) for each in found]
+    return [Offer(x.id, x.kind, x.likeness, x.attributes, shop.thumbnail(x.id)) for x in found]

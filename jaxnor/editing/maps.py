@@ -1,17 +1,33 @@
-"""Measures and averages over a region of a picture."""
+"""Resizing, measuring, averaging and warping the maps of a picture."""
 
 import numpy as np
-import scipy.ndimage
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Bool, Float
+from PIL import Image
+from scipy.ndimage import distance_transform_edt, gaussian_filter, map_coordinates
 
+from jaxnor.data_pipeline.photos.framing import Pixels
 from jaxnor.data_pipeline.photos.labels import Labels
 
+WORKING_SIDE = 900  # Larger photos are edited at this size, and the difference is enlarged.
 USUAL_HEIGHT = 760  # Lengths in pixels are stated for a person this tall.
 
 Mask = Bool[np.ndarray, "height width"]
-Pixels = UInt8[np.ndarray, "height width 3"]
 Map = Float[np.ndarray, "height width"]
 Colours = Float[np.ndarray, "height width 3"]  # In Lab.
+Offsets = Float[np.ndarray, "height width 2"]  # In rows and columns, to where a pixel comes from.
+
+
+def reduced(photo: Pixels) -> Pixels:
+    """The photo at its working size."""
+    picture = Image.fromarray(photo)
+    picture.thumbnail((WORKING_SIDE, WORKING_SIDE))
+    return np.asarray(picture)
+
+
+def resized(values: np.ndarray, like: np.ndarray, smooth: bool = False) -> np.ndarray:
+    """A map or a picture at another's height and width."""
+    method = Image.Resampling.BILINEAR if smooth else Image.Resampling.NEAREST
+    return np.asarray(Image.fromarray(values).resize(like.shape[1::-1], method))
 
 
 def scale_of(labels: Labels) -> float:
@@ -21,20 +37,18 @@ def scale_of(labels: Labels) -> float:
 
 def depth(inside: Mask) -> Map:
     """The distance to a region's outline: positive inside it, and negative outside."""
-    edt = scipy.ndimage.distance_transform_edt
-    return np.where(inside, edt(np.pad(inside, 1))[1:-1, 1:-1] - 0.5, 0.5 - edt(~inside))
+    inwards = distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
+    return np.where(inside, inwards - 0.5, 0.5 - distance_transform_edt(~inside))
 
 
 def nearest(inside: Mask) -> tuple[np.ndarray, ...]:
     """An index that gives each pixel the value of the nearest one in a region."""
-    return tuple(
-        scipy.ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)
-    )
+    return tuple(distance_transform_edt(~inside, return_distances=False, return_indices=True))
 
 
 def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
     """A Gaussian average over a map's rows and columns."""
-    return scipy.ndimage.gaussian_filter(values.astype(np.float32), sigma, truncate=3, axes=(0, 1))
+    return gaussian_filter(values.astype(np.float32), sigma, truncate=3, axes=(0, 1))
 
 
 def averaged(values: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
@@ -49,9 +63,9 @@ def ramp(x: np.ndarray, start: float, end: float) -> np.ndarray:
     return (share * share * (3 - 2 * share)).astype(np.float32)
 
 
-def sampled(values: np.ndarray, offsets: Float[np.ndarray, "height width 2"]) -> np.ndarray:
+def sampled(values: np.ndarray, offsets: Offsets) -> np.ndarray:
     """Each pixel takes the value that lies some rows and columns away from it."""
     places = np.indices(offsets.shape[:2]) + np.moveaxis(offsets, -1, 0)
     planes = np.moveaxis(np.atleast_3d(values).astype(np.float32), -1, 0)
-    found = [scipy.ndimage.map_coordinates(x, places, order=1, mode="nearest") for x in planes]
+    found = [map_coordinates(x, places, order=1, mode="nearest") for x in planes]
     return np.stack(found, axis=-1).reshape(values.shape)

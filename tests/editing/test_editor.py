@@ -7,27 +7,29 @@ import shutil
 import jax
 import numpy as np
 import pytest
+import scipy.special
 from PIL import Image
 
 import jaxnor
 from jaxnor import config as configs
 from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.files import pictures
-from jaxnor.editing import swatches
-from jaxnor.editing.backbone import EditorBackbone
+from jaxnor.data_pipeline.photos.labels import TOP
+from jaxnor.editing import maps, swatches
+from jaxnor.editing.networks import Backbone
 from jaxnor.model import lab
 from jaxnor.model.editor import blocks
-from jaxnor.model.editor.texture import TextureGan, TextureSpec
-from jaxnor.storage.run_folder import RunFolder
+from jaxnor.model.editor.texture import TextureGan
 from jaxnor.training import step
 from tests import support
+from tests.model.test_editor import drawn_params
 from tests.support import cli
 
 
 @pytest.fixture
 def figure(tmp_path, monkeypatch):
     """A figure that no run has seen, in a top and pants, and larger than the working size."""
-    monkeypatch.setattr("jaxnor.editing.rendering.WORKING_SIDE", 360)
+    monkeypatch.setattr("jaxnor.editing.maps.WORKING_SIDE", 360)
     drawn = (figures.draw(np.random.default_rng(seed)) for seed in range(900, 999))
     photo, mask = next(pair for pair in drawn if 6 in np.asarray(pair[1]))
     photo.resize((320, 480)).save(tmp_path / "photo.png")
@@ -80,8 +82,7 @@ def test_a_photo_without_a_mask_is_parsed_and_texture_alone_keeps_the_outline(ed
 
 def test_an_aimed_edit_carries_that_garments_cloth(editor_run, figure):
     editor = jaxnor.Editor(editor_run)
-    stored = editor._edit_engine.stored
-    tops = ((name, stored.swatch(n, 0)) for n, name in enumerate(stored.names))
+    tops = zip(editor.stored.names, editor.stored.swatches[:, 0], strict=True)
     cloths = ((name, np.asarray(pictures.decode(x))) for name, x in tops if x)
     name, cloth = next(x for x in cloths if swatches.is_patterned(lab.from_rgb(x[1])))
     given = {"mask": figure / "mask.png", "garment": "top", "change": "texture"}
@@ -91,40 +92,62 @@ def test_an_aimed_edit_carries_that_garments_cloth(editor_run, figure):
     np.testing.assert_allclose(top.mean(axis=0), cloth.mean(axis=(0, 1)), atol=15)
 
 
-def test_an_outfit_is_called_fine_when_no_edit_gains_enough(editor_run, figure):
-    engine = jaxnor.Editor(editor_run)._edit_engine
-    engine.config.edit.least_gain = 0.9999999
-    photo, mask = (np.asarray(Image.open(figure / f"{name}.png")) for name in ("photo", "mask"))
+def arrays(folder):
+    return [np.asarray(Image.open(folder / f"{name}.png")) for name in ("photo", "mask")]
+
+
+def test_an_outfit_is_called_fine_only_when_no_edit_gains_enough(editor_run, figure):
+    editor = jaxnor.Editor(editor_run)
     for garment, start in ((None, "This outfit is fine."), ("top", "The choice of top is fine.")):
-        assert engine.step(engine.plan(photo, mask, garment, "both"), 10).sentence.startswith(start)
+        before, after = scipy.special.expit(editor.plan(*arrays(figure), garment).scores[[0, -1]])
+        for share, is_fine in ((0.99, False), (1.01, True)):
+            editor.config.edit.least_gain = float(share * (after - before))
+            plan = editor.plan(*arrays(figure), garment)
+            [last] = editor.steps(plan, [10])
+            assert plan.fine == last.sentence.startswith(start) == is_fine
 
 
-def test_a_run_keeps_the_form_of_the_config_that_it_began_with(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxnor.jobs.editor.job.train", lambda config, *_: config.data.parsed_size)
-    small = configs.load("fashionpp_small")
-    earlier = configs.override(small, dict(entry.split("=") for entry in small.earlier))
-    RunFolder(tmp_path / "old").update(config=earlier.to_dict())
-    for folder, size in (("old", 280), ("new", 504)):
-        assert jaxnor.train("fashionpp_small", data=tmp_path, workdir=tmp_path / folder) == size
+def test_the_papers_renderer_shows_the_gans_picture_of_the_edited_code(editor_run, figure):
+    editor = jaxnor.Editor(editor_run)
+    editor.config.edit.real_cloth = False
+    plan = editor.plan(*arrays(figure), "top", "texture")
+    texture = plan.texture.copy()
+    texture[0, TOP] = (plan.path[10] * editor.stored.scale)[:8]
+    small = plan.frame.crop(plan.labels, (32, 16))
+    generated = plan.frame.restore(plan.gan("generate", texture, small[None])[0], plan.photo.shape)
+    inside = maps.depth(plan.labels == TOP) > 4
+    expected = lab.to_rgb(generated * lab.SCALE + lab.CENTRE)[inside]
+    unedited, edited = (x.rendering.pixels[inside] for x in editor.steps(plan, [0, 10]))
+    np.testing.assert_allclose(edited, expected, atol=1)
+    assert np.abs(unedited - expected).max() > 5
+
+
+def test_an_editor_without_swatches_gives_its_stored_scores_and_dyes(stored):
+    expected = json.loads((stored / "edit.json").read_text())
+    editor = jaxnor.Editor(stored / "editor")
+    found = editor.edit(stored / "figure.jpg").save(stored / "out")
+    assert editor.config.edit.real_cloth
+    assert (found["garment"], found["cloth"]) == (expected["garment"], None)
+    assert found["nearest"] == expected["nearest"]
+    for name in ("score_before", "scores", "colour_change"):
+        assert found[name] == pytest.approx(expected[name], rel=0.02, abs=0.01)
 
 
 def test_a_narrow_picture_gives_the_middle_and_the_last_blocks_tokens(tmp_path):
     folder = support.write_backbone(tmp_path, "dinov2")
     changes = {"backbone.name": str(folder), "data.parsed_size": 28, "backbone.middle_block": 1}
-    config, scenes = (
-        configs.override(configs.load("fashionpp"), changes),
-        support.backbone_pictures(),
-    )
-    middle, last = np.split(EditorBackbone(config).tokens(scenes), 2, axis=-1)
+    config = configs.override(configs.load("fashionpp"), changes)
+    scenes = support.backbone_pictures()
+    middle, last = np.split(Backbone(config).tokens(scenes), 2, axis=-1)
     np.testing.assert_allclose(
         last[:, -1, -1], support.backbone_case("dinov2")["last_token"], atol=2e-3
     )
     assert np.abs(middle - last).max() > 0.1
     config.data.close_up_width = 12
-    assert EditorBackbone(config).tokens(scenes[:, :, :12]).shape == (2, 7, 3, 32)
+    assert Backbone(config).tokens(scenes[:, :, :12]).shape == (2, 7, 3, 32)
     config.data.close_up_width = 13
     with pytest.raises(jaxnor.InputError, match=r"close_up_width=13 .* a multiple of 4"):
-        EditorBackbone(config).tokens(scenes)
+        Backbone(config).tokens(scenes)
 
 
 def test_what_cannot_be_edited_gets_one_clear_error(editor_run, figure, capsys):
@@ -173,7 +196,7 @@ def test_a_backbone_gives_tokens_and_a_perceptual_gradient(tmp_path):
         "texture.perceptual_blocks": 2,
     }
     changes["backbone.name"] = str(support.write_backbone(tmp_path, "dinov2"))
-    backbone = EditorBackbone(configs.override(configs.load("fashionpp"), changes))
+    backbone = Backbone(configs.override(configs.load("fashionpp"), changes))
     pictures = support.backbone_pictures()
     tokens = backbone.cached_tokens(["a", "b"], lambda at: pictures[at])
     np.testing.assert_array_equal(backbone.cached_tokens(["b"], None), tokens[1:])
@@ -182,9 +205,10 @@ def test_a_backbone_gives_tokens_and_a_perceptual_gradient(tmp_path):
     gradient = jax.jit(jax.grad(lambda x: perceive(x)[1][..., 0].sum()))
     assert np.abs(gradient(jax.device_put(pictures[:, ::2] / 1.0))).min() > 0
 
-    gan = TextureGan(TextureSpec(2, 8, 2, 2, 2, halvings=1, residuals=0), perceive)
+    gan = TextureGan(2, perceive, 8, 2, 2, 2, halvings=1, residuals=0)
     inputs = {"pixels": pictures[:, :16, :16], "labels": np.ones((2, 16, 16), np.uint8)}
     batch = blocks.PhotoBatch(np.arange(2, dtype=np.int32), np.ones(2, np.float32), inputs)
-    params = blocks.initial_params(gan, 0, {name: x[:1] for name, x in inputs.items()})
-    _, losses = jax.jit(functools.partial(step.gradients, gan))(params, batch, jax.random.key(0))
-    assert losses["perceptual"] > 0
+    params = drawn_params(gan)
+    gradients = functools.partial(step.gradients, gan)
+    loss = jax.jit(lambda *given: gradients(*given)[1]["perceptual"])  # Only this is compiled.
+    assert loss(params, batch, jax.random.key(0)) > 0

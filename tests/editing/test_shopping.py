@@ -8,7 +8,7 @@ from PIL import Image
 
 import jaxnor
 from jaxnor.data_pipeline.photos.labels import PANTS, TOP
-from jaxnor.editing import cut_outs
+from jaxnor.editing.editor import CutOut
 from tests.support import cli
 
 
@@ -21,9 +21,11 @@ def figure(editor_run):
 
 
 def test_a_cut_out_is_the_garment_alone_on_a_white_square(tmp_path):
-    photo, labels = np.zeros((200, 100, 3), np.uint8), np.zeros((200, 100), np.uint8)
-    labels[20:120, 30:80], labels[120:] = TOP, PANTS
-    kind, picture = cut_outs.of(photo, labels, TOP)
+    photo = np.zeros((200, 100, 3), np.uint8)
+    labels = np.zeros((200, 100), np.uint8)
+    labels[20:120, 30:80] = TOP
+    labels[120:] = PANTS
+    kind, picture = CutOut.of(photo, labels, 0)
     (tmp_path / "top.jpg").write_bytes(picture)
     dark = np.asarray(Image.open(tmp_path / "top.jpg").convert("L")) < 128
     assert (kind, dark.shape, dark.sum()) == ("top", (116, 116), 100 * 50)
@@ -32,9 +34,10 @@ def test_a_cut_out_is_the_garment_alone_on_a_white_square(tmp_path):
 @pytest.mark.parametrize("fixture", ["run", "plus_run"])
 def test_an_items_own_picture_looks_most_like_it(request, fixture, wardrobe):
     shop = jaxnor.Recommender(request.getfixturevalue(fixture))
-    picture = wardrobe / "images/top-0007.jpg"
-    first, *others = shop.similar(picture.read_bytes() + b"\0", kind="top", k=20)
-    assert "top-0007" in [x.id for x in (first, *others)]
+    for item in ("top-0007", "top-0031", "bottom-0012"):
+        picture = (wardrobe / f"images/{item}.jpg").read_bytes() + b"\0"  # Its hash is new.
+        first, second = shop.similar(picture, kind=item.split("-")[0], k=2)
+        assert (first.id, first.likeness > second.likeness) == (item, True)
     assert "top-0007" not in [x.id for x in shop.similar("top-0007", k=200)]
     assert {x.attributes["colour"] for x in shop.similar("top-0007", where="colour=red")} == {"red"}
 

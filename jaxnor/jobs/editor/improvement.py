@@ -1,16 +1,16 @@
-"""Fashion improvement against amount of change (supplement, section IV), on spoiled outfits."""
+"""Fashion improvement against amount of change (supplement, section IV), with its baselines."""
 
-from typing import Any, NamedTuple
+import dataclasses
+import functools
+from typing import Any
 
 import jax
 import numpy as np
 
 from jaxnor.model.editor import fashionability
-from jaxnor.model.editor.codes import Outfits
-from jaxnor.model.editor.fashionability import STEPS, EditSpec
+from jaxnor.model.editor.codes import OutfitCodes
 from jaxnor.runtime.chunks import in_chunks
 
-SWAPS_EACH = 4  # Held-out negatives for each garment worn.
 MOST_NEGATIVES = 3240  # The paper's number, as reported by others.
 SENSITIVITY = (5, 20)  # Other sizes of the ground-truth set.
 
@@ -19,20 +19,19 @@ _score = jax.jit(fashionability.score)
 
 def scores(params: Any, codes: np.ndarray) -> np.ndarray:
     """The classifier's logit for any number of outfits."""
-    return in_chunks(lambda x: _score(params, x), 256, codes)
+    return in_chunks(functools.partial(_score, params), 256, codes)
 
 
-def balanced_accuracy(params: Any, outfits: Outfits, swaps: np.ndarray) -> float | None:
+def balanced_accuracy(params: Any, outfits: OutfitCodes, swaps: np.ndarray) -> float | None:
     """The mean of the shares of real and of spoiled outfits that are judged rightly."""
     if not len(swaps):
         return None
-    real = scores(params, outfits.codes[outfits.worn.any(axis=1)])
-    return float(
-        ((real > 0).mean() + (scores(params, outfits.spoiled(swaps).codes) <= 0).mean()) / 2
-    )
+    real = scores(params, outfits.codes[outfits.worn.any(axis=1)]) > 0
+    spoiled = scores(params, outfits.spoiled(swaps).codes) <= 0
+    return float((real.mean() + spoiled.mean()) / 2)
 
 
-def ground_truth(held: Outfits, swap: np.ndarray) -> np.ndarray:
+def ground_truth(held: OutfitCodes, swap: np.ndarray) -> np.ndarray:
     """The swapped label's garments in other held-out outfits, those most like the rest first.
 
     The outfit itself and its donor are left out: the donor's garment would be at distance zero.
@@ -43,120 +42,88 @@ def ground_truth(held: Outfits, swap: np.ndarray) -> np.ndarray:
     return held.codes[others[np.argsort((gaps**2).sum(axis=(1, 2)), kind="stable")], garment]
 
 
-def _fashion_only(params: Any, inventory: Outfits, outfit: np.ndarray, garment: int) -> np.ndarray:
-    options = inventory.codes[inventory.worn[:, garment], garment]
-    tried = np.tile(outfit, (len(options), 1, 1))
-    tried[:, garment] = options
-    return options[scores(params, tried).argmax()]
+@dataclasses.dataclass(frozen=True)
+class Methods:
+    """Fashion++ and its baselines, each of which mends an outfit with an inventory garment."""
 
+    spec: fashionability.EditSpec
+    params: Any  # The classifier's.
+    inventory: OutfitCodes
 
-class Proposal(NamedTuple):
-    """A method's answer to each spoiled outfit. `declined` is where it calls the outfit fine."""
+    def edited(self, outfits: OutfitCodes, allowed: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each outfit: the garment edited, its code after each step, and whether it is fine."""
+        free = np.broadcast_to(allowed[..., None], outfits.codes.shape)
+        given = self.spec, self.params, outfits.codes, free, self.inventory.typical()
+        garments, path, logits = jax.device_get(fashionability.edit(*given))
+        return garments, path[np.arange(len(path)), 1:, garments], self.spec.is_fine(logits)
 
-    garments: np.ndarray  # The label changed.
-    codes: np.ndarray  # The new garment: [outfit, step, code].
-    declined: np.ndarray | np.bool_ = np.False_
+    def evaluate(self, held: OutfitCodes, swaps: np.ndarray, neighbours: int) -> dict | None:
+        """Medians for each method, which is scored on the inventory garment that it retrieves.
 
+        Improvement is the swapped garment's least distance to its ground truth before the edit,
+        over that after; editing another garment, or calling the outfit fine, leaves it at 1.
+        Change is the distance moved, less the distance to the nearest inventory garment.
+        """
+        usable = (held.worn.sum(axis=0) > 2) & self.inventory.worn.any(axis=0)
+        swaps = np.random.default_rng(0).permutation(swaps[usable[swaps[:, 1]]])[:MOST_NEGATIVES]
+        if not len(swaps):
+            return None
+        spoiled = held.spoiled(swaps)
+        sizes = sorted({neighbours, *SENSITIVITY})
+        truths = [ground_truth(held, swap)[: sizes[-1]] for swap in swaps]
 
-def _edited(
-    spec: EditSpec, params: Any, inventory: Outfits, outfits: Outfits, allowed: np.ndarray
-) -> tuple:
-    free = np.broadcast_to(allowed[..., None], outfits.codes.shape)
-    return jax.device_get(
-        fashionability.edit(spec, params, outfits.codes, free, inventory.typical())
-    )
+        def distance(codes: np.ndarray, size: int) -> np.ndarray:
+            gaps = (x[:, None] - truth[:size] for x, truth in zip(codes, truths, strict=True))
+            return np.stack([np.linalg.norm(x, axis=-1).min(axis=1) for x in gaps]) + 1e-9
 
-
-def called_fine(spec: EditSpec, params: Any, inventory: Outfits, outfits: Outfits) -> float:
-    """The share of outfits that the editor sees no need to change."""
-    return float(spec.is_fine(_edited(spec, params, inventory, outfits, outfits.worn)[2]).mean())
-
-
-def _proposals(
-    spec: EditSpec, params: Any, inventory: Outfits, spoiled: Outfits, swapped: np.ndarray
-) -> dict[str, Proposal]:
-    rows, rng = np.arange(len(swapped)), np.random.default_rng(0)
-
-    def retrieved(garments: np.ndarray, wanted: np.ndarray) -> Proposal:
-        found = [
-            inventory.codes[inventory.nearest(g, x, 1)[:, 0], g]
-            for g, x in zip(garments.tolist(), wanted, strict=True)
-        ]
-        return Proposal(garments, np.stack(found))
-
-    def edited(allowed: np.ndarray, *, may_decline: bool) -> Proposal:
-        garments, path, logits = _edited(spec, params, inventory, spoiled, allowed)
-        found = retrieved(garments, path[rows, 1:, garments])
-        return found._replace(declined=spec.is_fine(logits) & may_decline)
-
-    best = [
-        _fashion_only(params, inventory, x, g) for x, g in zip(spoiled.codes, swapped, strict=True)
-    ]
-    drawn = [rng.choice(inventory.codes[inventory.worn[:, g], g]) for g in swapped]
-    return {
-        "fashionpp": edited(np.eye(4, dtype=bool)[swapped], may_decline=False),
-        "automatic": edited(spoiled.worn & inventory.worn.any(axis=0), may_decline=True),
-        "similarity_only": retrieved(swapped, spoiled.codes[rows, swapped, None]),
-        "fashion_only": Proposal(swapped, np.stack(best)[:, None]),
-        "random": Proposal(swapped, np.stack(drawn)[:, None]),
-    }
-
-
-def evaluate(
-    spec: EditSpec,
-    params: Any,
-    inventory: Outfits,
-    held: Outfits,
-    swaps: np.ndarray,
-    neighbours: int,
-) -> dict[str, Any] | None:
-    """Medians for each method, which is scored on the inventory garment that it retrieves.
-
-    Improvement is the swapped garment's least distance to its ground truth before the edit, over
-    that after; editing another garment, or calling the outfit fine, leaves it at 1. Change is the
-    distance moved, less the distance to the nearest inventory garment.
-    """
-    usable = (held.worn.sum(axis=0) > 2) & inventory.worn.any(axis=0)
-    swaps = np.random.default_rng(0).permutation(swaps[usable[swaps[:, 1]]])[:MOST_NEGATIVES]
-    if not len(swaps):
-        return None
-    spoiled, rows, swapped = held.spoiled(swaps), np.arange(len(swaps)), swaps[:, 1]
-    truths = [ground_truth(held, swap)[: max(neighbours, *SENSITIVITY)] for swap in swaps]
-
-    def distance(garments: np.ndarray, size: int) -> np.ndarray:
-        gaps = (
-            np.linalg.norm(x[:, None] - truth[:size], axis=-1)
-            for x, truth in zip(garments, truths, strict=True)
-        )
-        return np.stack([each.min(axis=1) for each in gaps]) + 1e-9
-
-    results: dict[str, Any] = {"negatives": len(swaps)}
-    proposals = _proposals(spec, params, inventory, spoiled, swapped)
-    for method, (garments, after, declined) in proposals.items():
-        is_right = (garments == swapped) & ~declined
-        before = spoiled.codes[rows, garments, None]
-        least = [
-            inventory.codes[inventory.nearest(g, x, 1)[0], g]
-            for g, x in zip(garments.tolist(), before, strict=True)
-        ]
-        change = np.linalg.norm(after - before, axis=-1) - np.linalg.norm(least - before, axis=-1)
-        gains = {
-            size: np.where(is_right[:, None], distance(before, size) / distance(after, size), 1)
-            for size in (neighbours, *SENSITIVITY)
-        }
-        results[method] = {
-            "improvement": float(np.median(gains[neighbours][:, -1])),
-            "change": float(np.median(change[:, -1])),
-            "improved": float((gains[neighbours][:, -1] > 1).mean()),
-            "right_garment": float(is_right.mean()),
-            "called_fine": float(declined.mean()),
-            "improvement_by_set_size": {
-                str(m): float(np.median(gains[m][:, -1])) for m in sorted(gains)
-            },
-        }
-        if after.shape[1] == STEPS:
-            curves = {"improvement": gains[neighbours], "change": change}
-            results[method]["by_step"] = {
-                k: np.median(x, axis=0).tolist() for k, x in curves.items()
+        results: dict[str, Any] = {"negatives": len(swaps)}
+        for method, (garments, wanted, fine) in self._proposals(spoiled, swaps[:, 1]).items():
+            is_right = (garments == swaps[:, 1]) & ~fine
+            before = spoiled.codes[np.arange(len(swaps)), garments, None]
+            after = self._retrieved(garments, wanted)
+            least = np.linalg.norm(self._retrieved(garments, before) - before, axis=-1)
+            change = np.median(np.linalg.norm(after - before, axis=-1) - least, axis=0).tolist()
+            gains = {
+                size: np.where(is_right[:, None], distance(before, size) / distance(after, size), 1)
+                for size in sizes
             }
-    return results
+            medians = {size: np.median(x, axis=0).tolist() for size, x in gains.items()}
+            results[method] = {
+                "improvement": medians[neighbours][-1],
+                "change": change[-1],
+                "improved": float((gains[neighbours][:, -1] > 1).mean()),
+                "right_garment": float(is_right.mean()),
+                "called_fine": float(fine.mean()),
+                "improvement_by_set_size": {str(size): x[-1] for size, x in medians.items()},
+            }
+            if len(change) > 1:
+                results[method]["by_step"] = {"improvement": medians[neighbours], "change": change}
+        return results
+
+    def _proposals(self, spoiled: OutfitCodes, swapped: np.ndarray) -> dict[str, tuple]:
+        """Each method's answers, as `edited` gives them. Only the automatic one may decline."""
+        never = np.zeros(len(swapped), bool)
+        rng = np.random.default_rng(0)
+        best = [self._best(outfit, g) for outfit, g in zip(spoiled.codes, swapped, strict=True)]
+        drawn = [rng.choice(self.inventory.garments(garment)) for garment in swapped]
+        own = spoiled.codes[np.arange(len(swapped)), swapped]
+        return {
+            "fashionpp": (*self.edited(spoiled, np.eye(4, dtype=bool)[swapped])[:2], never),
+            "automatic": self.edited(spoiled, spoiled.worn & self.inventory.worn.any(axis=0)),
+            "similarity_only": (swapped, own[:, None], never),
+            "fashion_only": (swapped, np.stack(best)[:, None], never),
+            "random": (swapped, np.stack(drawn)[:, None], never),
+        }
+
+    def _best(self, outfit: np.ndarray, garment: int) -> np.ndarray:
+        """The inventory garment that gives an outfit its highest score."""
+        options = self.inventory.garments(garment)
+        tried = np.tile(outfit, (len(options), 1, 1))
+        tried[:, garment] = options
+        return options[scores(self.params, tried).argmax()]
+
+    def _retrieved(self, garments: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """The inventory's nearest to each of the codes [outfit, step, code]."""
+        pairs = zip(garments, wanted, strict=True)
+        rows = np.stack([self.inventory.nearest(garment, x, 1)[:, 0] for garment, x in pairs])
+        return self.inventory.codes[rows, garments[:, None]]

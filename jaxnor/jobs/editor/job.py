@@ -15,16 +15,17 @@ from jaxnor import config as configs
 from jaxnor.config.compute import use_compilation_cache
 from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.demo.wardrobe import SYNTHETIC_MARK
+from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import new_folder, sole_writer, writable_cache
 from jaxnor.data_pipeline.files.json_files import read_json, write_json
 from jaxnor.data_pipeline.photos import labels
 from jaxnor.data_pipeline.photos.framing import PhotoSpec
 from jaxnor.data_pipeline.photos.photo_set import Photos, prepare
 from jaxnor.editing import maps, networks, swatches
-from jaxnor.editing.backbone import EditorBackbone
-from jaxnor.editing.engine import EditEngine
-from jaxnor.jobs.editor import fidelity, judging, report, samples
-from jaxnor.jobs.editor.stages import Stage
+from jaxnor.editing.editor import Editor
+from jaxnor.jobs.editor import report, samples
+from jaxnor.jobs.editor.classifier import ClassifierStage
+from jaxnor.jobs.editor.stages import BY_NAME, Stage, parser_ious
 from jaxnor.runtime import hosts
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.storage.trained_editor import TrainedEditor
@@ -34,9 +35,7 @@ MODEL = "model"
 log = logging.getLogger("jaxnor")
 
 
-def train(
-    config: ConfigDict, data: str | Path | None, run: RunFolder, demo: dict[str, Any]
-) -> dict[str, Any]:
+def train(config: ConfigDict, data: str | Path | None, run: RunFolder, demo: dict) -> dict:
     """Returns `metrics.json`'s content, on the first process."""
     networks.check(config)
     with hosts.together():  # All check the folder before it is written.
@@ -44,21 +43,22 @@ def train(
         cache = writable_cache()
         use_compilation_cache(config)
         folder = figures.cached(cache) if data is None else Path(data)
-        backbone = EditorBackbone(config)
-        fingerprints, perceive = {"backbone weights": backbone.digest}, backbone.perceive()
+        backbone = networks.Backbone(config)
+        fingerprints = {"backbone weights": backbone.digest}
+        perceive = backbone.perceive()
         photos = prepare(folder, configs.section(PhotoSpec, config.data), cache)
         worn = np.stack([labels.worn(x) for x in photos.column("labels", range(len(photos.keys)))])
-        judging.check(worn[photos.splits["train"]])
+        if worn[photos.splits["train"]].sum(axis=0).max() < 2:  # No negative could be made.
+            problem = "no top, skirt, pants or dress is in two training masks"
+            raise InputError(f"{problem}; check their labels")
         fingerprints |= photos.fingerprints()
         run.check_data(fingerprints)
         evaluated = run.has_model() and run.metrics.exists()
     counts = {split: len(numbers) for split, numbers in photos.splits.items()}
     shown = ", ".join(f"{count:,} {split}" for split, count in counts.items())
     log.info("Photos with %s's labels: %s.", photos.scheme.name, shown)
-    stages = {
-        name: Stage(name, x, config, photos, backbone)
-        for name, x in networks.build(config, photos.scheme, perceive).items()
-    }
+    modules = networks.build(config, photos.scheme, perceive)
+    stages = {name: BY_NAME[name](name, x, config, photos, backbone) for name, x in modules.items()}
     leads = jax.process_index() == 0
     with contextlib.ExitStack() as held:
         with hosts.together():
@@ -72,69 +72,43 @@ def train(
                 }
                 run.begin(config, demo, fingerprints, facts)
         with hosts.together():
-            if evaluated:
-                stages = _with_stored_weights(stages, run)
+            if evaluated:  # It is evaluated again from its model, which lacks the ablation's GAN.
+                params = jax.device_put(TrainedEditor.load(run.path / MODEL).params)
+                stages = {name: stages[name] for name in networks.STAGES}
+                for name, stage in stages.items():
+                    stage.network.params = params[name]
             else:
                 progress = {name: dataclasses.asdict(x.train(run)) for name, x in stages.items()}
                 if leads:
                     run.update(progress=progress)
-            return _finish(config, run, photos, worn, stages, backbone) if leads else {}
-
-
-def _with_stored_weights(stages: dict[str, Stage], run: RunFolder) -> dict[str, Stage]:
-    """A finished run is evaluated again from its model, which has all but the ablation's GAN."""
-    params = TrainedEditor.load(run.path / MODEL).params
-    for name in stages.keys() & params.keys():
-        stages[name].network.params = jax.device_put(params[name])
-    return {name: stage for name, stage in stages.items() if name in params}
+            return _finish(config, run, photos, worn, stages) if leads else {}
 
 
 def _finish(
-    config: ConfigDict,
-    run: RunFolder,
-    photos: Photos,
-    worn: np.ndarray,
-    stages: dict[str, Stage],
-    backbone: EditorBackbone,
+    config: ConfigDict, run: RunFolder, photos: Photos, worn: np.ndarray, stages: dict[str, Stage]
 ) -> dict[str, Any]:
     log.info("Training the classifier, and evaluating.")
-    codes = {name: stage.encode() for name, stage in stages.items() if name != "parser"}
-    judge, rows = judging.Judge(config, codes, worn, photos.splits), photos.splits["train"]
+    generators = {name: stage for name, stage in stages.items() if name != "parser"}
+    codes = {name: stage.encode() for name, stage in generators.items()}
+    classifier = ClassifierStage(config, codes, worn, photos.splits)
     if not (run.path / MODEL).exists():
-        params = {
-            name: dict(jax.device_get(stages[name].network.params))
-            for name in ("parser", "shape", "texture")
-        }
-        del params["texture"]["discriminators"]
-        cut_outs = zip(*(photos.column(name, rows) for name in labels.GARMENTS), strict=True)
-        cloths = _swatches(photos, rows)
-        stored = TrainedEditor(
-            photos.scheme,
-            backbone.digest,
-            params | {"classifier": judge.fit()},
-            judge.scale,
-            judge.outfits[rows],
-            [photos.sources[row].name for row in rows],
-            [content for outfit in cut_outs for content in outfit],
-            [swatch.jpeg() if swatch else b"" for swatch in cloths],
-            np.array([bool(swatch and swatch.is_even) for swatch in cloths]).reshape(len(rows), -1),
-        )
+        trained = _trained(photos, stages, classifier)
         with new_folder(run.path / MODEL) as folder:
-            stored.save(folder)
+            trained.save(folder)
     run.update(model=MODEL)
-    edit_engine = EditEngine(run.path)
+    editor = Editor(run.path)
     if run.metrics.exists():  # No setting that may change has any effect on these.
         metrics = read_json(run.metrics)
     else:
         metrics = {
-            split: {"parser": fidelity.of_masks(edit_engine.parse, photos, split)}
-            | {name: stage.measure(split) for name, stage in stages.items() if name != "parser"}
+            split: {"parser": parser_ious(editor.parse, photos, split)}
+            | {name: stage.measure(split) for name, stage in generators.items()}
             for split in ("valid", "test")
         }
-        metrics["valid"]["ablation"] = judge.ablation()
+        metrics["valid"]["ablation"] = classifier.ablation()
     for split in metrics:
-        metrics[split] |= judge.measure(edit_engine.stored.params["classifier"], split)
-    metrics["test"]["pictures"], shown = samples.edited(edit_engine, photos)
+        metrics[split] |= classifier.measure(editor.stored.params["classifier"], split)
+    metrics["test"]["pictures"], shown = samples.edited(editor, photos)
     write_json(run.metrics, metrics)
     run.update(finished=True)
     report.write(run, metrics, shown)
@@ -142,13 +116,26 @@ def _finish(
     return metrics
 
 
-def _swatches(photos: Photos, numbers: np.ndarray) -> list[swatches.Swatch | None]:
-    """Of each photo's each garment."""
+def _trained(
+    photos: Photos, stages: dict[str, Stage], classifier: ClassifierStage
+) -> TrainedEditor:
+    def cut(number: int) -> list[swatches.Swatch]:
+        photo, mask = photos.whole(number)
+        mask = photos.spec.as_edited(mask)
+        return [swatches.cut(photo, mask == label, maps.scale_of(mask)) for label in labels.EDITED]
 
-    def of_photo(number: int) -> list[swatches.Swatch | None]:
-        photo, found = photos.whole(number)
-        found, garments = photos.spec.as_edited(found), range(labels.TOP, labels.DRESS + 1)
-        return [swatches.cut(photo, found == label, maps.scale_of(found)) for label in garments]
-
-    cut = thread_map(of_photo, numbers, desc="cutting swatches", unit=" photos", delay=3)
-    return [swatch for outfit in cut for swatch in outfit]
+    rows = photos.splits["train"]
+    cloths = thread_map(cut, rows, desc="cutting swatches", unit=" photos", delay=3)
+    params = {name: dict(jax.device_get(stages[name].network.params)) for name in networks.STAGES}
+    del params["texture"]["discriminators"]
+    return TrainedEditor(
+        scheme=photos.scheme,
+        backbone_digest=stages["parser"].backbone.digest,
+        params=params | {"classifier": classifier.fit(classifier.outfits.codes)},
+        scale=classifier.scale,
+        inventory=classifier.outfits[rows],
+        names=[photos.sources[row].mask.stem for row in rows],
+        cut_outs=np.array([photos.column(name, rows) for name in labels.GARMENTS], object).T,
+        swatches=np.array([[x.jpeg for x in outfit] for outfit in cloths], object),
+        even=np.array([[x.is_even for x in outfit] for outfit in cloths]),
+    )

@@ -22,11 +22,10 @@ def _curves(progress: dict[str, Any]) -> str:
     columns = figure.subplots(2, len(progress), sharex="col").T
     for (above, below), (stage, record) in zip(columns, progress.items(), strict=True):
         for axis, rows in ((above, record["losses"]), (below, record["epochs"])):
+            steps = [row["step"] for row in rows]
+            style = {"marker": "."} if axis is below else {"linewidth": 1}
             for name in (name for name in rows[0] if name not in ("step", "epoch")):
-                style = {"marker": "."} if axis is below else {"linewidth": 1}
-                axis.plot(
-                    [row["step"] for row in rows], [row[name] for row in rows], label=name, **style
-                )
+                axis.plot(steps, [row[name] for row in rows], label=name, **style)
             axis.legend(frameon=False, fontsize=8)
         above.set(title=f"{stage}: losses", yscale="log")
         below.set(title="validation", xlabel="step")
@@ -38,10 +37,8 @@ def _trade_off(edits: dict[str, Any]) -> str:
     axis = figure.subplots()
     for (method, title), marker in zip(METHODS.items(), "ov^sD", strict=True):
         points = edits[method].get("by_step", edits[method])
-        line = "-" * ("by_step" in edits[method])
-        axis.plot(
-            points["change"], points["improvement"], marker + line, label=title, ms=5 if line else 8
-        )
+        style = {"ms": 5} if "by_step" in edits[method] else {"ms": 8, "linestyle": ""}
+        axis.plot(points["change"], points["improvement"], marker=marker, label=title, **style)
     axis.axhline(1, color="grey", linestyle=":")
     axis.set(xlabel="Amount of change (median)", ylabel="Fashion improvement (median)")
     axis.legend(frameon=False, fontsize=9)
@@ -50,7 +47,8 @@ def _trade_off(edits: dict[str, Any]) -> str:
 
 def write(run: RunFolder, metrics: dict[str, Any], samples: list[dict]) -> None:
     """Writes the report of a finished run."""
-    record, edits = run.record(), metrics["test"]["edits"]
+    record = run.record()
+    edits = metrics["test"]["edits"]
     html.write(
         run.report,
         "editor/report.html.jinja",

@@ -1,23 +1,29 @@
-"""Training the parser, the VAE and the GAN, each as a task for `fit`."""
+"""Training the parser, the VAE and the GAN, and measuring how well they reproduce a photo."""
 
+import dataclasses
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
 import numpy as np
 import optax
 from ml_collections import ConfigDict
+from tqdm import tqdm
 
 from jaxnor.config import compute
-from jaxnor.data_pipeline.photos.photo_set import PhotoBatches, Photos
+from jaxnor.data_pipeline.photos.labels import BACKGROUND, GARMENTS, areas, with_true_skirts
+from jaxnor.data_pipeline.photos.photo_set import Photos
+from jaxnor.data_pipeline.prepare.epochs import Epochs
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
-from jaxnor.editing.backbone import EditorBackbone
-from jaxnor.editing.networks import Network
+from jaxnor.editing import maps
+from jaxnor.editing.networks import Backbone, Network
+from jaxnor.editing.parsing import PhotoParser
 from jaxnor.jobs import loading
-from jaxnor.jobs.editor import fidelity
+from jaxnor.model import lab
 from jaxnor.model.editor.blocks import PhotoBatch, initial_params
+from jaxnor.model.editor.parser import sampled
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training.fit import Feed, Task, fit
 from jaxnor.training.schedule import Progress
@@ -25,74 +31,83 @@ from jaxnor.training.schedule import Progress
 READ_AT_ONCE = 32
 
 
-def optimiser(
-    kind: str, settings: ConfigDict, steps_per_epoch: int
-) -> optax.GradientTransformation:
-    """Adam at a steady rate, which then falls linearly to zero."""
-    hold, fall = settings.epochs * steps_per_epoch, settings.decay_epochs * steps_per_epoch
-    rate = optax.linear_schedule(settings.learning_rate, 0.0, max(fall, 1), hold)
-    return optax.adam(rate, b1=0.5 if kind == "texture" else 0.9)
+class PhotoBatches(Epochs):
+    """Batches of training photos. `read`, if it is set, gives inputs that travel with them."""
+
+    unit = "pictures"
+    read: Callable[[np.ndarray], Arrays] | None = None
+
+    def __call__(self, step: int) -> dict[str, Any]:
+        """This process's rows of a step."""
+        rows = np.stack(self.chosen(step)).astype(np.int32)
+        items, real = np.split(rows, jax.process_count(), axis=1)[jax.process_index()]
+        inputs = self.read(items) if self.read else {}
+        return {"items": items, "weight": real.astype(np.float32), "inputs": inputs}
 
 
+@dataclasses.dataclass
 class Stage:
     """One network with its inputs. `name` is its folder in `checkpoints/`."""
 
-    def __init__(
-        self,
-        name: str,
-        module: nn.Module,
-        config: ConfigDict,
-        photos: Photos,
-        backbone: EditorBackbone,
-    ) -> None:
-        self.name, self._kind = name, name.partition("-")[0]
-        self._module, self._config, self._photos, self._backbone = module, config, photos, backbone
-        self.network = Network(module, None)
-        self._views = photos.spec.views if self._kind == "parser" else 1  # Rows for each photo.
-        self._rows = self._views * len(photos.splits["train"])
+    name: str
+    module: nn.Module
+    config: ConfigDict
+    photos: Photos
+    backbone: Backbone
+
+    section: ClassVar[str]  # Of the config.
+    inputs: ClassVar[tuple[str, ...]] = ()  # The fields of the photos' store that it encodes.
+    momentum: ClassVar[float] = 0.9
+
+    def __post_init__(self) -> None:
+        self.network = Network(self.module, None)
+        self.views = self.photos.spec.views if self.section == "parser" else 1  # Rows for a photo.
 
     def read(self, rows: np.ndarray) -> Arrays:
         """The inputs of some rows."""
-        photos = self._photos
-        if self._kind != "parser":
-            return photos.read(rows, "labels", *["pixels"] * (self._kind == "texture"))
-        keys = [
-            photos.keys[row // self._views] + "-second" * int(row % self._views) for row in rows
-        ]
-        tokens = self._backbone.cached_tokens(keys, lambda at: photos.views(rows[at], "scene"))
-        return {"scene_labels": photos.views(rows, "scene_labels"), "tokens": tokens}
-
-    def _parts(self, rows: np.ndarray, doing: str) -> Iterator[Arrays]:
-        return map(self.read, loading.chunks(rows, doing, READ_AT_ONCE))
+        return {name: np.stack(self.photos.column(name, rows)) for name in self.inputs}
 
     def measure(self, split: str) -> dict[str, float]:
-        """The current weights on a split. The parser's is coarse, and it is shown the person."""
-        measures = {"parser": fidelity.of_points, "shape": fidelity.of_shapes}
-        parts = self._parts(self._views * self._photos.splits[split], f"{self.name}, {split}")
-        return measures.get(self._kind, fidelity.of_textures)(self.network, parts)
+        """The current weights on a split."""
+        raise NotImplementedError
 
     def encode(self) -> np.ndarray:
         """Every photo's codes."""
-        parts = self._parts(np.arange(len(self._photos.keys)), f"{self.name} codes")
-        names = ("pixels", "labels") if self._kind == "texture" else ("labels",)
-        return np.concatenate([self.network("encode", *(part[x] for x in names)) for part in parts])
+        parts = self._parts(np.arange(len(self.photos.keys)), "codes")
+        return np.concatenate([self.network("encode", *part.values()) for part in parts])
 
     def train(self, run: RunFolder) -> Progress:
-        """Trains or resumes. `network` is left with the best weights; of a GAN, the last."""
-        config, settings = self._config, self._config[self._kind]
-        per_epoch = self._batches(None).steps_per_epoch
+        """Trains or resumes. `network` is left with the best weights; of a GAN, the last.
+
+        Adam's rate is steady, and then falls linearly to zero.
+        """
+        config = self.config
+        settings = config[self.section]
+        rows = self.views * len(self.photos.splits["train"])
+        batches = PhotoBatches(rows, settings.batch_size, config.seed)
+        steady = settings.epochs * batches.steps_per_epoch
+        falling = settings.decay_epochs * batches.steps_per_epoch
+        rate = optax.linear_schedule(settings.learning_rate, 0.0, max(falling, 1), steady)
         epochs = settings.epochs + settings.decay_epochs
+        example = self.read(np.zeros(1, int))
         # Under one `jit`, the network is traced once for both its shapes and its weights.
-        draw = jax.jit(functools.partial(initial_params, self._module, config.seed))
+        draw = jax.jit(functools.partial(initial_params, self.module, config.seed))
+
+        def feed() -> Feed:
+            budget = config.compute.resident_bytes
+            held = loading.held(self._parts, rows, example, budget, cached=self.section == "parser")
+            batches.read = None if held.inputs else self.read
+            return Feed(batches, held, self._validate)
+
         task = Task(
             name=self.name,
-            module=self._module,
-            optimiser=optimiser(self._kind, settings, per_epoch),
+            module=self.module,
+            optimiser=optax.adam(rate, self.momentum),
             seed=config.seed,
             schedule=compute.schedule(config, epochs, min_epochs=1, patience=epochs),
-            steps_per_epoch=per_epoch,
-            draw=functools.partial(draw, self.read(np.zeros(1, int))),
-            feed=self._feed,
+            steps_per_epoch=batches.steps_per_epoch,
+            draw=functools.partial(draw, example),
+            feed=feed,
             batch_type=PhotoBatch,
             chosen_by="iou",
         )
@@ -101,19 +116,93 @@ class Stage:
         self.network.params = jax.device_put(params)
         return progress
 
-    def _batches(self, fetch: Callable[[np.ndarray], Arrays] | None) -> PhotoBatches:
-        rows, size = self._rows, self._config[self._kind].batch_size
-        shard = jax.process_index(), jax.process_count()
-        return PhotoBatches(rows, size, self._config.seed, shard, fetch)
-
-    def _feed(self) -> Feed:
-        read = functools.partial(self._parts, doing=f"{self.name} inputs")
-        rows, example = self._rows, self.read(np.zeros(1, int))
-        budget = self._config.compute.resident_bytes
-        resident = loading.held(read, rows, example, budget, cached=self._kind == "parser")
-        return Feed(self._batches(None if resident.inputs else self.read), resident, self._validate)
+    def _parts(self, rows: np.ndarray, doing: str = "inputs") -> Iterator[Arrays]:
+        return map(self.read, loading.chunks(rows, f"{self.name}, {doing}", READ_AT_ONCE))
 
     def _validate(self, params: Any) -> dict[str, float]:
         self.network.params = jax.tree.map(lambda x: x.addressable_data(0), params)
-        found = self.measure("valid")
-        return {name: found[name] for name in ("iou", "colour_error") if name in found}
+        return {name: x for name, x in self.measure("valid").items() if name not in GARMENTS}
+
+
+class ParserStage(Stage):
+    """It reads the backbone's tokens of each view of a photo."""
+
+    section = "parser"
+
+    def read(self, rows: np.ndarray) -> Arrays:
+        photos = self.photos
+        keys = [photos.keys[row // self.views] + "-second" * int(row % self.views) for row in rows]
+        tokens = self.backbone.cached_tokens(keys, lambda at: photos.views("scene", rows[at]))
+        return {"scene_labels": photos.views("scene_labels", rows), "tokens": tokens}
+
+    def measure(self, split: str) -> dict[str, float]:
+        """Its own coarse points on each photo's first view, before they are made a mask."""
+        counts = []
+        for part in self._parts(self.views * self.photos.splits[split], split):
+            found = self.network("logits", part["tokens"]).argmax(axis=-1)
+            counts.append(overlaps(found, sampled(part["scene_labels"], *found.shape[1:])))
+        return ious(counts)
+
+
+class ShapeStage(Stage):
+    """It is measured by the IoU of label maps after encoding and decoding."""
+
+    section = "shape"
+    inputs = ("labels",)
+
+    def measure(self, split: str) -> dict[str, float]:
+        counts = []
+        for part in self._parts(self.photos.splits[split], split):
+            logits = self.network("decode", self.network("encode", part["labels"]))
+            counts.append(overlaps(logits.argmax(axis=-1), part["labels"]))
+        return ious(counts)
+
+
+class TextureStage(Stage):
+    """It is measured by the mean CIE76 distance between a person's pixels and generated ones."""
+
+    section = "texture"
+    inputs = ("pixels", "labels")
+    momentum = 0.5
+
+    def measure(self, split: str) -> dict[str, float]:
+        errors = []
+        for part in self._parts(self.photos.splits[split], split):
+            made = self.network("generate", self.network("encode", *part.values()), part["labels"])
+            gaps = made * lab.SCALE + lab.CENTRE - lab.from_rgb(part["pixels"])
+            errors.append(np.linalg.norm(gaps[part["labels"] != BACKGROUND], axis=-1))
+        return {"colour_error": float(np.concatenate(errors).mean())}
+
+
+BY_NAME = {"parser": ParserStage, "shape": ShapeStage, "texture": TextureStage}
+BY_NAME["texture-ablation"] = TextureStage
+
+
+def parser_ious(parse: PhotoParser, photos: Photos, split: str) -> dict[str, Any]:
+    """Whole photos, parsed as `jaxnor edit` parses them, against the data set's masks.
+
+    "true_skirts" is the same once `with_true_skirts` has been applied to both.
+    """
+    as_named = []
+    renamed = []
+    for number in tqdm(photos.splits[split], f"parsing {split}", unit=" photos", delay=3):
+        photo, true = photos.whole(number)
+        found = parse(maps.reduced(photo))
+        true = maps.resized(true, found)
+        as_named.append(overlaps(found, true))
+        renamed.append(overlaps(with_true_skirts(found), with_true_skirts(true)))
+    return {**ious(as_named), "true_skirts": ious(renamed)}
+
+
+def overlaps(found: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """For each garment, the pixels that have its label in both maps, and those in either."""
+    both = areas(np.where(found == true, found, BACKGROUND))
+    either = areas(found) + areas(true) - both
+    return np.stack([both, either], axis=-1).reshape(-1, len(GARMENTS), 2).sum(axis=0)
+
+
+def ious(counts: Iterable[np.ndarray]) -> dict[str, float]:
+    """Each garment's IoU over several `overlaps`, unless it is in none, and their mean, "iou"."""
+    totals = zip(GARMENTS, np.sum(list(counts), axis=0).tolist(), strict=True)
+    each = {name: both / either for name, (both, either) in totals if either}
+    return {"iou": sum(each.values()) / max(len(each), 1)} | each

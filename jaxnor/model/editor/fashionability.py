@@ -1,6 +1,7 @@
 """The fashionability classifier (supplement, section I), and editing by its gradient."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import flax.linen as nn
@@ -15,6 +16,7 @@ from jaxnor.model.arrays import Array, Bool, Float, Int
 STEPS = 10  # The spectrum's length, K.
 
 Outfit = Float[Array, "4 code"]  # For each garment, texture and then shape; zeros if it is absent.
+Outfits = Float[Array, "outfit 4 code"]
 
 
 class Classifier(nn.Module):
@@ -46,12 +48,7 @@ class ClassifierSpec:
 
 
 @jax.jit(static_argnums=0)
-def fit(
-    spec: ClassifierSpec,
-    key: Array,
-    outfits: Float[Array, "outfit 4 code"],
-    swaps: Int[Array, "swap 3"],
-) -> Any:
+def fit(spec: ClassifierSpec, key: Array, outfits: Outfits, swaps: Int[Array, "swap 3"]) -> Any:
     """Trains in one scan. Half of a batch is drawn `swaps`, and half the outfits they came from.
 
     A swap is an outfit, a garment and the outfit that donates it.
@@ -96,56 +93,12 @@ class EditSpec:
         return np.logical_and(self.least_gain > 0, after - before < self.least_gain)
 
 
-def _chosen(
-    spec: EditSpec, params: Any, outfit: Outfit, allowed: Bool[Array, "4 code"], typical: Outfit
-) -> Int[Array, ""]:
-    if spec.by_gain:
-        replaced = allowed[None] & jnp.eye(4, dtype=bool)[..., None]
-        merit = score(params, jnp.where(replaced, typical[None], outfit[None]))
-    else:
-        merit = jnp.abs(jax.grad(score, 1)(params, outfit) * allowed).sum(axis=1)
-    return jnp.argmax(jnp.where(allowed.any(axis=1), merit, -jnp.inf))
-
-
-def _edit(
+@jax.jit(static_argnums=0)
+@functools.partial(jax.vmap, in_axes=(None, None, 0, 0, None))
+def edit(
     spec: EditSpec, params: Any, outfit: Outfit, allowed: Bool[Array, "4 code"], typical: Outfit
 ) -> tuple[Int[Array, ""], Float[Array, "step 4 code"], Float[Array, " step"]]:
-    rise = jax.value_and_grad(lambda x: score(params, x))
-    garment = _chosen(spec, params, outfit, allowed, typical)
-    free = allowed & (jnp.arange(4) == garment)[:, None]
-
-    def step(state: tuple, _: None) -> tuple[tuple, tuple]:
-        x, logit, slope, size = state
-        slope, pull = slope * free, spec.pull * (typical - x) * free
-        # What of the pull would lower the score is dropped.
-        way = (
-            slope
-            + pull
-            - jnp.minimum(jnp.vdot(pull, slope), 0) * slope / (jnp.vdot(slope, slope) + 1e-12)
-        )
-        if not spec.even_steps:  # The cross-entropy's gradient is the logit's, times this sigmoid.
-            moved = x + size * jax.nn.sigmoid(-logit) * way
-            state = (moved, *rise(moved), size)
-            return state, state[:2]
-        moved = x + size * way / (jnp.linalg.norm(way) + 1e-12)
-        tried = (moved, *rise(moved), size)
-        state = jax.lax.cond(tried[1] > logit, lambda: tried, lambda: (x, logit, slope, size / 2))
-        return state, state[:2]
-
-    logit, slope = rise(outfit)
-    path, logits = jax.lax.scan(step, (outfit, logit, slope, spec.step), length=STEPS)[1]
-    return garment, jnp.concatenate([outfit[None], path]), jnp.append(logit, logits)
-
-
-@jax.jit(static_argnums=0)
-def edit(
-    spec: EditSpec,
-    params: Any,
-    outfits: Float[Array, "outfit 4 code"],
-    allowed: Bool[Array, "outfit 4 code"],
-    typical: Outfit | None = None,
-) -> tuple[Int[Array, " outfit"], Float[Array, "outfit step 4 code"], Float[Array, "outfit step"]]:
-    """The garment edited, and the outfit and its score after each of 0 to `STEPS` steps.
+    """For each of many outfits: the garment edited, and the codes and score after 0 to K steps.
 
     Of the garments with `allowed` numbers, the one whose gradient there has the largest absolute
     sum is edited. Steps are plain gradient descent on the cross-entropy. Three settings depart:
@@ -155,7 +108,30 @@ def edit(
       own gain chooses badly: any garment can reach a high score with a code that no real one has.
     - `pull`: steps also lean towards the `typical` garment, which keeps them among real ones.
     """
-    typical = jnp.zeros(outfits.shape[1:]) if typical is None else typical
-    return jax.vmap(lambda outfit, free: _edit(spec, params, outfit, free, typical))(
-        outfits, allowed
-    )
+    rise = jax.value_and_grad(lambda x: score(params, x))
+    logit, slope = rise(outfit)
+    each = allowed[None] & jnp.eye(4, dtype=bool)[..., None]  # What is free if a garment is chosen.
+    if spec.by_gain:
+        merit = score(params, jnp.where(each, typical[None], outfit[None]))
+    else:
+        merit = jnp.abs(slope * allowed).sum(axis=1)
+    garment = jnp.argmax(jnp.where(allowed.any(axis=1), merit, -jnp.inf))
+
+    def step(state: tuple, _: None) -> tuple[tuple, tuple]:
+        x, logit, slope, size = state
+        slope *= each[garment]
+        pull = spec.pull * (typical - x) * each[garment]
+        # What of the pull would lower the score is dropped.
+        lowering = jnp.minimum(jnp.vdot(pull, slope), 0) * slope / (jnp.vdot(slope, slope) + 1e-12)
+        way = slope + pull - lowering
+        if spec.even_steps:
+            moved = x + size * way / (jnp.linalg.norm(way) + 1e-12)
+        else:  # The cross-entropy's gradient is the logit's, times this sigmoid.
+            moved = x + size * jax.nn.sigmoid(-logit) * way
+        tried = (moved, *rise(moved), size)
+        is_taken = tried[1] > logit if spec.even_steps else True
+        state = jax.lax.cond(is_taken, lambda: tried, lambda: (x, logit, slope, size / 2))
+        return state, state[:2]
+
+    path, logits = jax.lax.scan(step, (outfit, logit, slope, spec.step), length=STEPS)[1]
+    return garment, jnp.concatenate([outfit[None], path]), jnp.append(logit, logits)

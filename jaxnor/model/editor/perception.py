@@ -1,16 +1,19 @@
 """The features that the perceptual loss compares."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
 
 from jaxnor.model.backbone import BackboneSpec, Block, Trunk
-from jaxnor.model.editor.texture import Perceive
+
+Perceive = Callable[[jax.Array], list[jax.Array]]  # From RGB pictures to features, shallow first.
 
 
 def perception(spec: BackboneSpec, params: Any) -> Perceive:
     """The tokens after each of a backbone's `spec.depth` blocks, scaled to a spread of 1."""
-    trunk, params = Trunk(spec), jax.device_put(params)  # Made here, it is no part of the GAN.
+    trunk = Trunk(spec)  # Made here, it is no part of the GAN.
+    params = jax.device_put(params)
 
     @jax.named_scope("perception")
     def perceive(pictures: jax.Array) -> list[jax.Array]:

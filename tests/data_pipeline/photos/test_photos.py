@@ -10,7 +10,7 @@ from PIL import Image
 from jaxnor import InputError
 from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.photos import labels, layouts, photo_set
-from jaxnor.data_pipeline.photos.framing import Frame, close_ups
+from jaxnor.data_pipeline.photos.framing import Frame, parser_views
 from jaxnor.data_pipeline.photos.labels import ATR, CCP
 
 SPEC = photo_set.PhotoSpec(height=16, width=8, parsed_size=16)
@@ -34,7 +34,7 @@ def ccp_person():
     ("kind", "mode"), [("MAT", None), ("PNG", "L"), ("PNG", "P"), ("PNG", "RGB"), ("TIFF", "I")]
 )
 def test_ccp_values_become_labels_and_only_skin_by_the_hair_is_the_face(kind, mode):
-    found = labels.read(saved(ccp_person(), kind, mode), CCP, (12, 56))
+    found = labels.read_mask(saved(ccp_person(), kind, mode), CCP, (12, 56))
     names = [CCP.labels[n] for n in found[::8, 0]]
     assert names == ["background", "hair", "face", "top", "skin", "pants", "shoes"]
 
@@ -60,19 +60,19 @@ def test_ccp_values_become_labels_and_only_skin_by_the_hair_is_the_face(kind, mo
 )
 def test_a_bad_mask_is_refused_with_its_cause(content, scheme, cause):
     with pytest.raises(InputError, match=cause):
-        labels.read(content, scheme, (12, 56))
+        labels.read_mask(content, scheme, (12, 56))
 
 
 def test_ccp_is_split_by_number_and_copies_stay_together():
-    names, hashes = ["0001", "0750", "0751", "0800", "0801", "0900"], list("abcdea")
-    assert layouts.splits(CCP, names, hashes) == "train train valid valid test train".split()
+    names = ["0001", "0750", "0751", "0800", "0801", "0900"]
+    assert layouts.split(CCP, names, list("abcdea")) == [0, 0, 1, 1, 2, 0]
 
 
 def test_other_photos_are_split_by_content_whatever_their_order():
     hashes = [f"{n:02}" for n in range(40)]
-    places = layouts.splits(ATR, hashes, hashes)
-    assert [places.count(split) for split in photo_set.SPLITS] == [32, 4, 4]
-    assert layouts.splits(ATR, hashes, hashes[::-1]) == places[::-1]
+    places = layouts.split(ATR, hashes, hashes)
+    assert [places.count(split) for split in range(3)] == [32, 4, 4]
+    assert layouts.split(ATR, hashes, hashes[::-1]) == places[::-1]
 
 
 def test_the_ccp_layout_is_read(tmp_path, cache):
@@ -86,7 +86,7 @@ def test_the_ccp_layout_is_read(tmp_path, cache):
     (tmp_path / "annotations/pixel-level/0746.mat").write_bytes(blank)
     found = photo_set.prepare(tmp_path, SPEC, cache)
     assert [len(numbers) for numbers in found.splits.values()] == [5, 50, 4]
-    assert labels.worn(found.read([0], "labels")["labels"]).tolist() == [[True, False, True, False]]
+    assert labels.worn(*found.column("labels", [0])).tolist() == [True, False, True, False]
 
 
 def test_unusable_files_are_named_together_or_skipped(tmp_path, cache):
@@ -103,13 +103,14 @@ def test_unusable_files_are_named_together_or_skipped(tmp_path, cache):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_frame_holds_its_region_and_lays_it_back(seed):
-    rng, inside = np.random.default_rng(seed), np.zeros((60, 50), bool)
+    rng = np.random.default_rng(seed)
+    inside = np.zeros((60, 50), bool)
     top, left = rng.integers(20, size=2)
     inside[top : top + rng.integers(8, 40), left : left + rng.integers(8, 30)] = True
     frame = Frame.around(inside, 0.5)
-    shape = frame.bottom - frame.top, frame.right - frame.left
+    shape = frame.height, frame.width
     assert abs(shape[0] - 2 * shape[1]) <= 1
-    window = frame.labels(inside.astype(np.uint8), shape)
+    window = frame.crop(inside.astype(np.uint8), shape)
     np.testing.assert_array_equal(frame.restore(window[..., None], inside.shape)[..., 0], inside)
 
 
@@ -125,9 +126,10 @@ def test_each_photo_gives_the_parser_a_close_up_and_a_mirrored_view(tmp_path):
     spec = photo_set.PhotoSpec(16, 8, 48, close_up_width=24)
     photos = photo_set.prepare(tmp_path / "data", spec, tmp_path / "cache")
     photo, mask = photos.whole(3)
-    first, second = photos.views(np.array([6, 7]), "scene")
-    np.testing.assert_array_equal(first, Frame.of_person(mask, (48, 24)).pixels(photo, (48, 24)))
+    first, second = photos.views("scene", np.array([6, 7]))
+    np.testing.assert_array_equal(first, Frame.of_person(mask, (48, 24)).crop(photo, (48, 24)))
     assert second.shape == first.shape
     mask[:, mask.shape[1] // 2 :] = np.where(mask[:, mask.shape[1] // 2 :], labels.HAT, 0)
-    sides = [np.nonzero(x == labels.HAT)[1].mean() for _, x in close_ups(photo, mask, (48, 24))]
+    views = parser_views(photo, mask, spec)["scene_labels"]
+    sides = [np.nonzero(x == labels.HAT)[1].mean() for x in views]
     assert sides[0] > 11.5 > sides[1]

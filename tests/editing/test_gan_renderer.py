@@ -1,11 +1,11 @@
-"""Rendering and the sentence, on cases with known answers."""
+"""The paper's renderer and the sentence, on cases with known answers."""
 
 import numpy as np
 import pytest
 
 from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.photos.labels import ATR, SKIRT
-from jaxnor.editing import advice, rendering
+from jaxnor.editing import advice, gan_renderer, maps
 from jaxnor.model import lab
 
 
@@ -17,40 +17,35 @@ def skirted(seed):
             return photo, labels
 
 
-def edited(photo, labels, moved, shift, detail=True):
-    new = rendering.relabelled(labels, SKIRT, moved, labels, ATR)
-    generated = np.stack([lab.from_rgb(photo), lab.from_rgb(photo) + np.float32(shift)])
-    return rendering.painted(photo, labels, new, SKIRT, generated, ATR, detail)
+def edited(photo, labels, moved, shift):
+    """By a GAN that draws the photo with its colours shifted, and the skirt's wherever it grows."""
+    new = gan_renderer.relabelled(labels, SKIRT, moved, labels, ATR)
+    colours = lab.from_rgb(photo)
+    generated = np.where((new == SKIRT)[..., None], colours[maps.nearest(labels == SKIRT)], colours)
+    return gan_renderer.pasted(photo, labels, new, SKIRT, generated + np.float32(shift), ATR)
 
 
-def test_no_edit_gives_the_photo_itself():
+def test_no_edit_gives_the_garment_itself():
     photo, labels = skirted(0)
     made = edited(photo, labels, np.zeros(labels.shape), (0, 0, 0))
-    np.testing.assert_array_equal(made.pixels, photo)
+    assert np.abs(made.pixels.astype(int) - photo)[maps.depth(labels == SKIRT) > 0].max() == 0
+    np.testing.assert_array_equal(made.labels, labels)
     assert advice.sentence(advice.Difference.of(photo, labels, made, SKIRT), SKIRT).startswith(
         "Keep"
     )
 
 
-@pytest.mark.parametrize(("shift", "end"), [(-200, 0), (200, 100)])
-def test_cloth_keeps_its_shading_however_far_it_is_darkened_or_lightened(shift, end):
-    photo, labels = skirted(0)
-    grey, within = photo[..., [1, 1, 1]], rendering.depth(labels == SKIRT) > 4
-    made = edited(grey, labels, np.zeros(labels.shape), (shift, 0, 0))
-    before, after = (lab.from_rgb(x)[within, 0] for x in (grey, made.pixels))
-    np.testing.assert_allclose(after, 0.4 * before + 0.6 * end, atol=0.5)
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_pixels_outside_the_old_and_new_regions_and_the_head_stay(seed):
-    (photo, labels), rng = skirted(seed), np.random.default_rng(seed)
+    photo, labels = skirted(seed)
+    rng = np.random.default_rng(seed)
     moved = np.linspace(rng.uniform(-8, 30), rng.uniform(-8, 8), len(labels))[:, None]
-    made = edited(photo, labels, moved, rng.normal(0, 20, 3), detail=seed % 2)
-    near = rendering.depth((labels == SKIRT) | (made.labels == SKIRT)) > -rendering.MARGIN
+    made = edited(photo, labels, moved, rng.normal(0, 20, 3))
+    near = maps.depth((labels == SKIRT) | (made.labels == SKIRT)) > -gan_renderer.MARGIN
     assert not (made.changed & (~near | np.isin(labels, ATR.head))).any()
     np.testing.assert_array_equal(made.pixels[~made.changed], photo[~made.changed])
     large = photo.repeat(3, 0).repeat(3, 1)
-    pixels, changed = rendering.enlarged(large, photo, made)
+    pixels, changed = made.enlarged(large, photo)
     np.testing.assert_array_equal(pixels[~changed], large[~changed])
     assert (pixels[changed] != large[changed]).any(axis=-1).mean() > 0.7
 
@@ -69,7 +64,7 @@ def test_the_sentence_says_what_was_done(hem, shift, said):
     photo = np.where(old[..., None], np.uint8(120), photo)
     lower = np.roll(old, hem, axis=0)
     after = old | lower if hem >= 0 else old & lower
-    made = edited(photo, labels, rendering.growth(old, after), shift)
+    made = edited(photo, labels, gan_renderer.growth(old, after), shift)
     difference = advice.Difference.of(photo, labels, made, SKIRT)
     assert advice.sentence(difference, SKIRT) == said
     assert difference.colour == pytest.approx(np.linalg.norm(shift), abs=1.5)
@@ -77,4 +72,11 @@ def test_the_sentence_says_what_was_done(hem, shift, said):
 
 def test_a_vivid_new_cloth_is_named_by_its_own_hue():
     yellow_to_red = advice.Difference(np.array([50, 10, 80]), np.array([50, 60, 40]), 0, 0, 0, 0)
-    assert advice.sentence(yellow_to_red, SKIRT, "plain") == "Make the skirt redder and plain."
+    assert advice.sentence(yellow_to_red, SKIRT) == "Make the skirt more purple."
+    for patterned, word in {
+        (True, False): "plain",
+        (False, True): "patterned",
+        (True, True): "differently patterned",
+    }.items():
+        said = advice.sentence(yellow_to_red, SKIRT, patterned)
+        assert said == f"Make the skirt redder and {word}."
