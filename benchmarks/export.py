@@ -14,21 +14,21 @@ import harness
 import jax
 import numpy as np
 
-from jaxnor.recommend import exporting
-from jaxnor.recommend.engine import Engine
+import jaxnor
 
 K = 10
 
 
 def run(workdir: Path, rounds: int, out: Path) -> dict[str, Any]:
     """Seconds for the whole index."""
-    engine = Engine(workdir)
-    vectors = engine.index.items(np.arange(len(engine.index))).vector
+    shop = jaxnor.Recommender(workdir)
+    index = shop.search.index
+    vectors = index.items(np.arange(len(index))).vector
     placed = jax.device_put(vectors)
     best = jax.jit(lambda x: jax.lax.top_k(jax.numpy.inner(x, x, precision="highest"), K))
     other = vectors.copy()  # NumPy would take half the work for a matrix times itself.
     work = {
-        "export": lambda: exporting.write(engine.using(engine.index), out, K),
+        "export": lambda: jaxnor.Recommender.of(shop.run, index).export(out, k=K),
         "jax": lambda: jax.block_until_ready(best(placed)),
         "numpy": lambda: np.argpartition(vectors @ other.T, -K)[:, -K:],
     }

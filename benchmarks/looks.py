@@ -12,13 +12,14 @@ import harness
 import numpy as np
 from tqdm import tqdm
 
-from jaxnor.jobs.recommender.results import holdout
-from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.pieces import piece_of
-from jaxnor.recommend.sentences import label
+from jaxnor import Recommender
+from jaxnor.evaluation.holdout import Holdout
+from jaxnor.recommend.items.pieces import piece_of
+from jaxnor.recommend.reasons.sentences import label
+from jaxnor.recommend.run import LoadedRun
 
 # The words, the kind that is asked for, and the attribute that they should bring.
-WISHES = (
+PHRASES = (
     ("a red bag", "bag", "colour", "red"),
     ("green shoes", "shoes", "colour", "green"),
     ("a blue top", "top", "colour", "blue"),
@@ -29,12 +30,16 @@ WISHES = (
 )
 
 
-def variety(engine: Engine, seeds: np.ndarray) -> dict[str, Any]:
+def variety(shop: Recommender, seeds: np.ndarray) -> dict[str, Any]:
     """Of each seed's first look. A seed does not count as used by its own look."""
-    own, usual, used = engine.own, [], np.zeros(len(engine.own), int)
-    trained = {tuple(sorted(own.kinds[n] for n in row if n >= 0)) for row in engine.trained.outfits}
+    own = shop.run.items
+    usual = []
+    used = np.zeros(len(own), int)
+    trained = {
+        tuple(sorted(own.kinds[n] for n in row if n >= 0)) for row in shop.run.trained.outfits
+    }
     for seed in tqdm(seeds, "looks"):
-        [look] = engine.looks([piece_of(own, seed)], 1)
+        [look] = shop.complete(own.ids[seed], k=1)
         usual.append(tuple(sorted(item.kind for item in look.items)) in trained)
         used[[own.numbers[item.id] for item in look.items if item.id != own.ids[seed]]] += 1
     kinds = {"shoes": ["shoes"], "bags": ["bag"], "shoes_and_bags": ["shoes", "bag"]}
@@ -48,27 +53,28 @@ def variety(engine: Engine, seeds: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _having(engine: Engine, numbers: np.ndarray, kind: str, name: str, value: str) -> np.ndarray:
+def _having(shop: Recommender, numbers: np.ndarray, kind: str, name: str, value: str) -> np.ndarray:
     """By the catalogue's label or, where it has no such column, by the tagger's."""
-    if name in engine.own.attribute_names:
-        return np.array([value in label(piece_of(engine.own, n), name) for n in numbers])
-    features = engine.trained.features
-    tags = features.tagger_of([kind])(features.raw(engine.own.items(numbers)), [kind])
+    if name in shop.run.items.attribute_names:
+        return np.array([value in label(piece_of(shop.run.items, n), name) for n in numbers])
+    features = shop.run.trained.features
+    tags = features.tagger_of([kind])(features.raw(shop.run.items.items(numbers)), [kind])
     return np.array([getattr(each, name) == value for each in tags])
 
 
 def tilt(
-    engine: Engine, seeds: np.ndarray, text: str, kind: str, name: str, value: str
+    shop: Recommender, seeds: np.ndarray, text: str, kind: str, name: str, value: str
 ) -> dict[str, float]:
     """The top ten's share with the attribute, and how often their mean score beats the median."""
-    own, rows = engine.own, []
+    own = shop.run.items
+    rows = []
     numbers = np.flatnonzero(own.kinds.are(kind))
-    has = _having(engine, numbers, kind, name, value)
+    has = _having(shop, numbers, kind, name, value)
     for seed in seeds[~own.kinds.are(kind, "dress")[seeds]][:100]:
         given = [piece_of(own, seed)]
-        queries = [engine.completing(engine.query(given, kind, 10, text=x)) for x in (None, text)]
-        plain, tilted = (np.searchsorted(numbers, x) for x, _ in engine.shelf.best(queries))
-        scores = engine.shelf.scores(given, kind, numbers)
+        queries = [shop.completion_query(own.ids[seed], kind, 10, None, x) for x in (None, text)]
+        plain, tilted = (np.searchsorted(numbers, x) for x, _ in shop.search.best(queries))
+        scores = shop.search.ranker(kind).scores(given, numbers)
         rows.append(
             (has[plain].mean(), has[tilted].mean(), scores[tilted].mean() > np.median(scores))
         )
@@ -79,11 +85,12 @@ def tilt(
 
 def run(workdir: Path, split: str) -> dict[str, Any]:
     """Shares, from 0 to 1."""
-    engine = Engine(workdir, own_items=True)
-    real = holdout(engine, split).questions.real
+    loaded = LoadedRun(workdir)
+    shop = Recommender.of(loaded, loaded.items)
+    real = Holdout.load(loaded.trained.folder / f"{split}.json").questions.real
     seeds = np.random.default_rng(0).permutation(np.unique(real[real >= 0]))
-    wishes = WISHES if engine.trained.features.text else ()
-    return variety(engine, seeds) | {wish[0]: tilt(engine, seeds, *wish) for wish in wishes}
+    phrases = PHRASES if shop.run.trained.features.text else ()
+    return variety(shop, seeds) | {phrase[0]: tilt(shop, seeds, *phrase) for phrase in phrases}
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ Each held-out outfit is explained as it is, and again with one item replaced by 
 kind and group. On the demo wardrobe it is also explained with exactly one of its rules broken.
 """
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,13 @@ import harness
 import numpy as np
 from tqdm import tqdm
 
+from jaxnor import Recommender
 from jaxnor.data_pipeline.demo import look_rules
 from jaxnor.data_pipeline.prepare.questions import packed
-from jaxnor.jobs.recommender.outfit_report import judge_of
-from jaxnor.jobs.recommender.results import holdout
+from jaxnor.evaluation.holdout import Holdout
 from jaxnor.recommend.answers import Reasons
-from jaxnor.recommend.aspects import LABELLED, STYLE
-from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.pieces import piece_of
-from jaxnor.recommend.reasons import Explainer
+from jaxnor.recommend.reasons.aspects import LABELLED, STYLE
+from jaxnor.recommend.run import LoadedRun
 
 NEIGHBOURS = 32  # Real items that stand for a change of one aspect.
 BINS = 10
@@ -30,12 +29,16 @@ BINS = 10
 class Checks:
     """A run's own items, with a label for each aspect."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine, self.own, self.judge = engine, engine.own, judge_of(engine)
-        self._explain, self.rng = Explainer(engine), np.random.default_rng(0)
-        columns, features = self.own.attributes(), engine.trained.features
-        raw = features.raw(self.judge.items)
-        if tagger := features.tagger_of(engine.kinds):
+    def __init__(self, loaded: LoadedRun) -> None:
+        self.own = loaded.items
+        self.rng = np.random.default_rng(0)
+        self._shop = Recommender.of(loaded, loaded.items)
+        items = self.own.items(np.arange(len(self.own)))
+        self.score = functools.partial(loaded.scorer.score, items)
+        columns = self.own.attributes()
+        features = loaded.trained.features
+        raw = features.raw(items)
+        if tagger := features.tagger_of(loaded.kinds):
             tags = tagger(raw)
             columns = {
                 x: [str(getattr(each, x)) for each in tags] for x in LABELLED.values()
@@ -47,7 +50,7 @@ class Checks:
 
     def explain(self, outfit: list[int]) -> Reasons:
         """By item numbers."""
-        return self._explain(self.engine, [piece_of(self.own, number) for number in outfit])
+        return self._shop.explain_outfit([self.own.ids[number] for number in outfit])
 
     def others(self, outfit: list[int], slot: int) -> np.ndarray:
         """The items that could stand in a slot."""
@@ -58,12 +61,14 @@ class Checks:
 
         An item that differs in style has all three labels in common with the original.
         """
-        item, others, found = outfit[slot], self.others(outfit, slot), {}
+        item = outfit[slot]
+        others = self.others(outfit, slot)
+        found = {}
         others = others[np.argsort(-self.looks[others] @ self.looks[item])]
         differs = self.labels[others] != self.labels[item]
         for aspect, wanted in zip((*LABELLED, STYLE), np.eye(4, 3, dtype=bool), strict=True):
             if len(near := others[(differs == wanted).all(axis=1)][:NEIGHBOURS]):
-                scores = self.judge.rate(packed(_with(outfit, slot, n) for n in (item, *near)))
+                scores = self.score(packed(_with(outfit, slot, n) for n in (item, *near)))
                 found[aspect] = float(np.abs(scores[1:] - scores[0]).mean())
         return found
 
@@ -71,7 +76,8 @@ class Checks:
         """Against each other aspect: whether the named one moves the score more."""
         weakest = [item.id for item in reasons.items].index(reasons.weakest)
         slots = [weakest] if reasons.effect == "spoils" else range(len(outfit))
-        moved, named = [self.changes(outfit, slot) for slot in slots], reasons.aspect
+        moved = [self.changes(outfit, slot) for slot in slots]
+        named = reasons.aspect
         both = [
             [x[named] - x[other] for x in moved if {named, other} <= x.keys()]
             for other in (*LABELLED, STYLE)
@@ -107,20 +113,20 @@ def calibration_error(probabilities: np.ndarray, is_real: np.ndarray) -> float:
 
 def run(workdir: Path, split: str, most: int | None = None) -> dict[str, Any]:
     """Shares, from 0 to 1."""
-    checks = Checks(engine := Engine(workdir, own_items=True))
-    asked = holdout(engine, split).questions
+    loaded = LoadedRun(workdir)
+    checks = Checks(loaded)
+    asked = Holdout.load(loaded.trained.folder / f"{split}.json").questions
     real = [row[row >= 0].tolist() for row in asked.real[:most]]
-    found, cases = [], []
+    found = []
+    cases = []
     for outfit in tqdm(real, "explaining"):
         slot = checks.rng.integers(len(outfit))
         spoiled = _with(outfit, slot, checks.rng.choice(checks.others(outfit, slot)))
         cases += [(each, checks.explain(each)) for each in (outfit, spoiled)]
-        found.append(cases[-1][1].weakest == engine.own.ids[spoiled[slot]])
+        found.append(cases[-1][1].weakest == loaded.items.ids[spoiled[slot]])
     verdicts = [checks.borne_out(*case) for case in tqdm(cases, "checking")]
-    aspects, scores = (
-        [x.aspect for _, x in cases],
-        [checks.judge.rate(x) for x in (asked.real, asked.fakes)],
-    )
+    aspects = [x.aspect for _, x in cases]
+    scores = [checks.score(x) for x in (asked.real, asked.fakes)]
     is_real = np.arange(sum(map(len, scores))) < len(scores[0])
     results = {
         "outfits": len(real),
@@ -135,11 +141,9 @@ def run(workdir: Path, split: str, most: int | None = None) -> dict[str, Any]:
         "praised_below_30_percent": sum(
             x.probability < 0.3 and x.effect == "carries" for _, x in cases
         ),
-        "calibration_error": calibration_error(
-            engine.commentary.calibration(np.concatenate(scores)), is_real
-        ),
+        "calibration_error": calibration_error(loaded.calibration(np.concatenate(scores)), is_real),
     }
-    for rule in LABELLED if engine.record["data"]["synthetic"] else ():
+    for rule in LABELLED if loaded.record["data"]["synthetic"] else ():
         broken = filter(
             None, (checks.breaking(x, rule) for x in real[:200] if not checks.broken(x))
         )

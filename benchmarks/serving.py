@@ -32,7 +32,7 @@ from jaxnor.data_pipeline.catalogue.kinds import PAIR, Kinds
 from jaxnor.data_pipeline.demo import wardrobe
 from jaxnor.model.interface import Items
 from jaxnor.model.set_model import AFTER_KEY
-from jaxnor.recommend.engine import Engine
+from jaxnor.recommend.run import LoadedRun
 from jaxnor.storage import segments
 from jaxnor.storage.index import IndexWriter
 
@@ -49,12 +49,14 @@ def demo_run(folder: Path) -> Path:
     return folder / "run"
 
 
-def generate_index(engine: Engine, folder: Path, counts: dict[str, int]) -> None:
+def generate_index(loaded: LoadedRun, folder: Path, counts: dict[str, int]) -> None:
     """Each item blends two real ones of its kind, with noise, so scores cluster as real ones do."""
-    rng, own = np.random.default_rng(0), engine.own
-    writer, real = IndexWriter(folder, engine.trained.digest), own.items(np.arange(len(own)))
+    rng = np.random.default_rng(0)
+    own = loaded.items
+    writer = IndexWriter(folder, loaded.trained.digest)
+    real = own.items(np.arange(len(own)))
     # A set model's vector ends with its popularity and its kind, which stay as they are.
-    width = engine.trained.model.retrieval_width() - AFTER_KEY * engine.whole_outfits
+    width = loaded.trained.model.retrieval_width() - AFTER_KEY * loaded.model.exact_query
     parts = [(kind, at) for kind, count in counts.items() for at in range(0, count, segments.ROWS)]
     for kind, start in tqdm(parts, "generating"):
         numbers = range(start, min(start + segments.ROWS, counts[kind]))
@@ -64,15 +66,18 @@ def generate_index(engine: Engine, folder: Path, counts: dict[str, int]) -> None
         blend *= 1 + 0.2 * rng.standard_normal(blend.shape, np.float32)
         lengths = [np.linalg.norm(x[:, :width], axis=1, keepdims=True) for x in (vector, blend)]
         vector[:, :width] = blend * lengths[0] / lengths[1]
-        ids, sizes = [f"{kind}-{n}" for n in numbers], [str(n % 7) for n in numbers]
+        ids = [f"{kind}-{n}" for n in numbers]
+        sizes = [str(n % 7) for n in numbers]
         table = ItemTable(ids, Kinds.of([kind] * len(ids)), [], {"size": sizes})
         features = Items(real.regions[first], vector)
         writer.add(segments.build(table, [""] * len(ids), [b""] * len(ids), features))
 
 
-def two_stage_overlap(workdir: Path, engine: Engine) -> dict[str, float]:
+def two_stage_overlap(workdir: Path, loaded: LoadedRun) -> dict[str, float]:
     """On the run's own items: the exact top 10's share that re-ranking a tenth of them finds."""
-    own, exact, shares = engine.own, jaxnor.Recommender(workdir, rerank=0), {}
+    own = loaded.items
+    exact = jaxnor.Recommender(workdir, rerank=0)
+    shares = {}
     for kind in PAIR:
         staged = jaxnor.Recommender(workdir, rerank=int((~own.kinds.are(kind)).sum()) // 10)
         asked = np.random.default_rng(0).permutation(np.flatnonzero(own.kinds.are(kind)))[:200]
@@ -91,7 +96,8 @@ def served_overlap(
     workdir: Path, index: Path, http: httpx.Client, route: str, bodies: list[dict]
 ) -> float:
     """The share of the top 10 after an exact first stage that the server's quantised one finds."""
-    exact, shares = getattr(jaxnor.Recommender(workdir, index=index), route), []
+    exact = getattr(jaxnor.Recommender(workdir, index=index), route)
+    shares = []
     for body in bodies:
         served = {each["id"] for each in http.post(f"api/{route}", json=body).json()}
         shares.append(np.mean([each.id in served for each in exact(**body)]))
@@ -110,7 +116,8 @@ def look_latency(post: Callable[[str, dict], Any], seeds: list[str]) -> dict[str
     def with_reasons(body: dict) -> None:
         post("explain", {"items": [item["id"] for item in post("complete", body)[0]["items"]]})
 
-    bodies, half = [{"items": [seed]} for seed in seeds], len(seeds) // 2
+    bodies = [{"items": [seed]} for seed in seeds]
+    half = len(seeds) // 2
     return {
         "looks": latency(functools.partial(post, "complete"), bodies[:half]),
         "looks_with_reasons": latency(with_reasons, bodies[half:]),
@@ -120,18 +127,8 @@ def look_latency(post: Callable[[str, dict], Any], seeds: list[str]) -> dict[str
 @contextlib.contextmanager
 def server(workdir: Path, index: Path) -> Iterator[tuple[str, int]]:
     """`jaxnor serve` on a free loopback port: its address and process id."""
-    command = [
-        sys.executable,
-        "-m",
-        "jaxnor.main",
-        "serve",
-        "--workdir",
-        workdir,
-        "--index",
-        index,
-        "--port",
-        "0",
-    ]
+    flags = ["--workdir", workdir, "--index", index, "--port", "0"]
+    command = [sys.executable, "-m", "jaxnor.main", "serve", *flags]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parents[1]
     ) as process:
@@ -143,12 +140,10 @@ def server(workdir: Path, index: Path) -> Iterator[tuple[str, int]]:
             process.terminate()
 
 
-def mixed_requests(engine: Engine) -> list[tuple[str, dict[str, Any]]]:
+def mixed_requests(loaded: LoadedRun) -> list[tuple[str, dict[str, Any]]]:
     """Mostly queries by id; also photos, explanations, swaps, and broken and oversized uploads."""
-    photo, upload = (
-        engine.own.thumbnail(int(engine.own.kinds.are("top").argmax())),
-        "api/recommend/picture?kind=top&k=3",
-    )
+    photo = loaded.items.thumbnail(int(loaded.items.kinds.are("top").argmax()))
+    upload = "api/recommend/picture?kind=top&k=3"
     pair = {"top": "top-0", "bottom": "bottom-1"}
     by_id = [{PAIR[n % 2]: f"{PAIR[n % 2]}-{n}", "comments": n % 3 == 0} for n in range(40)]
     bodies = [*by_id, {"top": "top-2", "where": {"size": "3"}}, {"top": "no such item"}]
@@ -159,7 +154,7 @@ def mixed_requests(engine: Engine) -> list[tuple[str, dict[str, Any]]]:
         *((f"api/{route}", {"json": pair}) for route in ("explain", "swap")),
         *(
             ("api/complete", {"json": {"items": [f"top-{n}"]}})
-            for n in range(4 * engine.whole_outfits)
+            for n in range(4 * loaded.model.exact_query)
         ),
     ]
 
@@ -171,17 +166,20 @@ def load(http: httpx.Client, requests: list, process: int, seconds: float) -> di
         answer = http.post(requests[number][0], **requests[number][1])
         return answer.status_code, answer.content
 
-    alone, end = [ask(number) for number in range(len(requests))], time.monotonic() + seconds
+    alone = [ask(number) for number in range(len(requests))]
+    end = time.monotonic() + seconds
 
     def client(seed: int) -> list[tuple[int, bool]]:
-        rng, outcomes = np.random.default_rng(seed), []
+        rng = np.random.default_rng(seed)
+        outcomes = []
         while time.monotonic() < end:
             answer = ask(number := rng.integers(len(requests)))
             outcomes.append((answer[0], answer == alone[number]))
         return outcomes
 
     with concurrent.futures.ThreadPoolExecutor(CLIENTS) as pool:
-        running, memory = [pool.submit(client, seed) for seed in range(CLIENTS)], []
+        running = [pool.submit(client, seed) for seed in range(CLIENTS)]
+        memory = []
         while time.monotonic() < end:
             time.sleep(seconds / 120)
             memory.append(harness.resident_bytes(process, "RssAnon") / 1e9)
@@ -198,17 +196,19 @@ def load(http: httpx.Client, requests: list, process: int, seconds: float) -> di
 
 def run(workdir: Path, scratch: Path, items: int, seconds: float) -> dict[str, Any]:
     """Memory is the server's anonymous memory: all but the mapped files."""
-    engine = Engine(workdir)
+    loaded = LoadedRun(workdir)
     results: dict[str, Any] = {"items": items}
     drawn = np.random.default_rng(1).integers(items // 20, size=400)
-    if engine.whole_outfits:
-        counts, route = dict.fromkeys(engine.kinds, items // 20) | {"shoes": items}, "complete"
+    if loaded.model.exact_query:
+        counts = dict.fromkeys(loaded.kinds, items // 20) | {"shoes": items}
+        route = "complete"
         bodies = [{"items": [f"top-{n}", f"bottom-{n}"], "kind": "shoes"} for n in drawn]
     else:
-        counts, route = dict.fromkeys(PAIR, items // 2), "recommend"
+        counts = dict.fromkeys(PAIR, items // 2)
+        route = "recommend"
         bodies = [{PAIR[n % 2]: f"{PAIR[n % 2]}-{n}", "comments": False} for n in drawn]
-        results["two_stage_top_10"] = two_stage_overlap(workdir, engine)
-    generate_index(engine, scratch / "index", counts)
+        results["two_stage_top_10"] = two_stage_overlap(workdir, loaded)
+    generate_index(loaded, scratch / "index", counts)
     start = time.monotonic()
     limits = httpx.Limits(max_keepalive_connections=CLIENTS, keepalive_expiry=2)
     with (
@@ -223,10 +223,10 @@ def run(workdir: Path, scratch: Path, items: int, seconds: float) -> dict[str, A
         ask = functools.partial(post, route)
         results |= latency(ask, bodies[:300])
         results["filtered"] = latency(ask, [b | {"where": {"size": "3"}} for b in bodies[300:]])
-        if engine.whole_outfits:
-            kinds = [kind for kind in engine.kinds if kind != "shoes"]
+        if loaded.model.exact_query:
+            kinds = [kind for kind in loaded.kinds if kind != "shoes"]
             results |= look_latency(post, [f"{kinds[n % len(kinds)]}-{n}" for n in drawn[:200]])
-        results |= load(http, mixed_requests(engine), process, seconds)
+        results |= load(http, mixed_requests(loaded), process, seconds)
         results["served_top_10"] = served_overlap(
             workdir, scratch / "index", http, route, bodies[:100]
         )

@@ -6,7 +6,7 @@ Names are imported on first use, so `jaxnor.model` needs nothing beyond JAX, Fla
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Editor": "jaxnor.editing.editor",

@@ -13,8 +13,8 @@ log = logging.getLogger("jaxnor")
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 2 for bad input, 1 for a failure, 128 + n after signal n."""
-    handler = logging.StreamHandler(sys.stderr)
-    log.handlers, log.propagate = [handler], False
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.propagate = False
     log.setLevel(logging.INFO)
     try:
         args = flags.parse(sys.argv[1:] if argv is None else argv)

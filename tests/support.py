@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import csv
 import functools
 import io
 import json
@@ -18,6 +19,7 @@ from unittest import mock
 
 import numpy as np
 import pillow_heif
+import pytest
 import safetensors.numpy
 from PIL import Image
 
@@ -236,3 +238,20 @@ def png_claiming(width, height):
     content[16:24] = struct.pack(">II", width, height)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
     return bytes(content)
+
+
+def rows_of(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def differences(found, expected, place=""):
+    """Where an answer departs from another by more than float16 would. It may have more fields."""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        for name, x in expected.items():
+            yield from differences(found.get(name, "missing"), x, f"{place}/{name}")
+    elif isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
+        for at, (one, other) in enumerate(zip(found, expected, strict=True)):
+            yield from differences(one, other, f"{place}/{at}")
+    elif found != (pytest.approx(expected, 0.002, 0.002) if type(expected) is float else expected):
+        yield f"{place} is {found!r}, and was {expected!r}"

@@ -55,11 +55,6 @@ def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def file_hash(digest: str) -> str:
-    """The part of a `content_hash`, or of several joined, that identifies the file to a run."""
-    return digest.replace("+icc", "")
-
-
 def read_again(path: Path, digest: str) -> bytes:
     """A file that was hashed earlier. What is made of it will be stored under that hash."""
     content = on_disk(path).read_bytes()

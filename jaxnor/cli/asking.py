@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxnor.cli import editing
-from jaxnor.cli.common import Command, add_filters, log, print_json, recommender, show
+from jaxnor.cli.common import Command, add_filters, flags, log, print_json, recommender, show
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.files.spelling import composed
@@ -30,14 +30,11 @@ def add_commands(command: Command) -> None:
     add("--kind", help="what to add, such as shoes (default: whole looks)")
     add("--k", type=int, default=10, help="how many (default: 10)")
     add_filters(sub)
-    add(
-        "--json",
-        action="store_true",
-        help="print {id, kind, score}, or {items, score, probability}",
-    )
+    add("--json", action="store_true", help="print looks, or a list of {id, kind, score}")
 
     sub = command(recommend, searches=True)
-    query, add = sub.add_mutually_exclusive_group(required=True), sub.add_argument
+    add = sub.add_argument
+    query = sub.add_mutually_exclusive_group(required=True)
     query.add_argument("--top", help=_ITEM)
     query.add_argument("--bottom", help=_ITEM)
     add("--among", type=Path, metavar="DIR", help="choose from a catalogue or a folder of pictures")
@@ -46,14 +43,16 @@ def add_commands(command: Command) -> None:
     add("--json", action="store_true", help="print a list of {id, score, comment}")
 
     sub = command(explain, searches=True)
-    given, add = sub.add_mutually_exclusive_group(required=True), sub.add_argument
+    add = sub.add_argument
+    given = sub.add_mutually_exclusive_group(required=True)
     given.add_argument("--item", action="append", metavar="X", help=_ITEMS)
     given.add_argument("--outfits", type=Path, metavar="FILE", help=_OUTFITS)
     add("--data", type=Path, help="another catalogue to look the ids up in")
     add("--json", action="store_true", help="print every finding")
 
     sub = command(score)
-    given, add = sub.add_mutually_exclusive_group(required=True), sub.add_argument
+    add = sub.add_argument
+    given = sub.add_mutually_exclusive_group(required=True)
     given.add_argument("--outfits", type=Path, metavar="FILE", help=_OUTFITS)
     given.add_argument("--pairs", type=Path, metavar="FILE", help="one with top and bottom")
     add("--data", type=Path, help="another catalogue to look the ids up in")
@@ -94,9 +93,7 @@ def complete(args: Namespace) -> None:
 
 def recommend(args: Namespace) -> None:
     """Rank bottoms for a top, or tops for a bottom, with comments."""
-    options = {
-        name: getattr(args, name) for name in ("top", "bottom", "k", "among", "where", "text")
-    }
+    options = flags(args, "top", "bottom", "k", "among", "where", "text")
     _print_ranked(recommender(args, comments=True).recommend(**options), as_json=args.json)
 
 
@@ -107,9 +104,8 @@ def _print_ranked(found: Sequence[Any], *, as_json: bool) -> None:
         return print_json(found)
     width = max((len(each.id) for each in found), default=0)
     for rank, each in enumerate(found, 1):
-        show(
-            f"{rank:3}  {each.id:{width}}  {each.score:7.3f}  {getattr(each, 'comment', '') or ''}"
-        )
+        comment = getattr(each, "comment", "") or ""
+        show(f"{rank:3}  {each.id:{width}}  {each.score:7.3f}  {comment}")
 
 
 def _rated(score: float, probability: float | None) -> str:
@@ -135,10 +131,8 @@ def _print_reasons(found: Any) -> None:
     show(f"{_rated(found.score, found.probability)}: {found.verdict}. {found.sentence}")
     width = max(len(item.id) for item in found.items)
     for item in found.items:
-        show(
-            f"  {item.id:{width}}  {item.contribution:+6.2f}"
-            + "  weakest" * (item.id == found.weakest)
-        )
+        mark = "weakest" if item.id == found.weakest else ""
+        show(f"  {item.id:{width}}  {item.contribution:+6.2f}  {mark}")
     if better := found.replacement:
         show(f"With {better.id} for {found.weakest}: {_rated(better.score, better.probability)}.")
     for precedent in found.precedents[:1]:
@@ -154,10 +148,8 @@ def score(args: Namespace) -> None:
     if args.outfits and args.comments:
         raise InputError("--comments goes with --pairs; `jaxnor explain --outfits` gives reasons")
     columns, rows = _scored_outfits(args) if args.outfits else _scored_pairs(args)
-    text, writer = (
-        tables.inert if args.spreadsheet else str,
-        csv.writer(sys.stdout, lineterminator="\n"),
-    )
+    text = tables.inert if args.spreadsheet else str
+    writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)
     for row in rows:
         writer.writerow(str(np.float32(x)) if isinstance(x, float) else text(x or "") for x in row)
@@ -173,10 +165,8 @@ def _scored_outfits(args: Namespace) -> tuple[list[str], list[tuple]]:
 
 def _scored_pairs(args: Namespace) -> tuple[list[str], list[tuple]]:
     rows = list(tables.read(args.pairs, ("top", "bottom")))
-    pairs, loaded = (
-        [(row["top"], row["bottom"]) for _, row in rows],
-        recommender(args, args.comments),
-    )
+    pairs = [(row["top"], row["bottom"]) for _, row in rows]
+    loaded = recommender(args, args.comments)
     with _located(args.pairs, [f"line {line}" for line, _ in rows]):
         if args.comments:
             results = loaded.comment(pairs, data=args.data)
@@ -198,7 +188,7 @@ def _read_outfits(path: Path) -> tuple[dict[str, list[str]], list[str]]:
 
 @contextlib.contextmanager
 def _located(path: Path, places: Sequence[str]) -> Iterator[None]:
-    from jaxnor.recommend.batch_scoring import UnusableRowsError
+    from jaxnor.recommend.items.lookup import UnusableRowsError
 
     try:
         yield
@@ -209,7 +199,8 @@ def _located(path: Path, places: Sequence[str]) -> Iterator[None]:
 
 def swap(args: Namespace) -> None:
     """Say which item of an outfit to replace, and with which similar one."""
-    pair, options = (args.top, args.bottom), {"change": args.change, "where": args.where}
+    pair = args.top, args.bottom
+    options = flags(args, "change", "where")
     if args.item and pair == (None, None):
         found = recommender(args).swap_outfit(args.item, keep=args.keep, **options)
     elif None in pair or args.item or args.keep:
@@ -221,12 +212,9 @@ def swap(args: Namespace) -> None:
     elif found is None:
         print(f"No swap improves this {'outfit' if args.item else 'pair'}.")
     else:
-        ends = [
-            _rated(getattr(found, f"score_{x}"), getattr(found, f"probability_{x}", None))
-            for x in ("before", "after")
-        ]
-        old = found.replaced if args.item else f"the {found.replace}"
+        before = _rated(found.score_before, found.probability_before)
+        after = _rated(found.score_after, found.probability_after)
         likeness = f"number {found.likeness_rank} by likeness"
-        show(f"Replace {old} with {found.id} ({likeness}): {' to '.join(ends)}.")
+        show(f"Replace {found.replaced} with {found.id} ({likeness}): {before} to {after}.")
         if found.comment:
             show(found.comment)

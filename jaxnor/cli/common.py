@@ -29,10 +29,19 @@ def show(line: str) -> None:
     print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line.rstrip(" ")))
 
 
+def flags(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The values of those of these flags that the command has."""
+    return {name: getattr(args, name) for name in names if name in args}
+
+
+def from_flags(kind: type, args: argparse.Namespace) -> Any:
+    """A dataclass whose fields are flags."""
+    return kind(**flags(args, *(field.name for field in dataclasses.fields(kind))))
+
+
 def recommender(args: argparse.Namespace, comments: bool = False) -> Any:
     """The run that the flags name."""
-    options = {name: getattr(args, name) for name in ("index", "rerank") if name in args}
-    loaded = jaxnor.Recommender(args.workdir, **options)
+    loaded = jaxnor.Recommender(args.workdir, **flags(args, "index", "rerank"))
     if comments and loaded.comment_source == "templates":
         log.info("These comments were learned from templates.")
     return loaded

@@ -14,7 +14,9 @@ from jaxnor.data_pipeline.files.folders import local_path
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The flags, with `run` set to the command and `overrides` to the changed settings."""
-    rest, overrides, words = [], {}, iter(argv)
+    rest = []
+    overrides = {}
+    words = iter(argv)
     for word in words:
         if word.startswith("--config."):
             name, equals, value = word.removeprefix("--config.").partition("=")
@@ -27,12 +29,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("give --config (for example --config outfits) or a command")
     if args.run is not training.train and rest[0].startswith("-"):
         parser.error("a command comes before its flags")
-    if overrides and args.run not in (
-        training.train,
-        training.compare,
-        training.config,
-        stocking.shop,
-    ):
+    takes_settings = training.train, training.compare, training.config, stocking.shop
+    if overrides and args.run not in takes_settings:
         raise InputError(
             "--config.* applies to training, shop and compare; a finished run keeps its own"
         )
@@ -61,8 +59,8 @@ def _parser() -> argparse.ArgumentParser:
     group = parser.add_subparsers(title="commands", metavar="COMMAND")
 
     def command(run: Callable[..., None], *, of_run: bool = True, searches: bool = False) -> Any:
-        name, summary = run.__name__.strip("_").replace("_", "-"), run.__doc__
-        sub = group.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        name = run.__name__.strip("_").replace("_", "-")
+        sub = group.add_parser(name, help=run.__doc__, description=run.__doc__, allow_abbrev=False)
         sub.set_defaults(run=run)
         sub.register("type", Path, local_path)
         if of_run:

@@ -1,11 +1,10 @@
 """The command that starts the server."""
 
-import dataclasses
 import os
 from argparse import Namespace
 from pathlib import Path
 
-from jaxnor.cli.common import Command
+from jaxnor.cli.common import Command, from_flags
 from jaxnor.data_pipeline.errors import InputError
 
 
@@ -18,13 +17,8 @@ def add_commands(command: Command) -> None:
     add("--token", help="require this bearer token (or set JAXNOR_TOKEN)")
     add("--queue", type=int, default=64, help="requests in progress before others get 429")
     add("--prefix", default="", metavar="PATH", help="serve under this path, such as /outfits")
-    add(
-        "--allow-origin",
-        action="append",
-        default=[],
-        metavar="ORIGIN",
-        help="a site whose pages may call the API, such as https://shop.example; may be repeated",
-    )
+    origin = "a site whose pages may call the API, such as https://shop.example; may be repeated"
+    add("--allow-origin", action="append", default=[], metavar="ORIGIN", help=origin)
     add("--feedback", type=Path, metavar="FILE", help="save kept and rejected looks in this table")
 
 
@@ -36,6 +30,5 @@ def serve(args: Namespace) -> None:
         raise InputError(
             f"serve needs {error.name}: pip install '.[serve]' in jaxnor's checkout"
         ) from error
-    flags = {field.name: getattr(args, field.name) for field in dataclasses.fields(server.Options)}
-    flags["token"] = os.environ.get("JAXNOR_TOKEN") if args.token is None else args.token
-    server.serve(server.Options(**flags))
+    args.token = os.environ.get("JAXNOR_TOKEN") if args.token is None else args.token
+    server.serve(from_flags(server.Options, args))

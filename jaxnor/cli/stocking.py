@@ -1,13 +1,12 @@
 """The commands that bring items in, keep them up to date, and hand answers to a shop."""
 
-import dataclasses
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 import jaxnor
 from jaxnor.cli import summary
-from jaxnor.cli.common import OVERRIDES, Command, add_filters, log, recommender
+from jaxnor.cli.common import OVERRIDES, Command, add_filters, flags, from_flags, log, recommender
 from jaxnor.data_pipeline.errors import InputError
 
 PLATFORMS = ("shopify", "woocommerce", "magento", "google")
@@ -20,7 +19,8 @@ _IMAGES = "where the pictures are, if elsewhere"
 def add_commands(command: Command) -> None:
     """Their flags."""
     sub = command(shop, of_run=False)
-    sub.epilog, add = OVERRIDES, sub.add_argument
+    sub.epilog = OVERRIDES
+    add = sub.add_argument
     add("source", type=Path, help="a product export, a folder of photos, or a catalogue")
     add("--workdir", type=Path, required=True, help="the run folder")
     add("--orders", type=Path, metavar="FILE", help=_ORDERS)
@@ -62,7 +62,7 @@ def add_commands(command: Command) -> None:
 
 def shop(args: Namespace) -> None:
     """Go from a shop's export, or a folder of photos, to a run that can be served."""
-    options = {name: getattr(args, name) for name in ("workdir", "orders", "images", "overrides")}
+    options = flags(args, "workdir", "orders", "images", "overrides")
     print(summary.of_metrics(jaxnor.shop(args.source, **options)))
     log.info("To see its looks: jaxnor serve --workdir %s", args.workdir)
 
@@ -72,7 +72,7 @@ def import_(args: Namespace) -> None:
     if args.format in PLATFORMS:
         from jaxnor.data_pipeline.shops import convert as shops
 
-        files = {name: getattr(args, name) for name in ("images", "orders", "related")}
+        files = flags(args, "images", "orders", "related")
         print(shops.convert(args.format, args.source, args.out, see=_kinds_seen, **files))
     elif args.orders or args.related:
         raise InputError(f"--orders and --related go with a shop's export: {', '.join(PLATFORMS)}")
@@ -84,9 +84,10 @@ def import_(args: Namespace) -> None:
         from jaxnor.data_pipeline.importing import convert
 
         if args.paper_filters:
-            args.min_words, args.min_occurrences = args.min_words or 4, args.min_occurrences or 3
-        options = {x.name: getattr(args, x.name) for x in dataclasses.fields(convert.Options)}
-        print(convert.convert(args.format, args.source, args.out, convert.Options(**options)))
+            args.min_words = args.min_words or 4
+            args.min_occurrences = args.min_occurrences or 3
+        options = from_flags(convert.Options, args)
+        print(convert.convert(args.format, args.source, args.out, options))
 
 
 def _kinds_seen(paths: Sequence[Path]) -> Sequence[str | None]:
@@ -98,32 +99,15 @@ def _kinds_seen(paths: Sequence[Path]) -> Sequence[str | None]:
 
 def index(args: Namespace) -> None:
     """Add, change or remove the items that a run searches, without retraining."""
-    from jaxnor.recommend import indexing, relabelling
-    from jaxnor.recommend.engine import Engine
+    from jaxnor.jobs import indexing
+    from jaxnor.recommend.stock.indexing import Changes
 
-    if not args.data and (args.prune or not (args.remove or args.update)):
-        raise InputError("give --data to add items, --update, or --remove")
-    engine = Engine(args.workdir, own_items=True)
-    folder, cells = (
-        args.out or engine.run.live_index,
-        args.update and relabelling.read_attributes(args.update),
-    )
-    if args.data and args.data.is_file():
-        from jaxnor.jobs.shop import imported
-
-        # An export is the whole shop, so what it lacks is gone.
-        args.data, args.prune = imported(args.data, engine.run, engine.config.backbone), True
-    if args.data or args.remove:
-        changes = indexing.Changes(
-            args.data, args.kind, args.remove, args.prune, args.skip_bad_pictures
-        )
-        print(indexing.update(engine, folder, changes))
-    if args.update:
-        print(relabelling.set_attributes(engine, folder, cells))
+    for line in indexing.index(args.workdir, args.out, from_flags(Changes, args), args.update):
+        print(line)
 
 
 def export(args: Namespace) -> None:
     """Write every item's best partners to CSV or Parquet, or for a shop's platform."""
-    options = {name: getattr(args, name) for name in ("k", "where", "text", "platform")}
+    options = flags(args, "k", "where", "text", "platform")
     rows = recommender(args).export(args.out, comments=not args.no_comments, **options)
     print(f"{rows:,} {'links' if args.platform else 'rows'} written to {args.out}")

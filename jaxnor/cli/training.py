@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jaxnor
 from jaxnor.cli import summary
-from jaxnor.cli.common import OVERRIDES, Command, print_json
+from jaxnor.cli.common import OVERRIDES, Command, flags, print_json
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.runtime import allocator
 
@@ -51,7 +51,7 @@ def train(args: Namespace) -> None:
         from jaxnor.runtime import hosts
 
         hosts.join(args.coordinator, args.processes, args.process_id)
-    options = {name: getattr(args, name) for name in ("data", "workdir", "overrides", "init_from")}
+    options = flags(args, "data", "workdir", "overrides", "init_from")
     if metrics := jaxnor.train(args.config, **options):
         print(summary.of_metrics(metrics))
 
@@ -73,9 +73,7 @@ def evaluate(args: Namespace) -> None:
 
 def compare(args: Namespace) -> None:
     """Train and evaluate baselines and ablations, and write the paper's tables."""
-    options = {
-        name: getattr(args, name) for name in ("data", "methods", "seeds", "reference", "overrides")
-    }
+    options = flags(args, "data", "methods", "seeds", "reference", "overrides")
     print(jaxnor.compare(args.workdir, **options))
 
 
@@ -100,8 +98,8 @@ def demo(args: Namespace) -> None:
         return
     if args.prints:
         raise InputError("--prints goes with --figures")
-    whole = args.outfits is not None
-    drawn, count = (looks, args.outfits) if whole else (wardrobe, args.pairs)
+    drawn = wardrobe if args.outfits is None else looks
+    count = args.pairs if args.outfits is None else args.outfits
     items = drawn.ITEMS if args.items is None else args.items
     if items < 2 or count < 1 or args.seed < 0:
         raise InputError(

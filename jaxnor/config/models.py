@@ -16,7 +16,8 @@ from jaxnor.model.spec import ModelSpec, computed_as
 
 def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[OutfitModel]:
     """The user's own class, or the one that the config names. Checks that its settings fit it."""
-    model, name = config.model, config.model.name
+    model = config.model
+    name = model.name
     if own is None and name not in MODELS:
         raise InputError(
             f"model.name is {name!r}, not one of {', '.join(MODELS)}. "
@@ -35,11 +36,11 @@ def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[Outfi
         )
     if config.backbone.tuned_blocks and kind is not NorPlus:
         raise InputError("backbone.tuned_blocks applies to nor_plus alone")
-    if model.text and not kind.whole_outfits:
+    if model.text and kind.reads_regions:
         raise InputError("model.text applies to `--config outfits` alone")
-    if config.backbone.merge_tokens and not kind.whole_outfits:
+    if config.backbone.merge_tokens and kind.reads_regions:
         raise InputError("backbone.merge_tokens applies to `--config outfits` alone")
-    if kind.whole_outfits and config.data.max_items < 2:
+    if config.data.max_items < 2:
         raise InputError("data.max_items must be at least 2")
     return kind
 

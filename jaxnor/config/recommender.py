@@ -95,7 +95,6 @@ _COMPUTE = group(
     "compute",
     tuned_for=(None, one_of("cpu", "gpu", "tpu"), "Whose defaults to take, on any hardware."),
     encoder=(None, one_of(*ENCODERS), "How NOR's encoder is computed. An accelerator times both."),
-    sparse_gradient=(True, SWITCH, "False is another way to say compute.encoder=dense."),
     picture_batch=(None, COUNT_OR_ZERO, "Pictures convolved at a time; 0 for all."),
     token_chunk=(None, COUNT, "Words in the output layer at a time."),
 )

@@ -16,8 +16,8 @@ from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.shops.convert import convert
 from jaxnor.jobs import tagging
 from jaxnor.jobs.training import train
-from jaxnor.recommend import indexing
-from jaxnor.recommend.engine import Engine
+from jaxnor.recommend.run import LoadedRun
+from jaxnor.recommend.stock import indexing
 from jaxnor.storage.run_folder import RunFolder
 
 log = logging.getLogger("jaxnor")
@@ -54,7 +54,7 @@ def shop(
     if not is_finished:
         return train(config, data=catalogue, workdir=run.path)
     changes = indexing.Changes(catalogue, prune=True, skip_bad_pictures=True)
-    log.info("%s", indexing.update(Engine(run.path), run.live_index, changes))
+    log.info("%s", indexing.update(LoadedRun(run.path), run.live_index, changes))
     command = f"jaxnor --config {name} --data {catalogue} --workdir NEW"
     log.info("The run was not trained again. To learn from new outfits: %s", command)
     return read_json(run.metrics)

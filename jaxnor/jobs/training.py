@@ -58,11 +58,9 @@ def train(
     if configs.system_of(settings) == "editor":
         if init_from:
             raise InputError("--init-from applies to recommenders, not to the Fashion++ editor")
-        earlier = dict(entry.split("=", 1) for entry in settings.earlier)
-        begun = configs.override(settings, earlier | demo | dict(overrides or {}))
-        if run.differences(settings) and not run.differences(begun):
-            log.info("%s keeps the earlier form of this config, which it began with.", run.path)
-            settings = begun
+        if pinned := run.pinned(settings):
+            log.info("%s keeps the form of this config that it began with.", run.path)
+            settings = configs.override(settings, pinned | demo | dict(overrides or {}))
         return editor.train(settings, data, run, demo)
     leads = recommender.execute(settings, data, run, demo=demo, init_from=init_from, own=model)
     with hosts.together():

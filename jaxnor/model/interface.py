@@ -95,7 +95,6 @@ class OutfitModel(nn.Module):
     writes_comments: ClassVar[bool] = False
     uses_rivals: ClassVar[bool] = False
     exact_query: ClassVar[bool] = False  # Whether a product with `query` is an item's whole fit.
-    whole_outfits: ClassVar[bool] = False
 
     @classmethod
     def arranged(cls, kinds: Sequence[str]) -> list[int]:
@@ -111,6 +110,19 @@ class OutfitModel(nn.Module):
     def prior(self) -> Prior:
         """What `complete` asks `query` with."""
         return Prior()
+
+    @property
+    def has_learned(self) -> bool:
+        """Whether training has any part in the score."""
+        return True
+
+    def tuned_values(self) -> dict[str, Any]:
+        """What was chosen after training, for `model.json` to keep."""
+        return {}
+
+    def with_tuned_values(self, stored: dict[str, Any]) -> "OutfitModel":
+        """The model with those."""
+        return self
 
     def embed(self, inputs: Inputs, rows: Int[Array, " item"], kinds: Array) -> Items:
         """Reads items. A row of `spec.items` or more is an item with no training outfit.

@@ -41,16 +41,6 @@ class Mix(NamedTuple):
     # For each of `SIZES`, the slope and the intercept that make a mean fit a logit.
     lines: tuple[tuple[float, float], ...] = ((1.0, 0.0),) * len(SIZES)
 
-    def saved(self) -> dict[str, Any]:
-        """For JSON."""
-        return self._asdict() | {"prior": self.prior._asdict()}
-
-    @classmethod
-    def restored(cls, saved: dict[str, Any]) -> "Mix":
-        """From JSON, whose lists cannot be a module's fields."""
-        prior = Prior(**saved["prior"])._replace(novelty=tuple(saved["prior"]["novelty"]))
-        return cls(saved["learned"], saved["taste"], prior, tuple(map(tuple, saved["lines"])))
-
 
 class OutfitBatch(NamedTuple):
     """One device's share of a step. See `data_pipeline.prepare.outfit_batches`."""
@@ -74,12 +64,27 @@ class SetModel(OutfitModel):
     reads = "backbone"
     reads_regions = False
     exact_query = True
-    whole_outfits = True
 
     @property
     def prior(self) -> Prior:
         """As chosen on `valid`."""
         return self.mix.prior
+
+    @property
+    def has_learned(self) -> bool:
+        """Unless the scorer that needs no training answers alone."""
+        return bool(self.mix.learned)
+
+    def tuned_values(self) -> dict[str, Any]:
+        """The mix."""
+        return {"mix": self.mix._asdict() | {"prior": self.mix.prior._asdict()}}
+
+    def with_tuned_values(self, stored: dict[str, Any]) -> OutfitModel:
+        """JSON's lists cannot be a module's fields."""
+        mix = stored["mix"]
+        prior = Prior(**mix["prior"])._replace(novelty=tuple(mix["prior"]["novelty"]))
+        lines = tuple(map(tuple, mix["lines"]))
+        return self.clone(mix=Mix(mix["learned"], mix["taste"], prior, lines))
 
     def setup(self) -> None:
         spec = self.spec

@@ -1,1 +1,1 @@
-"""A loaded run: search, swaps and comments."""
+"""Answering with a run: find the given `items`, `search`, build `looks`, and give `reasons`."""

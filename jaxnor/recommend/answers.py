@@ -1,8 +1,11 @@
 """What a `Recommender` returns."""
 
 import dataclasses
+from collections.abc import Iterable
 
 import numpy as np
+
+from jaxnor.data_pipeline.catalogue.kinds import shown_order
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,27 +32,17 @@ class Explanation:
 
 @dataclasses.dataclass(frozen=True)
 class Swap:
-    """Which item to replace, by its kind, and with which."""
+    """Which item to replace, and with which."""
 
-    replace: str
+    replace: str  # The kind.
     id: str
     score_before: float
     score_after: float
     likeness_rank: int  # 1 is the item most like the one that it replaces.
     comment: str | None
-
-
-@dataclasses.dataclass(frozen=True)
-class OutfitSwap(Swap):
-    """The same for a whole outfit, which may hold two items of a kind."""
-
     replaced: str  # The id of the item that goes.
     probability_before: float | None
     probability_after: float | None
-
-    def of_pair(self) -> Swap:
-        """Without what a pair does not need."""
-        return Swap(*(getattr(self, field.name) for field in dataclasses.fields(Swap)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,6 +70,11 @@ class Worn:
 
     id: str
     kind: str
+
+
+def worn(items: Iterable[tuple[str, str]]) -> list[Worn]:
+    """Ids with their kinds, in the order in which a look is shown."""
+    return sorted((Worn(*item) for item in items), key=lambda item: shown_order(item.kind))
 
 
 @dataclasses.dataclass(frozen=True)

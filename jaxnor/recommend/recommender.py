@@ -1,41 +1,39 @@
-"""The Python API of a finished run."""
+"""The one way to ask a finished run. The command line and the server call it too."""
 
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from jaxnor.data_pipeline.catalogue.items import number_of, read_folder
-from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP, known_kind, other_side
+from jaxnor.data_pipeline.catalogue.items import read_folder
+from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP, known_kind
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.files.folders import local_path
-from jaxnor.data_pipeline.prepare.questions import NONE
-from jaxnor.model.interface import OutfitModel, take
-from jaxnor.recommend import batch_scoring, exporting, indexing, relabelling
-from jaxnor.recommend.answers import (
-    Completion,
-    Explanation,
-    Look,
-    Lookalike,
-    OutfitSwap,
-    Rating,
-    Reasons,
-    Recommendation,
-    Swap,
-)
-from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.filters import Where
-from jaxnor.recommend.pieces import piece_of
-from jaxnor.recommend.reasons import Explainer
-from jaxnor.recommend.resolving import Item, Items, resolved, resolved_all
+from jaxnor.data_pipeline.files.folders import is_unused, local_path
+from jaxnor.model.interface import Items, OutfitModel, stacked, take
+from jaxnor.recommend import answers
+from jaxnor.recommend.items.lookup import Given, Item, Lookup, Rows
+from jaxnor.recommend.items.pieces import Piece, order_for
+from jaxnor.recommend.looks.assembly import assemble
+from jaxnor.recommend.looks.swaps import smallest_swap
+from jaxnor.recommend.looks.templates import Templates
+from jaxnor.recommend.reasons.explainer import Explainer
 from jaxnor.recommend.run import LoadedRun
-from jaxnor.recommend.search import RERANKED
-from jaxnor.storage.index import Index
+from jaxnor.recommend.search.filters import Where
+from jaxnor.recommend.search.ranker import RERANKED, Query
+from jaxnor.recommend.search.search import Search
+from jaxnor.recommend.search.words import TextQuery
+from jaxnor.recommend.stock import exporting, indexing
+from jaxnor.recommend.stock.attributes import set_attributes
+from jaxnor.recommend.stock.browsing import Browser
+from jaxnor.recommend.stock.partners import PartnerSearch
+from jaxnor.storage.index import Index, open_stored
 
-Pairs = Sequence[tuple[str, str]]
-Outfits = Sequence[Sequence[str]]
+MOST_LOOKS = 100
+
+Data = str | Path | None  # Another catalogue, in which ids are looked up.
 
 
 class Recommender:
@@ -43,9 +41,10 @@ class Recommender:
 
     Args:
         workdir: The run folder.
-        index: An index made by `jaxnor index`, to search in place of the run's own items.
+        index: An index made by `jaxnor index`. By default the run's live one, or else its items.
         rerank: How many retrieved items mutual attention re-ranks; 0 scores every item.
         model: The class, if the run trained a model of your own.
+        serving: Take no text for a path, and compute in shapes that do not depend on the request.
     """
 
     def __init__(
@@ -55,88 +54,85 @@ class Recommender:
         index: str | Path | None = None,
         rerank: int = RERANKED,
         model: type[OutfitModel] | None = None,
+        serving: bool = False,
     ) -> None:
-        self._engine = Engine(workdir, index, rerank=rerank, model=model)
+        if rerank < 0:
+            raise InputError("the number to re-rank cannot be negative")
+        self._load(LoadedRun(workdir, model, fixed_shapes=serving), index, rerank)
+        self._opens_files = not serving
+        is_stored = index is not None or not is_unused(self.index_folder)
+        self._use(self._stored_index() if is_stored else self.run.items)
 
     @classmethod
     def of(cls, run: LoadedRun, index: Index) -> "Recommender":
-        """Over a run that is loaded already."""
-        made = cls.__new__(cls)
-        made._engine = Engine(run.folder.path, model=type(run.trained.model), own_items=True)
-        made._engine.commentary.calibration = run.calibration
-        return made
+        """Over a run that is loaded already. It takes ids, and no paths."""
+        return cls.__new__(cls)._load(run, None, RERANKED)._use(index)
+
+    def reopened(self) -> "Recommender":
+        """A copy that searches the stored index as it is now."""
+        return copy.copy(self)._use(self._stored_index())
+
+    def _load(self, run: LoadedRun, index: str | Path | None, rerank: int) -> "Recommender":
+        self.run = run
+        self.index_folder = run.folder.live_index if index is None else local_path(index)
+        self.templates = Templates(run.trained, run.items.kinds)
+        self.explainer = Explainer(run)
+        self._rerank = rerank
+        self._opens_files = False
+        return self
+
+    def _use(self, index: Index) -> "Recommender":
+        self.search = Search(self.run, index, self._rerank)
+        self.browser = Browser(self.search)
+        self.lookup = Lookup(self.run.reader, [index, self.run.items], self._opens_files)
+        return self
+
+    def _stored_index(self) -> Index:
+        return open_stored(self.index_folder, self.run.trained.digest)
 
     @property
     def comment_source(self) -> str:
         """What the comments were learned from: "catalogue", "templates" or "none"."""
-        return self._engine.record["data"]["comments"]
+        return self.run.record["data"]["comments"]
 
     @property
     def kinds(self) -> list[str]:
         """The kinds of item that the run knows."""
-        return list(self._engine.kinds)
-
-    def similar(
-        self, item: Item, *, kind: str | None = None, k: int = 10, where: Where | None = None
-    ) -> list[Lookalike]:
-        """The `k` items of its kind that look most like one. A stated `kind` is trusted."""
-        return self._engine.similar(resolved(self._engine, item, kind, trusted=True), k, where)
+        return list(self.run.kinds)
 
     def thumbnail(self, item: str) -> bytes:
         """A small JPEG of an item that is searched, by its id or SKU."""
-        index = self._engine.index
-        return index.thumbnail(number_of(index.named, index.kinds, item, None))
+        index, number = self.browser.locate(item)
+        return index.thumbnail(number)
 
-    # Whole outfits.
+    # Finding items.
 
     def complete(
         self,
-        items: Items,
+        items: Given,
         *,
         kind: str | None = None,
         k: int = 10,
         where: Where | None = None,
         text: str | None = None,
-    ) -> list[Completion] | list[Look]:
+    ) -> list[answers.Completion] | list[answers.Look]:
         """The `k` best items of a kind for the given ones or, without a kind, whole looks.
 
         `where` filters what is added, and `text` tilts it: "for a summer wedding".
         """
-        engine, given = self._engine, resolved_all(self._engine, items)
-        if kind is None:
-            return engine.looks(given, k, where=where, text=text)
-        query = engine.completing(engine.query(given, kind, k, where=where, text=text))
-        return [Completion(x.id, query.kind, x.score) for x in engine.recommend([query])[0]]
-
-    def score_outfits(self, outfits: Outfits, *, data: str | Path | None = None) -> list[Rating]:
-        """The score and probability of each list of ids. `data` is another catalogue to look in."""
-        found = batch_scoring.looked_up(self._engine, outfits, data, pairs=False)
-        return [self._engine.rating(score) for score in self._scores(*found).tolist()]
-
-    def explain_outfit(self, items: Items, *, data: str | Path | None = None) -> Reasons:
-        """Why an outfit scores as it does. `data` is another catalogue to look ids up in."""
-        return self._explainer(self._engine, resolved_all(self._engine, items, data))
-
-    def explain_outfits(self, outfits: Outfits, *, data: str | Path | None = None) -> list[Reasons]:
-        """The same for each list of ids."""
-        index, rows = batch_scoring.looked_up(self._engine, outfits, data, pairs=False)
-        return [
-            self._explainer(self._engine, [piece_of(index, n) for n in row[row != NONE]])
-            for row in tqdm(rows, "explaining", unit=" outfits", delay=3)
-        ]
-
-    def swap_outfit(
-        self, items: Items, *, change: float = 0.3, keep: Items = (), where: Where | None = None
-    ) -> OutfitSwap | None:
-        """What to replace, from barely different (0) to best match (1). None if nothing helps.
-
-        The items in `keep` belong to the outfit too, and are never replaced.
-        """
-        kept = resolved_all(self._engine, keep) if keep else []
-        pieces = [*resolved_all(self._engine, items, first=len(kept)), *kept]
-        return self._engine.swap(pieces, change, keep=[x.id for x in kept], where=where)
-
-    # Tops and bottoms.
+        if kind is not None:
+            return self.answer([self.completion_query(items, kind, k, where, text)])[0]
+        if not 1 <= k <= MOST_LOOKS:
+            raise InputError(f"k must be from 1 to {MOST_LOOKS} for whole looks, not {k}")
+        given, _ = self.lookup.pieces(items)
+        asked = self._query(given, "", k, where, text)
+        index = self.search.index
+        looks = []
+        for added, score in assemble(self.search, self.templates, asked):
+            names = [(piece.id, piece.kind) for piece in given]
+            names += [(index.ids[number], index.kinds[number]) for number in added]
+            looks.append(answers.Look(answers.worn(names), **vars(self.run.rating(score))))
+        return looks
 
     def recommend(
         self,
@@ -148,70 +144,192 @@ class Recommender:
         where: Where | None = None,
         comments: bool = True,
         text: str | None = None,
-    ) -> list[Recommendation]:
+    ) -> list[answers.Recommendation]:
         """The `k` best bottoms for a top, or tops for a bottom.
 
         `among` is a catalogue or a folder of pictures to choose from.
         """
-        given, kind, engine = (
-            bottom if top is None else top,
-            BOTTOM if top is None else TOP,
-            self._engine,
-        )
-        if given is None or (top is not None and bottom is not None):
-            raise InputError("give either a top or a bottom")
-        wanted = known_kind(other_side(kind), engine.kinds)
+        asked = self
         if among is not None:
-            table = read_folder(local_path(among), wanted, engine.kinds)
-            asked = table.named.get(given) if isinstance(given, str) else None
-            kept = [n for n in range(len(table)) if table.kinds[n] == wanted or n == asked]
-            engine = engine.using(Index(list(engine.reader.segments(table.select(kept)))))
-        asker = engine if given in engine.index.named else self._engine
-        query = engine.query([resolved(asker, given, kind)], wanted, k, where=where, text=text)
-        return engine.recommend([query._replace(comments=comments)])[0]
+            given, _, wanted = _sides(top, bottom)
+            table = read_folder(local_path(among), known_kind(wanted, self.kinds), self.kinds)
+            itself = table.named.get(given) if isinstance(given, str) else None
+            kept = [n for n in range(len(table)) if table.kinds[n] == wanted or n == itself]
+            asked = copy.copy(self)._use(self.run.reader.index(table.select(kept)))
+            asked.lookup = self.lookup.with_index(asked.search.index)
+        return asked.answer([asked.partner_query(top, bottom, k, where, text, comments)])[0]
 
-    def score(self, pairs: Pairs, *, data: str | Path | None = None) -> np.ndarray:
-        """The float32 score of each (top id, bottom id). `data` is another catalogue to look in."""
-        return self._scores(*batch_scoring.looked_up(self._engine, pairs, data, pairs=True))
+    def similar(
+        self, item: Item, *, kind: str | None = None, k: int = 10, where: Where | None = None
+    ) -> list[answers.Lookalike]:
+        """The `k` items of its kind that look most like one. A stated `kind` is trusted."""
+        piece = self.lookup.piece(item, kind, trusted=True)
+        numbers, likeness = self.search.alike(self._query([piece], piece.kind, k, where, None))
+        index = self.search.index
+        return [
+            answers.Lookalike(index.ids[n], piece.kind, x, index.attributes_of(n))
+            for n, x in zip(numbers, likeness.tolist(), strict=True)
+        ]
 
-    def comment(
-        self, pairs: Pairs, *, data: str | Path | None = None
-    ) -> list[tuple[float, str | None]]:
+    def completion_query(
+        self, items: Given, kind: str, k: int, where: Where | None, text: str | None
+    ) -> Query:
+        """What `complete` asks for one kind, checked."""
+        given, _ = self.lookup.pieces(items)
+        kind = known_kind(kind, self.kinds)
+        order_for(self.run.model, [*(piece.kind for piece in given), kind])
+        return self._query(given, kind, k, where, text)._replace(prior=self.run.model.prior)
+
+    def partner_query(
+        self,
+        top: Item | None,
+        bottom: Item | None,
+        k: int,
+        where: Where | None,
+        text: str | None,
+        comments: bool,
+    ) -> Query:
+        """What `recommend` asks, checked."""
+        given, kind, wanted = _sides(top, bottom)
+        pieces = [self.lookup.piece(given, kind)]
+        query = self._query(pieces, known_kind(wanted, self.kinds), k, where, text)
+        return query._replace(comments=comments)
+
+    def answer(self, queries: Sequence[Query]) -> list[list]:
+        """Answers queries together: one retrieval for each kind, and one search for comments."""
+        index = self.search.index
+        found = self.search.best(queries)
+        commented = [(x, *ranked) for x, ranked in zip(queries, found, strict=True) if x.comments]
+        comments = iter(self._comments(commented) if commented else ())
+
+        def result(query: Query, number: int, score: float) -> object:
+            if query.prior is not None:
+                return answers.Completion(index.ids[number], query.kind, score)
+            comment = next(comments) if query.comments else None
+            return answers.Recommendation(index.ids[number], score, comment)
+
+        return [
+            [result(query, *each) for each in zip(numbers, scores.tolist(), strict=True)]
+            for query, (numbers, scores) in zip(queries, found, strict=True)
+        ]
+
+    def _query(
+        self, given: Sequence[Piece], kind: str, k: int, where: Where | None, text: str | None
+    ) -> Query:
+        if k < 1:
+            raise InputError(f"k must be at least 1, not {k}")
+        return Query(given, kind, k, self.search.mask(where), self.words(text))
+
+    def words(self, text: str | None) -> TextQuery | None:
+        """A few words as the backbone reads them; None for none."""
+        return TextQuery.of(text, self.run.trained.features)
+
+    def _comments(self, found: Sequence[tuple[Query, np.ndarray, np.ndarray]]) -> list[str | None]:
+        sides: dict[str, list[Items]] = {TOP: [], BOTTOM: []}
+        for query, numbers, _ in found:
+            [piece] = query.given
+            sides[piece.kind].append(take(piece.features, np.zeros(len(numbers), int)))
+            sides[query.kind].append(self.search.index.items(numbers))
+        scores = np.concatenate([scores for *_, scores in found]).tolist()
+        return self.run.comments(stacked(sides[TOP]), stacked(sides[BOTTOM]), scores)
+
+    # Judging outfits.
+
+    def score_outfits(
+        self, outfits: Rows, *, data: Data = None, keep: Given = ()
+    ) -> list[answers.Rating]:
+        """The score and probability of each list of ids. The items in `keep` join each."""
+        scores = self._scores(*self.lookup.numbered(outfits, data, keep=keep))
+        return [self.run.rating(score) for score in scores.tolist()]
+
+    def score(self, pairs: Rows, *, data: Data = None) -> np.ndarray:
+        """The float32 score of each (top id, bottom id)."""
+        return self._scores(*self.lookup.numbered(pairs, data, (TOP, BOTTOM)))
+
+    def _scores(self, lookup: Lookup, outfits: np.ndarray) -> np.ndarray:
+        scores = [self.run.scorer.score(*chunk) for chunk in lookup.chunks(outfits)]
+        return np.concatenate([np.zeros(0, np.float32), *scores])
+
+    def comment(self, pairs: Rows, *, data: Data = None) -> list[tuple[float, str | None]]:
         """The score and the comment of each (top id, bottom id)."""
-        return list(self._comments(*batch_scoring.looked_up(self._engine, pairs, data, pairs=True)))
+        lookup, outfits = self.lookup.numbered(pairs, data, (TOP, BOTTOM))
+        found: list[tuple[float, str | None]] = []
+        for items, rows in lookup.chunks(outfits):
+            scores = self.run.scorer.score(items, rows).tolist()
+            comments = self.run.comments(take(items, rows[:, 0]), take(items, rows[:, 1]), scores)
+            found += zip(scores, comments, strict=True)
+        return found
 
-    def explain(self, top: Item, bottom: Item) -> Explanation:
+    def explain_outfit(
+        self, items: Given, *, data: Data = None, keep: Given = (), where: Where | None = None
+    ) -> answers.Reasons:
+        """Why an outfit scores as it does. `where` filters the replacement.
+
+        The items in `keep` belong to the outfit too, and are never replaced.
+        """
+        pieces, kept = self.lookup.with_catalogue(data, items).pieces(items, keep)
+        return self.explainer(self.search, pieces, {x.id for x in kept}, self.search.mask(where))
+
+    def explain_outfits(self, outfits: Rows, *, data: Data = None) -> list[answers.Reasons]:
+        """The same for each list of ids."""
+        lookup, _ = self.lookup.numbered(outfits, data)
+        rows = tqdm(outfits, "explaining", unit=" outfits", delay=3)
+        return [self.explainer(self.search, lookup.pieces(row)[0]) for row in rows]
+
+    def explain(self, top: Item, bottom: Item) -> answers.Explanation:
         """One pair's score, comment and attention maps."""
-        engine = self._engine
-        return engine.explain(
-            resolved(engine, top, TOP).features, resolved(engine, bottom, BOTTOM).features
+        pair = self.lookup.piece(top, TOP).features, self.lookup.piece(bottom, BOTTOM).features
+        match = self.run.scorer.match(*pair)
+        score = float(match.score[0])
+        [written] = self.run.commentary.write(*pair)
+        side = math.isqrt(pair[0].regions.shape[1])
+        has_mutual = side and match.attention is not None
+        has_words = side and written.words
+        return answers.Explanation(
+            **vars(self.run.rating(score)),
+            poor=self.run.is_poor(score),
+            comment=self.run.commentary.shown(written.words, poor=self.run.is_poor(score)),
+            words=written.words,
+            mutual_attention=np.reshape(match.attention, (2, side, side)) if has_mutual else None,
+            word_attention=written.attention.reshape(-1, 2, side, side) if has_words else None,
         )
+
+    def swap_outfit(
+        self, items: Given, *, change: float = 0.3, keep: Given = (), where: Where | None = None
+    ) -> answers.Swap | None:
+        """What to replace, from barely different (0) to best match (1). None if nothing helps.
+
+        The items in `keep` belong to the outfit too, and are never replaced.
+        """
+        pieces, kept = self.lookup.pieces(items, keep)
+        mask = self.search.mask(where)
+        return smallest_swap(self.search, pieces, {x.id for x in kept}, change, mask)
 
     def swap(
         self, top: Item, bottom: Item, *, change: float = 0.3, where: Where | None = None
-    ) -> Swap | None:
+    ) -> answers.Swap | None:
         """`swap_outfit`, for a top and a bottom."""
-        engine = self._engine
-        found = engine.swap(
-            [resolved(engine, top, TOP), resolved(engine, bottom, BOTTOM)], change, where=where
-        )
-        return found and found.of_pair()
+        return self.swap_outfit([(TOP, top), (BOTTOM, bottom)], change=change, where=where)
 
     # The index. Changes are stored: in the index given at the start, or else in the run's live one.
 
     def add(self, data: str | Path, *, kind: str | None = None, prune: bool = False) -> str:
         """Adds or updates the items of a catalogue or a folder; `prune` removes all others."""
-        return self._changed(indexing.Changes(local_path(data), kind, prune=prune))
+        changes = indexing.Changes(local_path(data), kind, prune=prune)
+        return self._changed(indexing.update(self.run, self.index_folder, changes))
 
     def remove(self, ids: Sequence[str]) -> str:
         """Removes items."""
-        return self._changed(indexing.Changes(remove=[ids] if isinstance(ids, str) else ids))
+        changes = indexing.Changes(remove=[ids] if isinstance(ids, str) else ids)
+        return self._changed(indexing.update(self.run, self.index_folder, changes))
 
     def update(self, attributes: Mapping[str, Mapping[str, object]]) -> str:
         """Sets attributes by id or SKU, as in `{"MH01": {"price": 39}}`, and keeps the others."""
-        return self._reopened(
-            relabelling.set_attributes(self._engine, self._engine.index_folder, attributes)
-        )
+        return self._changed(set_attributes(self.run, self.index_folder, attributes))
+
+    def _changed(self, summary: str) -> str:
+        self._use(self._stored_index())
+        return summary
 
     def export(
         self,
@@ -224,31 +342,15 @@ class Recommender:
         platform: str | None = None,
     ) -> int:
         """Writes every item's best partners, and returns their number."""
-        options = {"where": where, "text": text, "platform": platform}
-        return exporting.write(self._engine, local_path(path), k, comments=comments, **options)  # type: ignore[arg-type]
+        asked = self._query([], "", k, where, text)._replace(comments=comments and not platform)
+        partners = PartnerSearch(self.search, self.templates, asked)
+        return exporting.write(partners, local_path(path), platform)
 
-    @functools.cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self._engine)
 
-    def _scores(self, index: Index, outfits: np.ndarray) -> np.ndarray:
-        scores = [
-            self._engine.scorer.rate(*chunk) for chunk in batch_scoring.chunks(index, outfits)
-        ]
-        return np.concatenate([np.zeros(0, np.float32), *scores])
-
-    def _comments(self, index: Index, pairs: np.ndarray) -> Iterator[tuple[float, str | None]]:
-        commentary = self._engine.commentary
-        for items, rows in batch_scoring.chunks(index, pairs):
-            written = commentary.write(*(take(items, side) for side in rows.T))
-            for each, score in zip(
-                written, self._engine.scorer.rate(items, rows).tolist(), strict=True
-            ):
-                yield score, commentary.shown(each.words, score)
-
-    def _changed(self, changes: indexing.Changes) -> str:
-        return self._reopened(indexing.update(self._engine, self._engine.index_folder, changes))
-
-    def _reopened(self, summary: str) -> str:
-        self._engine = self._engine.using(self._engine.stored_index())
-        return summary
+def _sides(top: Item | None, bottom: Item | None) -> tuple[Item, str, str]:
+    """The item that is given, its kind, and the kind that is wanted."""
+    if top is not None and bottom is None:
+        return top, TOP, BOTTOM
+    if bottom is not None and top is None:
+        return bottom, BOTTOM, TOP
+    raise InputError("give either a top or a bottom")

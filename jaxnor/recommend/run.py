@@ -1,12 +1,17 @@
 """A finished run in memory: all that does not depend on which index is searched."""
 
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from jaxnor.config import compute, models
 from jaxnor.evaluation.calibration import Calibration
-from jaxnor.model.interface import OutfitModel
-from jaxnor.recommend.commentary import Commentary
-from jaxnor.recommend.reader import ItemReader
+from jaxnor.model.interface import Items, OutfitModel
+from jaxnor.recommend.answers import Rating
+from jaxnor.recommend.comments import Commentary
+from jaxnor.recommend.items.pieces import Piece, features_of
+from jaxnor.recommend.items.reader import ItemReader
 from jaxnor.runtime.neighbours import start_devices
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, trained
@@ -30,15 +35,38 @@ class LoadedRun:
         start_devices()
         compute.use_compilation_cache(self.config)
         self.trained = trained.load(self.folder, self.config, model)
+        self.model = self.trained.model
         self.kinds = self.trained.kinds
         search = models.search(self.config)
-        self.scorer = Scorer(
-            self.trained.model, self.trained.params, search, fixed_shapes=fixed_shapes
-        )
+        self.scorer = Scorer(self.model, self.trained.params, search, fixed_shapes=fixed_shapes)
         with damage.explained(self.trained.folder):
             self.items = Index.open(self.trained.folder / "items")
         size = self.config.data.picture_size
         self.reader = ItemReader(self.trained, self.scorer, self.items, size)
         line = self.record.get("calibration")
         self.calibration = Calibration(*line) if line else None
-        self.commentary = Commentary(self.scorer, self.trained.vocabulary, self.items, None, 0.0)
+        self.commentary = Commentary(self.scorer, self.trained.vocabulary, self.items)
+
+    def score(self, outfit: Sequence[Piece]) -> float:
+        """Of pieces that are `arranged`."""
+        return float(self.scorer.score(features_of(outfit), np.arange(len(outfit))[None])[0])
+
+    def rating(self, score: float) -> Rating:
+        """A score with its probability."""
+        return Rating(score, float(self.calibration(np.array(score))) if self.calibration else None)
+
+    def is_poor(self, score: float) -> bool:
+        """Whether the score is much likelier of a random outfit than of a real one."""
+        probability = self.rating(score).probability
+        return probability is not None and probability < self.config.decode.poor_below
+
+    def comments(self, tops: Items, bottoms: Items, scores: Sequence[float]) -> list[str | None]:
+        """What a user is shown of each pair."""
+        written = zip(self.commentary.write(tops, bottoms), scores, strict=True)
+        return [self.commentary.shown(x.words, poor=self.is_poor(score)) for x, score in written]
+
+    def comment(self, outfit: Sequence[Piece], score: float) -> str | None:
+        """The same of pieces that are `arranged`, if they are a top and a bottom."""
+        if [piece.kind for piece in outfit] != ["top", "bottom"]:
+            return None
+        return self.comments(outfit[0].features, outfit[1].features, [score])[0]

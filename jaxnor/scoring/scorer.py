@@ -97,8 +97,6 @@ class Scorer:
         scored = items if self.model.reads_regions else _without_regions(items)
         return self._outfits("score", scored, outfits)
 
-    rate = score
-
     def with_each(self, given: Items, candidates: Items, kind: str) -> np.ndarray:
         """The scores of one outfit with each of up to `CANDIDATE_CHUNK` more items of a kind."""
         count = len(candidates.vector)
@@ -131,26 +129,18 @@ class Scorer:
         """The best comment on each pair, without the beam axis."""
         return self._rows("comment", tops, bottoms)
 
-    def prepare(self, items: Items, is_top: bool) -> Any:
+    def prepare(self, items: Items, kind: str) -> Any:
         """Up to `CANDIDATE_CHUNK` candidates, ready on the device for any number of queries."""
-        return self.compiled["prepare"](self.params, padded(items, CANDIDATE_CHUNK), is_top)
+        return self.compiled["prepare"](self.params, padded(items, CANDIDATE_CHUNK), kind == "top")
 
-    def against(self, query: Items, chunks: Iterable[Any], query_is_top: bool) -> np.ndarray:
-        """One query's scores with prepared chunks, padding included."""
+    def against(self, query: Items, chunks: Iterable[Any], kind: str) -> np.ndarray:
+        """One item's scores with prepared chunks of a kind, padding included."""
         query = jax.device_put(query)
         scores = []
         for chunk in chunks:
-            scores.append(self.compiled["against"](self.params, query, chunk, query_is_top))
+            scores.append(self.compiled["against"](self.params, query, chunk, kind != "top"))
             jax.block_until_ready(scores[-3:-2])  # Chunks may be read as they are needed.
         return np.concatenate(scores)
-
-    def once_against(self, query: Items, items: Items, query_is_top: bool) -> np.ndarray:
-        """One query's scores with up to `CANDIDATE_CHUNK` candidates that no other query needs."""
-        width = min(grouping.WIDEST_BLOCK, CANDIDATE_CHUNK)
-        grid = np.arange(CANDIDATE_CHUNK, dtype=np.int32).reshape(-1, width)
-        owners, listed = np.zeros(len(grid), np.int32), padded(items, CANDIDATE_CHUNK)
-        scores = self.compiled["lists"](self.params, query, listed, owners, grid, query_is_top)
-        return np.asarray(scores).ravel()[: len(items.vector)]
 
     def lists(
         self,

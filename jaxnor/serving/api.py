@@ -16,8 +16,8 @@ from starlette.routing import Mount
 
 from jaxnor import __version__
 from jaxnor.data_pipeline.errors import InputError, TooLargeError, UnknownItemError
-from jaxnor.editing.engine import EditEngine
-from jaxnor.recommend.engine import Engine
+from jaxnor.editing.editor import Editor
+from jaxnor.recommend.recommender import Recommender
 from jaxnor.serving import asking, browsing, editing, gate, pages, replies
 from jaxnor.serving import feedback as saving
 from jaxnor.serving.service import Service
@@ -30,9 +30,8 @@ async def _bad_input(_: Request, error: Exception) -> JSONResponse:
         text = "; ".join(f"{_place(e['loc'])}: {e['msg']}" for e in error.errors()[:5])
     else:
         text = str(error)
-    return JSONResponse(
-        {"detail": text[:1000].encode(errors="replace").decode()}, _STATUSES.get(type(error), 422)
-    )
+    status = _STATUSES.get(type(error)) or _STATUSES.get(type(error.__cause__), 422)
+    return JSONResponse({"detail": text[:1000].encode(errors="replace").decode()}, status)
 
 
 def _place(steps: Sequence[str | int]) -> str:
@@ -45,17 +44,17 @@ async def _fault(_: Request, __: Exception) -> JSONResponse:
 
 
 def create(
-    engine: Engine,
+    recommender: Recommender,
     token: str | None = None,
     capacity: int = 64,
-    edit_engine: EditEngine | None = None,
+    editor: Editor | None = None,
     *,
     prefix: str = "",
     origins: Sequence[str] = (),
     feedback: saving.FeedbackFile | None = None,
     opened_ns: int | None = None,
 ) -> Starlette:
-    """Compiles, and returns the application. `opened_ns` is when the engine began to load."""
+    """Compiles, and returns the application. `opened_ns` is when the index began to load."""
     gate.check_token(token)
     opened_ns = opened_ns or time.time_ns()
     app = fastapi.FastAPI(
@@ -67,8 +66,8 @@ def create(
         root_path_in_servers=False,
     )
     app.state.feedback = feedback
-    app.state.editor = editing.EditService(edit_engine) if edit_engine else None
-    app.state.service = service = Service(engine, opened_ns)
+    app.state.editor = editing.EditService(editor) if editor else None
+    app.state.service = service = Service(recommender, opened_ns)
     app.add_middleware(gate.Gate, token=token, capacity=capacity)
     app.add_exception_handler(InputError, _bad_input)
     app.add_exception_handler(RequestValidationError, _bad_input)
@@ -84,8 +83,8 @@ def create(
         return replies.Health(
             status="ready",
             edits=bool(app.state.editor),
-            items=len(service.stock.engine.index),
-            compilations=service.compilations.count,
+            items=len(service.recommender.search.index),
+            compilations=service.compilations,
         )
 
     return _mounted(app, prefix, origins)

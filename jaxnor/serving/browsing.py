@@ -7,9 +7,7 @@ import fastapi
 from fastapi import APIRouter, Request, Response
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.model.set_model import SetModel
-from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.wording import Wish
+from jaxnor.recommend.stock.browsing import Listed
 from jaxnor.serving import replies, schemas
 from jaxnor.serving.asking import Conditions, Count, Words
 from jaxnor.serving.service import Shared
@@ -26,30 +24,26 @@ router = APIRouter()
 @router.get("/run")
 async def about(service: Shared, request: Request) -> replies.About:
     """What the run learned from, what it can do, and the filters that suit its index."""
-    stock = service.stock
-    engine, tests = stock.engine, stock.engine.record.get("attention", {})
+    recommender = service.recommender
+    run = recommender.run
+    data = run.record["data"]
+    tests = run.record.get("attention", {})
+    outfits = data["outfits"]["train"] if run.model.has_learned else 0
     return replies.About(
-        kinds=stock.kinds,
-        whole_outfits=engine.whole_outfits,
-        learned_from=_learned(engine),
-        reads_words=engine.trained.features.text is not None,
-        calibrated=engine.commentary.calibration is not None,
-        comment_source=engine.record["data"]["comments"],
+        kinds=recommender.browser.kinds,
+        detects_kinds=not run.model.reads_regions,
+        learned_from=replies.Learned(
+            catalogue=data["catalogue"], synthetic=data["synthetic"], outfits=outfits
+        ),
+        reads_words=run.trained.features.text is not None,
+        calibrated=run.calibration is not None,
+        comment_source=recommender.comment_source,
         attention=[name for name in ATTENTIONS if (tests.get(name) or {}).get("passes")],
         saves_feedback=request.app.state.feedback is not None,
         edits=request.app.state.editor is not None,
-        filters=stock.filters,
-        prices=stock.prices,
-        picture_shape=stock.picture_shape,
-    )
-
-
-def _learned(engine: Engine) -> replies.Learned:
-    data, model = engine.record["data"], engine.trained.model
-    is_untrained = isinstance(model, SetModel) and not model.mix.learned
-    outfits = 0 if is_untrained else data.get("outfits", data["pairs"])["train"]
-    return replies.Learned(
-        catalogue=data["catalogue"], synthetic=data["synthetic"], outfits=outfits
+        filters=recommender.browser.filters,
+        prices=recommender.browser.prices,
+        picture_shape=recommender.browser.picture_shape,
     )
 
 
@@ -70,22 +64,21 @@ async def items(
     Every word of `contains` must be in the id or an attribute. `text` is a description, and puts
     the items that fit it first.
     """
-    stock = service.stock
-    engine = stock.engine
+    recommender = service.recommender
+    browser = recommender.browser
     if id and (kind or contains or text or where):
         raise InputError("id goes without kind, contains, text and where")
-    wish = await service.run(lambda: Wish.of(text, engine.trained.features)) if text else None
+    words = await service.run(recommender.words, text) if text else None
 
-    def found() -> tuple[int, list[replies.Listed]]:
+    def found() -> tuple[int, list[Listed]]:
         if id:
-            return len(id), [stock.listed(*stock.located(x, trained=trained)) for x in id]
-        numbers = stock.matching(kind, contains, where)
-        numbers = stock.described(numbers, text, wish) if text and wish else numbers
-        return len(numbers), [stock.listed(engine.index, n) for n in numbers[offset:][:limit]]
+            return len(id), [browser.listed(*browser.locate(x, trained=trained)) for x in id]
+        numbers = browser.matching(kind, contains, where, words)
+        page = numbers[offset : offset + limit]
+        return len(numbers), [browser.listed(recommender.search.index, number) for number in page]
 
     total, page = await asyncio.to_thread(found)
-    source = engine.record["data"]["comments"]
-    return replies.Listing(total=total, items=page, comment_source=source)
+    return replies.Listing(total=total, items=page, comment_source=recommender.comment_source)
 
 
 @router.get("/thumbnail", response_class=Response)
@@ -95,5 +88,5 @@ def thumbnail(
     trained: Trained = False,
 ) -> Response:
     """An item's picture as a small JPEG."""
-    index, number = service.stock.located(id, trained=trained)
+    index, number = service.recommender.browser.locate(id, trained=trained)
     return Response(index.thumbnail(number), media_type="image/jpeg")

@@ -13,43 +13,41 @@ from PIL import Image
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP
 from jaxnor.editing.cut_outs import CutOut
-from jaxnor.editing.engine import EditEngine
-from jaxnor.model.editor.fashionability import STEPS
+from jaxnor.editing.editor import Editor
 from jaxnor.serving import gate, replies, schemas
 
 router = APIRouter()
 
 
+def _text(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
 def _jpeg(pixels: np.ndarray) -> str:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=88)
-    return base64.b64encode(buffer.getvalue()).decode()
-
-
-def _decoded(content: bytes) -> np.ndarray:
-    with gate.as_upload():
-        return np.asarray(pictures.decode(content))
+    return _text(buffer.getvalue())
 
 
 def _described(garment: CutOut) -> replies.Garment:
-    return replies.Garment(kind=garment.kind, picture=base64.b64encode(garment.picture).decode())
+    return replies.Garment(kind=garment.kind, picture=_text(garment.picture))
 
 
 class EditService:
     """Compiles everything that an edit needs when it is made."""
 
-    def __init__(self, edit_engine: EditEngine) -> None:
-        self._edit_engine, self._thread = edit_engine, concurrent.futures.ThreadPoolExecutor(1)
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._thread = concurrent.futures.ThreadPoolExecutor(1)
         photo = np.zeros((64, 64, 3), np.uint8)
-        edit_engine.parse(photo)
-        edit_engine.step(
-            edit_engine.plan(photo, np.pad(np.full((32, 32), TOP, np.uint8), 16), None, "both"), 1
-        )
+        editor.parse(photo)
+        next(editor.steps(editor.plan(photo, np.pad(np.full((32, 32), TOP, np.uint8), 16))))
 
     def _edit(self, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
-        edit_engine, stored = self._edit_engine, self._edit_engine.stored
-        plan = edit_engine.plan(_decoded(content), None, garment, change)
-        steps = [edit_engine.step(plan, k) for k in range(1, STEPS + 1)]
+        with gate.as_upload():
+            photo = np.asarray(pictures.decode(content))
+        plan = self._editor.plan(photo, None, garment, change)
+        steps = list(self._editor.steps(plan))
         return replies.EditAnswer(
             garment=GARMENTS[plan.garment],
             fine=plan.fine,
@@ -60,16 +58,12 @@ class EditService:
                     picture=_jpeg(step.rendering.pixels),
                     score=step.score,
                     sentence=step.sentence,
-                    nearest=[stored.names[n] for n in step.nearest],
+                    nearest=list(step.nearest),
                     cut_out=_described(step.cut_out),
                 )
                 for step in steps
             ],
-            inventory={
-                stored.names[n]: base64.b64encode(stored.cut_out(n, plan.garment)).decode()
-                for step in steps
-                for n in step.nearest
-            },
+            inventory={name: _text(x) for step in steps for name, x in step.nearest.items()},
         )
 
     async def edit(self, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
@@ -78,7 +72,7 @@ class EditService:
 
     async def garments(self, content: bytes) -> list[replies.Garment]:
         """So does this."""
-        job = self._thread.submit(lambda: self._edit_engine.garments(_decoded(content), None))
+        job = self._thread.submit(self._editor.garments, content)
         return [_described(garment) for garment in await asyncio.wrap_future(job)]
 
 

@@ -14,6 +14,7 @@ from fastapi import APIRouter, HTTPException, Request
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
+from jaxnor.recommend.items.pieces import arranged
 from jaxnor.serving import replies, schemas
 from jaxnor.serving.service import Shared
 
@@ -82,8 +83,8 @@ def feedback(service: Shared, request: Request, body: schemas.FeedbackRequest) -
     """Saves that a look was kept or rejected, for the next training."""
     if (file := request.app.state.feedback) is None:
         raise HTTPException(404, "this server was started without --feedback")
-    engine = service.stock.engine
-    outfit = engine.outfit([engine.piece(name) for name in body.items])
+    recommender = service.recommender
+    outfit = arranged(recommender.run.model, recommender.lookup.pieces(body.items)[0])
     try:
         return replies.Saved(outfit=file.add([piece.id for piece in outfit], body.verdict))
     except OSError as error:

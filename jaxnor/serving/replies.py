@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from jaxnor.recommend.stock.browsing import Choice, Listed
+
 Grid = list[list[float]]
 
 
@@ -47,28 +49,12 @@ class EditAnswer(BaseModel):
     inventory: dict[str, str]
 
 
-class Listed(BaseModel):
-    """An item. It is not `available` if it is sold out, or no longer in the index."""
-
-    id: str
-    kind: str
-    attributes: dict[str, str]
-    available: bool
-
-
 class Listing(BaseModel):
     """A page of items, and how many there are in all."""
 
     total: int
     items: list[Listed]
     comment_source: str
-
-
-class Choice(BaseModel):
-    """An attribute that is worth filtering on, with the values that each kind's items have."""
-
-    name: str
-    values: dict[str, list[str]]
 
 
 class Learned(BaseModel):
@@ -83,11 +69,7 @@ class About(BaseModel):
     """What a page can offer with this run and its index."""
 
     kinds: list[str]
-    detects_kinds: bool = Field(
-        alias="whole_outfits",
-        serialization_alias="detects_kinds",
-        description="Otherwise a picture needs its `kind`: top or bottom.",
-    )
+    detects_kinds: bool = Field(description="Otherwise a picture needs its `kind`.")
     learned_from: Learned
     reads_words: bool
     calibrated: bool = Field(description="Otherwise every probability is null.")

@@ -11,8 +11,8 @@ from pathlib import Path
 import uvicorn
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.editing.engine import EditEngine
-from jaxnor.recommend.engine import Engine
+from jaxnor.editing.editor import Editor
+from jaxnor.recommend.recommender import Recommender
 from jaxnor.serving import api, gate
 from jaxnor.serving.feedback import FeedbackFile
 
@@ -79,11 +79,11 @@ def serve(options: Options) -> None:
             log.warning("There is no --token, so anyone who reaches %s can use this server.", host)
         log.info("Loading and compiling.")
         opened_ns = time.time_ns()
-        app = api.create(  # No name here holds the engine, or its index would outlive a change.
-            Engine(options.workdir, options.index, rerank=options.rerank, fixed_shapes=True),
+        app = api.create(  # No name here may hold the first index, or it would never be freed.
+            Recommender(options.workdir, index=options.index, rerank=options.rerank, serving=True),
             options.token,
             options.queue,
-            EditEngine(options.edit_workdir) if options.edit_workdir else None,
+            Editor(options.edit_workdir) if options.edit_workdir else None,
             prefix=prefix,
             origins=origins,
             feedback=feedback,

@@ -7,15 +7,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.retrieval import QUERIES_AT_ONCE
-from jaxnor.recommend.shelf import Query
+from jaxnor.recommend.recommender import Recommender
+from jaxnor.recommend.search.ranker import Query
+from jaxnor.recommend.search.retrieval import QUERIES_AT_ONCE
 
 
 class Batched(NamedTuple):
-    """A query that may share its search with others of the same engine, and so the same index."""
+    """A query that may share its search with others of the same recommender."""
 
-    engine: Engine
+    recommender: Recommender
     query: Query
 
 
@@ -59,7 +59,7 @@ class Worker:
 
 
 def _run(jobs: Sequence[_Job]) -> None:
-    batches: dict[Engine, _Batch] = {}
+    batches: dict[Recommender, _Batch] = {}
     for work, result in jobs:
         if not result.set_running_or_notify_cancel():
             continue
@@ -71,20 +71,20 @@ def _run(jobs: Sequence[_Job]) -> None:
         if not isinstance(outcome, Batched):
             result.set_result(outcome)
             continue
-        batches.setdefault(outcome.engine, []).append((outcome.query, result))
-        if len(batches[outcome.engine]) == QUERIES_AT_ONCE:
-            _answer(outcome.engine, batches.pop(outcome.engine))
-    for engine, batch in batches.items():
-        _answer(engine, batch)
+        batches.setdefault(outcome.recommender, []).append((outcome.query, result))
+        if len(batches[outcome.recommender]) == QUERIES_AT_ONCE:
+            _answer(outcome.recommender, batches.pop(outcome.recommender))
+    for recommender, batch in batches.items():
+        _answer(recommender, batch)
 
 
-def _answer(engine: Engine, batch: _Batch) -> None:
+def _answer(recommender: Recommender, batch: _Batch) -> None:
     try:
-        answers = engine.recommend([query for query, _ in batch])
+        answers = recommender.answer([query for query, _ in batch])
     except Exception as error:
         for entry in batch:
             if len(batch) > 1 and isinstance(error, InputError):
-                _answer(engine, [entry])  # One query's fault must not fail the others.
+                _answer(recommender, [entry])  # One query's fault must not fail the others.
             else:
                 entry[1].set_exception(error)
     else:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jaxnor.data_pipeline.errors import DamagedError
 from jaxnor.data_pipeline.files.json_files import NotJsonError, read_json
+from jaxnor.storage import migrate
 from jaxnor.storage.index import Index
 
 log = logging.getLogger("jaxnor")
@@ -26,10 +27,9 @@ def _digest(path: Path) -> str:
 
 def checked_description(folder: Path) -> dict:
     """`model.json`, once every file that it has a digest of is found to be whole."""
-    described = read_json(folder / "model.json")
-    expected = {"weights.safetensors": described.get("digest")} | described.get("sha256", {})
-    for name, digest in expected.items():
-        if digest and _digest(folder / name) != digest:
+    described = migrate.model_description(read_json(folder / "model.json"), folder)
+    for name, digest in described["sha256"].items():
+        if _digest(folder / name) != digest:
             raise DamagedError(f"{folder / name} is damaged: it is not what the run wrote")
     return described
 
@@ -51,10 +51,8 @@ def found_in(folder: Path) -> str:
     try:
         described = checked_description(folder)
         Index.open(folder / "items")
-        for split in ("valid", "test"):
-            read_json(folder / f"{split}.json")
-        if "kinds" in described or (folder / "train.json").exists():
-            read_json(folder / "train.json")
+        for name in filter(None, ("valid.json", "test.json", described["outfits"])):
+            read_json(folder / name)
     except (DamagedError, NotJsonError, FileNotFoundError) as error:
         return str(error)
     return ""

@@ -27,7 +27,7 @@ from jaxnor.data_pipeline.files.spelling import Numbers, composed, folded
 from jaxnor.model.interface import Items
 from jaxnor.storage import segments
 
-FORMAT_VERSION = 2  # An index has version 1 until it gets an item that is no top or bottom.
+FORMAT_VERSION = 2
 MANIFEST = "index.json"
 PRELOADED = 0.75  # The largest share of the machine's memory that `preload` fills.
 
@@ -35,46 +35,43 @@ log = logging.getLogger("jaxnor")
 
 
 class Index:
-    """Items by number, in the order they were added. `weights` is the digest of their model."""
+    """Items by number, in the order they were added."""
 
-    def __init__(
-        self, parts: Sequence[pa.Table], removed: Sequence[Sequence[int]] = (), weights: str = ""
-    ) -> None:
-        self.weights, self._parts = weights, list(parts)
+    def __init__(self, parts: Sequence[pa.Table], removed: Sequence[Sequence[int]] = ()) -> None:
+        self._parts = list(parts)
         self._features = [segments.features(part) for part in parts]
         self._starts = np.cumsum([0, *map(len, parts)])
         alive = np.ones(self._starts[-1], bool)
         for start, rows in zip(self._starts, removed, strict=False):
             alive[start + np.array(rows, int)] = False
         self._rows = np.flatnonzero(alive)
-        self.ids: list[str] = self._column("id", pa.string()).to_pylist()
-        kinds = pa.chunked_array(map(segments.kinds, parts), pa.string()).take(self._rows)
-        coded = kinds.combine_chunks().dictionary_encode()
+        self.ids: list[str] = self._column("id").to_pylist()
+        coded = self._column("kind").combine_chunks().dictionary_encode()
         self.kinds = Kinds.of(coded.dictionary.to_pylist()).select(coded.indices.to_numpy())
         names = {name for part in parts for name in part.column_names}
         self._attributes = {
-            name.removeprefix(segments.ATTRIBUTE): self._column(name, pa.string())
+            name.removeprefix(segments.ATTRIBUTE): self._column(name)
             for name in sorted(names)
             if name.startswith(segments.ATTRIBUTE)
         }
         self._folded: dict[str, tuple[pa.Array, np.ndarray]] = {}  # See `_caseless`.
 
     @classmethod
-    def open(cls, folder: Path) -> "Index":
-        """Maps a stored index."""
-        manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
-        parts = [segments.load(folder / entry["file"]) for entry in manifest["segments"]]
-        return cls(parts, [entry["removed"] for entry in manifest["segments"]], manifest["weights"])
+    def open(cls, folder: Path, weights: str | None = None) -> "Index":
+        """Maps a stored index. It must have been built with any `weights` that are named."""
+        entries = _manifest(folder, weights)["segments"]
+        parts = [segments.load(folder / entry["file"]) for entry in entries]
+        return cls(parts, [entry["removed"] for entry in entries])
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def _column(self, name: str, kind: pa.DataType) -> pa.ChunkedArray:
+    def _column(self, name: str) -> pa.ChunkedArray:
         chunks = [
             part[name].chunk(0) if name in part.column_names else pa.repeat("", len(part))
             for part in self._parts
         ]
-        return pa.chunked_array(chunks, kind).take(self._rows)
+        return pa.chunked_array(chunks, pa.string()).take(self._rows)
 
     def _locate(self, numbers: Any) -> tuple[Any, Any]:
         """The segments of items, and their rows there."""
@@ -116,7 +113,7 @@ class Index:
     def _caseless(self, column: str) -> tuple[pa.Array, np.ndarray]:
         """A column's different values, folded, and each item's place among them."""
         if column not in self._folded:
-            coded = self._column(column, pa.string()).combine_chunks().dictionary_encode()
+            coded = self._column(column).combine_chunks().dictionary_encode()
             values = pa.array(map(folded, coded.dictionary.to_pylist()), pa.string())
             self._folded[column] = values, coded.indices.to_numpy()
         return self._folded[column]
@@ -172,10 +169,9 @@ class IndexWriter:
     def __init__(self, folder: Path, weights: str) -> None:
         self._folder = folder
         if is_unused(folder):
-            empty = {"format_version": 1, "weights": weights, "segments": []}
+            empty = {"format_version": FORMAT_VERSION, "weights": weights, "segments": []}
             write_json(folder / MANIFEST, empty)
-        self._manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
-        check_weights(folder, self._manifest["weights"], weights)
+        self._manifest = _manifest(folder, weights) | {"format_version": FORMAT_VERSION}
         self._places: dict[str, tuple[dict, int]] = {}
         for entry in self._manifest["segments"]:
             self._note(entry, segments.load(folder / entry["file"]))
@@ -195,8 +191,6 @@ class IndexWriter:
         segments.save(segment, self._folder / str(entry["file"]))
         self._drop(segment["id"].to_pylist())
         self._manifest["segments"].append(entry)
-        versions = self._manifest["format_version"], segments.format_version(segment)
-        self._manifest["format_version"] = max(versions)
         self._note(entry, segment)
         self._commit()
 
@@ -225,10 +219,10 @@ def segment_files(folder: Path) -> list[Path]:
     return list(folder.glob("segment-*.arrow"))
 
 
-def open_stored(folder: Path) -> Index:
+def open_stored(folder: Path, weights: str) -> Index:
     """An index that `jaxnor index` made, or an error with the remedy."""
     try:
-        return Index.open(folder)
+        return Index.open(folder, weights)
     except DamagedError as error:
         raise DamagedError(
             f"{error}. Run `jaxnor index` with --data to read its items again"
@@ -239,8 +233,7 @@ def open_stored(folder: Path) -> Index:
 
 def drop_damaged(folder: Path, weights: str) -> None:
     """Takes the segments that cannot be read off an index's list, with a warning for each."""
-    manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
-    check_weights(folder, manifest["weights"], weights)
+    manifest = _manifest(folder, weights)
     whole = []
     for entry in manifest["segments"]:
         try:
@@ -254,9 +247,10 @@ def drop_damaged(folder: Path, weights: str) -> None:
     write_json(folder / MANIFEST, manifest | {"segments": whole})
 
 
-def check_weights(folder: Path, built_with: str, current: str) -> None:
-    """Refuses an index whose features came from other weights."""
-    if built_with != current:
+def _manifest(folder: Path, weights: str | None) -> dict[str, Any]:
+    manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
+    if weights not in (None, manifest["weights"]):
         raise InputError(
             f"the index {folder} was built with other weights; build a new one for this run"
         )
+    return manifest

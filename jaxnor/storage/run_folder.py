@@ -12,13 +12,15 @@ from jaxnor import config as configs
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files.folders import is_unused, local_path, replacing
 from jaxnor.data_pipeline.files.json_files import read_versioned, write_json
+from jaxnor.storage import migrate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The settings that may differ when a run resumes. The rest define it.
-_FREE = ("demo", "earlier", "compute.", "decode.", "edit.", "evaluation.", "rules.")
-_FREE_IN_DATA = ("data.skip_bad_pictures",)
+_FREE = tuple(
+    """demo compute. decode. edit. evaluation. rules. data.skip_bad_pictures
+    train.epochs train.patience train.checkpoint_minutes""".split()
+)
 _SYSTEMS = {"recommender": "a recommender", "editor": "the Fashion++ editor"}
-_FREE_IN_TRAIN = ("train.epochs", "train.patience", "train.checkpoint_minutes")
 
 
 class RunFolder:
@@ -26,14 +28,16 @@ class RunFolder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = local_path(path)
-        self.checkpoints, self.tensorboard = self.path / "checkpoints", self.path / "tensorboard"
-        self.metrics, self.report = self.path / "metrics.json", self.path / "report.html"
+        self.checkpoints = self.path / "checkpoints"
+        self.tensorboard = self.path / "tensorboard"
+        self.metrics = self.path / "metrics.json"
+        self.report = self.path / "report.html"
         self.live_index = self.path / "live-index"  # Searched in place of the run's own items.
         self.details = self.path / "per_query.json"
 
     def record(self) -> dict[str, Any]:
         """`run.json`."""
-        return read_versioned(self.path / "run.json", "a run", FORMAT_VERSION)
+        return migrate.run_record(read_versioned(self.path / "run.json", "a run", FORMAT_VERSION))
 
     def system(self) -> str:
         """Whether it holds a "recommender" or an "editor"."""
@@ -54,7 +58,6 @@ class RunFolder:
             "jaxnor": __version__,
             "model": None,
             "finished": False,
-            "heeds_rules": True,  # Runs from before the `rules` settings keep their answers.
         }
         record = fresh if is_unused(self.path) else self.record()
         write_json(self.path / "run.json", record | changes)
@@ -94,6 +97,13 @@ class RunFolder:
             return config
         return configs.override(config, {"train.batch_size": self.config().train.batch_size})
 
+    def pinned(self, config: ConfigDict) -> dict[str, Any]:
+        """The values that the run keeps where its config file has since been given others."""
+        if not self.differences(config):
+            return {}
+        saved = dict(configs.flatten(self.config(configs.system_of(config))))
+        return {name: saved[name] for name in self.record().get("pinned", ())}
+
     def kept_arrays(self, name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """Arrays that are made when the run starts, and are the same whenever it resumes."""
         path = self.path / f"{name}.safetensors"
@@ -111,7 +121,7 @@ class RunFolder:
         return [
             f"{name} was {saved[name]} and is now {value}"
             for name, value in configs.flatten(self.settled(config))
-            if value != saved[name] and not name.startswith(_FREE + _FREE_IN_DATA + _FREE_IN_TRAIN)
+            if value != saved[name] and not name.startswith(_FREE)
         ]
 
     def check_config(self, config: ConfigDict) -> None:

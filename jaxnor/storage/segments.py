@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from jaxnor.data_pipeline.catalogue.items import ItemTable
-from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, PAIR, TOP
 from jaxnor.data_pipeline.errors import DamagedError
 from jaxnor.data_pipeline.files.folders import replacing
 from jaxnor.model.interface import Items
+from jaxnor.storage import migrate
 
 ROWS = 4096  # The most items in a segment, and so the most that a killed build loses.
 ATTRIBUTE = "attribute:"  # Starts the name of a column from the catalogue.
@@ -22,15 +21,10 @@ ATTRIBUTE = "attribute:"  # Starts the name of a column from the catalogue.
 def build(
     table: ItemTable, hashes: Sequence[str], thumbnails: Sequence[bytes], items: Items
 ) -> pa.Table:
-    """A segment in memory. One of tops and bottoms alone is as format 1 has it."""
-    kinds = (
-        {"is_top": pa.array(table.kinds.are(TOP))}
-        if table.kinds.are(*PAIR).all()
-        else {"kind": pa.array(table.kinds.words(), pa.string())}
-    )
+    """A segment in memory."""
     columns = {
         "id": pa.array(table.ids, pa.string()),
-        **kinds,
+        "kind": pa.array(table.kinds.words(), pa.string()),
         "hash": pa.array(hashes, pa.string()),
         "thumbnail": pa.array(thumbnails, pa.binary()),
     }
@@ -40,18 +34,6 @@ def build(
         columns[name] = pa.LargeListArray.from_arrays(starts, pa.array(np.ravel(x)))
     shapes = {name: x.shape[1:] for name, x in items._asdict().items()}
     return pa.table(columns, metadata={"shapes": json.dumps(shapes)})
-
-
-def format_version(segment: pa.Table) -> int:
-    """The first version of the index's format that can hold it."""
-    return 2 if "kind" in segment.column_names else 1
-
-
-def kinds(segment: pa.Table) -> pa.Array:
-    """Each item's kind, in either format."""
-    if format_version(segment) == 1:
-        return pc.if_else(segment["is_top"].chunk(0), TOP, BOTTOM)
-    return segment["kind"].chunk(0)
 
 
 def features(segment: pa.Table) -> Items:
@@ -75,7 +57,7 @@ def load(path: Path) -> pa.Table:
     """Maps a file into memory. Only the parts that are used are ever read."""
     try:
         with pa.memory_map(str(path)) as source:
-            return pa.ipc.open_file(source).read_all()
+            return migrate.segment(pa.ipc.open_file(source).read_all())
     except (pa.ArrowException, OSError) as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
             raise  # The file may be whole.

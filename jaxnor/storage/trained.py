@@ -13,7 +13,6 @@ from flax import traverse_util
 from ml_collections import ConfigDict
 
 from jaxnor.config import compute, models
-from jaxnor.data_pipeline.catalogue.kinds import PAIR
 from jaxnor.data_pipeline.errors import DamagedError, InputError
 from jaxnor.data_pipeline.files.folders import default_cache
 from jaxnor.data_pipeline.files.json_files import read_json, write_json
@@ -22,7 +21,6 @@ from jaxnor.data_pipeline.prepare.questions import packed as packed_outfits
 from jaxnor.data_pipeline.prepare.vocabulary import Vocabulary
 from jaxnor.model.backbone import BackboneSpec
 from jaxnor.model.interface import OutfitModel
-from jaxnor.model.set_model import Mix, SetModel
 from jaxnor.pretrained import weights
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.pretrained.item_features import ItemFeatures
@@ -44,7 +42,8 @@ class Trained:
     vocabulary: Vocabulary
     backbone: BackboneFeatures | None
     digest: str
-    kinds: tuple[str, ...] = PAIR  # By the model's numbers.
+    kinds: tuple[str, ...]  # By the model's numbers.
+    outfits_file: str | None
 
     @functools.cached_property
     def features(self) -> ItemFeatures:
@@ -53,12 +52,10 @@ class Trained:
 
     @functools.cached_property
     def outfits(self) -> Outfits:
-        """The training outfits, as numbers of the run's own items. Early runs kept none."""
-        path = self.folder / OUTFITS
+        """The training outfits, as numbers of the run's own items."""
+        name = self.outfits_file
         with damage.explained(self.folder):
-            return packed_outfits(
-                read_json(path) if path.exists() or self.model.whole_outfits else []
-            )
+            return packed_outfits(read_json(self.folder / name) if name else [])
 
 
 def save(
@@ -80,6 +77,9 @@ def save(
         "resize": RESIZE_RULE,
         "backbone": None,
         "vocabulary": vocabulary.words if model.spec.vocabulary else [],
+        "kinds": list(kinds),
+        "outfits": OUTFITS,
+        **model.tuned_values(),
     }
     if backbone:
         (folder / "projection.safetensors").write_bytes(safetensors.numpy.save(backbone.projection))
@@ -90,17 +90,11 @@ def save(
             "spec": dataclasses.asdict(backbone.spec),
         }
         described["features"] = dataclasses.asdict(backbone.recipe)
-    described["sha256"] = damage.digests(folder)
-    if isinstance(model, SetModel):
-        # Its projection counts too: two runs that did not train have the same weights.
-        whole = hashlib.sha256(ascii((described["sha256"], kinds)).encode()).hexdigest()
-        described |= {"kinds": list(kinds), "mix": model.mix.saved(), "features_digest": whole}
-    write_json(folder / "model.json", described)
-    return _features_digest(described)
-
-
-def _features_digest(described: dict[str, Any]) -> str:
-    return described.get("features_digest", described["digest"])
+    digests = damage.digests(folder)
+    # The projection counts too: two runs that did not train have the same weights.
+    whole = hashlib.sha256(ascii((digests, kinds)).encode()).hexdigest()
+    write_json(folder / "model.json", described | {"sha256": digests, "features_digest": whole})
+    return whole
 
 
 def packed(params: Any) -> bytes:
@@ -129,9 +123,11 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
     """Opens a finished run's model, to compute as `config` and this hardware say."""
     folder = finished_folder(run)
     with damage.explained(folder):
-        described, backbone = damage.checked_description(folder), None
+        described = damage.checked_description(folder)
         params = unpacked(folder / "weights.safetensors")
         projection = unpacked(folder / "projection.safetensors") if described["backbone"] else {}
+    model_class = models.model_class(config, own)
+    backbone = None
     if used := described["backbone"]:
         spec = BackboneSpec(**used["spec"] | {"dtype": compute.tuning(config).dtype})
         backbone = BackboneFeatures(
@@ -141,17 +137,13 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
             projection,
             default_cache(),
             Recipe.recorded(described),
-            summary_only="kinds" in described,
+            summary_only=not model_class.reads_regions,
         )
-    vocabulary, kinds = Vocabulary(described["vocabulary"]), tuple(described.get("kinds", PAIR))
-    model = models.build(
-        models.model_class(config, own),
-        config,
-        described["trained_items"],
-        len(vocabulary),
-        backbone.spec if backbone else None,
-        len(kinds),
+    vocabulary = Vocabulary(described["vocabulary"])
+    kinds = tuple(described["kinds"])
+    sizes = described["trained_items"], len(vocabulary)
+    model = models.build(model_class, config, *sizes, backbone and backbone.spec, len(kinds))
+    stored = described["features_digest"], kinds, described["outfits"]
+    return Trained(
+        folder, model.with_tuned_values(described), params, vocabulary, backbone, *stored
     )
-    if mix := described.get("mix"):
-        model = model.clone(mix=Mix.restored(mix))
-    return Trained(folder, model, params, vocabulary, backbone, _features_digest(described), kinds)

@@ -12,7 +12,6 @@ from jaxnor.data_pipeline.files import pictures
 from jaxnor.jobs.recommender.model_fit import batch_size_for
 from jaxnor.pretrained import recipe
 from jaxnor.pretrained.recipe import Recipe
-from jaxnor.recommend.engine import Engine
 from jaxnor.storage.run_folder import RunFolder
 from tests import support
 
@@ -24,7 +23,7 @@ def train(looks_wardrobe, backbone, tmp_path, monkeypatch, no_evaluation):
     def run(name, more=None, data=looks_wardrobe, **options):
         settings = support.small_outfits(backbone) | {"train.epochs": 1} | (more or {})
         jaxnor.train("outfits", data=data, workdir=tmp_path / name, overrides=settings, **options)
-        return Engine(tmp_path / name)
+        return jaxnor.Recommender(tmp_path / name)
 
     return run
 
@@ -53,15 +52,15 @@ def test_a_run_keeps_the_features_that_it_began_with(train, looks_wardrobe, tmp_
     noise = np.random.default_rng(0).integers(256, size=(50, 50, 3), dtype=np.uint8)
     Image.fromarray(noise).resize((900, 900), Image.Resampling.NEAREST).save(photo)
 
-    def summaries(engine):
+    def summaries(shop):
         """The item's own, and that of its file as a query."""
-        asked = engine.piece(engine.reader.decode(photo.read_bytes()), "top")
-        found = (engine.piece("top-0001"), asked)
-        return [engine.trained.features.raw(x.features)["summary"] for x in found]
+        asked = shop.lookup.piece(photo, "top")
+        found = (shop.lookup.piece("top-0001"), asked)
+        return [shop.run.trained.features.raw(x.features)["summary"] for x in found]
 
     with monkeypatch.context() as patch:  # As release 40a2a8c left a run.
         patch.setattr(Recipe, "new", lambda *_: Recipe())
-        digest = train("old", data=data).trained.backbone.digest
+        digest = train("old", data=data).run.trained.backbone.digest
     for path in (tmp_path / "old/run.json", *tmp_path.glob("old/model-*/model.json")):
         record = json.loads(path.read_text())
         del record["features"]
@@ -71,10 +70,13 @@ def test_a_run_keeps_the_features_that_it_began_with(train, looks_wardrobe, tmp_
     old = train("old", {"train.epochs": 2, "train.batch_size": 0}, data)
     warm, new = train("warm", data=data, init_from=tmp_path / "old"), train("new", data=data)
     assert RunFolder(tmp_path / "old").config().train.batch_size == 32
-    assert old.trained.backbone.recipe == warm.trained.backbone.recipe == Recipe()
-    assert (new.trained.backbone.recipe.reduced, len(new.trained.backbone.recipe.kept)) == (True, 2)
-    for engine in (old, new):
-        np.testing.assert_allclose(*summaries(engine), atol=4e-3)
+    assert old.run.trained.backbone.recipe == warm.run.trained.backbone.recipe == Recipe()
+    assert (new.run.trained.backbone.recipe.reduced, len(new.run.trained.backbone.recipe.kept)) == (
+        True,
+        2,
+    )
+    for shop in (old, new):
+        np.testing.assert_allclose(*summaries(shop), atol=4e-3)
     assert np.abs(summaries(old)[0] - summaries(new)[0]).max() > 0.02
 
 

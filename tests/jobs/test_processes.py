@@ -13,7 +13,7 @@ import pytest
 
 import jaxnor
 from jaxnor.pretrained.item_features import description
-from jaxnor.recommend.engine import Engine
+from jaxnor.recommend.run import LoadedRun
 from jaxnor.storage.run_folder import RunFolder
 from tests import support, tiny, toy_text
 from tests.jobs.forked import Forked
@@ -189,7 +189,7 @@ def test_hosts_share_the_pictures_and_titles(start_joined, looks_wardrobe, tmp_p
     assert sorted(pictures) == [89, 90]
 
     jaxnor.train("outfits:text", data=data, workdir=tmp_path / "alone", overrides=settings)
-    shared, alone = (Engine(tmp_path / name).own for name in ("run", "alone"))
+    shared, alone = (LoadedRun(tmp_path / name).items for name in ("run", "alone"))
     titles = {description(alone.attributes_of(number)) for number in range(179)}
     assert sum(map(int, re.findall(r"computed (\d+) vector", logs[1]))) == len(titles) // 2
     assert [*map(shared.thumbnail, range(179))] == [*map(alone.thumbnail, range(179))]

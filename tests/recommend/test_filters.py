@@ -2,11 +2,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ml_collections import ConfigDict
 
 from jaxnor import InputError, Items
 from jaxnor.data_pipeline.catalogue.items import ItemTable
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
-from jaxnor.recommend import filters, rules
+from jaxnor.recommend.items.pieces import Piece
+from jaxnor.recommend.search import filters
+from jaxnor.recommend.search.rules import Rules
 from jaxnor.storage import segments
 from jaxnor.storage.index import Index
 
@@ -71,15 +74,34 @@ def test_a_filter_that_cannot_be_understood_is_an_error(where, message):
         filters.matching(INDEX, where)
 
 
+def rules(heeded):
+    return Rules(
+        ConfigDict(dict.fromkeys(("in_stock", "same_gender", "one_per_product"), heeded)), INDEX
+    )
+
+
+def held(its, *attributes):
+    return its.held([Piece("photo", "top", None, each, True) for each in attributes])
+
+
+def admitted(its, attributes):
+    [places] = its.admitted(held(its, attributes), np.arange(5)[None], 9)
+    return names(places[places >= 0])
+
+
 def test_rules_by_hand():
-    every, numbers = rules.Rules(rules.RuleSpec(True, True, True), INDEX), np.arange(5)
-    assert names(every.allowed([{}], None)) == "ade"
-    assert names(every.allowed([{}, {"gender": "Men"}], None)) == "d"
+    every = rules(True)
+    assert names(every.allowed(held(every, {}).gender, None)) == "ade"
+    assert names(every.allowed(held(every, {}, {"gender": "Men"}).gender, None)) == "d"
     # For anyone: the first result is a woman's, so no man's follows, nor its other colour.
-    assert every.admitted([{}], numbers, 9) == [0, 3, 4]
-    assert every.admitted([{"product": "P"}], numbers, 9) == [1, 3]
-    none = rules.Rules(rules.RuleSpec(), INDEX)
-    assert (
-        none.allowed([{"gender": "men"}], None),
-        none.admitted([{"product": "p"}], numbers, 4),
-    ) == (None, [0, 1, 2, 3])
+    assert admitted(every, {}) == "ade"
+    assert admitted(every, {"product": "P"}) == "bd"
+    look = every.joined(held(every, {}), 0)
+    assert names(every.may_join(look, np.arange(5))) == "de"
+
+
+def test_rules_that_are_off_drop_only_the_item_itself():
+    none = rules(False)
+    assert none.allowed(held(none, {"gender": "men"}).gender, None) is None
+    assert admitted(none, {"product": "p"}) == "abcde"
+    assert names(none.may_join(none.held([Piece("b", "bag", None, {})]), np.arange(5))) == "acde"

@@ -3,6 +3,7 @@ import csv
 import io
 import json
 import shutil
+import types
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import jaxnor
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.prepare.questions import packed
-from jaxnor.recommend.combinations import Combinations
+from jaxnor.recommend.looks.templates import Templates
 from tests.support import cli
 
 
@@ -34,10 +35,14 @@ def obeys_the_rules(given, added, rows):
     )
 
 
+def templates(outfits, kinds):
+    return Templates(types.SimpleNamespace(outfits=packed(outfits)), kinds)
+
+
 def test_plans_by_hand():
     kinds = Kinds.of(["top", "bottom", "dress", "shoes", "bag", "shoes"])
     outfits = [(0, 1, 3)] * 60 + [(2, 3, 4)] * 40 + [(0, 1, 3, 4)] * 20 + [(2, 1, 3, 5)]
-    plans = Combinations(packed(outfits), kinds).plans
+    plans = templates(outfits, kinds).plans
     assert plans(["shoes"], kinds.names) == [
         ["top", "bottom"],
         ["dress", "bag"],
@@ -46,9 +51,9 @@ def test_plans_by_hand():
     assert plans(["dress"], kinds.names) == [["shoes", "bag"]]
     assert plans(["dress"], ["bag"]) == [["bag"]]
     assert plans(["dress", "shoes", "bag"], kinds.names) == []
-    assert Combinations(packed([]), kinds).plans(["top"], ["bottom", "dress"]) == [["bottom"]]
+    assert templates([], kinds).plans(["top"], ["bottom", "dress"]) == [["bottom"]]
     own = Kinds.of(["kurta", "dupatta"])
-    assert Combinations(packed([]), own).plans(["kurta"], own.names) == [["dupatta"]]
+    assert templates([], own).plans(["kurta"], own.names) == [["dupatta"]]
 
 
 @pytest.mark.parametrize("given", [["top-0001"], ["bag-0002"], ["dress-0003", "shoes-0002"]])
@@ -60,7 +65,7 @@ def test_looks_hold_the_given_items_differ_and_score_as_outfits_do(shop, rows, g
     assert len({frozenset(x) for x in added}) == 4
     assert not set(added[0]) & set(added[1])
     assert all(obeys_the_rules(given, x, rows) for x in added)
-    seen = shop._engine.combinations.counts
+    seen = shop.templates.counts
     assert all(seen[tuple(sorted(item.kind for item in look.items))] for look in looks)
     rated = shop.score_outfits([outfit[::-1] for outfit in outfits])
     assert [vars(x) for x in rated] == [
@@ -69,14 +74,16 @@ def test_looks_hold_the_given_items_differ_and_score_as_outfits_do(shop, rows, g
     assert looks == sorted(looks, key=lambda look: -look.score)
 
 
-def test_completing_a_kind_ranks_as_the_evaluator_does_under_the_rules(shop, rows):
-    from jaxnor.jobs.recommender.outfit_report import judge_of
-
-    given, own = ["top-0002", "bottom-0003"], shop._engine.own
+def test_completing_a_kind_ranks_by_the_models_query_under_the_rules(shop, rows):
+    given = ["top-0002", "bottom-0003"]
+    own = shop.run.items
     shoes = np.flatnonzero(own.kinds.are("shoes"))
-    judge = judge_of(shop._engine)
-    [query] = judge.queries(packed([[own.numbers[x] for x in given]]), shoes[:1])
-    scores = judge.vectors[shoes] @ query
+    every = own.items(np.arange(len(own)))
+    outfits = packed([[own.numbers[x] for x in given]])
+    [query] = shop.run.scorer.queries(
+        every, outfits, shop.kinds.index("shoes"), shop.run.model.prior
+    )
+    scores = every.vector[shoes] @ query
     expected = {}
     for at in np.argsort(-scores):
         name = own.ids[shoes[at]]
@@ -191,7 +198,7 @@ def test_the_live_index_takes_changes_and_keeps_other_attributes(
     run = shutil.copytree(outfits_run, tmp_path / "run")
     shop, given = jaxnor.Recommender(run), "top-0002"
     first, second, third = (x.id for x in shop.complete(given, kind="bag", k=3))
-    before = shop._engine.piece(third)
+    before = shop.lookup.piece(third)
     shop.remove([first])
     assert "2 with new attributes" in shop.update(
         {second: {"Stock": 0}, f"{third}-S": {"price": 1}}
@@ -203,7 +210,7 @@ def test_the_live_index_takes_changes_and_keeps_other_attributes(
     found = {x.id for x in again.complete(given, kind="bag", k=99)}
     assert ("Bags/twin" in found, found & {first, second}) == (True, set())
     assert [x.id for x in again.complete(given, kind="bag", where="price<2")] == [third]
-    assert again._engine.piece(third).attributes == before.attributes | {"price": "1"}
+    assert again.lookup.piece(third).attributes == before.attributes | {"price": "1"}
     assert json.loads((run / "live-index" / "index.json").read_text())["format_version"] == 2
     with pytest.raises(jaxnor.InputError, match="differ in stock"):
         shop.update({f"{third}-S": {"stock": 0}, f"{third}-M": {"stock": 4}})

@@ -5,8 +5,8 @@ import pytest
 
 import jaxnor
 from jaxnor.data_pipeline.demo.look_rules import PALETTES
-from jaxnor.recommend import sentences
-from jaxnor.recommend.pieces import Piece
+from jaxnor.recommend.items.pieces import Piece
+from jaxnor.recommend.reasons import sentences
 
 
 @pytest.fixture(scope="module")
@@ -16,8 +16,9 @@ def shop(outfits_run):
 
 @pytest.fixture(scope="module")
 def outfits(shop):
-    engine = shop._engine
-    return [[engine.own.ids[n] for n in row if n >= 0] for row in engine.trained.outfits[::60]]
+    return [
+        [shop.run.items.ids[n] for n in row if n >= 0] for row in shop.run.trained.outfits[::60]
+    ]
 
 
 def test_an_item_from_another_palette_is_the_weakest_and_its_colour_is_blamed(
@@ -46,7 +47,7 @@ def test_an_item_from_another_palette_is_the_weakest_and_its_colour_is_blamed(
 
 
 def test_a_contribution_is_the_lead_over_other_items_of_the_kind(shop, outfits):
-    outfit, own = outfits[0], shop._engine.own
+    outfit, own = outfits[0], shop.run.items
     reasons = shop.explain_outfit(outfit)
     slot = next(n for n, name in enumerate(outfit) if name.startswith("shoes"))
     shoes = [name for name in own.ids if name.startswith("shoes")]
@@ -130,7 +131,7 @@ def test_sentences_by_hand(finding, expected):
 
 
 def test_a_poor_outfit_is_never_praised(shop):
-    own, rng = shop._engine.own, np.random.default_rng(0)
+    own, rng = shop.run.items, np.random.default_rng(0)
     kinds = [np.flatnonzero(own.kinds.are(kind)) for kind in ("top", "bottom", "shoes")]
     every = shop.explain_outfits([[own.ids[rng.choice(x)] for x in kinds] for _ in range(20)])
     poor = [each for each in every if each.probability < 0.5]

@@ -22,13 +22,13 @@ def recommender(run):
 def test_the_score_is_the_logit_difference_of_equation_12(recommender, wardrobe):
     from jaxnor.data_pipeline.files import pictures
 
-    engine, pair = recommender._engine, ("top-0003", "bottom-0007")
+    loaded, pair = recommender.run, ("top-0003", "bottom-0007")
     pixels = [
         pictures.to_pixels(pictures.decode((wardrobe / f"images/{x}.jpg").read_bytes()), 16)
         for x in pair
     ]
-    params = engine.trained.params
-    v_t, v_b, _ = equations.represent(params, 8, pixels, [engine.own.numbers[x] for x in pair])
+    params = loaded.trained.params
+    v_t, v_b, _ = equations.represent(params, 8, pixels, [loaded.items.numbers[x] for x in pair])
     no, yes = equations.match_probabilities(params["matcher"], v_t, v_b)
     [score] = recommender.score([pair])
     assert (score.dtype, score) == (np.float32, pytest.approx(np.log(yes / no), abs=0.02))
@@ -49,13 +49,13 @@ def test_recommend_ranks_as_score_does_in_a_moved_run(recommender, run, tmp_path
 @pytest.mark.parametrize(("limit", "most"), [("MOST_LISTED", 100), ("MOST_PAIRS", 250)])
 def test_ten_lists_in_small_pieces_are_each_scored_once(recommender, monkeypatch, limit, most):
     monkeypatch.setattr(scorer, limit, most)
-    engine, rng = recommender._engine, np.random.default_rng(0)
-    tops, bottoms = (np.flatnonzero(engine.own.kinds.are(kind)) for kind in ("top", "bottom"))
+    loaded, rng = recommender.run, np.random.default_rng(0)
+    tops, bottoms = (np.flatnonzero(loaded.items.kinds.are(kind)) for kind in ("top", "bottom"))
     lengths = rng.integers(1, 60, size=10)
     starts, listed = np.cumsum([0, *lengths]), rng.choice(tops, lengths.sum())
-    found = engine.scorer.lists(engine.own.items, bottoms[:10], starts, listed, False)
-    expected = engine.scorer.match(
-        engine.own.items(listed), engine.own.items(bottoms[:10].repeat(lengths))
+    found = loaded.scorer.lists(loaded.items.items, bottoms[:10], starts, listed, False)
+    expected = loaded.scorer.match(
+        loaded.items.items(listed), loaded.items.items(bottoms[:10].repeat(lengths))
     )
     np.testing.assert_allclose(found, expected.score, atol=1e-4)
 
@@ -88,7 +88,7 @@ def test_a_new_photo_against_a_folder_of_three_bottoms(run, wardrobe, tmp_path, 
 
 
 def test_latent_factors_need_the_same_id_and_picture(recommender, wardrobe, tmp_path):
-    own = recommender._engine.own
+    own = recommender.run.items
     top, bottom = (
         own.ids[int(np.argmax(own.kinds.are("top")))],
         own.ids[0],
@@ -107,9 +107,7 @@ def test_latent_factors_need_the_same_id_and_picture(recommender, wardrobe, tmp_
     )
     (other / f"images/{top}.jpg").write_bytes(content + b"\0")
     assert recommender.score([(top, bottom)], data=other) == pytest.approx([as_photo], abs=1e-3)
-    assert not own.items(
-        np.arange(recommender._engine.trained.model.spec.items, len(own))
-    ).vector.any()
+    assert not own.items(np.arange(recommender.run.trained.model.spec.items, len(own))).vector.any()
 
 
 def test_score_keeps_the_row_order_and_names_bad_lines(recommender, run, tmp_path, capsys):
@@ -132,7 +130,7 @@ def test_score_keeps_the_row_order_and_names_bad_lines(recommender, run, tmp_pat
 
 
 def test_filters_keep_only_matching_items(recommender):
-    index = recommender._engine.index
+    index = recommender.search.index
     found = recommender.recommend(
         bottom="bottom-0001",
         k=500,

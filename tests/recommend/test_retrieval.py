@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from jaxnor.recommend import retrieval, search
-from jaxnor.recommend.engine import Engine
-from jaxnor.recommend.shelf import Query
+import jaxnor
+from jaxnor.recommend.search import ranker, retrieval
 
 
 def test_best_by_hand():
@@ -34,15 +33,13 @@ def test_copies_of_one_vector_still_fill_the_list():
 
 
 def test_a_server_searches_codes_and_agrees_with_the_exact_scan(plus_run, monkeypatch):
-    monkeypatch.setattr(search, "QUANTISED_FROM", 100)
-    engines = [
-        Engine(plus_run, rerank=20, fixed_shapes=fixed_shapes) for fixed_shapes in (True, False)
-    ]
-    masks = [None, engines[0].mask({"pattern": "plain"}), np.zeros(240, bool)]
+    monkeypatch.setattr(ranker, "QUANTISED_FROM", 100)
+    shops = [jaxnor.Recommender(plus_run, rerank=20, serving=serving) for serving in (True, False)]
+    filters = [None, {"pattern": "plain"}, {"pattern": "none"}]
     served, exact = (
-        engine.recommend([Query([engine.piece("top-0001")], "bottom", 5, False, m) for m in masks])
-        for engine in engines
+        shop.answer([shop.partner_query("top-0001", None, 5, x, None, False) for x in filters])
+        for shop in shops
     )
     assert (served, list(map(len, served))) == (exact, [5, 5, 0])
-    kinds = [type(engine.shelf.search("bottom")._retrieval) for engine in engines]
+    kinds = [type(shop.search.ranker("bottom")._retrieval) for shop in shops]
     assert kinds == [retrieval.QuantisedRetrieval, retrieval.ExactRetrieval]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import jaxnor
-from jaxnor.recommend import filters, search
+from jaxnor.recommend.search import filters, ranker
 
 
 def ranked(run, folder=None, **options):
@@ -15,7 +15,7 @@ def ranked(run, folder=None, **options):
 @pytest.mark.parametrize("where", [{}, {"pattern": "plain"}])
 def test_two_stages_rerank_the_best_dot_products_among_allowed_items(plus_run, where):
     staged = jaxnor.Recommender(plus_run, rerank=20)
-    own, width = staged._engine.own, staged._engine.trained.model.retrieval_width()
+    own, width = staged.run.items, staged.run.trained.model.retrieval_width()
     vectors, allowed = (
         own.vectors(np.arange(len(own)), width),
         own.kinds.are("bottom") & filters.matching(own, where),
@@ -30,11 +30,11 @@ def test_two_stages_rerank_the_best_dot_products_among_allowed_items(plus_run, w
 
 def test_a_catalogue_too_large_to_keep_prepared_is_still_exact(run, monkeypatch):
     expected = ranked(run)
-    for module in ("recommend.search", "scoring.scorer"):
+    for module in ("recommend.search.ranker", "scoring.scorer"):
         monkeypatch.setattr(f"jaxnor.{module}.CANDIDATE_CHUNK", 32)
-    monkeypatch.setattr(search, "PREPARED_BYTES", 40_000)
+    monkeypatch.setattr(ranker, "PREPARED_BYTES", 40_000)
     recommender = jaxnor.Recommender(run)
     for _ in range(2):
         found = recommender.recommend(top="top-0001", k=500, comments=False)
         assert {each.id: each.score for each in found} == pytest.approx(expected, abs=1e-4)
-    assert 0 < len(recommender._engine.shelf.search("bottom")._kept) < 4
+    assert 0 < len(recommender.search.ranker("bottom")._prepared) < 4

@@ -12,8 +12,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import sync_playwright
 
-from jaxnor.recommend import relabelling
-from jaxnor.recommend.engine import Engine
+import jaxnor
 from jaxnor.serving import api
 from jaxnor.serving.feedback import FeedbackFile
 
@@ -45,9 +44,10 @@ def served(app, prefix=""):
             thread.join()
 
 
-def read_words(engine):
+def read_words(recommender):
     """Gives a run a text tower for which "like ID" is that item's picture. Others are constant."""
-    features, own = engine.trained.features, engine.own
+    features = recommender.run.trained.features
+    own = recommender.run.items
 
     def text(texts, keep=True):
         numbers = [own.numbers.get(each.split()[-1], 0) for each in texts]
@@ -61,15 +61,15 @@ def shop(outfits_run, tmp_path_factory):
     """A whole-outfit run with every option: a token, a prefix, an origin and feedback."""
     root = tmp_path_factory.mktemp("shop")
     index = shutil.copytree(next(outfits_run.glob("model-*/items")), root / "index")
-    engine = Engine(outfits_run, index, fixed_shapes=True)
-    relabelling.set_attributes(engine, index, ATTRIBUTES)
-    read_words(engine)
+    recommender = jaxnor.Recommender(outfits_run, index=index, serving=True)
+    recommender.update(ATTRIBUTES)
+    read_words(recommender)
     options = {
         "prefix": "/looks",
         "origins": [ORIGIN],
         "feedback": FeedbackFile(root / "saved.csv"),
     }
-    app = api.create(engine.using(engine.stored_index()), TOKEN, **options)
+    app = api.create(recommender, TOKEN, **options)
     with served(app, "/looks") as http:
         yield types.SimpleNamespace(app=app, http=http, index=index, feedback=root / "saved.csv")
 

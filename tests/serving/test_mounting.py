@@ -70,7 +70,7 @@ def test_a_stalled_upload_is_ended_and_frees_its_place(monkeypatch):
 def test_an_allowed_origin_can_read_answers_and_errors(shop, monkeypatch):
     asking = {"Access-Control-Request-Method": "POST", "Origin": ORIGIN}
     asking["Access-Control-Request-Headers"] = "authorization,content-type"
-    monkeypatch.setattr(shop.app.state.service.stock, "filters", None)
+    monkeypatch.setattr(shop.app.state.service.recommender.browser, "filters", None)
     origin = {"Origin": ORIGIN, "Connection": "close"}
     answers = [
         shop.http.options("api/score", headers=asking | NO_TOKEN),

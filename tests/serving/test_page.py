@@ -196,7 +196,7 @@ def test_empty_unknown_and_uncalibrated_answers(page, shop, monkeypatch):
     check_access(page)
     page.goto("?look=gone&look=top-0002")
     expect(page.get_by_role("alert")).to_contain_text("No item has the id 'gone'")
-    monkeypatch.setattr(shop.app.state.service.stock.engine.commentary, "calibration", None)
+    monkeypatch.setattr(shop.app.state.service.recommender.run, "calibration", None)
     page.goto(f"{LOOK}&swap=shoes-0002")
     expect(page.locator("dialog a.tile").first).to_be_visible()
     expect(page.locator(".verdict")).to_contain_text("Not rated")

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import jaxnor
-from jaxnor.serving import stock
-from tests.release.test_interface import differences
+from jaxnor.recommend.answers import Rating
+from jaxnor.recommend.stock import browsing
 from tests.serving.conftest import read_words
+from tests.support import differences
 
 LOOK = ["top-0002", "bottom-0002", "shoes-0002"]
 
@@ -50,7 +51,7 @@ def test_nothing_is_compiled_for_any_length_kind_photo_or_text(shop, photos):
 
 def test_answers_are_pythons(shop, outfits_run, photos):
     python = jaxnor.Recommender(outfits_run, index=shop.index)
-    read_words(python._engine)
+    read_words(python)
     where, mixed = ["price<90", "colour!=red"], [photos[0], LOOK[1], ("shoes", photos[1])]
     sent = [picture(photos[0]), LOOK[1], picture(photos[1], kind="Shoe")]
     tilt = {"k": 3, "where": where, "text": "like bag-0004"}
@@ -62,6 +63,10 @@ def test_answers_are_pythons(shop, outfits_run, photos):
         ),
         (post(shop, "score", outfits=[LOOK, LOOK[:2]]), python.score_outfits([LOOK, LOOK[:2]])),
         (post(shop, "score", outfits=[LOOK[:1]], keep=LOOK[1:]), python.score_outfits([LOOK])),
+        (
+            post(shop, "score", outfits=[LOOK[1:2]], keep=sent[::2]),
+            [Rating(*dataclasses.astuple(python.explain_outfit(mixed))[:2])],
+        ),
         ([post(shop, "explain", items=sent)], [python.explain_outfit(mixed)]),
         (
             [post(shop, "swap", items=sent[1:], keep=sent[:1], where=where)],
@@ -77,20 +82,23 @@ def test_answers_are_pythons(shop, outfits_run, photos):
     assert {"photo 1", "photo 3"} < {item["id"] for item in cases[0][0][0]["items"]}
 
 
-def test_a_kept_item_gets_no_replacement(shop):
-    free = post(shop, "explain", items=LOOK)
-    kept = post(shop, "explain", items=LOOK, keep=[free["weakest"]])
+def test_a_kept_item_gets_no_replacement_even_beside_a_free_one_of_its_kind(shop):
+    look = [*LOOK, "top-0003", "bottom-0003", "shoes-0003"]
+    free = post(shop, "explain", items=look)
+    kept = post(shop, "explain", items=look, keep=[free["weakest"]])
     assert free["replacement"] and kept["weakest"] == free["weakest"]
     assert kept["replacement"] is None
-    assert post(shop, "swap", items=[], keep=LOOK) is None
+    replaced = post(shop, "swap", items=look, change=1)["replaced"]
+    assert post(shop, "swap", items=look, keep=[replaced], change=1)["replaced"] != replaced
+    assert post(shop, "swap", items=[], keep=look, change=1) is None
 
 
 def test_waiting_completions_share_a_search(shop, monkeypatch):
     service, sizes, release = shop.app.state.service, [], threading.Event()
-    engine, recommend = service.stock.engine, service.stock.engine.recommend
+    answer = service.recommender.answer
     bodies = [{"items": [f"top-{n:04d}"], "kind": "shoes", "k": 1 + n} for n in range(5)]
     alone = [post(shop, "complete", **body) for body in bodies]
-    monkeypatch.setattr(engine, "recommend", lambda x: sizes.append(len(x)) or recommend(x))
+    monkeypatch.setattr(service.recommender, "answer", lambda x: sizes.append(len(x)) or answer(x))
     is_held = threading.Event()
     service.worker.submit(lambda: is_held.set() or release.wait())
     assert is_held.wait(30)  # Or the worker might take the first request along with that job.
@@ -118,12 +126,12 @@ def test_items_are_listed_sought_and_fetched(shop):
 
 
 def test_a_description_is_compared_with_a_bounded_number_of_pictures(shop, monkeypatch):
-    engine = shop.app.state.service.stock.engine
-    summaries = engine.trained.features.raw(engine.own.items(np.arange(180)))["summary"]
+    run = shop.app.state.service.recommender.run
+    summaries = run.trained.features.raw(run.items.items(np.arange(180)))["summary"]
     cosines = summaries @ summaries[100] / np.linalg.norm(summaries, axis=1)
-    found = listed(shop, text=f"like {engine.own.ids[100]}", limit=3)["items"]
-    assert [x["id"] for x in found] == [engine.own.ids[n] for n in np.argsort(-cosines)[:3]]
-    monkeypatch.setattr(stock, "MOST_DESCRIBED", 20)
+    found = listed(shop, text=f"like {run.items.ids[100]}", limit=3)["items"]
+    assert [x["id"] for x in found] == [run.items.ids[n] for n in np.argsort(-cosines)[:3]]
+    monkeypatch.setattr(browsing, "MOST_DESCRIBED", 20)
     named, found = listed(shop, contains="backpack"), listed(shop, text="backpack")
     assert found["total"] == 20 > named["total"] > 0
     assert all(item in found["items"][: named["total"]] for item in named["items"])
@@ -140,6 +148,7 @@ def test_a_description_is_compared_with_a_bounded_number_of_pictures(shop, monke
         ("complete", {"items": LOOK, "text": "a" * 1001}, 422, "1000 characters"),
         ("complete", {"items": ["nothing"]}, 404, "no item has the id"),
         ("score", {"outfits": [LOOK, LOOK[:1] * 2]}, 422, "outfit 2: an outfit needs at least two"),
+        ("score", {"outfits": [LOOK, ["nothing"]]}, 404, "outfit 2: no item has the id"),
         ("score", {"outfits": [LOOK] * 257}, 422, "limit of 256 outfits"),
         ("score", {"outfits": [[1] * 5000]}, 422, "limit of 32 items"),
         ("explain", {"items": LOOK, "top": LOOK[0]}, 422, "or a pair as top and bottom"),
@@ -153,7 +162,7 @@ def test_bad_requests_are_refused_in_words(shop, route, body, status, words):
 
 
 def test_only_maps_that_passed_their_test_are_offered(shop, monkeypatch):
-    record = shop.app.state.service.stock.engine.record
+    record = shop.app.state.service.recommender.run.record
     for mutual, expected in ((None, []), ({"passes": False}, []), ({"passes": True}, ["mutual"])):
         monkeypatch.setitem(record, "attention", {"mutual": mutual})
         assert shop.http.get("api/run").json()["attention"] == expected

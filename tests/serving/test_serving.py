@@ -16,7 +16,6 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import jaxnor
-from jaxnor.recommend.engine import Engine
 from jaxnor.serving import api, gate
 from tests import support
 from tests.serving.browser import check_access, choose_photo, settled, tab
@@ -191,8 +190,8 @@ def test_an_empty_token_or_host_is_refused(tmp_path, capsys, monkeypatch, flags,
 
 
 def test_overload_is_answered_with_429(plus_run, monkeypatch):
-    engine = Engine(plus_run, rerank=20, fixed_shapes=True)
-    app, release = api.create(engine, capacity=1), threading.Event()
+    recommender = jaxnor.Recommender(plus_run, rerank=20, serving=True)
+    app, release = api.create(recommender, capacity=1), threading.Event()
     with TestClient(app) as http, concurrent.futures.ThreadPoolExecutor(2) as pool:
         app.state.service.worker.submit(release.wait)
         asked = [

@@ -6,8 +6,8 @@ import shutil
 import threading
 import time
 
-from jaxnor.recommend import indexing
-from jaxnor.recommend.engine import Engine
+import jaxnor
+from jaxnor.recommend.stock import indexing
 from jaxnor.serving import api, watching
 from tests.serving.conftest import served
 
@@ -21,11 +21,11 @@ def until(condition):
 
 def test_changes_are_served_with_no_failed_request(outfits_run, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(watching, "POLL_SECONDS", 0.01)
-    engine = Engine(shutil.copytree(outfits_run, tmp_path / "run"), fixed_shapes=True)
-    folder = engine.index_folder
+    shop = jaxnor.Recommender(shutil.copytree(outfits_run, tmp_path / "run"), serving=True)
+    folder = shop.index_folder
     done = threading.Event()
     assert not folder.exists()
-    with served(api.create(engine)) as http, concurrent.futures.ThreadPoolExecutor(1) as pool:
+    with served(api.create(shop)) as http, concurrent.futures.ThreadPoolExecutor(1) as pool:
 
         def best_bag():
             answer = http.post("api/complete", json={"items": ["top-0002"], "kind": "bag", "k": 1})
@@ -38,7 +38,7 @@ def test_changes_are_served_with_no_failed_request(outfits_run, tmp_path, monkey
         asking = pool.submit(keep_asking)
         first = best_bag()
         try:
-            indexing.update(engine, folder, indexing.Changes(remove=[first]))
+            indexing.update(shop.run, folder, indexing.Changes(remove=[first]))
             until(lambda: best_bag() != first)
             assert http.get(f"api/thumbnail?id={first}").status_code == 404
             [gone] = http.get(f"api/items?id={first}&trained=true").json()["items"]

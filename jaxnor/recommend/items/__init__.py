@@ -1,0 +1,1 @@
+"""From ids, files and photos to the features that the model scores."""

@@ -1,0 +1,1 @@
+"""Whole outfits: which kinds they have, their assembly, and the smallest swap."""

@@ -1,0 +1,1 @@
+"""The best items of one kind for some others, after filters, rules and words."""

@@ -1,0 +1,150 @@
+"""Ranking one kind's items as the next of an outfit: all, or by retrieval and then re-ranking."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxnor.model.interface import Items, Prior
+from jaxnor.pretrained.text import unit
+from jaxnor.recommend.items.pieces import Piece, features_of
+from jaxnor.recommend.run import LoadedRun
+from jaxnor.recommend.search.retrieval import ExactRetrieval, Masks, QuantisedRetrieval, best
+from jaxnor.recommend.search.words import TextQuery
+from jaxnor.scoring.scorer import CANDIDATE_CHUNK
+from jaxnor.storage.index import Index
+
+RERANKED = 1000
+RERANKED_IF_EXACT = 48  # In place of `rerank`, for a model with an exact query.
+EXACT_UP_TO = 5  # A kind with at most this many times `rerank` items is scored exactly.
+PREPARED_BYTES = 3 * 2**30  # The most that a kind's prepared candidates keep on the device.
+QUANTISED_FROM = 100_000  # Candidates. With fewer, an exact scan is a small part of a query.
+
+Ranked = tuple[np.ndarray, np.ndarray]  # Item numbers and scores, best first.
+
+
+class Query(NamedTuple):
+    """A request for `k` items of a kind. `mask` says which of the index may be among them.
+
+    A result's score is that of the outfit with it. With a `prior`, as when `complete` asks, an
+    exact query's own product is the score: the item's fit, plus what the prior adds.
+    """
+
+    given: Sequence[Piece]
+    kind: str
+    k: int
+    mask: np.ndarray | None = None
+    words: TextQuery | None = None
+    prior: Prior | None = None
+    comments: bool = False
+
+
+class Ranker:
+    """`numbers` are the index's items of one kind. Masks are over them."""
+
+    def __init__(self, run: LoadedRun, index: Index, kind: str, rerank: int = RERANKED) -> None:
+        self._run = run
+        self._index = index
+        self._kind = kind
+        self._width = run.model.retrieval_width()
+        self._rerank = RERANKED_IF_EXACT if run.model.exact_query else rerank
+        self._prepared: list[Any] = []
+        self.numbers = np.flatnonzero(index.kinds.are(kind))
+        is_large = len(self.numbers) > EXACT_UP_TO * rerank
+        self.two_stage = run.model.exact_query or bool(self._width and rerank and is_large)
+
+    @functools.cached_property
+    def _retrieval(self) -> ExactRetrieval:
+        """Of retrieval vectors or, for a model without them, unit vectors of how items look."""
+        if not self._width:
+            parts = [appearance(self._index.items(part)) for part in _cut(self.numbers)]
+            return ExactRetrieval(unit(np.concatenate(parts) - self._mean_appearance))
+        vectors = self._index.vectors(self.numbers, self._width)
+        scorer = self._run.scorer
+        # Codes take seconds to make, which only a server earns back.
+        quantised = scorer.fixed_shapes and scorer.tuning.quantised and self.two_stage
+        if quantised and len(vectors) >= QUANTISED_FROM:
+            return QuantisedRetrieval(vectors)
+        return ExactRetrieval(vectors)
+
+    @functools.cached_property
+    def _mean_appearance(self) -> np.ndarray:
+        return appearance(self._index.items(self.numbers[:CANDIDATE_CHUNK])).mean(axis=0)
+
+    def likeness(self, item: Items) -> np.ndarray:
+        """How like one item of this kind each candidate is, on no fixed scale."""
+        vector = np.asarray(item.vector[:, : self._width])
+        if not self._width:
+            vector = unit(appearance(item) - self._mean_appearance)
+        return np.ascontiguousarray(next(self._retrieval.products(vector)))
+
+    def vectors(self, numbers: np.ndarray) -> np.ndarray:
+        """The retrieval vectors of some of its items."""
+        return self._retrieval.vectors[np.searchsorted(self.numbers, numbers)]
+
+    def queries(self, items: Items, outfits: np.ndarray, prior: Prior | None = None) -> np.ndarray:
+        """For each outfit, the vector whose product with those ranks them."""
+        kind = self._run.kinds.index(self._kind)
+        return self._run.scorer.queries(items, outfits, kind, prior or Prior())
+
+    def scores(self, given: Sequence[Piece], numbers: np.ndarray) -> np.ndarray:
+        """Of the given pieces with each of some of its items."""
+        outfit = features_of(given)
+        parts = map(self._index.items, _cut(numbers))
+        scores = [self._run.scorer.with_each(outfit, part, self._kind) for part in parts]
+        return np.concatenate([np.zeros(0, np.float32), *scores])
+
+    def top(self, queries: Sequence[Query], counts: Sequence[int], masks: Masks) -> list[Ranked]:
+        """For each query, the best of the items that its mask allows."""
+        if self.two_stage:
+            scored = self._reranked(queries, counts, masks)
+        else:
+            scored = map(self._all_scored, queries, masks)
+        found = []
+        for count, (numbers, scores) in zip(counts, scored, strict=True):
+            order = best(scores, count)
+            found.append((numbers[order], scores[order]))
+        return found
+
+    def _reranked(
+        self, queries: Sequence[Query], counts: Sequence[int], masks: Masks
+    ) -> Iterator[Ranked]:
+        vectors = [
+            self.queries(features_of(x.given), np.arange(len(x.given))[None], x.prior)[0]
+            for x in queries
+        ]
+        wanted = [max(count, self._rerank) for count in counts]
+        retrieved = self._retrieval.nearest(np.stack(vectors), wanted, masks)
+        for query, vector, places in zip(queries, vectors, retrieved, strict=True):
+            numbers = self.numbers[np.sort(places)]
+            if query.prior is not None and self._run.model.exact_query:
+                yield numbers, np.einsum("cw,w->c", self.vectors(numbers), vector)
+            else:
+                yield numbers, self.scores(query.given, numbers)
+
+    def _all_scored(self, query: Query, mask: np.ndarray | None) -> Ranked:
+        scores = self._run.scorer.against(features_of(query.given), self._every(), self._kind)
+        places = np.arange(len(self.numbers)) if mask is None else np.flatnonzero(mask)
+        return self.numbers[places], scores[places]
+
+    def _every(self) -> Iterator[Any]:
+        """All candidates prepared; as many as fit stay so for the next query."""
+        yield from self._prepared
+        for part in _cut(self.numbers)[len(self._prepared) :]:
+            chunk = self._run.scorer.prepare(self._index.items(part), self._kind)
+            size = sum(x.nbytes for x in jax.tree.leaves(chunk))
+            if (len(self._prepared) + 1) * size <= PREPARED_BYTES:
+                self._prepared.append(chunk)
+            yield chunk
+
+
+def _cut(numbers: np.ndarray) -> list[np.ndarray]:
+    return [numbers[at : at + CANDIDATE_CHUNK] for at in range(0, len(numbers), CANDIDATE_CHUNK)]
+
+
+def appearance(items: Items) -> np.ndarray:
+    """Eq. 3's global features, or the vector of a model that has no regions."""
+    regions = np.asarray(items.regions)
+    return regions.mean(axis=1, dtype=np.float32) if regions.size else np.asarray(items.vector)

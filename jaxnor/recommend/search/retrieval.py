@@ -1,0 +1,96 @@
+"""The first stage of a search: the candidates whose vectors have the highest dot products."""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxnor.model.arrays import Float
+from jaxnor.runtime.chunks import padded
+
+QUERIES_AT_ONCE = 8  # An exact scan is bound by reading the vectors, so several queries cost one.
+SHORTLIST = 4  # Codes choose this many times the candidates wanted; exact products then cut them.
+FITTED_ON = 5000  # The vectors that the codes' centroids are fitted to.
+
+Vectors = Float[np.ndarray, "query width"]
+Masks = Sequence[np.ndarray | None]  # For each query, the candidates that it allows.
+
+_inner = jax.jit(functools.partial(jnp.inner, precision="highest"))  # Float32 on any platform.
+
+
+def best(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of the highest values, highest first; among equals, the earliest."""
+    if len(values) > count:
+        kept = np.flatnonzero(values >= np.partition(values, -count)[-count])
+        return kept[np.argsort(-values[kept], stable=True)[:count]]
+    return np.argsort(-values, stable=True)
+
+
+class ExactRetrieval:
+    """Scans all vectors on the device."""
+
+    def __init__(self, vectors: Float[np.ndarray, "candidate width"]) -> None:
+        self._vectors = jax.device_put(vectors)
+
+    @functools.cached_property
+    def vectors(self) -> Float[np.ndarray, "candidate width"]:
+        """On the host. On a CPU that is no copy."""
+        return np.asarray(self._vectors)
+
+    def products(self, queries: Vectors) -> Iterator[Float[np.ndarray, " candidate"]]:
+        """Each query's dot products with all candidates."""
+        for start in range(0, len(queries), QUERIES_AT_ONCE):
+            some = queries[start : start + QUERIES_AT_ONCE]
+            # With the candidates first, a CPU reads them in place, which is twice as fast.
+            found = np.asarray(_inner(self._vectors, padded(some, QUERIES_AT_ONCE)))
+            yield from found.T[: len(some)]
+
+    def nearest(self, queries: Vectors, counts: Sequence[int], masks: Masks) -> list[np.ndarray]:
+        """The places of each query's best candidates."""
+        return [
+            best(row, count) if mask is None else np.flatnonzero(mask)[best(row[mask], count)]
+            for row, count, mask in zip(self.products(queries), counts, masks, strict=True)
+        ]
+
+
+class QuantisedRetrieval(ExactRetrieval):
+    """Scans Faiss's product-quantised codes, a sixteenth of the vectors' size. For a CPU.
+
+    Every allowed code is scanned, so recall depends neither on clusters nor on a filter's size.
+    """
+
+    def __init__(self, vectors: Float[np.ndarray, "candidate width"]) -> None:
+        import faiss
+
+        super().__init__(vectors)
+        count, width = vectors.shape
+        # Four bits for two numbers. Only an inverted file takes a filter, hence one with one list.
+        kind = f"IVF1,PQ{width if width % 2 else width // 2}x4fsr"
+        self._codes = faiss.index_factory(width, kind, faiss.METRIC_INNER_PRODUCT)
+        self._codes.train(vectors[np.random.default_rng(0).permutation(count)[:FITTED_ON]])
+        self._codes.add(vectors)
+
+    def nearest(self, queries: Vectors, counts: Sequence[int], masks: Masks) -> list[np.ndarray]:
+        """A query at a time, so that its answer never depends on the others."""
+        found = []
+        for query, count, mask in zip(queries, counts, masks, strict=True):
+            places = self._shortlist(query, SHORTLIST * count, mask)
+            products = np.einsum("cw,w->c", self.vectors[places], query)
+            found.append(places[best(products, count)])
+        return found
+
+    def _shortlist(self, query: np.ndarray, count: int, mask: np.ndarray | None) -> np.ndarray:
+        import faiss
+
+        if mask is not None and np.count_nonzero(mask) <= count:
+            return np.flatnonzero(mask)
+        options = faiss.SearchParametersIVF()
+        if mask is not None:
+            # Faiss keeps only pointers, so both objects need names until the search returns.
+            bits = np.packbits(mask, bitorder="little")
+            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+            options.sel = selector
+        [places] = self._codes.search(query[None], count, params=options)[1]
+        return np.sort(places[places >= 0])

@@ -1,0 +1,95 @@
+"""An index, ready to be asked for the items that go with others, under the shop's rules."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.recommend.run import LoadedRun
+from jaxnor.recommend.search import filters
+from jaxnor.recommend.search.ranker import RERANKED, Query, Ranked, Ranker
+from jaxnor.recommend.search.retrieval import best
+from jaxnor.recommend.search.rules import Rules
+from jaxnor.recommend.search.words import CONSIDERED, tilted_order
+from jaxnor.runtime.products import NONE
+from jaxnor.storage.index import Index
+
+SPARE = 4  # This many times the items wanted are fetched, as the rules may drop some.
+
+
+class Search:
+    """Each kind has one ranker, made on first use."""
+
+    def __init__(self, run: LoadedRun, index: Index, rerank: int = RERANKED) -> None:
+        self.run = run
+        self.index = index
+        self.rules = Rules(run.config.rules, index)
+        self.ranker = functools.cache(lambda kind: Ranker(run, index, kind, rerank))
+
+    def mask(self, where: filters.Where | None) -> np.ndarray | None:
+        """The items that pass the filters; None without any."""
+        return filters.matching(self.index, where) if where else None
+
+    def allowed(self, query: Query) -> np.ndarray | None:
+        """Which of its kind's items pass the query's filters and the rules."""
+        if query.kind not in self.index.kinds.names:
+            raise InputError(f"there is no item of the kind {query.kind} to choose from")
+        mask = self.rules.allowed(self.rules.held(query.given).gender, query.mask)
+        return None if mask is None else mask[self.ranker(query.kind).numbers]
+
+    def best(self, queries: Sequence[Query]) -> list[Ranked]:
+        """Answers queries together, with one retrieval for each kind."""
+        found: dict[int, Ranked] = {}
+        spare = SPARE if self.rules.may_drop else 1
+        counts = {n: _count(query, spare * query.k) for n, query in enumerate(queries)}
+        while counts:
+            kind = queries[next(iter(counts))].kind
+            asking = [n for n in counts if queries[n].kind == kind]
+            fetched = self.fetch([queries[n] for n in asking], [counts[n] for n in asking])
+            for n, ranked in zip(asking, fetched, strict=True):
+                count = counts.pop(n)
+                found[n] = self._admitted(queries[n], self._tilted(queries[n], ranked))
+                if len(found[n][0]) < queries[n].k and len(ranked[0]) == count:
+                    counts[n] = SPARE * count
+        return [found[n] for n in range(len(queries))]
+
+    def fetch(self, queries: Sequence[Query], counts: Sequence[int]) -> list[Ranked]:
+        """The best allowed items for queries of one kind, before any is dropped as a repeat."""
+        masks = [self.allowed(query) for query in queries]
+        return self.ranker(queries[0].kind).top(queries, counts, masks)
+
+    def shortlist(self, query: Query) -> Ranked:
+        """The best `k`, with repeats of a product left in."""
+        numbers, scores = self._tilted(query, self.fetch([query], [_count(query, query.k)])[0])
+        return numbers[: query.k], scores[: query.k]
+
+    def alike(self, query: Query) -> Ranked:
+        """The items of its own kind that look most like the query's one piece."""
+        allowed = self.allowed(query)
+        ranker = self.ranker(query.kind)
+        likeness = ranker.likeness(query.given[0].features)
+        places = np.arange(len(likeness)) if allowed is None else np.flatnonzero(allowed)
+        places = places[best(likeness[places], RERANKED)]
+        return self._admitted(query, (ranker.numbers[places], likeness[places]))
+
+    def _tilted(self, query: Query, ranked: Ranked) -> Ranked:
+        """Without what may not join the given items, and as the query's words would have them."""
+        numbers, scores = ranked
+        order = np.flatnonzero(self.rules.may_join(self.rules.held(query.given), numbers))
+        if query.words and len(order):
+            cosines = query.words.cosines(self.index, numbers[order])
+            order = order[tilted_order(cosines[None], scores[order][None], query.k)[0]]
+        return numbers[order], scores[order]
+
+    def _admitted(self, query: Query, ranked: Ranked) -> Ranked:
+        numbers, scores = ranked
+        if not len(numbers):
+            return ranked
+        [kept] = self.rules.admitted(self.rules.held(query.given), numbers[None], query.k)
+        return numbers[kept[kept != NONE]], scores[kept[kept != NONE]]
+
+
+def _count(query: Query, wanted: int) -> int:
+    count = wanted + sum(piece.kind == query.kind for piece in query.given)
+    return max(count, CONSIDERED) if query.words else count

@@ -1,0 +1,1 @@
+"""The items on offer: changing them, browsing them, and exporting their partners."""

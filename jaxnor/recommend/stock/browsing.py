@@ -1,0 +1,144 @@
+"""An index as a page shows it: its items by page, and the filters that suit them."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Iterable
+
+import numpy as np
+
+from jaxnor.data_pipeline.catalogue.items import number_of, values_in
+from jaxnor.data_pipeline.catalogue.kinds import known_kind, shown_order
+from jaxnor.data_pipeline.files import pictures
+from jaxnor.recommend.search.filters import Where
+from jaxnor.recommend.search.rules import is_sold_out
+from jaxnor.recommend.search.search import Search
+from jaxnor.recommend.search.words import TextQuery
+from jaxnor.storage.index import Index
+
+MOST_DESCRIBED = 10_000  # The most items whose pictures are compared with a description.
+MOST_WORDS = 8  # A longer description is not sought in the attributes.
+MOST_CELLS = 2000  # An attribute with more different cells is free text,
+MOST_CHOICES = 60  # and one with more values is too long a menu.
+MOST_FILTERS = 6
+MEASURED = 15  # Pictures, for their usual shape.
+_OFFERED_FIRST = ("colour", "color", "pattern", "type", "gender", "material", "brand")
+_NOT_OFFERED = ("title", "description", "link", "price", "stock", "product", "skus", "group")
+
+
+@dataclasses.dataclass(frozen=True)
+class Listed:
+    """An item. It is not `available` if it is sold out, or no longer in the index."""
+
+    id: str
+    kind: str
+    attributes: dict[str, str]
+    available: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Choice:
+    """An attribute that is worth filtering on, with the values that each kind's items have."""
+
+    name: str
+    values: dict[str, list[str]]
+
+
+class Browser:
+    """It uses no device, so any thread may call it."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._index = search.index
+        self.kinds = sorted(self._index.kinds.names, key=shown_order)
+
+    def locate(self, name: str, *, trained: bool = False) -> tuple[Index, int]:
+        """An item by its id or SKU. With `trained`, one of the run's own will do."""
+        index = self._search.run.items if trained and name not in self._index.named else self._index
+        return index, number_of(index.named, index.kinds, name)
+
+    def listed(self, index: Index, number: int) -> Listed:
+        """An item with its attributes."""
+        attributes = index.attributes_of(number)
+        available = index is self._index and not is_sold_out(attributes.get("stock", ""))
+        return Listed(index.ids[number], index.kinds[number], attributes, available)
+
+    def matching(
+        self, kind: str | None, contains: str, where: Where | None, words: TextQuery | None
+    ) -> np.ndarray:
+        """The items of a kind, or of any, that have every word of `contains` and pass the filters.
+
+        Those with the `words` in their attributes come first, then the others; each the best fit
+        first. Of too many others, an evenly spread sample is taken.
+        """
+        index = self._index
+        mask = index.containing(contains.split())
+        if kind is not None:
+            mask &= index.kinds.are(known_kind(kind, self._search.run.kinds))
+        if (passing := self._search.mask(where)) is not None:
+            mask &= passing
+        if not (words and mask.any()):
+            return self.order[mask[self.order]]
+        is_short = len(words.text.split()) <= MOST_WORDS
+        named = index.containing(words.text.split()) if is_short else np.zeros(len(index), bool)
+        first = _spread(np.flatnonzero(mask & named), MOST_DESCRIBED)
+        rest = _spread(np.flatnonzero(mask & ~named), MOST_DESCRIBED - len(first))
+        chosen = np.concatenate([first, rest])
+        return chosen[np.lexsort((-words.cosines(index, chosen), ~named[chosen]))]
+
+    @functools.cached_property
+    def order(self) -> np.ndarray:
+        """All items. The kinds take turns, so a first page shows them all."""
+        turns = np.zeros(len(self._index), np.int64)
+        for place, kind in enumerate(self.kinds):
+            of_kind = self._index.kinds.are(kind)
+            turns[of_kind] = np.arange(of_kind.sum()) * len(self.kinds) + place
+        return np.argsort(turns)
+
+    @functools.cached_property
+    def picture_shape(self) -> float:
+        """The usual width of a picture over its height, within what a page can lay out."""
+        thumbnails = map(self._index.thumbnail, _spread(np.arange(len(self._index)), MEASURED))
+        shapes = [np.divide(*pictures.upright(content).size) for content in thumbnails if content]
+        return float(np.clip(np.median(shapes or [1]), 0.6, 1.4))
+
+    @functools.cached_property
+    def filters(self) -> list[Choice]:
+        """A filter holds for all that a look adds, so among several kinds it must cut across."""
+        names = [name for name in _OFFERED_FIRST if name in self._index.attribute_names]
+        names += [x for x in self._index.attribute_names if x not in (*names, *_NOT_OFFERED)]
+        found = []
+        for name in names:
+            values = _values_by_kind(self._index, name)
+            kinds_with = collections.Counter(value for its in values.values() for value in its)
+            shared = sum(count > 1 for count in kinds_with.values())
+            cuts_across = len(self.kinds) <= 2 or 2 * shared >= len(kinds_with)
+            if 1 < len(kinds_with) <= MOST_CHOICES and cuts_across and not _are_numbers(kinds_with):
+                found.append(Choice(name, values))
+        return found[:MOST_FILTERS]
+
+    @functools.cached_property
+    def prices(self) -> tuple[float, float] | None:
+        """The lowest and the highest; None unless every price can be compared."""
+        cells = [cell for cell in self._index.coded("price")[0].to_pylist() if cell]
+        if not (cells and _are_numbers(cells)):
+            return None
+        return min(map(float, cells)), max(map(float, cells))
+
+
+def _spread(numbers: np.ndarray, most: int) -> np.ndarray:
+    count = min(len(numbers), most)
+    return numbers[np.linspace(0, len(numbers), count, endpoint=False, dtype=int)]
+
+
+def _values_by_kind(index: Index, name: str) -> dict[str, list[str]]:
+    coded, places = index.coded(name)
+    if len(coded) > MOST_CELLS:
+        return {}
+    cells = coded.to_pylist()
+    used = {kind: np.unique(places[index.kinds.are(kind)]) for kind in index.kinds.names}
+    return {kind: sorted({x for at in used[kind] for x in values_in(cells[at])}) for kind in used}
+
+
+def _are_numbers(values: Iterable[str]) -> bool:
+    return all(value.replace(".", "", 1).isdecimal() for value in values)
