@@ -41,14 +41,17 @@ def training_batches(sizes: workload.Sizes, comments: int) -> Batches:
     pairs = np.column_stack([drawn // sizes.bottoms, sizes.tops + drawn % sizes.bottoms])
     texts = dataclasses.replace(sizes, batch=sizes.pairs, picture=1)
     words = workload.batch(texts, comments, 0).words.reshape(sizes.pairs * comments, -1)
-    groups, counts = np.zeros(sizes.tops + sizes.bottoms, int), np.full(sizes.pairs, comments)
+    groups = np.zeros(sizes.tops + sizes.bottoms, int)
+    counts = np.full(sizes.pairs, comments)
     return Batches(BatchSpec(0, sizes.batch), pairs, groups, words, counts)
 
 
 def holdout(sizes: workload.Sizes) -> Holdout:
     """The paper's number of queries in each direction."""
-    rng, count = np.random.default_rng(1), sizes.queries * CANDIDATES
-    tops, bottoms = np.arange(sizes.tops), sizes.tops + np.arange(sizes.bottoms)
+    rng = np.random.default_rng(1)
+    count = sizes.queries * CANDIDATES
+    tops = np.arange(sizes.tops)
+    bottoms = sizes.tops + np.arange(sizes.bottoms)
     lists = {
         direction: Lists(
             queries=rng.choice(asking, sizes.queries, replace=False),
@@ -63,11 +66,9 @@ def holdout(sizes: workload.Sizes) -> Holdout:
 
 def run(sizes: workload.Sizes, comments: int, epochs: int) -> dict[str, Any]:
     """The first epoch compiles. Each later one runs from one validation's end to the next's."""
-    model, tuning, items = (
-        workload.nor(sizes),
-        hardware.default_tuning(),
-        np.arange(sizes.tops + sizes.bottoms),
-    )
+    model = workload.nor(sizes)
+    tuning = hardware.default_tuning()
+    items = np.arange(sizes.tops + sizes.bottoms)
     noise = np.random.default_rng(2).integers(256, size=(256, *[sizes.picture] * 2, 3), dtype="u1")
 
     def read(numbers: np.ndarray) -> dict[str, np.ndarray]:
@@ -76,23 +77,30 @@ def run(sizes: workload.Sizes, comments: int, epochs: int) -> dict[str, Any]:
     spread = resident.spread_for(len(items), noise[0].nbytes, hardware.memory_for_inputs())
     if not spread:
         raise SystemExit("The pictures do not fit on these devices; pipeline.py times streaming.")
-    held, batches = resident.load(read, len(items), spread), training_batches(sizes, comments)
+    held = resident.load(read, len(items), spread)
+    batches = training_batches(sizes, comments)
     lengths = [batches(number)["lengths"] for number in range(rooms.SAMPLED_STEPS)]
-    trainer, scorer = workload.trainer(model, lengths), Scorer(model, None, SearchSpec())
-    valid, inputs = holdout(sizes), SimpleNamespace(kinds=np.int32(items < sizes.tops))
+    trainer = workload.trainer(model, lengths)
+    scorer = Scorer(model, None, SearchSpec())
+    valid = holdout(sizes)
+    inputs = SimpleNamespace(kinds=np.int32(items < sizes.tops))
     validation = Validation(valid, Embedding(scorer, items_of(valid), held, items, inputs))
-    spans, progress = [], Progress()
+    spans = []
+    progress = Progress()
 
     def validate(params: Any) -> dict[str, float]:
-        start, metrics = time.perf_counter(), validation(params)
+        start = time.perf_counter()
+        metrics = validation(params)
         spans.append((start, time.perf_counter()))
         return metrics
 
     schedule = Schedule(1 + epochs, 1, 99, 1e9, tuning.steps_per_dispatch, tuning.log_every, 2)
     with tempfile.TemporaryDirectory() as name:
         monitor = Monitor(Path(name), 0, schedule.epochs * batches.steps_per_epoch, False)
-        state, saver = trainer.place(trainer.start(workload.weights(sizes))), Path(name, "saved")
-        first, loop = time.perf_counter(), (held, schedule, Checkpoints(saver), monitor, validate)
+        state = trainer.place(trainer.start(workload.weights(sizes)))
+        saver = Path(name, "saved")
+        first = time.perf_counter()
+        loop = (held, schedule, Checkpoints(saver), monitor, validate)
         Loop(trainer, batches, *loop).run(state, progress)
     starts, ends = np.transpose(spans)
     return {

@@ -38,14 +38,16 @@ class TorchRanker:
 
     def __init__(self, weights: Any, dtype: str, block: int, compiled: bool) -> None:
         self._weights = {name: x.detach() for name, x in weights.items()}
-        self._dtype, self._block = dtype, block
+        self._dtype = dtype
+        self._block = block
         self._listed, self._against, self._attended, self._finished = (
             torch.compile(f, dynamic=False) if compiled else f
             for f in (self._list, self._slice, self._attend, self._finish)
         )
 
     def _attend(self, regions: Any, asking: Any, owners: Any, partners: Any) -> torch.Tensor:
-        w, own = self._weights, regions[owners].float()
+        w = self._weights
+        own = regions[owners].float()
         energy = torch.tanh((own @ w["w_a"])[:, None] + asking[partners][:, :, None]) @ w["v_a"]
         return energy.squeeze(-1).softmax(-1) @ own
 
@@ -75,10 +77,8 @@ class TorchRanker:
     @torch.no_grad()
     def lists(self, asking: tuple, table: tuple, grid: np.ndarray) -> np.ndarray:
         """Scores [query, candidate]."""
-        rows, places = (
-            max(1, self._block // CANDIDATES),
-            torch.from_numpy(grid).to(torch_nor.DEVICE),
-        )
+        rows = max(1, self._block // CANDIDATES)
+        places = torch.from_numpy(grid).to(torch_nor.DEVICE)
         queries = zip(*(x.split(rows) for x in asking), strict=True)
         scores = torch.empty(grid.shape, device=torch_nor.DEVICE)
         with torch_nor.precision(self._dtype):
@@ -90,10 +90,12 @@ class TorchRanker:
         """What `_finish` needs of one side, for each block of pairs."""
         owners, partners, slots, items = tensors((*grouping.grouped(*pairs), pairs[0]))
         asking = torch.cat([x.float().mean(1) for x in other[0].split(64)]) @ self._weights["u_a"]
-        rows, width = max(1, self._block // partners.shape[1]), self._weights["w_p"].shape[1]
+        rows = max(1, self._block // partners.shape[1])
+        width = self._weights["w_p"].shape[1]
         blocks = zip(owners.split(rows), partners.split(rows), strict=True)
         seen = torch.cat([self._attended(own[0], asking, *x) for x in blocks]).flatten(0, 1)
-        terms, size = (seen, kernel[:width], own[1] @ kernel[width:]), 4 * self._block
+        terms = (seen, kernel[:width], own[1] @ kernel[width:])
+        size = 4 * self._block
         return [(*terms, *x) for x in zip(slots.split(size), items.split(size), strict=True)]
 
     @torch.no_grad()
@@ -108,10 +110,8 @@ class TorchRanker:
     @torch.no_grad()
     def against(self, query: Items, table: tuple) -> np.ndarray:
         """One query's scores with every candidate."""
-        asking, blocks = (
-            self.prepare(query, True),
-            zip(*(x.split(self._block) for x in table), strict=True),
-        )
+        asking = self.prepare(query, True)
+        blocks = zip(*(x.split(self._block) for x in table), strict=True)
         with torch_nor.precision(self._dtype):
             return (
                 torch.cat([self._against(asking, block) for block in blocks]).float().cpu().numpy()
@@ -135,19 +135,22 @@ def compare(
 def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     """The lists are timed from stored features; the catalogue is prepared once, as when serving."""
     harness.require_one_device()
-    rng, spec, params = np.random.default_rng(0), sizes.spec(), workload.weights(sizes)
+    rng = np.random.default_rng(0)
+    spec = sizes.spec()
+    params = workload.weights(sizes)
     params = {"matcher": params["matcher"]}
-    scorer, weights = Scorer(Nor(spec), params, SearchSpec()), torch_nor.weights_from(params)
-    tops, bottoms = features(rng, sizes.queries, sizes), features(rng, sizes.bottoms, sizes)
-    grid, query = (
-        rng.integers(sizes.bottoms, size=(sizes.queries, CANDIDATES)),
-        take(tops, np.s_[:1]),
-    )
+    scorer = Scorer(Nor(spec), params, SearchSpec())
+    weights = torch_nor.weights_from(params)
+    tops = features(rng, sizes.queries, sizes)
+    bottoms = features(rng, sizes.bottoms, sizes)
+    grid = rng.integers(sizes.bottoms, size=(sizes.queries, CANDIDATES))
+    query = take(tops, np.s_[:1])
     blocks = (100, 400) if torch_nor.DEVICE == "cpu" else (4000, 20_000)
     settings = itertools.product(blocks, (False,) if sizes is workload.TINY else (False, True))
     peers = {key: TorchRanker(weights, spec.dtype, *key) for key in settings}
     first = next(iter(peers.values()))
-    table, few = first.prepare(bottoms, False), first.prepare(take(tops, np.s_[:200]), True)
+    table = first.prepare(bottoms, False)
+    few = first.prepare(take(tops, np.s_[:200]), True)
 
     def tuned(what: str, method: str, *args: Any) -> Any:
         options = {
@@ -169,7 +172,8 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
         )
 
     def torch_lists(plan: str, key: tuple) -> np.ndarray:
-        peer, (used, places) = peers[key], np.unique(grid, return_inverse=True)
+        peer = peers[key]
+        used, places = np.unique(grid, return_inverse=True)
         if plan == "grouped":
             return peer.grouped(tensors(tops), tensors(read(used)), places)
         listed = peer.prepare(read(used), False) if plan == "beforehand" else tensors(read(used))
@@ -181,10 +185,8 @@ def run(sizes: workload.Sizes, rounds: int) -> dict[str, Any]:
     plans = {way: lambda way=way: functools.partial(torch_lists, *way) for way in ways}
     plan, keys["lists"] = harness.fastest("PyTorch's lists (plan, settings)", plans, trials=2)
 
-    queries, starts = (
-        sizes.bottoms + np.arange(sizes.queries),
-        np.arange(0, grid.size + 1, CANDIDATES),
-    )
+    queries = sizes.bottoms + np.arange(sizes.queries)
+    starts = np.arange(0, grid.size + 1, CANDIDATES)
     chunks = [
         scorer.prepare(take(bottoms, np.s_[at : at + CANDIDATE_CHUNK]), False)
         for at in range(0, sizes.bottoms, CANDIDATE_CHUNK)

@@ -35,7 +35,8 @@ def test_shortcuts_see_what_they_should(tmp_path, cache):
 
 
 def test_extractive_baselines_pick_the_known_answer(tmp_path, cache):
-    wool, linen = ["warm wool winter knit"] * 6, ["light linen summer breeze"] * 7
+    wool = ["warm wool winter knit"] * 6
+    linen = ["light linen summer breeze"] * 7
     said = {
         "a,x": [*wool, "hello there"],
         "b,y": [*linen, "good morning"],
@@ -63,7 +64,8 @@ def test_extractive_baselines_pick_the_known_answer(tmp_path, cache):
 @pytest.mark.parametrize("model", [topics.ctr, topics.rmr])
 def test_a_top_without_comments_takes_the_words_of_tops_with_its_partners(model, wool):
     """Tops 0 to 8 get wool's two words, 10 to 18 linen's. Only their pairs place 9 and 19."""
-    counts, linen = np.zeros((30, 4), int), 28 - wool
+    counts = np.zeros((30, 4), int)
+    linen = 28 - wool
     counts[:9, :2] = counts[10:19, 2:] = 40
     pairs = [(top, bottom) for top in [*range(9), wool] for bottom in range(20, 25)]
     pairs += [(top, bottom) for top in [*range(10, 19), linen] for bottom in range(25, 30)]

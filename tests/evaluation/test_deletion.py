@@ -21,7 +21,8 @@ def test_a_marked_region_is_compared_with_its_neighbour_in_area():
 
 @pytest.mark.parametrize("spread", [0, 1])
 def test_a_flat_or_random_map_covers_no_region_more_often_than_its_control(spread):
-    rng, areas = np.random.default_rng(0), np.array([0, 90, 0, 40, 256, 41, 5, 150, 6])
+    rng = np.random.default_rng(0)
+    areas = np.array([0, 90, 0, 40, 256, 41, 5, 150, 6])
     drawn = np.array([deletion.matched(spread * rng.random(9), areas, rng) for _ in range(1000)])
     marked, others = (np.bincount(drawn[:, n].ravel(), minlength=9) for n in (0, 1))
     assert marked[4] > 200
@@ -31,7 +32,8 @@ def test_a_flat_or_random_map_covers_no_region_more_often_than_its_control(sprea
 @pytest.mark.parametrize("seed", range(5))
 def test_both_versions_lose_as_many_garment_pixels_in_different_places(seed):
     rng = np.random.default_rng(seed)
-    pictures, maps = garments(2, rng), rng.random((2, 5, 5))
+    pictures = garments(2, rng)
+    maps = rng.random((2, 5, 5))
     versions = deletion.covered(pictures, maps, rng)
     marked, elsewhere = changed = (versions != pictures).any(axis=-1)
     heat = np.kron(maps, np.ones((8, 8)))
@@ -50,7 +52,8 @@ def test_both_versions_lose_as_many_garment_pixels_in_different_places(seed):
     ],
 )
 def test_only_a_map_of_what_the_output_depends_on_passes(marks, reads, passes):
-    rng, maps = np.random.default_rng(0), np.zeros((1, 5, 5))
+    rng = np.random.default_rng(0)
+    maps = np.zeros((1, 5, 5))
     maps[0][marks] = 1
     effects = []
     for picture in garments(40, rng):
@@ -60,8 +63,11 @@ def test_only_a_map_of_what_the_output_depends_on_passes(marks, reads, passes):
 
 
 def test_the_verdict_is_the_signed_rank_test():
-    marked, elsewhere = np.array([2.0, 0, 4, 5, 6, 7]), np.array([1.0, 2, 1, 1, 1, 1])
-    positive, mean, variance = 1 + 3 + 4 + 5 + 6, 6 * 7 / 4, 6 * 7 * 13 / 24
+    marked = np.array([2.0, 0, 4, 5, 6, 7])
+    elsewhere = np.array([1.0, 2, 1, 1, 1, 1])
+    positive = 1 + 3 + 4 + 5 + 6
+    mean = 6 * 7 / 4
+    variance = 6 * 7 * 13 / 24
     assert deletion.verdict(marked, elsewhere) == {
         "passes": True,
         "p_value": pytest.approx(scipy.stats.norm.sf((positive - mean) / variance**0.5)),

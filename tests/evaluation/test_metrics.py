@@ -37,7 +37,8 @@ def test_ranking_metrics_by_hand():
 
 
 def test_equal_scores_give_auc_one_half_whatever_the_row_order():
-    labels, rng = np.arange(20) < 2, np.random.default_rng(0)
+    labels = np.arange(20) < 2
+    rng = np.random.default_rng(0)
     results = {tuple(one_query(np.ones(20), labels, rng.permutation(20))) for _ in range(10)}
     assert len(results) == 1
     assert results.pop()[2] == 0.5
@@ -45,7 +46,8 @@ def test_equal_scores_give_auc_one_half_whatever_the_row_order():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_auc_is_the_mann_whitney_statistic(seed):
-    scores, labels = np.random.default_rng(seed).integers(6, size=30), np.arange(30) < 7
+    scores = np.random.default_rng(seed).integers(6, size=30)
+    labels = np.arange(30) < 7
     expected = scipy.stats.mannwhitneyu(scores[labels], scores[~labels]).statistic / (7 * 23)
     assert one_query(scores, labels)[2] == pytest.approx(expected)
 

@@ -38,7 +38,8 @@ def test_baselines_by_hand():
     near = shortcuts.near(np.array([[0.0], [3.0], [1.0]]))
     assert near.score(packed([(0, 1), (0, 1, 2)])).tolist() == pytest.approx([-9, -(9 + 1 + 4) / 3])
     assert near.queries(packed([(0, 1)]), np.array([2])) @ near.vectors[2] == [-5]
-    kinds, train = Kinds.of(["top", "top", "shoes", "shoes"]), packed([(0, 2), (0, 2), (1, 3)])
+    kinds = Kinds.of(["top", "top", "shoes", "shoes"])
+    train = packed([(0, 2), (0, 2), (1, 3)])
     lift = shortcuts.by_type({"type": ["tee", "shirt", "trainers", "loafers"]}, kinds, train)
     expected = np.log([(2 + 1) / (2 * 2 / 6 + 1), 1 / (2 * 1 / 6 + 1)])
     assert lift.score(packed([(0, 2), (0, 3)])) == pytest.approx(expected)

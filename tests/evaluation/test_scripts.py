@@ -7,7 +7,9 @@ from jaxnor.data_pipeline.prepare.attributes import ClaimReader
 from jaxnor.evaluation.holdout import Holdout
 from tests.support import warnings_logged
 
-HINDI, CHINESE, RUSSIAN = "यह स्कर्ट बहुत सुंदर है", "这条裙子很漂亮", "очень красивая юбка"
+HINDI = "यह स्कर्ट बहुत सुंदर है"
+CHINESE = "这条裙子很漂亮"
+RUSSIAN = "очень красивая юбка"
 
 
 @pytest.mark.parametrize("text", [HINDI, CHINESE, RUSSIAN])

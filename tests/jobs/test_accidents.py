@@ -68,7 +68,7 @@ def test_a_finished_editor_without_checkpoints_is_evaluated_again(
 
 
 def test_a_rerun_mends_a_damaged_model_and_clears_what_a_killed_export_left(
-    finished, run, wardrobe, no_training
+    finished, run, wardrobe, no_training, no_evaluation
 ):
     truncate(next(finished.glob("model-*")))
     (finished / ".model-9.0123abcd.partial" / "items").mkdir(parents=True)
@@ -105,7 +105,8 @@ def test_a_signal_during_the_last_validation_is_not_lost(wardrobe, tmp_path, mon
 
 
 def test_a_url_for_an_index_a_folder_or_a_backbone_is_refused(run, tmp_path):
-    url, shop = "gs://bucket/folder", jaxnor.Recommender(run)
+    url = "gs://bucket/folder"
+    shop = jaxnor.Recommender(run)
     for call in (
         lambda: jaxnor.Recommender(run, index=url),
         lambda: shop.recommend(top="top-0001", among=url),

@@ -33,7 +33,8 @@ def test_a_photo_scores_as_its_catalogue_entry_does(plus_run, wardrobe):
 def test_attributes_have_no_effect_on_ranking(plus_run, backbone, tmp_path, no_evaluation):
     settings = support.small_plus(backbone) | {"data.templates": False}
     jaxnor.train("nor_plus", data=plus_run.parent / "data", workdir=tmp_path, overrides=settings)
-    without, with_them = support.weights(tmp_path), support.weights(plus_run)
+    without = support.weights(tmp_path)
+    with_them = support.weights(plus_run)
     tiny.assert_close(without, {name: with_them[name] for name in without}, 1e-3)
 
 
@@ -44,7 +45,8 @@ def test_fine_tuning_moves_the_last_block(plus_run, backbone, tmp_path, no_evalu
         "data.templates": False,
     }
     jaxnor.train("nor_plus", data=plus_run.parent / "data", workdir=tmp_path, overrides=settings)
-    tuned, frozen = support.weights(tmp_path), weights.load(backbone, 28, "float32").params
+    tuned = support.weights(tmp_path)
+    frozen = weights.load(backbone, 28, "float32").params
     moved = np.abs(
         tuned["backbone/head/block_1/mlp/up/kernel"] - frozen["block_1"]["mlp"]["up"]["kernel"]
     ).max()

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -23,7 +24,16 @@ def test_it_learns_and_reports_what_it_measured(outfits_run):
     assert (test["auc"] > 0.85, test["fitb"] > 0.5) == (True, True)
     assert jaxnor.evaluate(outfits_run) == metrics
     assert described(outfits_run)["mix"]["learned"] > 0.5
-    report = (outfits_run / "report.html").read_text()
+    report = support.self_contained(outfits_run / "report.html")
+    figures = (test[name] for name in ("auc", "fitb", "recall_at_10"))
+    assert "<td>This run</td>" + "".join(f"<td>{100 * x:.1f}</td>" for x in figures) in report
+    assert re.findall("<h2>(.*?)</h2>", report) == [
+        "On the test outfits (%)",
+        "Completed looks",
+        "Blanks that it filled in wrongly",
+        "Training",
+        "Ranking (%)",
+    ]
     assert all(
         x in report
         for x in (f"It worked: its test AUC is {100 * test['auc']:.1f}", "Counts by type", "Chosen")
@@ -31,7 +41,7 @@ def test_it_learns_and_reports_what_it_measured(outfits_run):
 
 
 def test_a_resumed_run_with_streamed_inputs_equals_an_unbroken_one(
-    outfits_run, looks_wardrobe, backbone, tmp_path
+    outfits_run, looks_wardrobe, backbone, tmp_path, no_evaluation
 ):
     settings = support.small_outfits(backbone)
     for more in ({"train.epochs": 2}, {"compute.resident_bytes": 0}):

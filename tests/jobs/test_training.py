@@ -2,8 +2,10 @@
 
 import functools
 import json
+import re
 import shutil
 import threading
+from unittest import mock
 
 import jax
 import numpy as np
@@ -13,6 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import jaxnor
 from jaxnor import config
 from jaxnor.data_pipeline.errors import TrainingError
+from jaxnor.jobs.recommender import results
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import checkpoints, devices, loop
@@ -25,7 +28,10 @@ STILL = SMALL | {"optimiser.learning_rate": 1e-12}
 
 @pytest.fixture(scope="module")
 def one_epoch(once, wardrobe):
-    return once("one epoch", lambda to: jaxnor.train(data=wardrobe, workdir=to, overrides=SMALL))
+    with mock.patch("jaxnor.jobs.recommender.results.finish"):
+        return once(
+            "one epoch", lambda to: jaxnor.train(data=wardrobe, workdir=to, overrides=SMALL)
+        )
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +55,8 @@ def resumable(one_epoch, tmp_path):
 
 
 def test_a_run_learns_and_leaves_everything(run):
-    metrics, record = json.loads((run / "metrics.json").read_text()), RunFolder(run).record()
+    metrics = json.loads((run / "metrics.json").read_text())
+    record = RunFolder(run).record()
     assert np.mean([metrics[s][d]["auc"] for s in metrics for d in ("tops", "bottoms")]) > 0.62
     assert metrics["test"]["text"]["rouge-1"]["f"] > 0.2
     assert jaxnor.evaluate(run) == metrics
@@ -68,13 +75,30 @@ def test_a_run_learns_and_leaves_everything(run):
     )
     report = support.self_contained(run / "report.html")
     assert all(text in report for text in ("synthetic", "Popularity", "Random", "No map is shown"))
+    assert re.findall("<h2>(.*?)</h2>", report) == [
+        "Training",
+        "Ranking (%)",
+        "Comments on test pairs (%)",
+        "Samples",
+        "Where the model looked",
+    ]
     for split in metrics.values():
         figures = [split[side][x] for side in ("bottoms", "tops") for x in ("map", "mrr", "auc")]
         assert "<td>This run</td>" + "".join(f"<td>{100 * x:.1f}</td>" for x in figures) in report
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_the_judge_scores_lists_in_any_order_as_single_pairs_score(run, side):
+    loaded = LoadedRun(run)
+    listed = results.holdout(loaded, "test").listed()[side]
+    order = np.random.default_rng(0).permutation(len(listed))
+    found = results.judge_of(loaded).score(listed[order])
+    expected = loaded.scorer.match(*map(loaded.items.items, listed[order[:16]].T)).score
+    np.testing.assert_allclose(found[:16], expected, atol=1e-3)
+
+
 def test_a_relative_workdir_resumes_with_streamed_inputs_to_the_same_weights(
-    resumable, wardrobe, tmp_path, monkeypatch, capsys
+    resumable, wardrobe, tmp_path, monkeypatch, capsys, no_evaluation
 ):
     two = SMALL | {"train.epochs": 2}
     jaxnor.train(data=wardrobe, workdir=tmp_path / "straight", overrides=two)
@@ -154,8 +178,10 @@ def test_weights_that_are_not_finite_are_never_saved(tmp_path):
 def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(
     wardrobe, tmp_path, monkeypatch, fresh_traces, no_evaluation
 ):
-    events, aucs = [], iter([0.6, 0.7, 0.65, 0.69, 0.9])
-    call, run = devices.Trainer.__call__, loop.Loop.run
+    events = []
+    aucs = iter([0.6, 0.7, 0.65, 0.69, 0.9])
+    call = devices.Trainer.__call__
+    run = loop.Loop.run
 
     def dispatch(self, *args):
         events.append("dispatch")
@@ -242,7 +268,8 @@ def test_markup_stays_text_in_the_report(carried_over):
 
 
 def test_init_from_carries_items_and_words_over_by_name(run, carried_over, tmp_path):
-    old, new = weights(run), weights(carried_over)
+    old = weights(run)
+    new = weights(carried_over)
     first, second = map(LoadedRun, (run, carried_over))
     red, now = (each.trained.vocabulary.words.index("red") for each in (first, second))
     row = second.items.numbers[first.items.ids[5]]

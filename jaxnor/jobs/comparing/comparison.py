@@ -117,7 +117,7 @@ class _Study:
         self._record = self.folder / "comparison.json"
         if not is_unused(self.folder):
             read_versioned(self._record, "a comparison", FORMAT_VERSION)
-        self._kind = models.model_class(configs.load(self.base), None)
+        self._model_type = models.model_class(configs.load(self.base), None)
         self._config = self.config("", Trained(self.base))[0]
         self._prepare = functools.lru_cache(2)(datasets.prepare)
 
@@ -129,7 +129,7 @@ class _Study:
         if fixed := its.keys() & set(_SHARED):
             raise InputError(f"{fixed.pop()} must be the same for all methods")
         reads = models.model_class(configs.load(method.experiment), method.model).reads
-        if reads == "backbone" != self._kind.reads:
+        if reads == "backbone" != self._model_type.reads:
             shared.pop("data.picture_size", None)  # That is for pixels. A backbone has its own.
         its |= {"model.name": method.model.__name__} if method.model else {}
         return resolve(method.experiment, shared | its, is_demo=self.data is None)
@@ -137,12 +137,12 @@ class _Study:
     def begin(self) -> None:
         """Prepares the data, and refuses a folder that compared methods on other data."""
         prepare: job.Prepare = self._prepare
-        if self._kind.reads == "backbone":  # No method then trains on pixels, so none are stored.
+        if self._model_type.reads == "backbone":  # No method then trains on stored pixels.
             size = Resize(self._config.data.picture_size, reduced=True)
             read = functools.partial(PictureFiles.checked, resize=size, cache_dir=writable_cache())
             prepare = functools.partial(datasets.prepare, read=read)
-        self.catalogue = job.catalogue_folder(self.data, self._kind)
-        given = self.catalogue, self._config, self._kind, self._record
+        self.catalogue = job.catalogue_folder(self.data, self._model_type)
+        given = self.catalogue, self._config, self._model_type, self._record
         self.dataset, fingerprints = job.prepared(*given, prepare)
         self._test = Holdout.of(self.dataset, "test")
         if not len(validation.items_of(self._test)):

@@ -39,17 +39,17 @@ log = logging.getLogger("jaxnor")
 Prepare = Callable[[Path, DataSpec, Path], Dataset]
 
 
-def catalogue_folder(data: str | Path | None, kind: type[OutfitModel]) -> Path:
+def catalogue_folder(data: str | Path | None, model_type: type[OutfitModel]) -> Path:
     """The user's catalogue, or the demo for a model of this class."""
-    demo = OBJECTIVES[kind.batch_type].demo
+    demo = OBJECTIVES[model_type.batch_type].demo
     return demo.cached(folders.default_cache()) if data is None else folders.local_path(data)
 
 
 def prepared(
-    folder: Path, config: ConfigDict, kind: type[OutfitModel], record: Path, prepare: Prepare
+    folder: Path, config: ConfigDict, model_type: type[OutfitModel], record: Path, prepare: Prepare
 ) -> tuple[Dataset, dict[str, str]]:
     """The dataset and its fingerprints, for work that may have a `record` already."""
-    spec = configs.section(DataSpec, config.data, slots=kind.slots)
+    spec = configs.section(DataSpec, config.data, slots=model_type.slots)
     dataset = prepare(folder, spec, folders.writable_cache())
     if not record.exists():
         return dataset, dataset.fingerprints()
@@ -70,7 +70,7 @@ def execute(
 
     `own` is the user's model. `prepare` is used unless the model reads a backbone.
     """
-    kind = models.model_class(config, own)
+    model_type = models.model_class(config, own)
     leads = jax.process_index() == 0
     config = run.settled(config)
     if config.train.batch_size % jax.device_count():
@@ -80,31 +80,31 @@ def execute(
         earlier = warm_start.load(init_from, config, own) if init_from else None
         folders.writable_cache()
         compute.use_compilation_cache(config)
-        folder = catalogue_folder(data, kind)
+        folder = catalogue_folder(data, model_type)
         had_model = run.has_model()
         backbone = None
-        if kind.reads == "backbone":
-            backbone = backbone_of(config, kind, _recipe(run, earlier, config))
+        if model_type.reads == "backbone":
+            backbone = backbone_of(config, model_type, _recipe(run, earlier, config))
             prepare = _from_files(backbone, config, with_features=not had_model)
-        dataset, fingerprints = prepared(folder, config, kind, run.path / "run.json", prepare)
+        dataset, fingerprints = prepared(folder, config, model_type, run.path / "run.json", prepare)
         fingerprints |= {"backbone weights": backbone.digest} if backbone else {}
         run.check_data(fingerprints)
-        facts = _facts(folder, dataset, kind, config)
+        facts = _facts(folder, dataset, model_type, config)
         if not config.train.batch_size:
             size = batch_size_for(len(dataset.outfits["train"]), jax.device_count())
             config = configs.override(config, {"train.batch_size": size})
-        kinds = inputs.kinds_of(kind, dataset)
+        kinds = inputs.kinds_of(model_type, dataset)
         if earlier and earlier.kinds != kinds:
             raise InputError(f"{init_from} has other kinds of item: {', '.join(earlier.kinds)}")
         sizes = dataset.trained, len(dataset.vocabulary), backbone.spec if backbone else None
-        model = models.build(kind, config, *sizes, len(kinds))
+        model = models.build(model_type, config, *sizes, len(kinds))
         complete = _is_complete(run, ModelFit(config, dataset, model, backbone))
         more: dict[str, Any] = {"features": dataclasses.asdict(backbone.recipe)} if backbone else {}
         more |= {} if complete else encoders.chosen(model, config, run)
-    with contextlib.ExitStack() as held:
+    with contextlib.ExitStack() as locks:
         with hosts.together():
             if leads:
-                held.enter_context(folders.sole_writer(run.path))
+                locks.enter_context(folders.sole_writer(run.path))
                 run.begin(config, demo, fingerprints, facts, **more)
         if complete:
             return leads
@@ -117,7 +117,7 @@ def execute(
                 fitted = functools.partial(inputs.fit_projection, model, backbone, dataset)
                 run.kept_arrays("projection", lambda: inherited or fitted())
         with hosts.together():
-            if backbone:
+            if backbone:  # All processes read what the first has kept.
                 backbone.projection = run.kept_arrays("projection", dict)
             fit = ModelFit(config, dataset, encoders.as_recorded(model, run), backbone)
             progress, params = fit.train(run, earlier)
@@ -145,7 +145,7 @@ def _is_complete(run: RunFolder, fit: ModelFit) -> bool:
 
 
 def backbone_of(
-    config: ConfigDict, kind: type[OutfitModel], recipe: Recipe | None = None
+    config: ConfigDict, model_type: type[OutfitModel], recipe: Recipe | None = None
 ) -> BackboneFeatures:
     """The config's backbone, as a model of this class reads it."""
     return BackboneFeatures.named(
@@ -154,7 +154,7 @@ def backbone_of(
         compute.tuning(config).dtype,
         config.backbone.tuned_blocks,
         folders.default_cache(),
-        summary_only=not kind.reads_regions,
+        summary_only=not model_type.reads_regions,
         merges=config.backbone.merge_tokens,
         recipe=recipe,
     )
@@ -180,10 +180,10 @@ def _from_files(backbone: BackboneFeatures, config: ConfigDict, *, with_features
 
 
 def _facts(
-    folder: Path, dataset: Dataset, kind: type[OutfitModel], config: ConfigDict
+    folder: Path, dataset: Dataset, model_type: type[OutfitModel], config: ConfigDict
 ) -> dict[str, Any]:
     """Logs what there is to train on, and returns the same for `run.json`."""
-    objective = OBJECTIVES[kind.batch_type]
+    objective = OBJECTIVES[model_type.batch_type]
     counts = {split: len(outfits) for split, outfits in dataset.outfits.items()}
     kinds = dataset.items.kinds.names
     items = f"{len(dataset.items):,} items" + f" ({', '.join(kinds)})" * (len(kinds) > 2)
@@ -200,6 +200,6 @@ def _facts(
         "items": len(dataset.items),
         "outfits": counts,
         "pairs": {split: len(pairs) for split, pairs in dataset.pairs.items()},
-        "comments": dataset.comment_source if kind.writes_comments else "none",
+        "comments": dataset.comment_source if model_type.writes_comments else "none",
         "skipped": dataset.skipped,
     }

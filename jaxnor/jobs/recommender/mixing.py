@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from jaxnor.evaluation import calibration, outfits
 from jaxnor.evaluation.holdout import FEWEST_VALID
 from jaxnor.evaluation.outfits import Judge
 from jaxnor.model.beam_search import SearchSpec
-from jaxnor.model.interface import OutfitModel, Prior
-from jaxnor.model.set_model import SIZES, Mix
+from jaxnor.model.interface import Prior
+from jaxnor.model.set_model import SIZES, Mix, SetModel
 from jaxnor.scoring.judge import Read, model_judge, placed
 from jaxnor.scoring.scorer import Scorer
 
@@ -26,14 +27,15 @@ MORE_TASTE = (0.0, 2.0, 4.0, 8.0, 12.0)  # Times the spread of random outfits' s
 log = logging.getLogger("jaxnor")
 
 
-def described(mix: Mix) -> str:
+def described(model: SetModel) -> str:
     """Which scorer a run uses."""
+    mix = model.mix
     untrained = "the one that needs no training"
     trained = f"a blend of the trained model and {untrained}" if mix.taste else "the trained model"
     return f"The scorer is {trained if mix.learned else untrained}."
 
 
-def chosen(scorer: Scorer, read: Read, dataset: Dataset, has_trained: bool) -> OutfitModel:
+def chosen(scorer: Scorer, read: Read, dataset: Dataset, has_trained: bool) -> SetModel:
     """The model with its blend, then its prior, then a line for each size of outfit."""
     questions = dataset.questions["valid"]
     items = placed(read(np.arange(len(dataset.items))))
@@ -55,8 +57,9 @@ def chosen(scorer: Scorer, read: Read, dataset: Dataset, has_trained: bool) -> O
     if can_choose:
         judge = judge_with(mix)
         mix = mix._replace(prior=_prior(judge, dataset), lines=_lines(questions, judge(Prior())))
-    log.info(described(mix))
-    return scorer.model.clone(mix=mix)
+    model: Any = scorer.model.clone(mix=mix)
+    log.info(described(model))
+    return model
 
 
 def _best_share(questions: Questions, judges: list[Judge], spreads: np.ndarray) -> float:

@@ -30,6 +30,7 @@ class Objective(NamedTuple):
     fewest: int = 1  # With fewer training outfits, nothing is trained.
     fused: bool = False  # See `Task`.
     finish: Callable[..., OutfitModel] = lambda scorer, *_: scorer.model  # The model to store.
+    described: Callable[[Any], str] = lambda _: ""  # What `finish` chose, for the report.
 
 
 def _pairs(spec: BatchSpec, data: Dataset, fetch: Fetch) -> Batches:
@@ -59,6 +60,14 @@ def _from_embed(model: OutfitModel, spec: BatchSpec, inputs: ItemInputs) -> Call
 OBJECTIVES: dict[type, Objective] = {
     Batch: Objective("pair", wardrobe, _pairs, _from_loss, "auc"),
     OutfitBatch: Objective(
-        "outfit", looks, _outfits, _from_embed, "mean", fewest=50, fused=True, finish=mixing.chosen
+        unit="outfit",
+        demo=looks,
+        batches=_outfits,
+        drawing=_from_embed,
+        chosen_by="mean",
+        fewest=50,
+        fused=True,
+        finish=mixing.chosen,
+        described=mixing.described,
     ),
 }

@@ -12,12 +12,11 @@ from jaxnor import config as configs
 from jaxnor.baselines import shortcuts
 from jaxnor.data_pipeline.catalogue.kinds import TOP, shown_order
 from jaxnor.data_pipeline.prepare import attributes
-from jaxnor.data_pipeline.prepare.questions import NONE, Questions
+from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
 from jaxnor.evaluation.holdout import Holdout, headline
 from jaxnor.evaluation.outfits import Judge, answer_scores
 from jaxnor.jobs import html
-from jaxnor.jobs.recommender import mixing
 from jaxnor.jobs.recommender.attention import telling
 from jaxnor.jobs.recommender.objectives import OBJECTIVES
 from jaxnor.recommend.answers import Look
@@ -31,29 +30,27 @@ SHOWN = {"queries": 3, "partners": 5, "maps": 3, "words": 10, "looks": 8, "mista
 def write(run: LoadedRun, judge: Judge, held: dict[str, Holdout], metrics: dict[str, Any]) -> None:
     """Writes the report of a finished run. Samples are a seeded draw, not a selection."""
     record = run.folder.record()
-    model = run.trained.model
-    unit = OBJECTIVES[model.batch_type].unit
-    test = held["test"]
+    objective = OBJECTIVES[run.trained.model.batch_type]
     rows = {x: {"This run": metrics[x]} | _baselines(run, held[x], x == "test") for x in held}
     aucs = {name: headline(row).get("auc") for name, row in rows["test"].items()}
     verdicts = {name: x for name, x in record.get("attention", {}).items() if x}
     passed = [name for name, verdict in verdicts.items() if verdict["passes"]]
-    samples = _Samples(run)
-    partners = [] if test.questions else list(samples.partners(test))
+    samples = _Samples(run, held["test"])
+    partners = list(samples.partners())
     html.write(
         run.folder.report,
         "recommender/report.html.jinja",
         record=record,
         name=run.config.model.name,
         settings=list(configs.flatten(run.config)),
-        unit=unit,
-        scorer=mixing.described(model.mix) if hasattr(model, "mix") else "",
+        unit=objective.unit,
+        scorer=objective.described(run.trained.model),
         conclusion=conclusion(aucs.pop("This run"), aucs),
-        curves=curves(record["progress"], unit),
+        curves=curves(record["progress"], objective.unit),
         rows=rows,
         queries={x: sum(len(y.queries) for y in held[x].lists.values()) for x in reversed(held)},
-        looks=list(samples.looks(test.questions)) if test.questions else [],
-        mistakes=list(samples.mistakes(test.questions, judge)) if test.questions else [],
+        looks=list(samples.looks()),
+        mistakes=list(samples.mistakes(judge)),
         samples=partners,
         verdicts=verdicts,
         maps=[samples.maps(passed, *x["pair"]) for x in partners[::2][: SHOWN["maps"]] if passed],
@@ -128,10 +125,11 @@ def _heat(maps: np.ndarray) -> Iterator[str]:
 
 
 class _Samples:
-    """The run's answers about some of its own items."""
+    """The run's answers to some of a split's `headline` questions."""
 
-    def __init__(self, run: LoadedRun) -> None:
+    def __init__(self, run: LoadedRun, held: Holdout) -> None:
         self._run = run
+        self._held = held
         self._items = run.items
         self._recommender = Recommender.of(run, run.items)
 
@@ -145,10 +143,10 @@ class _Samples:
         worn = (number for number in numbers if number != NONE)
         return list(map(self._card, sorted(worn, key=lambda n: shown_order(self._items.kinds[n]))))
 
-    def partners(self, held: Holdout) -> Iterator[dict[str, Any]]:
+    def partners(self) -> Iterator[dict[str, Any]]:
         """Some queries, each with its best partners among all items."""
-        for direction, kind in DIRECTIONS.items():
-            pool = held.lists[direction].queries
+        for direction, kind in () if self._held.questions else DIRECTIONS.items():
+            pool = self._held.lists[direction].queries
             pool = pool if len(pool) else np.flatnonzero(self._items.kinds.are(kind))
             for query in map(self._card, _drawn(pool, "queries")):
                 if found := self._recommender.recommend(k=SHOWN["partners"], **{kind: query["id"]}):
@@ -167,8 +165,10 @@ class _Samples:
                 columns.append((f"“{found.words[at]}”", list(_heat(found.word_attention[at]))))
         return {"cards": [top, bottom], "columns": columns, "comment": found.comment}
 
-    def looks(self, questions: Questions) -> Iterator[dict[str, Any]]:
+    def looks(self) -> Iterator[dict[str, Any]]:
         """Looks that are completed from one item, with their reasons."""
+        if not (questions := self._held.questions):
+            return
         pool = np.unique(questions.real[questions.real != NONE])
         pool = pool if len(pool) else np.arange(len(self._items))
         for given in map(self._card, _drawn(pool, "looks")):
@@ -178,8 +178,10 @@ class _Samples:
                 reasons = self._recommender.explain_outfit(ids)
                 yield {"given": given, "added": added, "reasons": reasons}
 
-    def mistakes(self, questions: Questions, judge: Judge) -> Iterator[dict[str, Any]]:
+    def mistakes(self, judge: Judge) -> Iterator[dict[str, Any]]:
         """Blanks that were filled in wrongly."""
+        if not (questions := self._held.questions):
+            return
         chosen = answer_scores(questions, judge).argmax(axis=1)
         for blank in _drawn(np.flatnonzero(chosen), "mistakes"):
             right, wrong = map(self._card, questions.answers[blank][[0, chosen[blank]]])

@@ -52,12 +52,12 @@ class Embedding:
     scorer: Scorer
     items: np.ndarray
     resident: Resident
-    held: np.ndarray  # The items in `resident`, in order.
-    inputs: ItemInputs  # Reads them if it is empty.
+    resident_items: np.ndarray  # In order.
+    inputs: ItemInputs  # Reads the items if `resident` is empty.
 
     def __post_init__(self) -> None:
-        def embed(params: Any, streamed: Inputs, held: Resident, rows: Array, *rest: Array) -> Any:
-            return self.scorer.compiled["embed"](params, streamed | held.rows(rows), *rest)
+        def embed(params: Any, streamed: Inputs, kept: Resident, rows: Array, *rest: Array) -> Any:
+            return self.scorer.compiled["embed"](params, streamed | kept.rows(rows), *rest)
 
         self._embed = jax.pmap(embed, DEVICES, in_axes=(None, 0, 0, 0, 0, 0))
         self._gather = jax.pmap(_table, DEVICES, out_axes=None)
@@ -67,7 +67,7 @@ class Embedding:
         parts: list[Items] = []
         for numbers in _local(_dealt(self.items, default_tuning().embedded)):
             streamed = fetched(None if self.resident.inputs else self.inputs, numbers)
-            rows = np.searchsorted(self.held, numbers).astype(np.int32)
+            rows = np.searchsorted(self.resident_items, numbers).astype(np.int32)
             kinds = self.inputs.kinds[numbers]
             parts.append(self._embed(params, streamed, self.resident, rows, numbers, kinds))
             jax.block_until_ready(parts[-3:-2])  # Streamed inputs must not pile up.

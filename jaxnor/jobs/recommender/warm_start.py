@@ -20,14 +20,14 @@ from jaxnor.storage.run_folder import RunFolder
 log = logging.getLogger("jaxnor")
 
 
-def load(path: str | Path, config: ConfigDict, own: type[OutfitModel] | None) -> trained.Trained:
+def load(path: str | Path, config: ConfigDict, model: type[OutfitModel] | None) -> trained.Trained:
     """The earlier run's model, which must read what this one does."""
     run = RunFolder(path)
     theirs = run.config()
     for section, name in (("model", "name"), ("backbone", "name"), ("model", "text")):
         if (value := theirs[section][name]) != config[section][name]:
             raise InputError(f"{path} has {section}.{name}={value}, unlike this run")
-    return trained.load(run, theirs, own)
+    return trained.load(run, theirs, model)
 
 
 def _shared(new: Sequence[str], old: Sequence[str]) -> np.ndarray:

@@ -22,8 +22,10 @@ def batches(size=8, **settings):
 @pytest.mark.parametrize("seed", range(20))
 def test_negatives_are_trained_items_of_the_group_and_never_known_pairs(seed):
     rng = np.random.default_rng(seed)
-    pairs, groups = random_pairs(rng, rng.integers(1, 400)), rng.integers(2, size=22)
-    known, sampler = set(map(tuple, pairs.tolist())), Negatives(pairs, groups)
+    pairs = random_pairs(rng, rng.integers(1, 400))
+    groups = rng.integers(2, size=22)
+    known = set(map(tuple, pairs.tolist()))
+    sampler = Negatives(pairs, groups)
     for (top, bottom), item, is_top, exists in zip(pairs, *sampler.draw(pairs, rng), strict=True):
         free = {(t, bottom) for t in pairs[:, 0] if groups[t] == groups[top]}
         free |= {(top, b) for b in pairs[:, 1] if groups[b] == groups[bottom]}
@@ -31,7 +33,8 @@ def test_negatives_are_trained_items_of_the_group_and_never_known_pairs(seed):
         assert not exists or ((item, bottom) if is_top else (top, item)) in free - known
     rivals = sampler.rivals(pairs[:9])
     for i, j in np.ndindex(len(rivals), len(rivals)):
-        (top, bottom), (other_top, other_bottom) = pairs[i], pairs[j]
+        top, bottom = pairs[i]
+        other_top, other_bottom = pairs[j]
         assert rivals[i, 0, j] == (
             (top, other_bottom) not in known and groups[other_bottom] == groups[bottom]
         )

@@ -53,3 +53,17 @@ def test_a_record_without_words_keeps_its_own_words_and_filters(tmp_path, cache)
     found, fingerprints = data_as_recorded(today.fingerprints(), today, spec)
     assert found is today
     assert fingerprints == today.fingerprints()
+
+
+def test_an_earlier_record_of_pairs_tells_other_groups_and_whole_outfits_apart(tmp_path, cache):
+    def as_recorded(**settings):
+        spec = dataset.DataSpec(picture_size=8, **settings)
+        return data_as_recorded({}, dataset.prepare(tmp_path, spec, cache), spec)[1]
+
+    write_catalogue(tmp_path, "ab", "x", "top,bottom\na,x\nb,x")
+    first = as_recorded()
+    assert list(first) == ["items", "pictures", "pairs", "comments", "candidates"]
+    assert as_recorded(slots=())["items"] != first["items"]
+    rows = zip((tmp_path / "items.csv").read_text().splitlines(), ["group", *"122"], strict=True)
+    (tmp_path / "items.csv").write_text("\n".join(map(",".join, rows)))
+    assert [name for name, x in as_recorded().items() if x != first[name]] == ["items"]
