@@ -37,7 +37,7 @@ from jaxnor.runtime import hardware
 from jaxnor.runtime.placement import DEVICES
 from jaxnor.scoring import grouping
 from jaxnor.scoring.scorer import Scorer
-from jaxnor.training import devices, rooms, step
+from jaxnor.training import buckets, devices, step
 from jaxnor.training.resident import Resident
 
 # The SXM part's data sheet, in the fields of XLA's `GpuTargetConfigProto`.
@@ -93,16 +93,16 @@ def cudnn_assumed() -> Any:
 
 def training(model: Any, batch: Any, lengths: list[np.ndarray], most: int) -> tuple:
     """The step in the size that most batches take, its arguments, and that size."""
-    fitted = rooms.fitted(lengths, 1, most)
-    taken = [rooms.smallest(fitted, each, 1) for each in lengths]
-    room = max(fitted, key=taken.count)
+    fitted = buckets.fitted(lengths, 1, most)
+    taken = [buckets.smallest(fitted, each, 1) for each in lengths]
+    bucket = max(fitted, key=taken.count)
     trainer = devices.Trainer(model, workload.ADAM, 0, fitted)
     state = jax.eval_shape(
         lambda: trainer.aligned(trainer.start(step.initial_params(model, 0, batch)))
     )
     given = state, workload.stacked([batch]), np.int32(0), Resident()
-    share = taken.count(room) / len(taken)
-    return functools.partial(trainer.step, room), given, room._asdict() | {"of_batches": share}
+    share = taken.count(bucket) / len(taken)
+    return functools.partial(trainer.step, bucket), given, bucket._asdict() | {"of_batches": share}
 
 
 def editor_training(name: str, side: int) -> tuple:

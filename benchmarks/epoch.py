@@ -25,7 +25,7 @@ from jaxnor.jobs.recommender.validation import Embedding, Validation, items_of
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.runtime import hardware
 from jaxnor.scoring.scorer import Scorer
-from jaxnor.training import resident, rooms
+from jaxnor.training import buckets, resident
 from jaxnor.training.checkpoints import Checkpoints
 from jaxnor.training.loop import Loop
 from jaxnor.training.monitor import Monitor
@@ -79,7 +79,7 @@ def run(sizes: workload.Sizes, comments: int, epochs: int) -> dict[str, Any]:
         raise SystemExit("The pictures do not fit on these devices; pipeline.py times streaming.")
     held = resident.load(read, len(items), spread)
     batches = training_batches(sizes, comments)
-    lengths = [batches(number)["lengths"] for number in range(rooms.SAMPLED_STEPS)]
+    lengths = [batches(number)["lengths"] for number in range(buckets.SAMPLED_STEPS)]
     trainer = workload.trainer(model, lengths)
     scorer = Scorer(model, None, SearchSpec())
     valid = holdout(sizes)

@@ -20,20 +20,22 @@ ALIGNMENT = 128 if DEVICE == "cuda" else 1
 RECURRENT = ("from_state", "from_context", "w_g")
 
 
-def packed(batch: Any, room: tuple[int, int] | None = None) -> dict[str, Any]:
+def packed(batch: Any, bucket: tuple[int, int] | None = None) -> dict[str, Any]:
     """A data loader's work, outside the timing: pairs sorted by length, and real words listed.
 
-    With a room, (words, tokens), all shapes are fixed by it.
+    With a bucket, (words, tokens), all shapes are fixed by it.
     """
     words = np.asarray(batch.words)
     order = np.argsort(-(words != PAD).sum(-1).max(-1), stable=True)
     words = words[order].astype(np.int64)
     pictures = batch.inputs["pictures"][order]
     previous = np.concatenate([np.full_like(words[..., :1], START), words[..., :-1]], -1)
-    live = [len(words)] * room[0] if room else [int(n) for n in (words != PAD).any(1).sum(0) if n]
+    live = (
+        [len(words)] * bucket[0] if bucket else [int(n) for n in (words != PAD).any(1).sum(0) if n]
+    )
     targets = np.concatenate([words[:n, :, at].ravel() for at, n in enumerate(live)])
     real = np.flatnonzero(targets)
-    filling = (0, room[1] - len(real) if room else 0)
+    filling = (0, bucket[1] - len(real) if bucket else 0)
     arrays = {
         "items": batch.items[order].astype(np.int64),
         "is_top": batch.negative_is_top[order],
@@ -72,7 +74,7 @@ def _errors(logits: Tensor, targets: Tensor, words: int) -> tuple[Tensor, Tensor
         error = scores.log_softmax(1)
         loss = -error.gather(1, targets[:, None])
         error.exp_().scatter_add_(1, targets[:, None], torch.full_like(loss, -1))
-        if DEVICE == "cuda":  # Only a room has filling.
+        if DEVICE == "cuda":  # Only a bucket has filling.
             error *= real
     return (loss * real).sum(), error.to(logits.dtype)
 

@@ -23,7 +23,7 @@ from flax import traverse_util
 from jaxnor.model.interface import Batch
 from jaxnor.model.nor import Nor
 from jaxnor.runtime import allocator
-from jaxnor.training import rooms, step
+from jaxnor.training import buckets, step
 
 PARITY = 1e-3  # The largest relative error of the loss, or of any parameter's gradient.
 PEERS = {"torch": False, "torch_sparse": True}  # Whether each has the sparse encoder gradient.
@@ -50,12 +50,12 @@ def parity(sizes: workload.Sizes, params: Any, plain: bool) -> dict[str, float]:
     for name, (gradient, losses) in found.items():
         peers[name] = by_last_name(gradient) | {"loss": sum(losses.values())}
     ours = peers.pop("jaxnor")
-    room = None if ON_CPU else (batch.words.shape[-1], batch.words.size)
+    bucket = None if ON_CPU else (batch.words.shape[-1], batch.words.size)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         for name, sparse in PEERS.items():
             encode = torch_encoder.encoder(sparse, 4, False)
             peer = torch_step.Trainer(params, "float32", encode, False, 6 * sizes.batch)
-            loss = peer.backward(torch_step.packed(batch, room)).item()
+            loss = peer.backward(torch_step.packed(batch, bucket)).item()
             peers[name] = torch_nor.gradients_of(peer.weights) | {"loss": loss}
             peers[name]["output"] = peers[name]["output"][:, : sizes.vocabulary]
     errors = {
@@ -162,9 +162,9 @@ def measure(
     tiny = sizes is workload.TINY
     steps = 1 if ON_CPU else 32
     batches = [workload.batch(sizes, comments, seed) for seed in range(steps)]
-    fitted = workload.usual_rooms(sizes, comments)
+    fitted = workload.usual_buckets(sizes, comments)
     packed = [
-        torch_step.packed(x, None if ON_CPU else rooms.smallest(fitted, x.lengths, 1))
+        torch_step.packed(x, None if ON_CPU else buckets.smallest(fitted, x.lengths, 1))
         for x in batches
     ]
     # A GPU's PyTorch is worth little without its compiler, and a CPU's compiles for minutes.

@@ -14,7 +14,7 @@ from jaxnor.model.nor import Nor
 from jaxnor.model.nor_plus import NorPlus
 from jaxnor.model.spec import ENCODERS, END, UNKNOWN, ModelSpec, computed_as
 from jaxnor.runtime.hardware import default_tuning
-from jaxnor.training import devices, encoder_choice, optimiser, rooms, step
+from jaxnor.training import buckets, devices, encoder_choice, optimiser, step
 from jaxnor.training.resident import Resident
 
 ADAM = optimiser.build(optimiser.OptimiserSpec())
@@ -94,19 +94,19 @@ def stacked(batches: list[Batch]) -> Batch:
 
 def usual_lengths(sizes: Sizes, comments: int) -> list[np.ndarray]:
     """Comments' lengths in as many batches as training samples. They are not the timed ones."""
-    shape = (rooms.SAMPLED_STEPS, sizes.batch, comments)
+    shape = (buckets.SAMPLED_STEPS, sizes.batch, comments)
     return list(comment_lengths(np.random.default_rng(1000), shape, sizes.max_words) + 1)
 
 
-def usual_rooms(sizes: Sizes, comments: int) -> tuple[rooms.Room, ...]:
+def usual_buckets(sizes: Sizes, comments: int) -> tuple[buckets.Bucket, ...]:
     """The sizes of step that training on such comments compiles for an accelerator."""
-    return rooms.fitted(usual_lengths(sizes, comments), jax.device_count(), sizes.max_words + 1)
+    return buckets.fitted(usual_lengths(sizes, comments), jax.device_count(), sizes.max_words + 1)
 
 
 def trainer(model: OutfitModel, lengths: list[np.ndarray]) -> devices.Trainer:
     """As training makes it on this hardware, having sampled these lengths."""
-    fitted = rooms.fitted(lengths, jax.device_count(), PAPER.max_words + 1)
-    return devices.Trainer(model, ADAM, 0, fitted if default_tuning().rooms else ())
+    fitted = buckets.fitted(lengths, jax.device_count(), PAPER.max_words + 1)
+    return devices.Trainer(model, ADAM, 0, fitted if default_tuning().buckets else ())
 
 
 def steps_of(model: OutfitModel, params: Any, batches: list[Batch], lengths: list) -> harness.Work:

@@ -9,7 +9,6 @@ from jaxnor.config.setting import (
     SHARE,
     SWITCH,
     TEXT,
-    TEXTS,
     Settings,
     group,
 )
@@ -25,9 +24,6 @@ def _schedule(stage: str, rate: float, batch: int, epochs: int, decay_epochs: in
     )
 
 
-_EARLIER = group(
-    "", earlier=((), TEXTS, "Overrides, each as name=value, for a run that was started with them.")
-)
 _DATA = group(
     "data",
     height=(256, COUNT, "Of the generators' pictures."),
@@ -84,7 +80,6 @@ _EDIT = group(
     "edit",
     step=(0.1, AMOUNT, "The size of each gradient step."),
     even_steps=(False, SWITCH, "Make the step a length. Otherwise a good outfit barely moves."),
-    photo_detail=(False, SWITCH, "A stored run's name for real_cloth."),
     real_cloth=(False, SWITCH, "Render with the inventory's cloth, in place of the GAN."),
     by_gain=(False, SWITCH, "Choose the garment that a typical one would best replace."),
     pull=(0.0, AMOUNT_OR_ZERO, "How much steps lean towards the typical garment."),
@@ -92,6 +87,6 @@ _EDIT = group(
 )
 _EVALUATION = group("evaluation", neighbours=(10, COUNT, "The size of a ground-truth set: M."))
 SETTINGS = (
-    common.GENERAL | _EARLIER | _DATA | common.BAD_PICTURES | _BACKBONE | _PARSER | _SHAPE
+    common.GENERAL | _DATA | common.BAD_PICTURES | _BACKBONE | _PARSER | _SHAPE
     | _TEXTURE | _CLASSIFIER | _EDIT | _EVALUATION | common.CHECKPOINTS | common.COMPUTE
 )  # fmt: skip

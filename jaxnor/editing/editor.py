@@ -28,7 +28,7 @@ from jaxnor.model.editor.fashionability import STEPS
 from jaxnor.runtime.neighbours import start_devices
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.storage.trained import finished_folder
-from jaxnor.storage.trained_editor import TrainedEditor, config_of
+from jaxnor.storage.trained_editor import TrainedEditor
 
 FILES = ("edited.png", "changed.png", "steps.png", "edit.json")
 CHANGES = ("both", "shape", "texture")
@@ -124,7 +124,7 @@ class Editor:
 
     def __init__(self, workdir: str | Path) -> None:
         run = RunFolder(workdir)
-        self.config = config = config_of(run)
+        self.config = config = run.config("editor")
         start_devices()
         use_compilation_cache(config)
         self.stored = stored = TrainedEditor.load(finished_folder(run))

@@ -86,8 +86,6 @@ class Holdout:
 
     def rank(self, scores: Iterable[np.ndarray], strict_ties: bool = False) -> Outcome:
         """MAP, MRR and AUC from the scores of `listed`; None for a direction without queries."""
-        if callable(scores):
-            scores = [scores(x, name == "bottoms") for name, x in self.lists.items()]
         scores = list(scores)
         labels = np.concatenate([lists.labels for lists in self.lists.values()])
         found = Outcome(dict.fromkeys(DIRECTIONS), {}, (np.concatenate(scores), labels))
@@ -146,6 +144,3 @@ def headline(summary: dict[str, Any]) -> dict[str, float]:
     row = summary["outfits"] or {}
     found = {name: row[name] for name in ("auc", "fitb") if row.get(name) is not None}
     return found | {"mean": float(np.mean(list(found.values())))} if found else {}
-
-
-mean_of_directions = headline

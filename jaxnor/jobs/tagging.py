@@ -21,6 +21,7 @@ from jaxnor.pretrained.tagging import KINDS, Tagger, Tags
 from jaxnor.pretrained.text import TextFeatures
 from jaxnor.runtime.hardware import default_tuning
 from jaxnor.runtime.neighbours import start_devices
+from jaxnor.storage import migrate
 
 BACKBONE = "google/siglip-base-patch16-224"
 RECORD = "photos.json"
@@ -120,14 +121,13 @@ class PhotoCatalogue:
         self._folder = folder
         self._table = tables.find(folder, "items") if folder.exists() else None
         self.rows: list[dict[str, str]] = []
-        record = {}
+        record: migrate.Record = {"hashes": {}, "gone": []}
         if self._table:
             self.rows = [row for _, row in tables.read(self._table, ("id", "kind", "image"))]
             if (folder / RECORD).exists():
                 record = read_versioned(folder / RECORD, "an import of photos", FORMAT_VERSION)
         self._as_read = [dict(row) for row in self.rows]
-        # A stored hash may have a suffix after the file's digest.
-        self._hashes = {cell: x.partition("+")[0] for cell, x in record.get("hashes", {}).items()}
+        self._hashes = migrate.photos_record(record)["hashes"]
         listed = {composed(row["id"]) for row in self.rows}
         self._gone = [row for row in record.get("gone", []) if composed(row["id"]) not in listed]
         self._ids = listed | {composed(row["id"]) for row in self._gone}

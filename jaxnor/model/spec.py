@@ -55,7 +55,7 @@ class ModelSpec:
     winograd_from: int = 0  # The least picture height for Winograd's convolution; 0 for never.
     token_chunk: int = 640  # The most words whose logits exist at a time.
     early_words: int = 0  # After this many, training runs only unfinished comments; 0 runs all.
-    token_room: int = 0  # The most words in a device's batch, if the host has counted; else 0.
+    token_bucket: int = 0  # The most words in a device's batch, if the host has counted; else 0.
     spare_words: int = 0  # Columns of zeros that align the output layer while it trains.
     unroll: bool = False  # Whether the GRU's loops are compiled as straight code.
     live_sizes: int = 6  # How many sizes beam search compiles its output layer for.

@@ -5,7 +5,7 @@ is padding. So real words are packed to the front and taken a chunk at a time, f
 as the batch needs. Each chunk's gradient is computed while its logits are at hand.
 
 A CPU counts the words inside the step. A GPU would have to wait for the host to branch on that
-count, so there the host counts them beforehand and says so in `spec.token_room`.
+count, so there the host counts them beforehand and says so in `spec.token_bucket`.
 """
 
 import functools
@@ -58,7 +58,7 @@ def _chunk(
         logits = jnp.where(word < spec.vocabulary, logits, LOWEST)
     # The logits' gradient is (odds - total x one-hot) / total. Dividing the small operands of the
     # two products instead saves a pass over the large one.
-    if spec.token_room:  # An accelerator has exponentials to spare: one pass finds both.
+    if spec.token_bucket:  # An accelerator has exponentials to spare: one pass finds both.
         peak, total = jax.lax.reduce((logits, jnp.ones_like(logits)), (LOWEST, 0.0), _joined, [1])
         error = jnp.exp(logits - peak[:, None]) - (word == targets[:, None]) * total[:, None]
         target_logits = stored[chosen].astype(jnp.float32)
@@ -95,7 +95,7 @@ def _forward(
         return sums[0] + loss, hidden_gradient, sums[2] + kernel_gradient
 
     whole: Array | int
-    if padded := min(spec.token_room, tokens):
+    if padded := min(spec.token_bucket, tokens):
         whole = (padded - 1) // chunk
         sums = part(whole * chunk, padded - whole * chunk, jnp.zeros_like(hidden))
     else:

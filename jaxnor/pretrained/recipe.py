@@ -12,7 +12,7 @@ MEASURED = "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8"
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """The defaults are the backbone as published, which is what a run without a record had."""
+    """The defaults are the backbone as published."""
 
     reduced: bool = False  # See `pictures.Resize`.
     kept: tuple[int, ...] = ()  # The tokens left after each block, if they merge.
@@ -28,5 +28,4 @@ class Recipe:
     @classmethod
     def recorded(cls, record: dict[str, Any]) -> "Recipe":
         """From `run.json` or `model.json`."""
-        saved = record.get("features", {})
-        return cls(saved.get("reduced", False), tuple(saved.get("kept", ())))
+        return cls(record["features"]["reduced"], tuple(record["features"]["kept"]))

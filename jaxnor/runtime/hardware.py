@@ -24,7 +24,7 @@ class Tuning:
 
     attention: str = "cudnn"  # A backbone's kernel; see `attention_kernels.py`.
     measures: bool = True  # Whether training times the encoders; see `encoder_choice.py`.
-    rooms: bool = True  # Whether the host picks a padded size for each step; see `rooms.py`.
+    buckets: bool = True  # Whether the host picks a padded size for each step; see `buckets.py`.
     quantised: bool = False  # Whether a server searches a large index by short codes.
 
     # How many are computed at a time.
@@ -51,7 +51,7 @@ CPU = Tuning(
     winograd_from=128,
     attention="plain",
     measures=False,
-    rooms=False,
+    buckets=False,
     quantised=True,
     embedded=64,
     matched=256,

@@ -12,8 +12,7 @@ from PIL import Image
 
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP
-from jaxnor.editing.cut_outs import CutOut
-from jaxnor.editing.editor import Editor
+from jaxnor.editing.editor import CutOut, Editor
 from jaxnor.serving import gate, replies, schemas
 
 router = APIRouter()

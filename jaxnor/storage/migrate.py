@@ -3,13 +3,18 @@
 No other module knows of an earlier form. tests/data has each release's, with its answers.
 """
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, PAIR, TOP
+from jaxnor.data_pipeline.prepare import comment_filters
+from jaxnor.data_pipeline.prepare.dataset import Dataset, DataSpec, digest
+from jaxnor.data_pipeline.prepare.vocabulary import encode_all, tokenise
 
 Record = dict[str, Any]
 
@@ -19,7 +24,7 @@ _RETUNED = """
     parser.batch_size parser.epochs parser.decay_epochs texture.contrast texture.ablation_code
     edit.step edit.pull edit.real_cloth edit.by_gain edit.least_gain
 """.split()
-_EXACT_FEATURES: Record = {}  # A recipe's defaults: whole pictures, and every token.
+_EXACT_FEATURES: Record = {"reduced": False, "kept": []}  # Whole pictures, and every token.
 
 
 def run_record(record: Record) -> Record:
@@ -33,6 +38,9 @@ def run_record(record: Record) -> Record:
         config["compute"]["encoder"] = "dense"
     if "edit" in config:
         record["pinned"] = _RETUNED
+        if config["edit"].pop("photo_detail", False):  # Real cloth has taken its place.
+            config["edit"]["real_cloth"] = True
+        config["demo"] = [x.replace("photo_detail=", "real_cloth=") for x in config["demo"]]
     else:
         record["data"].setdefault("outfits", record["data"]["pairs"])
         record.setdefault("features", _EXACT_FEATURES)
@@ -53,6 +61,18 @@ def model_description(described: Record, folder: Path) -> Record:
     } | described
 
 
+def inventory(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """An editor's garments. The first release cut no swatches, so they can only be dyed."""
+    worn = arrays["worn"]
+    empty = {"swatches": np.zeros(0, np.uint8), "swatch_ends": np.zeros(worn.size, int)}
+    return empty | {"even": np.zeros_like(worn)} | arrays
+
+
+def photos_record(record: Record) -> Record:
+    """`photos.json`, where a hash could have a suffix."""
+    return record | {"hashes": {k: x.removesuffix("+icc") for k, x in record["hashes"].items()}}
+
+
 def segment(table: pa.Table) -> pa.Table:
     """A piece of an index. Version 1 had a flag for the kind, and a hash could have a suffix."""
     if "is_top" in table.column_names:
@@ -60,3 +80,31 @@ def segment(table: pa.Table) -> pa.Table:
         table = table.set_column(table.column_names.index("is_top"), "kind", kinds)
     hashes = pc.replace_substring(table["hash"], "+icc", "")
     return table.set_column(table.column_names.index("hash"), "hash", hashes)
+
+
+def data_as_recorded(
+    saved: dict[str, str], dataset: Dataset, spec: DataSpec
+) -> tuple[Dataset, dict[str, str]]:
+    """The dataset as the release that began some work saw it, and fingerprints like the `saved`."""
+    if "words" not in saved and len(dataset.words):
+        dataset = _with_english_words(dataset, spec)
+    found = dataset.fingerprints()
+    if "words" not in saved:
+        del found["words"]
+    if "outfits" not in saved and spec.slots:  # Kinds were then told by whether each is a top.
+        items = dataset.items
+        found["items"] = digest((items.ids, items.kinds.are(TOP).tolist(), items.groups.tolist()))
+        del found["outfits"]
+    return dataset, found
+
+
+def _with_english_words(dataset: Dataset, spec: DataSpec) -> Dataset:
+    """Every comment filtered as English, and split only at spaces and punctuation."""
+    train = dataset.comments["train"]
+    if dataset.comment_source == "catalogue":
+        given = dataset.items, dataset.pairs["train"].tolist(), train
+        train = comment_filters.kept(*given, spec.drop_chatter, spec.drop_absent, lambda _: True)
+    texts = (tokenise(text, by_character=False) for of_pair in train for text in of_pair)
+    vocabulary, words = encode_all(texts, spec.vocabulary_size, spec.max_words)
+    comments = dataset.comments | {"train": train}
+    return dataclasses.replace(dataset, comments=comments, vocabulary=vocabulary, words=words)

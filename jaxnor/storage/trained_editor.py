@@ -5,14 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ml_collections import ConfigDict
 
-from jaxnor import config as configs
 from jaxnor.data_pipeline.files.json_files import write_json
 from jaxnor.data_pipeline.photos.labels import GARMENTS, SCHEMES, Scheme
 from jaxnor.model.editor.codes import OutfitCodes
-from jaxnor.storage import damage, migrate_editor, trained
-from jaxnor.storage.run_folder import RunFolder
+from jaxnor.storage import damage, migrate, trained
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +46,7 @@ class TrainedEditor:
         """Opens what `save` wrote."""
         with damage.explained(folder):
             described = damage.checked_description(folder)
-            arrays = migrate_editor.inventory(trained.unpacked(folder / "inventory.safetensors"))
+            arrays = migrate.inventory(trained.unpacked(folder / "inventory.safetensors"))
             params = trained.unpacked(folder / "weights.safetensors")
         return cls(
             scheme=SCHEMES[described["labels"]],
@@ -62,11 +59,6 @@ class TrainedEditor:
             swatches=_parted(arrays["swatches"], arrays["swatch_ends"]),
             even=arrays["even"],
         )
-
-
-def config_of(run: RunFolder) -> ConfigDict:
-    """The config that an editor's run was last started with."""
-    return configs.restore(migrate_editor.config(run.config("editor").to_dict()))
 
 
 def _joined(files: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

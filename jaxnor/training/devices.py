@@ -16,9 +16,9 @@ from jaxnor.model.interface import Batch, Losses, take
 from jaxnor.model.spec import ALIGNMENT
 from jaxnor.runtime.placement import DEVICES, split
 from jaxnor.training import step
+from jaxnor.training.buckets import Bucket, smallest
 from jaxnor.training.optimiser import Params, averaged
 from jaxnor.training.resident import Resident
-from jaxnor.training.rooms import Room, smallest
 from jaxnor.training.step import State
 
 
@@ -27,7 +27,7 @@ class Sent(NamedTuple):
 
     batches: Batch
     cursor: Array  # Which of them comes next.
-    rooms: list[Room | None]  # One for each step to take.
+    buckets: list[Bucket | None]  # One for each step to take.
 
 
 @dataclasses.dataclass(eq=False)
@@ -41,12 +41,14 @@ class Trainer:
     model: nn.Module
     optimiser: optax.GradientTransformation
     seed: int
-    rooms: Sequence[Room] = ()  # If any, comments are padded to these, and the vocabulary aligned.
+    buckets: Sequence[
+        Bucket
+    ] = ()  # If any, comments are padded to these, and the vocabulary aligned.
     fused: bool = False  # Whether all the steps that are sent together run in one call.
 
     def __post_init__(self) -> None:
-        self._rooms = self.rooms
-        self._spare = -self.model.spec.vocabulary % ALIGNMENT if self.rooms else 0
+        self._buckets = self.buckets
+        self._spare = -self.model.spec.vocabulary % ALIGNMENT if self.buckets else 0
         # One device needs no axis, and without one a CPU updates Adam's moments in place.
         axes: Any = State(None, None, 0 if jax.device_count() > 1 else None)  # type: ignore[arg-type]
         mapped = functools.partial(
@@ -77,10 +79,10 @@ class Trainer:
     def put(self, batches: Batch, count: int) -> Sent:
         """Starts sending this process's rows, [step, pair, ...], for the first `count` steps."""
         local = jax.local_device_count()
-        sizes: list[Room | None] = [None] * count
-        if self.rooms:
+        sizes: list[Bucket | None] = [None] * count
+        if self.buckets:
             lengths = np.asarray(batches.lengths)[:count]
-            sizes = [smallest(self.rooms, x, jax.device_count()) for x in lengths]
+            sizes = [smallest(self.buckets, x, jax.device_count()) for x in lengths]
 
         def by_device(x: Any) -> np.ndarray:
             return x.reshape(len(x), local, x.shape[1] // local, *x.shape[2:]).swapaxes(0, 1)
@@ -90,27 +92,29 @@ class Trainer:
 
     def __call__(self, placed: State, sent: Sent, resident: Resident) -> tuple[State, Losses]:
         """Queues the steps, and returns without waiting. The losses are summed over all."""
-        if self.fused and len(sent.rooms) > 1:
+        if self.fused and len(sent.buckets) > 1:
             given = placed, sent.batches, sent.cursor, resident
-            placed, _, total = self._compiled_steps(len(sent.rooms), *given)
+            placed, _, total = self._compiled_steps(len(sent.buckets), *given)
             return placed, _summed([total])
         cursor = sent.cursor
         losses = []
-        for room in sent.rooms:
-            placed, cursor, each = self.compiled(room, placed, sent.batches, cursor, resident)
+        for bucket in sent.buckets:
+            placed, cursor, each = self.compiled(bucket, placed, sent.batches, cursor, resident)
             losses.append(each)
         return placed, _summed(losses)
 
     def step(
-        self, room: Room | None, state: State, batches: Batch, cursor: Array, resident: Resident
+        self, bucket: Bucket | None, state: State, batches: Batch, cursor: Array, resident: Resident
     ) -> tuple[State, Array, Losses]:
         """One device's part in the step at the cursor."""
         model = self.model
         batch = take(batches, cursor)
-        if room:
-            spec = dataclasses.replace(model.spec, token_room=room.tokens, spare_words=self._spare)
+        if bucket:
+            spec = dataclasses.replace(
+                model.spec, token_bucket=bucket.tokens, spare_words=self._spare
+            )
             model = model.clone(spec=spec)
-            batch = batch._replace(words=batch.words[..., : room.words])
+            batch = batch._replace(words=batch.words[..., : bucket.words])
         state, losses = step.update(model, self.optimiser, self.seed, state, batch, resident)
         return state, cursor + 1, losses
 

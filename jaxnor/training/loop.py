@@ -25,12 +25,12 @@ from jaxnor.model.interface import Batch, Losses
 from jaxnor.runtime import allocator, hosts
 from jaxnor.runtime.chunks import prefetched
 from jaxnor.runtime.placement import from_every_process
+from jaxnor.training.buckets import Bucket
 from jaxnor.training.checkpoints import Checkpoints
 from jaxnor.training.devices import Trainer, weights_in_use
 from jaxnor.training.monitor import Monitor
 from jaxnor.training.optimiser import Params
 from jaxnor.training.resident import Resident
-from jaxnor.training.rooms import Room
 from jaxnor.training.schedule import Progress, Schedule
 from jaxnor.training.step import State
 
@@ -62,7 +62,7 @@ class Task:
     warm: Callable[[Params], Params] = lambda params: params  # Puts in any pretrained weights.
     batch_type: Callable[..., Any] = Batch
     chosen_by: str = "auc"  # The validation metric that picks the best epoch.
-    rooms: Sequence[Room] = ()
+    buckets: Sequence[Bucket] = ()
     fused: bool = False  # Many steps a call, for a step so short that calling it would take longer.
 
 
@@ -70,7 +70,7 @@ def fit(
     task: Task, checkpoint_folder: Path, tensorboard: Path, *, profile: bool = False
 ) -> tuple[Progress, Params]:
     """Goes on from the latest checkpoint, if any. Returns the progress and the best weights."""
-    trainer = Trainer(task.module, task.optimiser, task.seed, task.rooms, task.fused)
+    trainer = Trainer(task.module, task.optimiser, task.seed, task.buckets, task.fused)
     checkpoints = Checkpoints(checkpoint_folder)
     shapes = jax.eval_shape(lambda: trainer.start(task.draw()))
     progress, state = checkpoints.latest(shapes)

@@ -32,10 +32,10 @@ def test_word_loss_equals_the_padded_loss_for_any_number_of_words(words):
     assert ours._cache_size() == 1
 
 
-@pytest.mark.parametrize("room", [5, 16, 37, 64])
-def test_word_loss_in_a_fixed_room_on_an_aligned_vocabulary_equals_the_padded_loss(room):
-    rng = np.random.default_rng(room)
-    sizes = tiny.spec(vocabulary=7, spare_words=3, token_chunk=16, token_room=room)
+@pytest.mark.parametrize("bucket", [5, 16, 37, 64])
+def test_word_loss_in_a_fixed_bucket_on_an_aligned_vocabulary_equals_the_padded_loss(bucket):
+    rng = np.random.default_rng(bucket)
+    sizes = tiny.spec(vocabulary=7, spare_words=3, token_chunk=16, token_bucket=bucket)
     hidden, kernel = rng.standard_normal((40, 5), "f"), rng.standard_normal((5, 10), "f")
     targets = jnp.array(rng.integers(7, size=40))
 
@@ -47,7 +47,7 @@ def test_word_loss_in_a_fixed_room_on_an_aligned_vocabulary_equals_the_padded_lo
         return word_loss.word_loss(sizes, hidden, kernel, targets, real)
 
     ours, theirs = (jax.jit(jax.value_and_grad(f, (0, 1))) for f in (packed, padded))
-    for count in (0, room // 2, room):
+    for count in (0, bucket // 2, bucket):
         real = rng.permutation(40) < count
         tiny.assert_close(ours(hidden, kernel, real), theirs(hidden, kernel, real))
 

@@ -1,4 +1,4 @@
-"""The accelerator's path on simulated devices: rooms, resident inputs and validation."""
+"""The accelerator's path on simulated devices: buckets, resident inputs and validation."""
 
 import dataclasses
 import json
@@ -12,16 +12,16 @@ import numpy as np
 import pytest
 
 from jaxnor.data_pipeline.prepare.splits import Lists
-from jaxnor.evaluation.holdout import Holdout, mean_of_directions
+from jaxnor.evaluation.holdout import Holdout, headline
 from jaxnor.jobs.recommender import validation
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import take
 from jaxnor.model.nor import Nor
 from jaxnor.runtime import hardware
 from jaxnor.scoring.scorer import Scorer
-from jaxnor.training import checkpoints, devices, optimiser, resident, rooms
+from jaxnor.training import buckets, checkpoints, devices, optimiser, resident
+from jaxnor.training.buckets import Bucket
 from jaxnor.training.resident import Resident
-from jaxnor.training.rooms import Room
 from tests import support, tiny
 
 ADAM = optimiser.build(optimiser.OptimiserSpec())
@@ -66,7 +66,7 @@ def two_steps(model, fitted, held):
     inputs = {} if held.inputs else read(batches.items)
     trainer = devices.Trainer(model, ADAM, 0, fitted)
     sent = trainer.put(batches._replace(inputs=inputs, lengths=(batches.words > 0).sum(-1)), 2)
-    assert sent.rooms == ([fitted[0], fitted[-1]] if fitted else [None, None])
+    assert sent.buckets == ([fitted[0], fitted[-1]] if fitted else [None, None])
     state, losses = trainer(trainer.place(trainer.start(tiny.params(model))), sent, held)
     if jax.device_count() == 1:  # Adam's moments then have no device axis.
         moments, weights = jax.tree.map(np.shape, (state.optimiser[2][0].mu, state.params))
@@ -81,7 +81,7 @@ def on_these_devices(spread, sizes=(3, 5)):
     rows = [shard.data.shape[1] for shard in held.inputs["pictures"].addressable_shards]
     assert rows == [-(-13 // spread)] * jax.device_count()
     tokens = 16 // jax.device_count()
-    losses, state = two_steps(model, [Room(words, words * tokens) for words in sizes], held)
+    losses, state = two_steps(model, [Bucket(words, words * tokens) for words in sizes], held)
     scorer = Scorer(model, None, SearchSpec())
     metrics = validated(scorer, held, state.params)
     return jax.tree.map(lambda x: np.asarray(x).tolist(), [losses, state.params, metrics])
@@ -107,7 +107,8 @@ def test_one_two_and_eight_devices_train_and_validate_as_the_plain_path_does(mon
     def score(x, of_tops):
         return scorer.lists(lambda at: take(items, at), x.queries, x.starts, x.candidates, of_tops)
 
-    metrics = mean_of_directions(holdout().rank(score).summary)
+    scores = [score(x, name == "bottoms") for name, x in holdout().lists.items()]
+    metrics = headline(holdout().rank(scores).summary)
     assert 0 < metrics["auc"] < 1
     for found in [
         on_these_devices(2),
@@ -129,23 +130,23 @@ def test_pictures_are_spread_over_the_fewest_devices_that_hold_them(budget, spre
     assert resident.spread_for(13, 10, budget) == spread
 
 
-def test_rooms_by_hand():
+def test_buckets_by_hand():
     sample = [np.array([[longest], [2], [3], [3]]) for longest in [4] * 6 + [5, 5, 9, 9, 10]]
-    assert rooms.needed(sample[-1], 2) == (10, 12)
-    assert rooms.fitted(sample, 2, 40) == ((4, 64), (10, 64), (40, 80))
+    assert buckets.needed(sample[-1], 2) == (10, 12)
+    assert buckets.fitted(sample, 2, 40) == ((4, 64), (10, 64), (40, 80))
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_every_batch_has_a_room_that_drops_no_word(seed):
+def test_every_batch_has_a_bucket_that_drops_no_word(seed):
     rng = np.random.default_rng(seed)
     count, comments, usual = rng.choice([1, 2, 8]), rng.integers(1, 9), rng.integers(1, 31)
-    fitted = rooms.fitted(list(rng.integers(usual, size=(9, 64, comments))), count, 31)
+    fitted = buckets.fitted(list(rng.integers(usual, size=(9, 64, comments))), count, 31)
     assert len(fitted) <= 4
     for least in (0, 15, 31):
         lengths = rng.integers(least, 32, size=(64, comments))
-        room = rooms.smallest(fitted, lengths, count)
-        assert lengths.max() <= room.words
-        assert all(share.sum() <= room.tokens for share in np.split(lengths, count))
+        bucket = buckets.smallest(fitted, lengths, count)
+        assert lengths.max() <= bucket.words
+        assert all(share.sum() <= bucket.tokens for share in np.split(lengths, count))
 
 
 def test_steps_go_on_while_a_checkpoint_of_the_earlier_state_is_written(tmp_path, monkeypatch):

@@ -53,7 +53,7 @@ def test_the_choice_is_cached_recorded_kept_on_resuming_and_overridden(
 
     def stepped(self, state, sent, resident):
         used.append(self.model.spec.encoder)
-        assert None not in sent.rooms
+        assert None not in sent.buckets
         if (tmp_path / "first/report.html").exists():
             raise KeyboardInterrupt  # One whole run is enough.
         return step(self, state, sent, resident)

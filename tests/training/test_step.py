@@ -13,7 +13,7 @@ from jaxnor.model.spec import ModelSpec, computed_as
 from jaxnor.runtime import hardware
 from jaxnor.scoring.grouping import Blocks
 from jaxnor.scoring.scorer import Scorer
-from jaxnor.training import devices, optimiser, rooms, step
+from jaxnor.training import buckets, devices, optimiser, step
 from jaxnor.training.resident import Resident
 from tests import tiny
 
@@ -100,8 +100,8 @@ def test_the_optimiser_state_is_sharded_and_the_state_donated():
 @pytest.mark.parametrize(("platform", "target"), [("gpu", "cuda"), ("tpu", "tpu")])
 def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform, target):
     model = Nor(ModelSpec(50_015, 92_295, **computed_as(hardware.PLATFORMS[platform])))
-    room = rooms.Room(4, 8)
-    trainer = devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0, [room])
+    bucket = buckets.Bucket(4, 8)
+    trainer = devices.Trainer(model, optimiser.build(optimiser.OptimiserSpec()), 0, [bucket])
     batch, shaped = tiny.batch(size=224), jax.ShapeDtypeStruct
     plain = jax.eval_shape(lambda: trainer.start(step.initial_params(model, 0, batch)))
     batch = batch._replace(inputs={}, lengths=np.ones((4, 2), np.int32))
@@ -109,7 +109,7 @@ def test_the_paper_sized_step_scorer_and_search_lower_for_accelerators(platform,
     state = jax.eval_shape(trainer.aligned, plain)
     dealt = jax.eval_shape(lambda t: jax.tree.map(lambda x: step.slices(x, 2), t), state.optimiser)
     held = Resident({"pictures": shaped((2, 25_008, 224, 224, 3), "uint8")}, 2)
-    one = jax.jit(functools.partial(trainer.compiled, room))
+    one = jax.jit(functools.partial(trainer.compiled, bucket))
     scorer, grid = Scorer(model, None, SearchSpec(no_repeat=3)), np.zeros((9, 16), np.int32)
     items = Items(shaped((64, 196, 64), "float16"), shaped((64, 300), "float32"))
     blocks = Blocks(grid[:, 0], grid, grid.ravel())

@@ -25,7 +25,7 @@ from jaxnor.model import lab
 from jaxnor.model.editor.blocks import PhotoBatch, initial_params
 from jaxnor.model.editor.parser import sampled
 from jaxnor.storage.run_folder import RunFolder
-from jaxnor.training.fit import Feed, Task, fit
+from jaxnor.training.loop import Feed, Task, fit
 from jaxnor.training.schedule import Progress
 
 READ_AT_ONCE = 32

@@ -29,7 +29,7 @@ from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.pretrained.recipe import Recipe
 from jaxnor.runtime import hosts
-from jaxnor.storage import damage, migrate_training, trained
+from jaxnor.storage import damage, migrate, trained
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training.checkpoints import saved_steps
 from jaxnor.training.schedule import Progress
@@ -53,7 +53,7 @@ def prepared(
     dataset = prepare(folder, spec, folders.writable_cache())
     if not record.exists():
         return dataset, dataset.fingerprints()
-    return migrate_training.data_as_recorded(read_json(record)["fingerprints"], dataset, spec)
+    return migrate.data_as_recorded(read_json(record)["fingerprints"], dataset, spec)
 
 
 def execute(

@@ -28,8 +28,8 @@ from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, segments, trained
 from jaxnor.storage.index import IndexWriter, segment_files
 from jaxnor.storage.run_folder import RunFolder
-from jaxnor.training import optimiser, rooms
-from jaxnor.training.fit import Feed, Task, fit
+from jaxnor.training import buckets, optimiser
+from jaxnor.training.loop import Feed, Task, fit
 from jaxnor.training.schedule import Progress, Schedule
 
 LEAST_BATCH = 128
@@ -94,19 +94,19 @@ class ModelFit:
             warm=functools.partial(self._warm, earlier),
             batch_type=self.model.batch_type,
             chosen_by=self._objective.chosen_by,
-            rooms=self._rooms(spec),
+            buckets=self._buckets(spec),
             fused=self._objective.fused,
         )
         if not task.steps_per_epoch:
             return Progress(), jax.device_get(task.warm(task.draw()))
         return fit(task, run.checkpoints, run.tensorboard, profile=config.compute.profile)
 
-    def _rooms(self, spec: BatchSpec) -> Any:
-        if not (self.model.spec.vocabulary and compute.tuning(self.config).rooms):
+    def _buckets(self, spec: BatchSpec) -> Any:
+        if not (self.model.spec.vocabulary and compute.tuning(self.config).buckets):
             return ()
         batches = self._objective.batches(spec, self.dataset, None)
-        sample = [batches(number)["lengths"] for number in range(rooms.SAMPLED_STEPS)]
-        return rooms.fitted(sample, jax.device_count(), self.dataset.words.shape[1])
+        sample = [batches(number)["lengths"] for number in range(buckets.SAMPLED_STEPS)]
+        return buckets.fitted(sample, jax.device_count(), self.dataset.words.shape[1])
 
     def _feed(self, spec: BatchSpec) -> Feed:
         valid = Holdout.of(self.dataset, "valid")

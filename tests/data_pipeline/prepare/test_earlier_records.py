@@ -3,7 +3,7 @@
 import unicodedata
 
 from jaxnor.data_pipeline.prepare import dataset
-from jaxnor.storage.migrate_training import data_as_recorded
+from jaxnor.storage.migrate import data_as_recorded
 from tests.data_pipeline.prepare.test_languages import CHINESE, GERMAN, prepared
 from tests.support import write_catalogue
 
