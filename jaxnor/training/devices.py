@@ -43,7 +43,7 @@ class Trainer:
     seed: int
     buckets: Sequence[
         Bucket
-    ] = ()  # If any, comments are padded to these, and the vocabulary aligned.
+    ] = ()  # If any, comments are padded to these, and words aligned.
     fused: bool = False  # Whether all the steps that are sent together run in one call.
 
     def __post_init__(self) -> None:
