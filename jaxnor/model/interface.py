@@ -24,7 +24,7 @@ class Items(NamedTuple):
     vector: Float[Array, "*item width"]
 
     @classmethod
-    def of(cls, vector: Float[Array, "item width"]) -> "Items":
+    def of(cls, vector: Float[Array | np.ndarray, "item width"]) -> "Items":
         """Items that are one vector each."""
         return cls(jnp.zeros((len(vector), 0, 0)), vector)
 

@@ -32,17 +32,17 @@ def test_a_second_run_opens_no_picture_and_the_cache_holds_only_features(
     train, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("jaxnor.data_pipeline.stores.file_hashes.TICK", 0)
-    first = train("first").own
+    first = train("first").run.items
     own_files = [x for x in (tmp_path / "cache").rglob("*.*") if not x.is_symlink()]
     assert {x.parent.name.rpartition("-")[2] for x in own_files} == {"files", "summary"}
     assert sum(x.stat().st_size for x in own_files) < 180 * (2 * (16 + 216) + 150)
 
     with monkeypatch.context() as patch:
         patch.setattr(pictures, "read_bytes", lambda path: pytest.fail(f"{path} was read"))
-        second = train("second").own
+        second = train("second").run.items
     for name in ("first", "second"):  # The cache's links now lead nowhere.
         shutil.rmtree(tmp_path / name)
-    third = train("third").own
+    third = train("third").run.items
     assert first.thumbnail(7) == second.thumbnail(7) == third.thumbnail(7) != first.thumbnail(8)
 
 
@@ -81,7 +81,7 @@ def test_a_run_keeps_the_features_that_it_began_with(train, looks_wardrobe, tmp_
 
 
 def test_many_steps_a_call_train_as_single_steps_do(train, outfits_run):
-    many = train("many", {"compute.steps_per_dispatch": 8}).record["progress"]["epochs"][0]
+    many = train("many", {"compute.steps_per_dispatch": 8}).run.record["progress"]["epochs"][0]
     single = RunFolder(outfits_run).record()["progress"]["epochs"][0]
     assert many == pytest.approx(single, abs=0.003)
 
