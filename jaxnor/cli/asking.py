@@ -11,6 +11,7 @@ from typing import Any
 
 from jaxnor.cli import editing
 from jaxnor.cli.common import Command, add_filters, flags, log, print_json, recommender, show
+from jaxnor.data_pipeline.catalogue.kinds import with_article
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.files.spelling import composed
@@ -28,7 +29,10 @@ def add_commands(command: Command) -> None:
     add("--photo", type=Path, metavar="FILE", help="a person, whose garments are given items")
     add("--edit-workdir", type=Path, metavar="RUN", help="the editor that parses --photo")
     add("--kind", help="what to add, such as shoes (default: whole looks)")
+    add("--kinds", metavar="LIST", help="the kinds of each look, such as top,bottom,shoes")
+    add("--budget", type=float, metavar="PRICE", help="the most that a whole look may cost")
     add("--k", type=int, default=10, help="how many (default: 10)")
+    add("--draw", type=int, default=0, metavar="N", help="1 for other looks, 2 for yet others")
     add_filters(sub)
     add("--json", action="store_true", help="print looks, or a list of {id, kind, score}")
 
@@ -80,15 +84,28 @@ def complete(args: Namespace) -> None:
             "give a picture of one garment as --item"
         )
     loaded = recommender(args)
-    items = [*(editing.worn_in_photo(args, loaded.kinds) if args.photo else ()), *args.item]
-    found = loaded.complete(items, kind=args.kind, k=args.k, where=args.where, text=args.text)
-    if args.json or args.kind is not None:
+    items = [
+        *(editing.worn_in_photo(args, loaded.photo_kinds) if args.photo else ()),
+        *args.item,
+    ]
+    options = flags(args, "kind", "kinds", "budget", "k", "draw", "where", "text")
+    found = loaded.complete(items, **options)
+    if args.kind is not None:
         return _print_ranked(found, as_json=args.json)
-    if not found:
-        log.warning("No item passes the filters.")
+    if found.lacking:
+        limits = ["the filters"] * bool(args.where) + ["the budget"] * bool(args.budget)
+        within = f", within {' and '.join(limits)}" * bool(limits)
+        log.warning(
+            "There is no whole look: it lacks %s to suit it%s.", with_article(found.lacking), within
+        )
+    elif not found:
+        log.warning("There are no more looks.")
+    if args.json:
+        return print_json(found)
     for rank, look in enumerate(found, 1):
         names = "  ".join(item.id for item in look.items)
         show(f"{rank:3}  {_rated(look.score, look.probability):>6}  {names}")
+        show(f"{'':13}{look.sentence}")
 
 
 def recommend(args: Namespace) -> None:

@@ -6,7 +6,8 @@ for each entry and each two kinds, much as in the type-aware embeddings of Vasil
 An item's fit is its key's dot product with the query of the rest, and an outfit's score is its
 items' mean fit. So finding the next item is one dot product.
 
-An item's stored vector is its key, its log popularity, whether it is new, and its kind.
+An item's stored vector is its key, its log popularity, whether it is new, and its kind. A photo of
+a kind that training never had, numbered -1, has only the `taste` part of a key.
 """
 
 from typing import Any, NamedTuple
@@ -119,6 +120,7 @@ class SetModel(OutfitModel):
             parts.append(self.without_text(inputs["text"], not self.has_rng("dropout")))
         learned = self.towers(jnp.concatenate(parts, axis=-1), kinds)
         learned *= jax.lax.rsqrt((learned**2).sum(axis=-1, keepdims=True) + 1e-12)
+        learned *= (kinds >= 0)[:, None, None]
         return jnp.concatenate([learned.reshape(len(kinds), -1), inputs["taste"]], axis=-1)
 
     def _asked(
@@ -132,7 +134,8 @@ class SetModel(OutfitModel):
         weights = _shares(context)[..., None]
         if self.spec.by_kind:
             gates = 1 + GATE_RATE * (self.gates + self.gates.swapaxes(0, 1))
-            weights *= gates[wanted[:, :, None], kinds[:, None]]
+            is_known = (wanted[:, :, None] >= 0) & (kinds[:, None] >= 0)
+            weights *= jnp.where(is_known[..., None], gates[wanted[:, :, None], kinds[:, None]], 1)
         scales = np.array([SHARPNESS / self.spec.towers, TASTE_AT_FIRST], np.float32)
         scale = jnp.asarray(np.repeat(scales, [self._learned_width(), TASTE_WIDTH]))
         return scale[None, None] * (weights * keys[:, None]).sum(axis=2)

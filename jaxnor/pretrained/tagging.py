@@ -67,8 +67,10 @@ class Tagger:
         swatches = (x for shades in prompts.COLOURS.values() for x in shades.values())
         self._swatches = np.stack([_in_folds(swatch) for swatch in swatches])
 
-    def __call__(self, raw: Arrays, among: Collection[str] = KINDS) -> list[Tags]:
-        """Each picture's tags. Its kind is one of `among`, or None if it shows no garment."""
+    def __call__(
+        self, raw: Arrays, among: Collection[str] = KINDS, *, refuses: bool = True
+    ) -> list[Tags]:
+        """Each picture's tags. Its kind is one of `among` or, if it `refuses`, may be None."""
         kinds = np.array([_KIND_OF[name] for name in _TYPE_OF.values()])
         if not (allowed := np.isin(kinds, list(among))).any():
             raise InputError(f"a picture's kind can be told only among {', '.join(KINDS)}")
@@ -92,7 +94,7 @@ class Tagger:
             strict=True,
         )
         return [
-            Tags(None, none) if none > 0.5 else Tags(*kind, *colour, *type_, *pattern)
+            Tags(None, none) if refuses and none > 0.5 else Tags(*kind, *colour, *type_, *pattern)
             for none, kind, colour, type_, pattern in columns
         ]
 

@@ -92,6 +92,13 @@ class Look:
     items: list[Worn]
     score: float
     probability: float | None
+    sentence: str  # For shoppers: what makes it work.
+
+
+class Looks(list[Look]):
+    """If no whole look can be made, it is empty and `lacking` is the kind that was not found."""
+
+    lacking: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)

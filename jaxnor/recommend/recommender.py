@@ -16,7 +16,7 @@ from jaxnor.model.interface import Items, OutfitModel, stacked, take
 from jaxnor.recommend import answers
 from jaxnor.recommend.items.lookup import Given, Item, Lookup, Rows
 from jaxnor.recommend.items.pieces import Piece, order_for
-from jaxnor.recommend.looks.assembly import assemble
+from jaxnor.recommend.looks.completion import Brief, looks_for
 from jaxnor.recommend.looks.swaps import smallest_swap
 from jaxnor.recommend.looks.templates import Templates
 from jaxnor.recommend.reasons.explainer import Explainer
@@ -30,8 +30,6 @@ from jaxnor.recommend.stock.attributes import set_attributes
 from jaxnor.recommend.stock.browsing import Browser
 from jaxnor.recommend.stock.partners import PartnerSearch
 from jaxnor.storage.index import Index, open_stored
-
-MOST_LOOKS = 100
 
 Data = str | Path | None  # Another catalogue, in which ids are looked up.
 
@@ -100,6 +98,11 @@ class Recommender:
         """The kinds of item that the run knows."""
         return list(self.run.kinds)
 
+    @property
+    def photo_kinds(self) -> list[str]:
+        """Those that a given photo may be of."""
+        return list(self.run.reader.kinds)
+
     def thumbnail(self, item: str) -> bytes:
         """A small JPEG of an item that is searched, by its id or SKU."""
         index, number = self.browser.locate(item)
@@ -115,24 +118,29 @@ class Recommender:
         k: int = 10,
         where: Where | None = None,
         text: str | None = None,
-    ) -> list[answers.Completion] | list[answers.Look]:
-        """The `k` best items of a kind for the given ones or, without a kind, whole looks.
+        kinds: str | Sequence[str] | None = None,
+        budget: float | None = None,
+        draw: int = 0,
+    ) -> list[answers.Completion] | answers.Looks:
+        """Whole looks around the given items or, with a `kind`, its best items for them.
 
-        `where` filters what is added, and `text` tilts it: "for a summer wedding".
+        Args:
+            items: Ids, SKUs or photos.
+            kind: The one kind to find.
+            k: The most looks, or items, to give.
+            where: Filters on what is added.
+            text: Words that tilt it: "for a summer wedding".
+            kinds: Those that each look is to have.
+            budget: The most that a look may cost, with the given items.
+            draw: 1 gives the next `k` looks, 2 those after them, and so on.
         """
-        if kind is not None:
-            return self.answer([self.completion_query(items, kind, k, where, text)])[0]
-        if not 1 <= k <= MOST_LOOKS:
-            raise InputError(f"k must be from 1 to {MOST_LOOKS} for whole looks, not {k}")
-        given, _ = self.lookup.pieces(items)
-        asked = self._query(given, "", k, where, text)
-        index = self.search.index
-        looks = []
-        for added, score in assemble(self.search, self.templates, asked):
-            names = [(piece.id, piece.kind) for piece in given]
-            names += [(index.ids[number], index.kinds[number]) for number in added]
-            looks.append(answers.Look(answers.worn(names), **vars(self.run.rating(score))))
-        return looks
+        brief = Brief(kinds, budget, draw)
+        if kind is None:
+            asked = self._query(self.lookup.pieces(items)[0], "", k, where, text)
+            return looks_for(self.search, self.templates, asked, brief)
+        if brief != Brief():
+            raise InputError("kinds, a budget and a draw are for whole looks, so give no kind")
+        return self.answer([self.completion_query(items, kind, k, where, text)])[0]
 
     def recommend(
         self,

@@ -12,6 +12,7 @@ from jaxnor.recommend.answers import Rating
 from jaxnor.recommend.comments import Commentary
 from jaxnor.recommend.items.pieces import Piece, features_of
 from jaxnor.recommend.items.reader import ItemReader
+from jaxnor.recommend.stylist.traits import TraitReader
 from jaxnor.runtime.neighbours import start_devices
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, trained
@@ -43,6 +44,7 @@ class LoadedRun:
             self.items = Index.open(self.trained.folder / "items")
         size = self.config.data.picture_size
         self.reader = ItemReader(self.trained, self.scorer, self.items, size)
+        self.traits = TraitReader(self.trained.features)
         line = self.record.get("calibration")
         self.calibration = Calibration(*line) if line else None
         self.commentary = Commentary(self.scorer, self.trained.vocabulary, self.items)

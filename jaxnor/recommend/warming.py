@@ -32,7 +32,7 @@ def warm_model(recommender: Recommender) -> None:
         recommender.explainer.aspects(kind)
     if others:
         recommender.explainer(recommender.search, [first, others[0]])
-    _ = run.items.named, run.commentary.claims, recommender.templates.counts
+    _ = run.items.named, run.commentary.claims, recommender.templates.styled
 
 
 def warm_index(recommender: Recommender) -> None:

@@ -113,6 +113,6 @@ def _mounted(app: fastapi.FastAPI, prefix: str, origins: Sequence[str]) -> Starl
             allow_origins=origins,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "Content-Type"],
-            expose_headers=["Retry-After"],
+            expose_headers=["Retry-After", "Lacking-Kind"],
         )
     return site

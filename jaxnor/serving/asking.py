@@ -1,5 +1,6 @@
 """The routes that ask about clothes. Each decodes its pictures and calls the `Recommender`."""
 
+import urllib.parse
 from typing import Annotated, Any
 
 import fastapi
@@ -20,15 +21,22 @@ router = APIRouter()
 
 @router.post("/complete")
 async def complete(
-    service: Shared, body: schemas.CompleteRequest
+    service: Shared, body: schemas.CompleteRequest, response: Response
 ) -> list[answers.Look] | list[answers.Completion]:
-    """Whole looks that hold the given items or, with `kind`, the best items of that kind."""
+    """Whole looks that hold the given items or, with `kind`, the best items of that kind.
+
+    If no whole look can be made, the header `Lacking-Kind` names the piece, percent-encoded.
+    """
     recommender = service.recommender
     items = await service.items(body.items)
     options = {"k": body.k, "where": body.where, "text": body.text}
-    if body.kind is None:
-        return await service.run(recommender.complete, items, **options)
-    return await service.answer(recommender.completion_query, items, body.kind, **options)
+    brief = {"kinds": body.kinds, "budget": body.budget, "draw": body.draw}
+    if body.kind is not None and not any(brief.values()):
+        return await service.answer(recommender.completion_query, items, body.kind, **options)
+    looks = await service.run(recommender.complete, items, kind=body.kind, **options, **brief)
+    if looks.lacking:
+        response.headers["Lacking-Kind"] = urllib.parse.quote(looks.lacking)
+    return looks
 
 
 @router.post("/similar")

@@ -6,6 +6,7 @@ from typing import Annotated
 import fastapi
 from fastapi import APIRouter, Request, Response
 
+from jaxnor.data_pipeline.catalogue.kinds import shown_order
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.recommend.stock.browsing import Listed
 from jaxnor.serving import replies, schemas
@@ -31,6 +32,7 @@ async def about(service: Shared, request: Request) -> replies.About:
     outfits = data["outfits"]["train"] if run.model.has_learned else 0
     return replies.About(
         kinds=recommender.browser.kinds,
+        photo_kinds=sorted(recommender.photo_kinds, key=shown_order),
         detects_kinds=not run.model.reads_regions,
         learned_from=replies.Learned(
             catalogue=data["catalogue"], synthetic=data["synthetic"], outfits=outfits

@@ -69,6 +69,7 @@ class About(BaseModel):
     """What a page can offer with this run and its index."""
 
     kinds: list[str]
+    photo_kinds: list[str] = Field(description="Those that a given picture may be of.")
     detects_kinds: bool = Field(description="Otherwise a picture needs its `kind`.")
     learned_from: Learned
     reads_words: bool

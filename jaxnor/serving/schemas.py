@@ -104,6 +104,9 @@ class CompleteRequest(Filtered):
     kind: Text | None = None
     k: int = Field(10, ge=1, le=MAX_K)
     text: Text | None = None
+    kinds: Ids | Text | None = Field(None, description="Those that each look is to have.")
+    budget: float | None = Field(None, gt=0, description="For a whole look, given items and all.")
+    draw: int = Field(0, ge=0, description="1 gives the next `k` looks, and so on.")
 
 
 class SimilarRequest(Filtered):

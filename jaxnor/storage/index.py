@@ -106,6 +106,11 @@ class Index:
         cells = {name: column[number].as_py() for name, column in self._attributes.items()}
         return {name: cell for name, cell in cells.items() if cell}
 
+    def attribute_rows(self, numbers: np.ndarray) -> list[dict[str, str]]:
+        """The same for many items."""
+        columns = {name: x.take(numbers).to_pylist() for name, x in self._attributes.items()}
+        return [{k: x[at] for k, x in columns.items() if x[at]} for at in range(len(numbers))]
+
     def attributes(self) -> dict[str, list[str]]:
         """Every item's attributes, by column."""
         return {name: column.to_pylist() for name, column in self._attributes.items()}

@@ -41,9 +41,7 @@ class Trainer:
     model: nn.Module
     optimiser: optax.GradientTransformation
     seed: int
-    buckets: Sequence[
-        Bucket
-    ] = ()  # If any, comments are padded to these, and words aligned.
+    buckets: Sequence[Bucket] = ()  # If any, comments are padded to these, and words aligned.
     fused: bool = False  # Whether all the steps that are sent together run in one call.
 
     def __post_init__(self) -> None:

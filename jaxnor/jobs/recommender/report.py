@@ -1,7 +1,7 @@
 """`report.html`: one file, with a section for each thing that the run has to show."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,16 +15,18 @@ from jaxnor.data_pipeline.prepare import attributes
 from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
 from jaxnor.evaluation.holdout import Holdout, headline
+from jaxnor.evaluation.looks import MEANINGS
 from jaxnor.evaluation.outfits import Judge, answer_scores
 from jaxnor.jobs import html
 from jaxnor.jobs.recommender.attention import telling
 from jaxnor.jobs.recommender.objectives import OBJECTIVES
-from jaxnor.recommend.answers import Look
+from jaxnor.jobs.recommender.sampling import sampled
 from jaxnor.recommend.recommender import Recommender
 from jaxnor.recommend.run import LoadedRun
 
 CLEARLY_BETTER = 0.9  # The most of a baseline's errors that a run may make. More can be noise.
-SHOWN = {"queries": 3, "partners": 5, "maps": 3, "words": 10, "looks": 8, "mistakes": 5}
+SHOWN = {"queries": 3, "partners": 5, "maps": 3, "words": 10, "looks": 12, "mistakes": 5}
+ANCHORS = 200  # The items whose looks are measured.
 
 
 def write(run: LoadedRun, judge: Judge, held: dict[str, Holdout], metrics: dict[str, Any]) -> None:
@@ -49,7 +51,7 @@ def write(run: LoadedRun, judge: Judge, held: dict[str, Holdout], metrics: dict[
         curves=curves(record["progress"], objective.unit),
         rows=rows,
         queries={x: sum(len(y.queries) for y in held[x].lists.values()) for x in reversed(held)},
-        looks=list(samples.looks()),
+        looks=samples.looks(),
         mistakes=list(samples.mistakes(judge)),
         samples=partners,
         verdicts=verdicts,
@@ -165,18 +167,18 @@ class _Samples:
                 columns.append((f"“{found.words[at]}”", list(_heat(found.word_attention[at]))))
         return {"cards": [top, bottom], "columns": columns, "comment": found.comment}
 
-    def looks(self) -> Iterator[dict[str, Any]]:
-        """Looks that are completed from one item, with their reasons."""
-        if not (questions := self._held.questions):
-            return
-        pool = np.unique(questions.real[questions.real != NONE])
-        pool = pool if len(pool) else np.arange(len(self._items))
-        for given in map(self._card, _drawn(pool, "looks")):
-            for look in self._recommender.complete([given["id"]], k=1):
-                ids = [item.id for item in cast(Look, look).items]
-                added = self._cards(self._items.numbers[x] for x in ids if x != given["id"])
-                reasons = self._recommender.explain_outfit(ids)
-                yield {"given": given, "added": added, "reasons": reasons}
+    def looks(self) -> dict[str, Any] | None:
+        """The measures of some items' looks, and a sheet of the first ones."""
+        if not self._held.questions:
+            return None
+        looks, figures = sampled(self._recommender, ANCHORS)
+        sheet = []
+        for anchor, [first, *_] in [x for x in looks.items() if x[1]][: SHOWN["looks"]]:
+            numbers = (self._items.numbers[item.id] for item in first.items)
+            added = self._cards(number for number in numbers if number != anchor)
+            sheet.append({"given": self._card(anchor), "added": added, "sentence": first.sentence})
+        shares = {MEANINGS[name]: share for name, share in figures.items() if share is not None}
+        return {"anchors": len(looks), "shares": shares, "sheet": sheet}
 
     def mistakes(self, judge: Judge) -> Iterator[dict[str, Any]]:
         """Blanks that were filled in wrongly."""

@@ -51,7 +51,7 @@ class Lookup:
         self, given: Item, kind: str | None = None, name: str = "photo", *, trusted: bool = False
     ) -> Piece:
         """One item, which must be of any `kind` given. A photo's is checked unless `trusted`."""
-        kinds = self.reader.trained.kinds
+        kinds = self.reader.kinds
         kind = kind and known_kind(kind, kinds)
         if isinstance(given, bytes):
             given = self.reader.decode(given)
@@ -132,7 +132,8 @@ class Lookup:
             for name, kind in zip(row, kinds or [None] * len(row), strict=True):
                 table = tables[at := _holder(tables, name)]
                 number = number_of(table.named, table.kinds, name, kind)
-                found[starts[at] + number] = known_kind(table.kinds[number], trained.kinds)
+                known = self.reader.kinds if name.startswith("\0") else trained.kinds  # A photo.
+                found[starts[at] + number] = known_kind(table.kinds[number], known)
             return [list(found)[at] for at in order_for(trained.model, list(found.values()))]
 
         outfits = []

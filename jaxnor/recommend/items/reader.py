@@ -10,7 +10,7 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from jaxnor.data_pipeline.catalogue.items import ItemTable
-from jaxnor.data_pipeline.catalogue.kinds import Kinds, shown_order, with_article
+from jaxnor.data_pipeline.catalogue.kinds import USUAL, Kinds, shown_order, with_article
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.files.folders import default_cache
@@ -51,6 +51,8 @@ class ItemReader:
             trained.backbone.resize if trained.backbone else pictures.Resize(picture_size)
         )
         self._remembered = functools.lru_cache(REMEMBERED)(self._read_photo)
+        # Those that a photo may be of: what the shop does not sell is still a piece to build on.
+        self.kinds = trained.model.slots or tuple(dict.fromkeys((*trained.kinds, *USUAL)))
 
     def decode(self, content: bytes) -> Photo:
         """Uses no device, so any thread may call it."""

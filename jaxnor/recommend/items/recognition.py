@@ -23,8 +23,9 @@ def recognised(
 ) -> tuple[str, dict[str, str]]:
     """A photo's kind, and those of its colour, type and pattern that are sure.
 
-    The backbone's text tower tells the usual kinds. For kinds of the catalogue's own, or without a
-    text tower, the kind is that of the run's most similar item.
+    The backbone's text tower tells the usual kinds. One that the run lacks stands if it is sure,
+    and a dress always does. For kinds of the catalogue's own, or without a text tower, the kind is
+    that of the run's most similar item.
     """
     tagger = trained.features.tagger_of([stated] if stated else trained.kinds)
     if tagger is None:
@@ -40,9 +41,8 @@ def recognised(
     shows = f"shows {with_article(tags.kind)}"
     if stated and stated != tags.kind and is_sure and not {stated, tags.kind} <= _GARMENTS:
         raise UnsuitablePhotoError(f"{shows}, not {with_article(stated)}")
-    if not stated and tags.kind not in trained.kinds and is_sure and tags.kind not in _GARMENTS:
-        raise UnsuitablePhotoError(f"{shows}; the run's kinds are {', '.join(trained.kinds)}")
-    [tags] = tagger(raw, [stated] if stated else trained.kinds)
+    if stated or not (tags.kind == "dress" or tags.kind_confidence >= tagging.SURE):
+        [tags] = tagger(raw, [stated] if stated else trained.kinds)
     return str(tags.kind), sure_labels(tags)
 
 

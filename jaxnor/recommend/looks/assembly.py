@@ -1,142 +1,227 @@
-"""Whole looks around some given items: a beam over the missing kinds, ranked by the model.
+"""Whole looks around some given items, one after another.
 
-Each kind is searched once, for a shortlist that suits the given items. A look then grows a kind at
-a time, taking the best of that shortlist for all that it holds so far. Looks that grow side by side
-avoid each other's items, and so do those that are returned.
+For each look, a draft of every template grows a kind at a time. It takes the item with the most
+merit: its fit by the model, its harmony by the stylist, and a whim, less what it repeats of earlier
+looks. An item that clashes is never taken, whatever the model says. The best draft is the look.
 """
 
 import collections
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxnor.data_pipeline.catalogue.kinds import shown_order
 from jaxnor.data_pipeline.catalogue.outfits import MOST_ITEMS
-from jaxnor.data_pipeline.prepare.questions import packed
-from jaxnor.model.interface import Items, Prior, stacked
-from jaxnor.recommend.items.pieces import features_of, order_for
-from jaxnor.recommend.looks.templates import Templates
+from jaxnor.data_pipeline.prepare.questions import NONE, packed
+from jaxnor.recommend.looks.shortlists import Shortlist, Shortlists
+from jaxnor.recommend.looks.templates import Template
 from jaxnor.recommend.search.ranker import Query
 from jaxnor.recommend.search.rules import Held
 from jaxnor.recommend.search.search import Search
+from jaxnor.recommend.stylist import matching
 
-SHORTLIST = 128  # Items of each kind.
-BEAM = 8  # The fewest looks that grow side by side, for each template.
-_REPEAT = 1e4  # Taken off an item's fit each time that another look has its product.
+# These are in standard deviations of a fit.
+HELPS_FROM = 0.6  # The merit, without its whim, for which an optional piece is added,
+EXTRA = 0.25  # and what each such piece adds to a look.
+ONE_COLOUR = 1.5  # Taken off a piece that leaves a look in one colour from head to foot.
+REPEATS = {"product": 4.0, "type": 0.5, "family": 0.5}  # Taken off for each earlier use.
+SAME_TEMPLATE = 0.3
+TRIED = 1.0  # Taken off a product for each other draft of this template that has it.
+
+DRAFTS = 12  # About so many grow side by side.
+PATIENCE = 4  # Rounds with no new look, after which there is taken to be none.
+TRUST = (0.8, 2.5)  # A fit counts by how far it moves the model's logit, within these bounds.
+# A template's drafts in turn: how much they heed whims and repeats, and which quantile of each
+# later piece's price they keep back of a budget. The cautious ones serve when choice runs short.
+TEMPERS = ((1.0, 0.4), (1.0, 0.15), (0.2, 0.0))
+_FIRST = ("dress", "top", "bottom", "shoes", "outerwear")  # The rest follow as they are shown.
 
 
 class Assembled(NamedTuple):
-    """The numbers of the items that a look adds, and its score."""
+    """The numbers of the items that a look adds, its score, and the traits of all its pieces."""
 
     added: list[int]
     score: float
-
-
-class _Shortlist(NamedTuple):
-    kind: str
-    numbers: np.ndarray
-    first_row: int  # In the table of features.
-    fits: np.ndarray  # With the given items alone.
-    bonus: np.ndarray | float
+    traits: np.ndarray
 
 
 @dataclasses.dataclass
-class _Growing:
-    rows: list[int]
+class _Draft:
+    template: Template
+    boldness: float
+    reserve: float
     held: Held
-    is_whole: bool = True
+    to_spend: float
+    rows: list[int]  # Of the shortlists' features.
+    added: list[int] = dataclasses.field(default_factory=list)
+    needed: list[int] = dataclasses.field(default_factory=list)  # Those of them that it needs,
+    merits: float = 0.0  # and their sum,
+    goodness: float = 0.0  # also without whims and repeats.
+    extras: float = 0.0
+    lacking: str | None = None
+
+    def merit(self) -> float:
+        return self.merits / max(len(self.needed), 1) + self.extras
 
 
-def assemble(search: Search, templates: Templates, asked: Query) -> list[Assembled]:
-    """Up to `k` different looks, the best first. If nothing can be added, the one look given.
+class Assembly:
+    """Iterating gives different looks, the best first. `lacking` counts the kinds that failed."""
 
-    The query's kind is not read.
-    """
-    given = asked.given
-    kinds = [piece.kind for piece in given]
-    if len(given) > 1:
-        order_for(search.run.model, kinds)
-    available = [x for x in search.index.kinds.names if _has_any(search, asked._replace(kind=x))]
-    plans = [plan[: MOST_ITEMS - len(given)] for plan in templates.plans(kinds, available)]
-    numbers = [-1] * len(given)  # By row of the table, as are the kinds.
-    lists = {}
-    for kind in sorted({kind for plan in plans for kind in plan}):
-        lists[kind] = _shortlist(search, asked._replace(kind=kind), len(numbers))
-        numbers += lists[kind].numbers.tolist()
-        kinds += [kind] * len(lists[kind].numbers)
-    table = stacked([features_of(given), *(search.index.items(x.numbers) for x in lists.values())])
-    held = search.rules.held(given)
-    looks = []
-    for plan in plans:
-        growing = [_Growing(list(range(len(given))), held) for _ in range(max(BEAM, asked.k))]
-        for turn, kind in enumerate(plan):
-            _extend(search, table, growing, lists[kind], is_first=not turn)
-        looks += growing
-    grown = [look for look in looks if len(look.rows) > len(given)]
-    whole = [look for look in grown if look.is_whole] or grown
-    outfits = list(dict.fromkeys(tuple(sorted(look.rows)) for look in whole))
-    if not outfits and len(given) > 1:
-        outfits = [tuple(range(len(given)))]
-    arrange = search.run.model.arranged
-    in_order = ([rows[at] for at in arrange([kinds[row] for row in rows])] for rows in outfits)
-    scores = search.run.scorer.score(table, packed(in_order)).tolist()
-    added = [[numbers[row] for row in rows[len(given) :]] for rows in outfits]
-    return _different(search, list(map(Assembled, added, scores)), asked.k)
+    def __init__(
+        self, search: Search, asked: Query, templates: Sequence[Template], budget: float | None
+    ) -> None:
+        self._search = search
+        self._given = asked.given
+        self._templates = templates
+        places = collections.Counter[str]()
+        for template in templates:
+            places |= collections.Counter(template.needed + template.optional)
+        # A step is a kind, and which of that kind's places it fills.
+        self._steps = [(x, n) for x in sorted(places, key=_growth) for n in range(places[x])]
+        self._lists = Shortlists(search, asked, places, budget)
+        self._repeats = {x: np.zeros(len(its.numbers)) for x, its in self._lists.of.items()}
+        self._shown = collections.Counter[Template]()
+        # For all but the last of an earlier look's needed pieces: the last.
+        self._endings = collections.defaultdict[frozenset[int], list[int]](list)
+        self.lacking = collections.Counter[str]()
+
+    def __iter__(self) -> Iterator[Assembled]:
+        """After the first, a look is offered only if it is not poor."""
+        seen: set[frozenset[int]] = set()
+        waited = 0
+        while waited < PATIENCE:
+            drafts = self._drafts()
+            whole = [x for x in drafts if not x.lacking and len(x.rows) > 1]
+            whole = [x for x in whole if x.added] or whole
+            new = [x for x in whole if frozenset(x.added) not in seen]
+            scored = list(zip(new, self._scores(new), strict=True))
+            good = [
+                (x, s) for x, s in scored if x.goodness >= 0 and not self._search.run.is_poor(s)
+            ]
+            if offered := good or (scored if not seen else []):
+                best, score = max(offered, key=lambda each: self._standing(each[0]))
+                seen.add(frozenset(best.added))
+                waited = 0
+                self._note(best)
+                yield Assembled(best.added, score, self._lists.traits[best.rows])
+            else:
+                waited += 1
+                for draft in new:
+                    self._note(draft)
+
+    def _standing(self, draft: _Draft) -> float:
+        return draft.merit() - SAME_TEMPLATE * self._shown[draft.template]
+
+    def _note(self, draft: _Draft) -> None:
+        """So that later looks differ from it in their products, types and colours."""
+        self._shown[draft.template] += 1
+        products = self._search.rules.products
+        if draft.needed and not draft.lacking:
+            self._endings[frozenset(draft.needed[:-1])].append(draft.needed[-1])
+        for number, row in zip(draft.added, draft.rows[len(self._given) :], strict=True):
+            listed = self._lists.of[self._search.index.kinds[number]]
+            repeats = self._repeats[listed.kind]
+            repeats += REPEATS["product"] * (products[listed.numbers] == products[number])
+            for trait in ("type", "family"):
+                repeats += REPEATS[trait] * (listed.traits[trait] == self._lists.traits[row][trait])
+
+    def _scores(self, drafts: Sequence[_Draft]) -> list[float]:
+        run = self._search.run
+        outfits = []
+        for draft in drafts:
+            kinds = [x.kind for x in self._given] + [
+                self._search.index.kinds[n] for n in draft.added
+            ]
+            outfits.append([draft.rows[at] for at in run.model.arranged(kinds)])
+        return run.scorer.score(self._lists.features, packed(outfits)).tolist()
+
+    def _drafts(self) -> list[_Draft]:
+        held = self._search.rules.held(self._given)
+        drafts = [
+            _Draft(x, *TEMPERS[n % 3], held, self._lists.to_spend, list(range(len(self._given))))
+            for x in self._templates
+            for n in range(max(len(TEMPERS), DRAFTS // len(self._templates)))
+        ]
+        for kind, place in self._steps:
+            growing = [
+                x
+                for x in drafts
+                if (x.template.needed + x.template.optional).count(kind) > place
+                and not x.lacking
+                and len(x.rows) < MOST_ITEMS
+            ]
+            if growing:
+                self._extend(growing, self._lists.of[kind], place)
+        self.lacking.update(x.lacking for x in drafts if x.lacking)
+        return drafts
+
+    def _extend(self, drafts: Sequence[_Draft], listed: Shortlist, place: int) -> None:
+        """Gives each draft an item of the shortlist, or notes that it lacks a needed one."""
+        rules = self._search.rules
+        products = rules.products[listed.numbers]
+        tried = collections.defaultdict[Template, np.ndarray](lambda: np.zeros(len(products)))
+        for draft, goodness in zip(drafts, self._goodness(drafts, listed), strict=True):
+            is_needed = draft.template.needed.count(listed.kind) > place
+            allowed = np.isfinite(goodness) & rules.may_join(draft.held, listed.numbers)
+            allowed &= listed.prices <= draft.to_spend - self._reserved(draft, listed.kind, place)
+            if is_needed and len(draft.needed) + 1 == len(draft.template.needed):
+                allowed &= ~np.isin(listed.numbers, self._endings[frozenset(draft.needed)])
+            if not is_needed and len(draft.rows) > 1:
+                allowed &= goodness - self._repeats[listed.kind] / 4 >= HELPS_FROM
+            if not allowed.any():
+                draft.lacking = listed.kind if is_needed else None
+                continue
+            merits = goodness + listed.whim - self._repeats[listed.kind]
+            appeal = goodness + draft.boldness * (merits - goodness - tried[draft.template])
+            at = int(np.where(allowed, appeal, -np.inf).argmax())
+            tried[draft.template] += TRIED * (products == products[at])
+            draft.rows.append(self._lists.first_rows[listed.kind] + at)
+            draft.added.append(int(listed.numbers[at]))
+            draft.held = rules.joined(draft.held, listed.numbers[at])
+            draft.to_spend -= listed.prices[at]
+            if is_needed:
+                draft.needed.append(draft.added[-1])
+                draft.merits += merits[at]
+                draft.goodness += goodness[at]
+            else:
+                draft.extras += EXTRA * np.tanh(merits[at] / 2)
+
+    def _goodness(self, drafts: Sequence[_Draft], listed: Shortlist) -> np.ndarray:
+        """Of each item for each draft: its fit and its harmony, or -inf where it clashes."""
+        if not len(listed.numbers):
+            return np.zeros((len(drafts), 0))
+        outfits = packed(draft.rows for draft in drafts)
+        numbers = np.concatenate([listed.numbers, listed.sample])
+        fits = self._search.ranker(listed.kind).fits(self._lists.features, outfits, numbers)
+        fits, usual = np.hsplit(fits, [len(listed.numbers)])
+        spread = usual.std(axis=1, keepdims=True) + 1e-6
+        fits = self._trust(spread) * (fits - usual.mean(axis=1, keepdims=True)) / spread
+        rows, places = np.unique(outfits, return_inverse=True)
+        worn = self._lists.traits[rows][:, None]
+        present = (outfits != NONE)[..., None]
+        harmony = matching.harmony(worn, listed.traits)[places].mean(axis=1, where=present)
+        is_same = (worn["family"] == listed.traits["family"]) & (worn["family"] > 0)
+        harmony -= ONE_COLOUR * is_same[places].all(axis=1, where=present)
+        may_join = matching.may_join(worn, listed.traits)[places].all(axis=1, where=present)
+        return np.where(may_join, fits + harmony + listed.bonus, -np.inf)
+
+    def _trust(self, spread: np.ndarray) -> np.ndarray | float:
+        run = self._search.run
+        if run.calibration is None:
+            return 1.0
+        logits = run.model.score_of_fit(spread) - run.model.score_of_fit(0)
+        return np.clip(run.calibration.slope * logits, *TRUST)
+
+    def _reserved(self, draft: _Draft, kind: str, place: int) -> float:
+        """What a draft keeps back of its budget, for the needed pieces after this one."""
+        if np.isinf(draft.to_spend):
+            return 0.0
+        later = self._steps[self._steps.index((kind, place)) + 1 :]
+        lists = [self._lists.of[x] for x, n in later if draft.template.needed.count(x) > n]
+        return sum(float(np.quantile(x.prices, draft.reserve)) for x in lists if len(x.prices))
 
 
-def _has_any(search: Search, query: Query) -> bool:
-    allowed = search.allowed(query)
-    return allowed is None or bool(allowed.any())
-
-
-def _shortlist(search: Search, query: Query, first_row: int) -> _Shortlist:
-    numbers, fits = search.shortlist(query._replace(k=max(SHORTLIST, 2 * query.k), prior=Prior()))
-    # The words have chosen the order; the bonus keeps them counting as the look grows.
-    bonus = query.words.bonus(search.index, numbers, fits) if query.words and len(fits) else 0.0
-    return _Shortlist(query.kind, numbers, first_row, fits, bonus)
-
-
-def _extend(
-    search: Search, table: Items, looks: Sequence[_Growing], listed: _Shortlist, *, is_first: bool
-) -> None:
-    """Gives each look an item of the shortlist, unless the rules leave it none."""
-    if is_first:
-        fits = np.tile(listed.fits, (len(looks), 1))
-    else:
-        ranker = search.ranker(listed.kind)
-        queries = ranker.queries(table, packed(look.rows for look in looks))
-        fits = queries @ ranker.vectors(listed.numbers).T
-    products = search.rules.products[listed.numbers]
-    taken = np.zeros(len(products))
-    for look, fit in zip(looks, fits + listed.bonus, strict=True):
-        if not len(allowed := np.flatnonzero(search.rules.may_join(look.held, listed.numbers))):
-            look.is_whole = False
-            continue
-        at = int(allowed[(fit - _REPEAT * taken)[allowed].argmax()])
-        look.rows.append(listed.first_row + at)
-        look.held = search.rules.joined(look.held, listed.numbers[at])
-        taken += products == products[at]
-
-
-def _different(search: Search, looks: list[Assembled], k: int) -> list[Assembled]:
-    """Again and again, the best of the looks that repeat the least of those already chosen.
-
-    The templates take turns, or the one that scores highest would fill the list.
-    """
-    waiting = {at: set(search.rules.products[x.added].tolist()) for at, x in enumerate(looks)}
-    kinds = [tuple(sorted(search.index.kinds[n] for n in look.added)) for look in looks]
-    chosen: list[Assembled] = []
-    used: set[int] = set()
-    shown = collections.Counter[tuple[str, ...]]()
-
-    def order(at: int) -> tuple[float, int, float]:
-        repeats = len(used & waiting[at]) / max(len(waiting[at]), 1)
-        return repeats, shown[kinds[at]], -looks[at].score
-
-    while waiting and len(chosen) < k:
-        best = min(waiting, key=order)
-        chosen.append(looks[best])
-        used |= waiting.pop(best)
-        shown[kinds[best]] += 1
-    return sorted(chosen, key=lambda look: -look.score)
+def _growth(kind: str) -> tuple[int, tuple[int, str]]:
+    return _FIRST.index(kind) if kind in _FIRST else len(_FIRST), shown_order(kind)

@@ -81,13 +81,9 @@ class Aspects:
         chosen = (alike if len(alike) >= STAND_INS else np.arange(len(self._groups)))[:STAND_INS]
         return take(self._items, chosen)
 
-    def labels(self, piece: Piece) -> dict[str, str]:
-        """By aspect; "" where it is unknown."""
-        return self._labels([piece.attributes], piece.features)[0]
-
-    def variants(self, piece: Piece, labels: Mapping[str, str]) -> dict[str, Variants]:
+    def variants(self, piece: Piece) -> dict[str, Variants]:
         """By aspect, for those that vary within the kind. Style has one: none of its own."""
-        own = self._row(labels)
+        own = self._row(self._labels([piece.attributes], piece.features)[0])
         found = {}
         for aspect in LABELLED:
             columns = np.array([its == aspect for its, _ in self._values], bool)

@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnor.data_pipeline.prepare.questions import NONE, parts_of
-from jaxnor.evaluation.holdout import Holdout
+from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.model.interface import stacked
-from jaxnor.model.set_model import SIZES
 from jaxnor.pretrained.text import unit
 from jaxnor.recommend.answers import Contribution, Precedent, Rating, Reasons, Replacement, worn
-from jaxnor.recommend.items.lookup import Lookup
 from jaxnor.recommend.items.pieces import Piece, arranged, features_of, piece_of
 from jaxnor.recommend.looks.swaps import LEAST_GAIN
 from jaxnor.recommend.reasons import sentences
@@ -21,11 +18,10 @@ from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.search.ranker import Query, appearance
 from jaxnor.recommend.search.retrieval import best
 from jaxnor.recommend.search.search import Search
-from jaxnor.storage import damage
+from jaxnor.recommend.stylist.matching import BUSY_FROM
 
 PRECEDENTS = 3
-WORST_REAL = 0.1  # An outfit has a fault if it scores below all but this share of real ones.
-COMPARED = 512  # The most real outfits that this is measured on.
+SEASONS_APART = 3.6  # In warmth. Looks are built to a stricter limit; this one is a fault.
 # Two patterns clash if one of them costs this share of the outfit's mean contribution.
 CLASH_FROM = 0.03
 # Style is what the labels leave unexplained, an item's quirks included, so it is named only when
@@ -39,7 +35,6 @@ class _Probed(NamedTuple):
     contribution: float
     worth: dict[str, float]  # What its own value adds, over the catalogue's other ones.
     gain: dict[str, float]  # What the better of those would add, by how common each is.
-    is_patterned: bool
 
 
 class Explainer:
@@ -47,7 +42,6 @@ class Explainer:
 
     def __init__(self, run: LoadedRun) -> None:
         self._run = run
-        self._least_usual = functools.cache(self._usual_scores_start_at)
         self.aspects = functools.cache(lambda kind: Aspects(run.items, kind, run.trained.features))
 
     def __call__(
@@ -62,13 +56,17 @@ class Explainer:
         outfit = arranged(run.model, pieces)
         rating = run.rating(run.score(outfit))
         probed = [self._probe(outfit, slot, rating.score) for slot in range(len(outfit))]
-        weakest = int(np.argmin([each.contribution for each in probed]))
-        effect, aspect, slot = _deciding(probed, weakest, self._has_fault(rating, probed))
-        better, replacement = _replacement(search, outfit, weakest, rating.score, keep, mask)
-        is_praised = run.record["data"]["comments"] == "catalogue" and not run.is_poor(rating.score)
+        traits = run.traits.of_pieces(outfit)
+        # A photo of a kind that the run lacks has nothing to be compared with.
+        compared = [slot for slot, piece in enumerate(outfit) if piece.kind in run.kinds]
+        weakest = min(compared or [0], key=lambda slot: probed[slot].contribution)
         finding = sentences.Finding(
-            outfit, rating.probability, effect, aspect, slot, weakest, better
+            outfit, traits, rating.probability, *_deciding(probed, traits, weakest, rating)
         )
+        better, replacement = _replacement(search, outfit, weakest, rating.score, keep, mask)
+        if better and finding.slot == weakest:
+            finding = finding._replace(better=run.traits.of_pieces([better])[0])
+        is_praised = run.record["data"]["comments"] == "catalogue" and not run.is_poor(rating.score)
         return Reasons(
             **vars(rating),
             verdict=sentences.verdict(rating.probability),
@@ -78,17 +76,18 @@ class Explainer:
             ],
             weakest=outfit[weakest].id,
             replacement=replacement,
-            aspect=aspect,
-            effect=effect,
+            aspect=STYLE if finding.aspect == "season" else finding.aspect,
+            effect=finding.effect,
             precedents=self._precedents(outfit),
             sentence=sentences.write(finding),
             comment=run.comment(outfit, rating.score) if is_praised else None,
         )
 
     def _probe(self, outfit: Sequence[Piece], slot: int, score: float) -> _Probed:
+        if outfit[slot].kind not in self._run.kinds:
+            return _Probed(0.0, {STYLE: 0.0}, {STYLE: 0.0})
         aspects = self.aspects(outfit[slot].kind)
-        labels = aspects.labels(outfit[slot])
-        variants = aspects.variants(outfit[slot], labels)
+        variants = aspects.variants(outfit[slot])
         parts = [aspects.stand_ins(outfit[slot]), *(each.features for each in variants.values())]
         ends = np.cumsum([len(part.vector) for part in parts])
         changed = np.tile(np.arange(len(outfit)), (ends[-1], 1))
@@ -100,32 +99,7 @@ class Explainer:
             -float(random.mean()),
             {aspect: -float(x @ variants[aspect].shares) for aspect, x in by_aspect.items()},
             {aspect: float(x.clip(0) @ variants[aspect].shares) for aspect, x in by_aspect.items()},
-            labels["pattern"] not in ("", *sentences.PLAIN),
         )
-
-    def _has_fault(self, rating: Rating, probed: Sequence[_Probed]) -> bool:
-        if rating.probability is None:
-            return sum(each.contribution for each in probed) < 0
-        is_low = rating.score < self._least_usual(min(len(probed), SIZES[-1]))
-        return is_low or rating.probability < sentences.PRAISED_FROM
-
-    def _usual_scores_start_at(self, size: int) -> float:
-        """Among the validation outfits, cut to a size, if the run stored any."""
-        if self._real is None:
-            return -np.inf
-        rng = np.random.default_rng(0)
-        outfits = parts_of(self._real, size, rng, or_longer=size == SIZES[-1])[:COMPARED]
-        if len(outfits) < 1 / WORST_REAL:
-            return -np.inf
-        [(items, rows)] = Lookup(self._run.reader, [self._run.items]).chunks(outfits)
-        return float(np.quantile(self._run.scorer.score(items, rows), WORST_REAL))
-
-    @functools.cached_property
-    def _real(self) -> np.ndarray | None:
-        folder = self._run.trained.folder
-        with damage.explained(folder):
-            questions = Holdout.load(folder / "valid.json").questions
-        return questions.real if questions else None
 
     @functools.cached_property
     def _appearances(self) -> tuple[np.ndarray, np.ndarray]:
@@ -148,7 +122,7 @@ class Explainer:
         items = self._run.items
         vectors, means = self._appearances
         likeness = np.zeros(len(outfits))
-        for piece in outfit:
+        for piece in (x for x in outfit if x.kind in items.kinds.names):
             kind = items.kinds.names.index(piece.kind)
             vector = unit(appearance(piece.features)[0] - means[kind])
             cosines = vectors @ vector * (items.kinds.numbers[: len(vectors)] == kind)
@@ -160,22 +134,32 @@ class Explainer:
         return found
 
 
-def _deciding(probed: Sequence[_Probed], weakest: int, has_fault: bool) -> tuple[str, str, int]:
-    """Whether an aspect carries the outfit or spoils it, which aspect, and in which piece most."""
-    if has_fault:
-        piece = probed[weakest]  # Being plain is no fault, even where a pattern would score higher.
-        gains = {x: gain for x, gain in piece.gain.items() if x != "pattern" or piece.is_patterned}
-        return "spoils", _strongest(gains), weakest
-    patterns = {n: x.worth.get("pattern", 0.0) for n, x in enumerate(probed) if x.is_patterned}
-    usual = np.mean([each.contribution for each in probed])
-    if len(patterns) > 1 and min(patterns.values()) < -CLASH_FROM * abs(usual):
-        return "spoils", "pattern", min(patterns, key=patterns.__getitem__)
-    aspects = dict.fromkeys(aspect for each in probed for aspect in each.worth)
-    worth = {
-        aspect: np.array([each.worth.get(aspect, 0.0) for each in probed]) for aspect in aspects
-    }
-    aspect = _strongest({aspect: its.sum() for aspect, its in worth.items()})
-    return "carries", aspect, int(worth[aspect].argmax())
+def _deciding(
+    probed: Sequence[_Probed], traits: np.ndarray, weakest: int, rating: Rating
+) -> tuple[str, str, int, int | None]:
+    """Whether an aspect carries the outfit or spoils it, which, in what piece, and against what.
+
+    Pattern is named only of a piece that has one: being plain is neither a fault nor a merit.
+    """
+    contributions = np.array([each.contribution for each in probed])
+    is_patterned = traits["busy"] >= BUSY_FROM
+    if np.ptp(traits["warmth"]) >= SEASONS_APART:
+        ends = int(traits["warmth"].argmin()), int(traits["warmth"].argmax())
+        odd, other = sorted(ends, key=contributions.__getitem__)
+        return "spoils", "season", odd, other
+
+    def visible(effects: dict[str, float], slot: int) -> dict[str, float]:
+        return {x: value for x, value in effects.items() if x != "pattern" or is_patterned[slot]}
+
+    chance = rating.probability
+    if contributions.sum() < 0 if chance is None else chance < sentences.POOR_BELOW:
+        return "spoils", _strongest(visible(probed[weakest].gain, weakest)), weakest, None
+    worth = [visible(each.worth, slot) for slot, each in enumerate(probed)]
+    patterns = {slot: its["pattern"] for slot, its in enumerate(worth) if "pattern" in its}
+    if len(patterns) > 1 and min(patterns.values()) < -CLASH_FROM * abs(contributions.mean()):
+        return "spoils", "pattern", min(patterns, key=patterns.__getitem__), None
+    aspect = _strongest({x: sum(its.get(x, 0.0) for its in worth) for each in worth for x in each})
+    return "carries", aspect, int(np.argmax([its.get(aspect, -np.inf) for its in worth])), None
 
 
 def _strongest(effects: dict[str, float]) -> str:

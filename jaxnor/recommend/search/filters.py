@@ -43,6 +43,20 @@ def matching(index: Index, where: Where) -> np.ndarray:
     return mask
 
 
+def prices(index: Index) -> np.ndarray:
+    """Each item's, or NaN."""
+    if "price" not in index.attribute_names:
+        raise InputError("a budget needs the attribute price, which no item has")
+    cells, places = index.coded("price")
+    return _Cells("price", cells).numbers()[places]
+
+
+def price_of(attributes: Mapping[str, str]) -> float:
+    """A given item's. One without a price, such as a photo, costs nothing."""
+    cells = pa.array([attributes.get("price", "")])
+    return float(np.nan_to_num(_Cells("price", cells).numbers()[0]))
+
+
 def _by_attribute(where: Where) -> dict[str, Sequence[Any]]:
     if isinstance(where, Mapping):
         return {name: [x] if isinstance(x, str | int | float) else x for name, x in where.items()}
@@ -71,7 +85,7 @@ class _Cells(NamedTuple):
             sign = next(filter(text.startswith, signs), "")
             value = text.removeprefix(sign).strip()
             if sign in _COMPARISONS:
-                passes &= _COMPARISONS[sign](self._numbers(), self._number(value))
+                passes &= _COMPARISONS[sign](self.numbers(), self._number(value))
             elif sign:
                 excluded.append(value)
             elif ends := not is_cell and re.fullmatch(rf"({_NUMBER}) *\.\. *(.*)", text):
@@ -91,7 +105,7 @@ class _Cells(NamedTuple):
         if self.name in NUMERIC:
             others = itertools.compress(values, ~np.asarray(pc.is_in(pa.array(values), self.cells)))
             numbers = [self._number(value) for value in others if value and "|" not in value]
-            return found | np.isin(self._numbers(), numbers) if numbers else found
+            return found | np.isin(self.numbers(), numbers) if numbers else found
         lists = pc.split_pattern(self.cells, "|")
         listed = pc.is_in(pc.utf8_trim_whitespace(lists.flatten()), pa.array(values, pa.string()))
         found[np.asarray(pc.list_parent_indices(lists))[np.asarray(listed)]] = True
@@ -100,10 +114,10 @@ class _Cells(NamedTuple):
     def _between(self, low: float, high: float) -> np.ndarray:
         if low > high:
             raise InputError(f"the range of {self.name} goes from {low:g} down to {high:g}")
-        numbers = self._numbers()
+        numbers = self.numbers()
         return (low <= numbers) & (numbers <= high)
 
-    def _numbers(self) -> np.ndarray:
+    def numbers(self) -> np.ndarray:
         """NaN for a blank cell, which so passes no comparison."""
         is_number = pc.match_substring_regex(self.cells, f"^{_NUMBER}$")
         other = self.cells.filter(pc.and_not(pc.not_equal(self.cells, ""), is_number))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxnor.model.interface import Items, Prior
+from jaxnor.model.interface import Items, Prior, take
 from jaxnor.pretrained.text import unit
 from jaxnor.recommend.items.pieces import Piece, features_of
 from jaxnor.recommend.run import LoadedRun
@@ -95,6 +95,17 @@ class Ranker:
         parts = map(self._index.items, _cut(numbers))
         scores = [self._run.scorer.with_each(outfit, part, self._kind) for part in parts]
         return np.concatenate([np.zeros(0, np.float32), *scores])
+
+    def fits(self, items: Items, outfits: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """For each outfit of rows of `items`, how well each of a few of its items would follow."""
+        distinct, places = np.unique(outfits, axis=0, return_inverse=True)
+        if self._run.model.exact_query:
+            return (self.queries(items, distinct) @ self.vectors(numbers).T)[places]
+        candidates = self._index.items(numbers)
+        given = (take(items, rows[rows >= 0]) for rows in distinct)
+        return np.stack([self._run.scorer.with_each(x, candidates, self._kind) for x in given])[
+            places
+        ]
 
     def top(self, queries: Sequence[Query], counts: Sequence[int], masks: Masks) -> list[Ranked]:
         """For each query, the best of the items that its mask allows."""

@@ -12,6 +12,7 @@ from jaxnor.recommend.search.ranker import RERANKED, Query, Ranked, Ranker
 from jaxnor.recommend.search.retrieval import best
 from jaxnor.recommend.search.rules import Rules
 from jaxnor.recommend.search.words import CONSIDERED, tilted_order
+from jaxnor.recommend.stylist.traits import IndexTraits
 from jaxnor.runtime.products import NONE
 from jaxnor.storage.index import Index
 
@@ -25,6 +26,7 @@ class Search:
         self.run = run
         self.index = index
         self.rules = Rules(run.config.rules, index)
+        self.traits = IndexTraits(run.traits, index)
         self.ranker = functools.cache(lambda kind: Ranker(run, index, kind, rerank))
 
     def mask(self, where: filters.Where | None) -> np.ndarray | None:

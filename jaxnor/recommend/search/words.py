@@ -11,6 +11,7 @@ from jaxnor.storage.index import Index
 
 CONSIDERED = 1000  # The most items that the words choose among: those that match best.
 TILT = 4.0  # The words count this many times as much as the match, in standard deviations.
+TILT_OF_LOOKS = 2.0  # Less, as a shortlist has been chosen by the words already.
 MOST_CHARACTERS = 1000
 AT_ONCE = 8192
 
@@ -43,9 +44,9 @@ class TextQuery(NamedTuple):
         summaries = (self.features.raw(index.items(part))["summary"] for part in parts)
         return np.concatenate([unit(part) @ self.vector for part in summaries])
 
-    def bonus(self, index: Index, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """What the words add to these items' scores."""
-        return TILT * scores.std() * _standard(self.cosines(index, numbers))
+    def bonus(self, index: Index, numbers: np.ndarray) -> np.ndarray:
+        """What the words add to these items, in standard deviations of their fit."""
+        return TILT_OF_LOOKS * _standard(self.cosines(index, numbers))
 
 
 def tilted_order(cosines: np.ndarray, scores: np.ndarray, k: int) -> np.ndarray:

@@ -156,10 +156,11 @@ class PartnerSearch:
 
 
 def _partner_kinds(templates: Templates, kind: str, available: tuple[str, ...]) -> list[str]:
-    """Those that an item's list has. The kinds that every plan has come first."""
-    plans = templates.plans([kind], available)
-    kinds = set().union(*plans)
-    return sorted(kinds, key=lambda x: (-sum(x in plan for plan in plans), shown_order(x)))
+    """Those that an item's list has. The kinds that its looks need come first."""
+    around = templates.around([kind], available)
+    needed = {x for template in around for x in template.needed if x in available}
+    optional = {x for template in around for x in template.optional}
+    return sorted(needed | optional, key=lambda x: (x not in needed, shown_order(x)))
 
 
 def _taken(rows: np.ndarray, places: np.ndarray, otherwise: float) -> np.ndarray:

@@ -11,6 +11,7 @@ const TEXTS = [
   "view", // "edit", or none for the outfit builder.
   "q", "kind", // What is sought in the catalogue,
   "more", // and how many times more of a list was asked for.
+  "draw", // The pages of looks that were passed over by redrawing.
   "photo", "as", // The key of the user's photo, and the kind that they say it shows, or "worn".
   "text", // Words that tilt the looks.
   "swap", // The piece that alternatives are shown for.

@@ -51,6 +51,8 @@ export async function send(path, body) {
   let response;
   try {
     response = await fetch(`api/${path}`, options);
+    const lacking = response.headers.get("Lacking-Kind");
+    if (lacking) return Object.assign([], { lacking: decodeURIComponent(lacking) });
     if (response.ok) return await (response.headers.get("Content-Type")?.startsWith("image/") ? response.blob() : response.json());
   } catch (error) {
     throw new Refusal(error.name === "TimeoutError" ? "the server took too long" : "the server cannot be reached");

@@ -11,7 +11,7 @@ export const whereOf = (state) => state.where.flatMap((x) => (x.startsWith("gend
 
 export const isFiltered = (state) => state.where.length > 0 || Boolean(state.text);
 
-export const clearButton = () => h("button.link", { onclick: () => go({ where: [], text: "", more: "" }) }, "Clear filters");
+export const clearButton = () => h("button.link", { onclick: () => go({ where: [], text: "", more: "", draw: "" }) }, "Clear filters");
 
 // Only values of the kinds that can still be added are offered, and no gender once a piece has one.
 export function filterBar(state, kept) {
@@ -23,7 +23,7 @@ export function filterBar(state, kept) {
   return h(
     "section.refine",
     { "aria-label": "Refine the looks" },
-    run.reads_words && textForm(box, (text) => go({ text, more: "" })),
+    run.reads_words && textForm(box, (text) => go({ text, more: "", draw: "" })),
     h("div.menus", run.prices && priceBox(state), filters.map((filter) => attributeMenu(state, filter, kinds))),
     isFiltered(state) && clearButton(),
   );
@@ -32,7 +32,7 @@ export function filterBar(state, kept) {
 // The value of the condition that starts in this way, and a function that changes it.
 function condition(state, start) {
   const others = state.where.filter((x) => !x.startsWith(start));
-  const change = (value) => go({ where: value ? [...others, start + value] : others, more: "" });
+  const change = (value) => go({ where: value ? [...others, start + value] : others, more: "", draw: "" });
   return [state.where.find((x) => x.startsWith(start))?.slice(start.length) ?? "", change];
 }
 

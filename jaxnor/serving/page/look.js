@@ -5,12 +5,14 @@ import { about, ask, send, tab } from "./client.js";
 import { h, instead } from "./dom.js";
 import { clearButton, isFiltered, whereOf } from "./filters.js";
 import { capital, caption, idsOf, itemsOf, linkOf, nameOf, picture, tile, totalOf } from "./items.js";
+import { nextDraw } from "./looks.js";
 import { act } from "./notices.js";
 import { awaiting, empty, heading, matchBadge, optional, points, skeleton } from "./parts.js";
 import { detectedKind, photoItems, photoPieces, photoWarning } from "./photos.js";
 import { attentionPanel, gain, precedentsPanel, reasonsOf, reasonsPanel, verdict } from "./reasons.js";
 
 const CLOSED = { look: [], swap: "", word: "" };
+const UNDRAWN = { more: "", draw: "-1" }; // With other pieces kept, no look has been shown yet.
 const OFFERED = 8; // Alternatives for one piece.
 
 export function lookView(state) {
@@ -28,10 +30,10 @@ export function lookView(state) {
   };
   const anyKept = Boolean(state.photo) || kept.length > 0;
   const rest = anyKept
-    ? h("a.button.main", linkTo({ ...CLOSED, more: "" }), "Redraw the rest")
+    ? h("a.button.main", linkTo({ ...CLOSED, more: "", draw: nextDraw(state) }), "Redraw the rest")
     : h("span.quiet", "Keep a piece to redraw the rest.");
   const total = totalOf(pieces);
-  const weakest = pieces.length > 2 && reasons?.weakest;
+  const weakest = reasons?.effect === "spoils" && pieces.length > 2 && reasons.weakest;
   const board = h(
     "section.board",
     { "aria-label": "The pieces" },
@@ -60,7 +62,8 @@ function piece(item, kept, isWeakest) {
   const isKept = Boolean(item.photo) || kept.includes(item.id);
   const button = (label, properties, changes) =>
     h("button.button.small", { ...properties, "aria-label": `${label} ${name}`, onclick: () => adjust(changes) }, label);
-  const keep = button("Keep", { "aria-pressed": isKept }, { keep: isKept ? kept.filter((id) => id !== item.id) : [...kept, item.id] });
+  const keeping = isKept ? kept.filter((id) => id !== item.id) : [...kept, item.id];
+  const keep = button("Keep", { "aria-pressed": isKept }, { ...UNDRAWN, keep: keeping });
   const swap = button("Swap", { "aria-haspopup": "dialog" }, { swap: item.id });
   return h(
     "li.piece",

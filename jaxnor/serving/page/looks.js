@@ -10,6 +10,10 @@ import { WORN, detectedKind, photoItems, photoPieces, photoWarning } from "./pho
 
 const PAGE = 8;
 const MOST_PAGES = 4;
+const MOST_DRAWS = 20;
+
+// The first page of looks that has not been shown.
+export const nextDraw = ({ draw, more }) => ((parseInt(draw) || 0) + (parseInt(more) || 0) + 1) % MOST_DRAWS;
 
 export function looksView(state) {
   const kept = [...photoPieces(state), ...itemsOf(state.keep)];
@@ -31,7 +35,7 @@ function kindQuestion() {
 
 function keptPiece(state, item, kept) {
   const isFirstPhoto = item.photo && item === kept[0];
-  const without = item.photo ? { photo: "", as: "" } : { keep: idsOf(kept.filter((other) => other !== item)) };
+  const without = item.photo ? { photo: "", as: "", draw: "" } : { draw: "", keep: idsOf(kept.filter((other) => other !== item)) };
   const mayGo = item.photo ? isFirstPhoto && state.keep.length > 0 : kept.length > 1; // A photo's garments go together.
   const label = isFirstPhoto ? kindMenu(state) : h("span.caption", h("span.name", nameOf(item)), h("span.quiet", priceOf(item)));
   const close = h("a.close", { ...linkTo(without), "aria-label": `Let go of ${nameOf(item)}` }, "×");
@@ -42,52 +46,58 @@ function kindMenu(state) {
   const run = about();
   const seen = !state.as && run.detects_kinds && optional(() => detectedKind(completed(state, 0)[0]));
   const unsaid = seen ? `${capital(seen)} (detected)` : run.detects_kinds ? "Detect it" : "Choose";
-  const choices = [["", unsaid], ...choicesOf(run.kinds), ...(run.edits ? [[WORN, "A person’s outfit"]] : [])];
+  const choices = [["", unsaid], ...choicesOf(run.photo_kinds), ...(run.edits ? [[WORN, "A person’s outfit"]] : [])];
   return menu("Your photo shows", state.as, choices, (as) => go({ as }));
 }
 
-const optionsOf = (state, page) => ({ k: PAGE * (page + 1), where: whereOf(state), text: state.text });
+const optionsOf = (state) => ({ where: whereOf(state), text: state.text });
 
-const completed = (state, page) => ask("complete", { items: [...photoItems(state), ...state.keep], ...optionsOf(state, page) });
+const drawn = (state, draw) => ask("complete", { items: [...photoItems(state), ...state.keep], k: PAGE, draw, ...optionsOf(state) });
 
-// If the model writes comments: those on each partner of the one kept piece.
-function comments(state, [piece, ...others], page) {
-  if (about().comment_source === "none" || others.length) return [];
-  return optional(() => ask("recommend", { [piece.kind]: piece.photo ?? piece.id, ...optionsOf(state, page) })) ?? [];
+// When the looks run out, a redraw starts again from the best.
+function completed(state, page) {
+  const first = Math.max(parseInt(state.draw) || 0, 0) % MOST_DRAWS;
+  return drawn(state, (drawn(state, first).length ? first : 0) + page);
 }
 
-// The looks up to a page, with their items as they are shown.
+// If the model writes comments: those on each partner of the one kept piece.
+function comments(state, [piece, ...others]) {
+  if (about().comment_source === "none" || others.length) return [];
+  return optional(() => ask("recommend", { [piece.kind]: piece.photo ?? piece.id, k: 100, ...optionsOf(state) })) ?? [];
+}
+
+// A page of looks, with their items as they are shown.
 function described(state, kept, page) {
   const found = completed(state, page);
   const photo = (id) => kept.find((item) => item.photo && item.id === id);
   itemsOf(found.flatMap((look) => idsOf(look.items)).filter((id) => !photo(id))); // In one request.
-  const said = comments(state, kept, page);
-  return found.map(({ items, probability }) => ({
+  const said = comments(state, kept);
+  return found.map(({ items, probability, sentence }) => ({
     items: items.map(({ id, kind }) => (photo(id) ? { ...photo(id), kind } : itemsOf([id])[0])),
     comment: said.find(({ id }) => idsOf(items).includes(id))?.comment,
+    sentence,
     probability,
   }));
 }
 
-// A longer answer may order its looks anew, so only those not yet shown are added.
 function looks(state, kept) {
   if (!described(state, kept, 0).length) {
-    return empty("No look fits", `Nothing that goes with this ${isFiltered(state) ? "passes your filters" : "is available"}.`);
+    const lacking = completed(state, 0).lacking ?? "piece";
+    return empty("No look fits", `It lacks a piece: ${lacking}. Nothing that suits it ${isFiltered(state) ? "passes your filters" : "is available"}.`);
   }
-  const isLast = (page) => completed(state, page).length < PAGE * (page + 1);
+  const isLast = (page) => completed(state, page).length < PAGE;
   const { entries, below } = paged(state, MOST_PAGES, (page) => described(state, kept, page), "More looks", isLast);
-  const found = [...new Map(entries.map((look) => [JSON.stringify(idsOf(look.items)), look])).values()];
-  return h("div", h("p.unseen", { role: "status" }, counted(found.length, "look")), h("ol.looks", found.map(lookCard)), below);
+  return h("div", h("p.unseen", { role: "status" }, counted(entries.length, "look")), h("ol.looks", entries.map(lookCard)), below);
 }
 
-function lookCard({ items, probability, comment }, at) {
+function lookCard({ items, probability, sentence, comment }, at) {
   const line = (name, price) => h("span.line", h("span", name), " ", h("span", price), " ");
   const total = totalOf(items);
   const content = [
     collage(items),
     h("span.title", h("span", `Look ${at + 1}`), " ", matchBadge(probability), " "),
     h("span.lines", items.map((item) => line(nameOf(item), priceOf(item)))),
-    comment && h("q", comment),
+    h("q", comment ?? sentence),
     total && h("span.total", line("Total", total)),
   ];
   const look = idsOf(items); // One of the photo's garments alone has nothing to open.

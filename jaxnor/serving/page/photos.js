@@ -58,7 +58,7 @@ export function photoItems(state) {
   if (!state.photo) return [];
   if (state.as !== WORN) return [{ picture: base64(state), kind: state.as || null }];
   const found = askWithPhoto("garments", state);
-  const known = found.filter(({ kind }) => about().kinds.includes(kind));
+  const known = found.filter(({ kind }) => about().photo_kinds.includes(kind));
   if (known.length) return known;
   throw new Refusal(`this shop has nothing to go with your ${found[0].kind}`, 422);
 }

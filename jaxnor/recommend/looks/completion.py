@@ -1,0 +1,84 @@
+"""The looks that answer one request or, if there are none, the piece that is lacking."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jaxnor.data_pipeline.catalogue.kinds import known_kind
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.recommend import answers
+from jaxnor.recommend.items.pieces import check_count, order_for
+from jaxnor.recommend.looks import templates as templating
+from jaxnor.recommend.looks.assembly import Assembly
+from jaxnor.recommend.looks.templates import SHOES, Template, Templates
+from jaxnor.recommend.reasons import captions
+from jaxnor.recommend.search.ranker import Query
+from jaxnor.recommend.search.search import Search
+
+MOST_LOOKS = 100
+MOST_DRAWN = 200  # Looks in a draw and all the draws before it.
+
+
+class Brief(NamedTuple):
+    """What a user may ask of whole looks. See `Recommender.complete`."""
+
+    kinds: str | Sequence[str] | None = None
+    budget: float | None = None
+    draw: int = 0
+
+
+def looks_for(search: Search, templates: Templates, asked: Query, brief: Brief) -> answers.Looks:
+    """Up to `k` of them. The query's kind is not read."""
+    _check(asked, brief)
+    if len(asked.given) > 1:
+        order_for(search.run.model, [piece.kind for piece in asked.given])
+    chosen = _templates(search, templates, asked, brief)
+    looks = _assembled(search, asked, chosen, brief)
+    if looks.lacking == SHOES and not brief.kinds:
+        is_narrowed = asked.mask is not None or brief.budget is not None
+        unfiltered = asked._replace(mask=None, k=1)
+        if not (is_narrowed and _assembled(search, unfiltered, chosen, Brief())):
+            # The shop has none that suit, so the looks do without.
+            looks = _assembled(search, asked, [x.without(SHOES) for x in chosen], brief)
+    return looks
+
+
+def _check(asked: Query, brief: Brief) -> None:
+    if asked.k > MOST_LOOKS:
+        raise InputError(f"k must be from 1 to {MOST_LOOKS} for whole looks, not {asked.k}")
+    if not 0 <= brief.draw < MOST_DRAWN // asked.k:
+        most = MOST_DRAWN // asked.k - 1
+        raise InputError(f"with k={asked.k}, the draw must be from 0 to {most}, not {brief.draw}")
+    if brief.budget is not None and not 0 < brief.budget < math.inf:
+        raise InputError(f"the budget must be a number above 0, not {brief.budget}")
+
+
+def _templates(search: Search, templates: Templates, asked: Query, brief: Brief) -> list[Template]:
+    given = [piece.kind for piece in asked.given]
+    if brief.kinds:
+        words = brief.kinds.split(",") if isinstance(brief.kinds, str) else brief.kinds
+        known = list(dict.fromkeys([*search.run.kinds, *given]))
+        template = templating.named([known_kind(x, known) for x in words if x.strip()], given)
+        check_count(len(given) + len(template.needed))
+        order_for(search.run.model, [*given, *template.needed])
+        return [template]
+    return templates.around(given, search.index.kinds.names)
+
+
+def _assembled(
+    search: Search, asked: Query, chosen: Sequence[Template], brief: Brief
+) -> answers.Looks:
+    index = search.index
+    assembly = Assembly(search, asked, chosen, brief.budget)
+    found = list(itertools.islice(assembly, (brief.draw + 1) * asked.k))
+    looks = answers.Looks()
+    for added, score, traits in found[brief.draw * asked.k :]:
+        names = [(piece.id, piece.kind) for piece in asked.given]
+        names += [(index.ids[number], index.kinds[number]) for number in added]
+        sentence = captions.write(traits, len(asked.given), [name for name, _ in names])
+        rating = search.run.rating(score)
+        looks.append(answers.Look(answers.worn(names), **vars(rating), sentence=sentence))
+    if not found and assembly.lacking:
+        [(looks.lacking, _)] = assembly.lacking.most_common(1)
+    return looks

@@ -1,0 +1,1 @@
+"""What goes together in any shop: each item's traits, and the clashes and harmonies of traits."""

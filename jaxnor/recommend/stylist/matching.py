@@ -1,0 +1,74 @@
+"""How two items' traits go together. The arguments are rows of `TRAITS`, and broadcast."""
+
+import numpy as np
+
+from jaxnor.data_pipeline.catalogue.kinds import USUAL
+from jaxnor.recommend.stylist import colours
+from jaxnor.recommend.stylist.garments import APART, DAY, LOUNGE, SPORT
+
+OUTERWEAR, TOP, DRESS, BOTTOM, SHOES, BAG, JEWELLERY, ACCESSORY = range(len(USUAL))
+
+SEASONS_APART = 2.9  # In warmth: a coat and sandals, or boots and shorts.
+FORMALITIES_APART = 2.3  # A blazer and joggers, but not a blouse and trainers.
+CASUAL_UP_TO = -0.3  # The formality of what may be worn with sportswear,
+HOMELY_UP_TO = 0.0  # and with nightwear.
+BUSY_FROM = 0.6
+HUES_JAR_FROM = 0.35  # The product of how vivid two hues are.
+
+
+def is_garment(traits: np.ndarray) -> np.ndarray:
+    """Whether it is clothing, and not shoes or an extra."""
+    return (traits["kind"] >= OUTERWEAR) & (traits["kind"] <= BOTTOM)
+
+
+def clashes(one: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
+    """By cause, whether the two cannot be in one look."""
+    is_day = (one["use"] == DAY) | (one["use"] == APART), other["use"] == DAY
+    return {
+        "age": one["age"] * other["age"] < 0,
+        "season": np.abs(one["warmth"] - other["warmth"]) >= SEASONS_APART,
+        "use": _is_out_of_place(one, other) | _is_out_of_place(other, one),
+        "formality": (is_day[0] & is_day[1])
+        & (np.abs(one["formality"] - other["formality"]) >= FORMALITIES_APART),
+        "pattern": np.minimum(one["busy"], other["busy"]) >= BUSY_FROM,
+        "colour": _jarring(one, other) >= HUES_JAR_FROM,
+    }
+
+
+def may_join(worn: np.ndarray, added: np.ndarray) -> np.ndarray:
+    """Whether one may be added beside the other."""
+    return ~np.any(list(clashes(worn, added).values()), axis=0)
+
+
+def may_be_offered(given: np.ndarray, added: np.ndarray) -> np.ndarray:
+    """Nightwear is offered only with nightwear, and what is no part of an outfit never."""
+    is_at_home = (given["use"] == LOUNGE).any()
+    return (added["use"] != APART) & ((added["use"] != LOUNGE) | is_at_home)
+
+
+def harmony(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """What the pair adds to a look, in standard deviations of a model's fit.
+
+    A model likes what is alike, so garments of one colour lose what it gives them.
+    """
+    is_same = (one["family"] == other["family"]) & (one["family"] > 0)
+    are_garments = is_garment(one) & is_garment(other)
+    are_leather = (one["kind"] >= SHOES) & (other["kind"] >= SHOES)
+    colour = is_same * (0.8 * are_leather - 1.6 * are_garments)
+    colour -= (
+        1.5 * is_same * np.minimum(one["vivid"], other["vivid"]) * (are_garments | are_leather)
+    )
+    colour -= 4.0 * _jarring(one, other) + ~is_same * one["vivid"] * other["vivid"]
+    season = 0.25 * one["warmth"] * other["warmth"] - 0.2 * (one["warmth"] - other["warmth"]) ** 2
+    formality = -0.35 * (one["formality"] - other["formality"]) ** 2
+    sport = 1.0 * ((one["use"] == other["use"]) & (one["use"] != DAY))
+    return colour + season + formality + sport - 3.0 * one["busy"] * other["busy"]
+
+
+def _jarring(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return colours.JARS[one["family"], other["family"]] * one["vivid"] * other["vivid"]
+
+
+def _is_out_of_place(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    most = np.where(one["use"] == SPORT, CASUAL_UP_TO, HOMELY_UP_TO)
+    return ((one["use"] == SPORT) | (one["use"] == LOUNGE)) & (other["formality"] > most)
