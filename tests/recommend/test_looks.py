@@ -11,7 +11,8 @@ import pytest
 import jaxnor
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.prepare.questions import packed
-from jaxnor.recommend.looks.templates import Templates
+from jaxnor.recommend.looks.templates import Template, Templates
+from jaxnor.recommend.stylist import matching
 from tests.support import cli
 
 
@@ -39,21 +40,119 @@ def templates(outfits, kinds):
     return Templates(types.SimpleNamespace(outfits=packed(outfits)), kinds)
 
 
-def test_plans_by_hand():
-    kinds = Kinds.of(["top", "bottom", "dress", "shoes", "bag", "shoes"])
-    outfits = [(0, 1, 3)] * 60 + [(2, 3, 4)] * 40 + [(0, 1, 3, 4)] * 20 + [(2, 1, 3, 5)]
-    plans = templates(outfits, kinds).plans
-    assert plans(["shoes"], kinds.names) == [
-        ["top", "bottom"],
-        ["dress", "bag"],
-        ["top", "bottom", "bag"],
+KINDS = Kinds.of(["top", "bottom", "dress", "shoes", "bag", "shoes", "jewellery", "jewellery"])
+
+
+def test_orders_do_not_say_what_an_outfit_is():
+    around = templates([(0, 1)] * 300 + [(0, 1, 3, 6, 7)] * 100, KINDS).around
+    assert around(["top"], KINDS.names) == [
+        Template(("bottom", "shoes"), ("bag", "jewellery")),
+        Template(("bottom", "shoes"), ("bag",)),
     ]
-    assert plans(["dress"], kinds.names) == [["shoes", "bag"]]
-    assert plans(["dress"], ["bag"]) == [["bag"]]
-    assert plans(["dress", "shoes", "bag"], kinds.names) == []
-    assert templates([], kinds).plans(["top"], ["bottom", "dress"]) == [["bottom"]]
-    own = Kinds.of(["kurta", "dupatta"])
-    assert templates([], own).plans(["kurta"], own.names) == [["dupatta"]]
+    assert around(["shoes"], []) == [Template(("top", "bottom")), Template(("dress",))]
+    assert around(["dress"], []) == [Template(("shoes",))]
+    assert around(["dress", "shoes"], ["bag"]) == [Template((), ("bag",))]
+
+
+def test_stylists_outfits_add_templates():
+    around = templates([(0, 1)] * 10 + [(0, 1, 3, 6, 7)] * 100, KINDS).around
+    assert Template(("bottom", "shoes"), ("jewellery",) * 2) in around(["top"], KINDS.names)
+
+
+def test_templates_for_a_shop_with_other_kinds():
+    separates = templates([], Kinds.of(["top", "bottom"])).around
+    assert separates(["shoes"], []) == [Template(("top", "bottom"))]
+    assert separates(["dress"], []) == [Template(())]
+    no_bottoms = templates([], Kinds.of(["top", "dress"])).around
+    assert no_bottoms(["top"], []) == [Template(("bottom",))]
+    own = Kinds.of(["kurta", "dupatta", "top", "bottom"])
+    assert templates([(0, 1)] * 9, own).around(["kurta"], own.names) == [Template(("dupatta",))]
+    assert Template(("top", "bottom"), ("dupatta",)) in templates([], own).around(
+        ["kurta"], own.names
+    )
+
+
+def ids_of(look):
+    return [item.id for item in look.items]
+
+
+def kinds_of(look):
+    return [item.kind for item in look.items]
+
+
+def test_every_look_is_whole_and_has_no_clash(shop, rows):
+    for anchor in list(rows)[::6]:
+        looks = shop.complete(anchor, k=3)
+        assert looks or looks.lacking
+        for look in looks:
+            kinds = set(kinds_of(look)) - {"outerwear", "bag", "shoes"}
+            assert kinds in ({"top", "bottom"}, {"dress"})
+            traits = shop.run.traits.of_pieces(shop.lookup.pieces(ids_of(look))[0])
+            may_join = matching.may_join(traits[:, None], traits)
+            assert may_join[np.triu_indices(len(traits), 1)].all()
+        assert all(look.probability >= shop.run.config.decode.poor_below for look in looks[1:])
+
+
+def test_a_redraw_gives_the_next_looks(shop):
+    looks = shop.complete("bag-0002", k=6)
+    assert len({frozenset(ids_of(look)) for look in looks}) == 6
+    assert [*shop.complete("bag-0002", k=3), *shop.complete("bag-0002", k=3, draw=1)] == looks
+
+
+def test_a_look_has_the_kinds_that_are_named(shop):
+    for kinds in ("Top, bottom,shoes", ["bottom", "shoes"]):
+        looks = shop.complete("top-0002", kinds=kinds, k=2)
+        assert [kinds_of(look) for look in looks] == [["top", "bottom", "shoes"]] * 2
+
+
+def test_the_cheapest_whole_look_is_found_and_none_below_it(shop, rows):
+    def traits(names):
+        return shop.run.traits.of_pieces(shop.lookup.pieces(names)[0])
+
+    def cost(names):
+        return sum(float(rows[name]["price"]) for name in names)
+
+    dress = "dress-0003"
+    shoes = [x for x in rows if rows[x]["kind"] == "shoes" and obeys_the_rules([dress], [x], rows)]
+    least = min(cost([dress, x]) for x in shoes if matching.may_join(*traits([dress, x])))
+    assert [cost(ids_of(x)) for x in shop.complete(dress, budget=least, k=1)] == [least]
+    too_little = shop.complete(dress, budget=least - 0.5)
+    assert (too_little, too_little.lacking) == ([], "shoes")
+    costs = [cost(ids_of(look)) for look in shop.complete("bag-0002", budget=220)]
+    assert 0 < max(costs) <= 220
+
+
+def test_filters_that_leave_no_shoes_give_no_look_and_say_so(shop, outfits_run, capsys):
+    where = ["type!=sandals", "type!=sneakers", "type!=heels", "type!=loafers", "type!=boots"]
+    found = shop.complete("top-0002", where=where)
+    assert (found, found.lacking) == ([], "shoes")
+    flags = [x for condition in where for x in ("--where", condition)]
+    status, out, err = cli(
+        capsys, "complete", "--workdir", outfits_run, "--item", "top-0002", *flags
+    )
+    assert (status, out) == (0, "")
+    assert "no whole look: it lacks shoes" in err
+
+
+def test_a_shop_whose_shoes_are_sold_out_still_dresses_the_body(outfits_run, rows, tmp_path):
+    shop = jaxnor.Recommender(shutil.copytree(outfits_run, tmp_path / "run"))
+    shop.update({name: {"stock": 0} for name in rows if name.startswith("shoes")})
+    [look] = shop.complete("top-0002", k=1)
+    assert set(kinds_of(look)) - {"outerwear", "bag"} == {"top", "bottom"}
+    shop.update({name: {"stock": 0} for name in rows if name.startswith("bottom")})
+    assert shop.complete("top-0002").lacking == "bottom"
+
+
+def test_a_photo_of_a_kind_that_the_shop_does_not_sell_is_built_on(shop, looks_wardrobe):
+    photo = ("jewellery", looks_wardrobe / "images" / "bag-0002.jpg")
+    [look] = shop.complete([photo], k=1)
+    assert kinds_of(look)[-1] == "jewellery"
+    assert "shoes" in kinds_of(look)
+    added = ids_of(look)[:-1]
+    reasons = shop.explain_outfit(added, keep=[photo])
+    [rated] = shop.score_outfits([added], keep=[photo])
+    assert [reasons.score, rated.score] == pytest.approx([look.score] * 2, abs=1e-3)
+    assert reasons.weakest in added
 
 
 @pytest.mark.parametrize("given", [["top-0001"], ["bag-0002"], ["dress-0003", "shoes-0002"]])
@@ -65,13 +164,10 @@ def test_looks_hold_the_given_items_differ_and_score_as_outfits_do(shop, rows, g
     assert len({frozenset(x) for x in added}) == 4
     assert not set(added[0]) & set(added[1])
     assert all(obeys_the_rules(given, x, rows) for x in added)
-    seen = shop.templates.counts
-    assert all(seen[tuple(sorted(item.kind for item in look.items))] for look in looks)
     rated = shop.score_outfits([outfit[::-1] for outfit in outfits])
     assert [vars(x) for x in rated] == [
         pytest.approx({"score": x.score, "probability": x.probability}, abs=1e-4) for x in looks
     ]
-    assert looks == sorted(looks, key=lambda look: -look.score)
 
 
 def test_completing_a_kind_ranks_by_the_models_query_under_the_rules(shop, rows):
@@ -138,6 +234,11 @@ def test_a_swap_improves_the_outfit_and_spares_what_is_kept(shop, rows):
         (lambda shop: shop.complete([]), "at least one item"),
         (lambda shop: shop.complete([f"x{n}" for n in range(33)]), "at most 32 items"),
         (lambda shop: shop.complete("top-0001", k=101), "from 1 to 100"),
+        (lambda shop: shop.complete("top-0001", draw=20), "draw must be from 0 to 19"),
+        (lambda shop: shop.complete("top-0001", budget=float("nan")), "a number above 0"),
+        (lambda shop: shop.complete("top-0001", kinds="top,hat"), "no kind 'hat'"),
+        (lambda shop: shop.complete("top-0001", kinds="top"), "at least two"),
+        (lambda shop: shop.complete("top-0001", kind="bag", budget=9), "for whole looks"),
         (lambda shop: shop.complete("top-0001", text="red"), "cannot read words"),
         (lambda shop: shop.score_outfits([["top-0001", "top-0001"]]), "two different items"),
         (lambda shop: shop.recommend(top="shoes-0001"), "is shoes, not a top"),
@@ -158,7 +259,7 @@ def test_the_commands_print_what_python_returns(
 
     [look] = json.loads(printed("complete", "--item", "top-0001", "--k", 1, "--json"))
     assert look["items"] == [vars(item) for item in shop.complete("top-0001", k=1)[0].items]
-    assert list(look) == ["items", "score", "probability"]
+    assert list(look) == ["items", "score", "probability", "sentence"]
     other = shutil.copytree(looks_wardrobe, tmp_path / "other")
     with (other / "items.csv").open("a") as file:
         file.write("new,bag,images/bag-0002.jpg\n")

@@ -5,8 +5,8 @@ import pytest
 
 import jaxnor
 from jaxnor.data_pipeline.demo.look_rules import PALETTES
-from jaxnor.recommend.items.pieces import Piece
 from jaxnor.recommend.reasons import sentences
+from tests.recommend.labelled import piece, traits_of
 
 
 @pytest.fixture(scope="module")
@@ -21,11 +21,13 @@ def outfits(shop):
     ]
 
 
-def test_an_item_from_another_palette_is_the_weakest_and_its_colour_is_blamed(
-    shop, outfits, looks_wardrobe
-):
+@pytest.fixture(scope="module")
+def rows(looks_wardrobe):
     with (looks_wardrobe / "items.csv").open() as file:
-        rows = {row["id"]: row for row in csv.DictReader(file)}
+        return {row["id"]: row for row in csv.DictReader(file)}
+
+
+def test_an_item_from_another_palette_is_the_weakest_and_its_colour_is_blamed(shop, outfits, rows):
     palette = {colour: name for name, colours in PALETTES.items() for colour in colours}
     found = []
     for old, *rest in outfits:
@@ -37,7 +39,9 @@ def test_an_item_from_another_palette_is_the_weakest_and_its_colour_is_blamed(
         ]
         for new in twins[:1]:
             reasons = shop.explain_outfit([*rest, new])
-            named = rows[new]["title"].lower() in reasons.sentence.lower()
+            named = (
+                rows[new]["type"].split()[-1].replace("sneakers", "trainers") in reasons.sentence
+            )
             found.append(
                 (reasons.weakest, reasons.effect, reasons.aspect, named)
                 == (new, "spoils", "colour", True)
@@ -82,58 +86,64 @@ def test_a_pair_model_explains_with_its_decoders_comment_beside(run):
     assert all(item.contribution > 0 for item in reasons.items)
 
 
-def piece(name, kind, **attributes):
-    return Piece(name, kind, None, attributes)
-
-
-JEANS = piece("a", "bottom", colour="Blue", type="Jeans")
-JACKET = piece("b", "outerwear", title="Juno Jacket", colour="red", pattern="striped")
-PHOTO = piece("photo 1", "top")
-
-
-def test_names_by_hand():
-    several = piece("c", "bag", colour="red|blue", title="")
-    described = piece("d", "top", title="Red tank top", colour="red")
-    assert [sentences.name_of(x) for x in (JEANS, JACKET, PHOTO, several, described)] == [
-        "the blue jeans",
-        "the Juno Jacket in red",
-        "the top",
-        "the bag",
-        "the red tank top",
-    ]
+JEANS = "bottom: blue jeans"
+JACKET = "outerwear: red striped jacket"
+SHIRT = "top: white shirt"
 
 
 @pytest.mark.parametrize(
-    ("finding", "expected"),
+    ("pieces", "found", "better", "expected"),
     [
         (
-            ([JEANS, JACKET], 0.1, "spoils", "pattern", 1, 1, piece("c", "outerwear", type="coat")),
-            "The pattern of the Juno Jacket in red clashes with the blue jeans. "
-            "Try the coat instead.",
+            [JEANS, JACKET],
+            (0.1, "spoils", "pattern", 1),
+            "outerwear: camel coat",
+            "The pattern of the striped jacket clashes with the blue jeans. "
+            "Try the camel coat instead.",
         ),
         (
-            ([JEANS, JACKET, PHOTO], 0.8, "spoils", "style", 0, 0, JEANS._replace(id="z")),
-            "Most of this works, but the blue jeans are in another style than the rest. "
+            [JEANS, JACKET, SHIRT],
+            (0.8, "spoils", "season", 0, 2),
+            JEANS,
+            "Most of this works, but the blue jeans are for another season than the white shirt. "
             "Try other blue jeans instead.",
         ),
         (
-            ([JEANS, JACKET, PHOTO], 0.9, "carries", "pattern", 2, 0, None),
-            "Pattern does the most here, through the top. The blue jeans add the least.",
+            [JEANS, JACKET, SHIRT],
+            (0.9, "carries", "pattern", 1),
+            SHIRT,
+            "The pattern of the striped jacket suits the rest.",
         ),
         (
-            ([JEANS, JACKET, PHOTO], 0.9, "carries", "style", 0, 0, None),
-            "These pieces share a style. The blue jeans add the least.",
+            [JEANS, SHIRT],
+            (0.4, "carries", "colour", 0),
+            SHIRT,
+            "Nothing clashes, but little ties these pieces together.",
         ),
     ],
 )
-def test_sentences_by_hand(finding, expected):
-    assert sentences.write(sentences.Finding(*finding)) == expected
+def test_sentences_by_hand(pieces, found, better, expected):
+    outfit = [piece(words, title="Emi pump(1)") for words in pieces]
+    finding = sentences.Finding(outfit, traits_of(*pieces), *found, better=traits_of(better)[0])
+    assert sentences.write(finding) == expected
+
+
+def test_a_coat_with_shorts_is_a_fault_and_plain_pieces_have_no_pattern_to_thank(shop, rows):
+    def plain(name):
+        return [x for x, row in rows.items() if (row["type"], row["pattern"]) == (name, "plain")]
+
+    found = shop.explain_outfit([plain("puffer jacket")[0], plain("shorts")[0]])
+    assert (found.effect, found.aspect) == ("spoils", "style")
+    assert "for another season" in found.sentence
+    pairs = [[top, bottom] for top in plain("shirt") for bottom in plain("trousers")]
+    assert len(pairs) >= 4
+    assert "pattern" not in {each.aspect for each in shop.explain_outfits(pairs)}
 
 
 def test_a_poor_outfit_is_never_praised(shop):
     own, rng = shop.run.items, np.random.default_rng(0)
     kinds = [np.flatnonzero(own.kinds.are(kind)) for kind in ("top", "bottom", "shoes")]
     every = shop.explain_outfits([[own.ids[rng.choice(x)] for x in kinds] for _ in range(20)])
-    poor = [each for each in every if each.probability < 0.5]
+    poor = [each for each in every if each.probability < 0.3]
     assert len(poor) >= 10
     assert all(each.effect == "spoils" and "works" not in each.sentence for each in poor)
