@@ -27,7 +27,7 @@ from jaxnor.runtime import hardware
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.training import buckets, resident
 from jaxnor.training.checkpoints import Checkpoints
-from jaxnor.training.loop import Loop
+from jaxnor.training.loop import Feed, Loop
 from jaxnor.training.monitor import Monitor
 from jaxnor.training.schedule import Progress, Schedule
 
@@ -94,14 +94,15 @@ def run(sizes: workload.Sizes, comments: int, epochs: int) -> dict[str, Any]:
         spans.append((start, time.perf_counter()))
         return metrics
 
-    schedule = Schedule(1 + epochs, 1, 99, 1e9, tuning.steps_per_dispatch, tuning.log_every, 2)
+    size = tuning.steps_per_dispatch
+    schedule = Schedule(1 + epochs, 1, 99, 1e9, size, tuning.log_every, 2, size)
     with tempfile.TemporaryDirectory() as name:
         monitor = Monitor(Path(name), 0, schedule.epochs * batches.steps_per_epoch, False)
         state = trainer.place(trainer.start(workload.weights(sizes)))
         saver = Path(name, "saved")
         first = time.perf_counter()
-        loop = (held, schedule, Checkpoints(saver), monitor, validate)
-        Loop(trainer, batches, *loop).run(state, progress)
+        feed = Feed(batches, held, validate)
+        Loop(trainer, feed, schedule, Checkpoints(saver), monitor).run(state, progress)
     starts, ends = np.transpose(spans)
     return {
         "devices": jax.device_count(),

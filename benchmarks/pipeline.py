@@ -32,7 +32,7 @@ from jaxnor.model.nor import Nor
 from jaxnor.runtime import allocator
 from jaxnor.runtime.hardware import default_tuning
 from jaxnor.training.checkpoints import Checkpoints
-from jaxnor.training.loop import Loop
+from jaxnor.training.loop import Feed, Loop
 from jaxnor.training.monitor import Monitor
 from jaxnor.training.schedule import Progress, Schedule
 
@@ -90,7 +90,8 @@ def loop_against_step(
     steps = min(10 * size, batches.steps_per_epoch // size * size)
     trainer = workload.trainer(model, [batches(n)["lengths"] for n in range(steps)])
     params = workload.weights(workload.TINY, model.spec)
-    schedule = Schedule(1, 1, 1, 1e9, size, steps, threads=2)
+    schedule = Schedule(1, 1, 1, 1e9, size, steps, threads=2, streamed_steps=size)
+    feed = Feed(batches, resident, lambda _: {})
     checkpoints = Checkpoints(folder / "saved")
     sent = [
         trainer.put(Batch(**batches.stacked(range(n, n + size), size)), size)
@@ -110,9 +111,7 @@ def loop_against_step(
         state = jax.block_until_ready(trainer.place(trainer.start(params)))
         timer = _Timer(folder, 0, steps, False)
         try:
-            Loop(trainer, batches, resident, schedule, checkpoints, timer, lambda _: {}).run(
-                state, Progress()
-            )
+            Loop(trainer, feed, schedule, checkpoints, timer).run(state, Progress())
         except _Enough:
             return timer.rate
         raise AssertionError("the loop never logged")

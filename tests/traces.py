@@ -32,6 +32,6 @@ def share(patch):
     _share(patch, Scorer, ["compiled"], lambda x, model, _, search: (model, search, x.tuning))
     _share(patch, Network, ["_apply"], lambda _, module, __: module)
     steps = ["compiled", "_compiled_steps", "_slice", "_join"]
-    _share(patch, devices.Trainer, steps, lambda x, *given: (*given[:3], tuple(x._buckets)))
+    _share(patch, devices.Trainer, steps, lambda x, *given: (*given[:3], tuple(x.buckets)))
     patch.setattr(optimiser, "build", functools.cache(optimiser.build))
     patch.setattr(step, "initial_params", jax.jit(step.initial_params, static_argnums=(0, 1)))

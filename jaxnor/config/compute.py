@@ -39,5 +39,5 @@ def schedule(config: ConfigDict, epochs: int, min_epochs: int, patience: int) ->
         steps_per_dispatch=tuned.steps_per_dispatch,
         log_every=tuned.log_every,
         threads=config.compute.threads,
-        streamed_per_dispatch=config.compute.steps_per_dispatch or min(4, tuned.steps_per_dispatch),
+        streamed_steps=config.compute.steps_per_dispatch or min(4, tuned.steps_per_dispatch),
     )

@@ -45,7 +45,6 @@ class Trainer:
     fused: bool = False  # Whether all the steps that are sent together run in one call.
 
     def __post_init__(self) -> None:
-        self._buckets = self.buckets
         self._spare = -self.model.spec.vocabulary % ALIGNMENT if self.buckets else 0
         # One device needs no axis, and without one a CPU updates Adam's moments in place.
         axes: Any = State(None, None, 0 if jax.device_count() > 1 else None)  # type: ignore[arg-type]

@@ -40,16 +40,21 @@ log = logging.getLogger("jaxnor")
 
 
 class Feed(NamedTuple):
-    """The data of a task. Batches carry their items' inputs if `resident` is empty."""
+    """The data of a task. Batches carry their items' inputs if `resident` is empty.
+
+    The best epoch has the highest `chosen_by` of `validate`'s metrics, or is the last.
+    """
 
     batches: Epochs
     resident: Resident
     validate: Callable[[Params], dict[str, float]]
+    chosen_by: str = "auc"
+    batch_type: Callable[..., Any] = Batch
 
 
 @dataclasses.dataclass(frozen=True)
 class Task:
-    """Something to train. `module` maps a `batch_type` to its summed losses."""
+    """Something to train. `module` maps a batch to its summed losses."""
 
     name: str
     module: nn.Module
@@ -60,8 +65,6 @@ class Task:
     draw: Callable[[], Params]  # Random weights. It is also traced for their shapes.
     feed: Callable[[], Feed]  # Loading can be slow, so this is called only if steps remain.
     warm: Callable[[Params], Params] = lambda params: params  # Puts in any pretrained weights.
-    batch_type: Callable[..., Any] = Batch
-    chosen_by: str = "auc"  # The validation metric that picks the best epoch.
     buckets: Sequence[Bucket] = ()
     fused: bool = False  # Many steps a call, for a step so short that calling it would take longer.
 
@@ -75,24 +78,12 @@ def fit(
     shapes = jax.eval_shape(lambda: trainer.start(task.draw()))
     progress, state = checkpoints.latest(shapes)
     if not task.schedule.is_over(progress, task.steps_per_epoch):
-        batches, resident, validate = task.feed()
-        _announce(task.name, shapes.params, resident, progress.step)
-        schedule = task.schedule if resident.inputs else task.schedule.streaming()
-        total = schedule.epochs * task.steps_per_epoch
+        feed = task.feed()
+        _announce(task.name, shapes.params, feed.resident, progress.step)
+        total = task.schedule.epochs * task.steps_per_epoch
         monitor = Monitor(tensorboard, progress.step, total, profile, task.name)
-        loop = Loop(
-            trainer,
-            batches,
-            resident,
-            schedule,
-            checkpoints,
-            monitor,
-            validate,
-            task.chosen_by,
-            task.batch_type,
-        )
         state = trainer.place(state or trainer.start(task.warm(task.draw())))
-        loop.run(state, progress)
+        Loop(trainer, feed, task.schedule, checkpoints, monitor).run(state, progress)
     best = checkpoints.restore(progress.best_step or progress.step, shapes)
     return progress, weights_in_use(best)
 
@@ -112,23 +103,19 @@ def _announce(name: str, params: Params, resident: Resident, step: int) -> None:
 
 @dataclasses.dataclass
 class Loop:
-    """The best epoch has the highest `chosen_by` of `validate`'s metrics, or is the last."""
+    """The steps of a task, with the logging, validating and saving between them."""
 
     trainer: Trainer
-    batches: Epochs
-    resident: Resident
+    feed: Feed
     schedule: Schedule
     checkpoints: Checkpoints
     monitor: Monitor
-    validate: Callable[[Params], dict[str, float]]
-    chosen_by: str = "auc"
-    batch_type: Callable[..., Any] = Batch
 
     def run(self, state: State, progress: Progress) -> None:
         """Trains on from a placed state, keeping `progress` current."""
-        with _deferred_signals() as signals, contextlib.closing(self._dispatches(progress)) as feed:
+        with _deferred_signals() as signals, contextlib.closing(self._dispatches(progress)) as sent:
             try:
-                self._run(state, progress, feed, signals)
+                self._run(state, progress, sent, signals)
             finally:
                 self.monitor.close()
                 self.checkpoints.wait()
@@ -139,16 +126,16 @@ class Loop:
             log.info("\nSaved step %d. The same command resumes.", progress.step)
             raise SystemExit(128 + int(stop))
 
-    def _run(self, state: State, progress: Progress, feed: Iterator, signals: list[int]) -> None:
+    def _run(self, state: State, progress: Progress, sent: Iterator, signals: list[int]) -> None:
         queued: list[Losses] = []
         allocator.release_freed_memory()
         clock = saved_at = time.monotonic()
-        for steps, sent in feed:
-            state, losses = self.trainer(state, sent, self.resident)
+        for steps, batches in sent:
+            state, losses = self.trainer(state, batches, self.feed.resident)
             queued.append(losses)
             if len(queued) > QUEUED_DISPATCHES:
                 jax.block_until_ready(queued[-1 - QUEUED_DISPATCHES])
-            ends_epoch = steps.stop % self.batches.steps_per_epoch == 0
+            ends_epoch = steps.stop % self.feed.batches.steps_per_epoch == 0
             urgent = signals and jax.process_count() == 1
             if not (ends_epoch or urgent or steps.stop - progress.step >= self.schedule.log_every):
                 continue
@@ -164,23 +151,23 @@ class Loop:
                 self.checkpoints.save(plain, progress)
                 del plain
                 saved_at = time.monotonic()
-            if stop or self.schedule.is_over(progress, self.batches.steps_per_epoch):
+            if stop or self.schedule.is_over(progress, self.feed.batches.steps_per_epoch):
                 return
             queued = []
             clock = time.monotonic()
 
     def _dispatches(self, progress: Progress) -> Any:
         """Grain's batches, each sent to the devices one dispatch before it is needed."""
+        feed = self.feed
         schedule = self.schedule
-        stream = self.batches.stream(
-            progress.step, schedule.epochs, schedule.steps_per_dispatch, schedule.threads
-        )
-        sent = ((steps, self.trainer.put(self.batch_type(**x), len(steps))) for steps, x in stream)
+        size = schedule.steps_per_dispatch if feed.resident.inputs else schedule.streamed_steps
+        stream = feed.batches.stream(progress.step, schedule.epochs, size, schedule.threads)
+        sent = ((steps, self.trainer.put(feed.batch_type(**x), len(steps))) for steps, x in stream)
         return prefetched(sent, 1)
 
     def _log(self, progress: Progress, step: int, queued: list[Losses], since: float) -> None:
         fetched = jax.device_get(queued)
-        rows = self.batches.rows_before(step) - self.batches.rows_before(progress.step)
+        rows = self.feed.batches.rows_before(step) - self.feed.batches.rows_before(progress.step)
         losses = {name: sum(float(each[name]) for each in fetched) / rows for name in fetched[0]}
         if not math.isfinite(sum(losses.values())):
             raise TrainingError(f"the loss is not finite by step {step}; try a lower learning_rate")
@@ -188,12 +175,12 @@ class Loop:
         progress.step = step
         progress.seconds += seconds
         progress.losses.append({"step": step, **losses})
-        self.monitor.steps(step, losses, rows / seconds, self.batches.unit)
+        self.monitor.steps(step, losses, rows / seconds, self.feed.batches.unit)
 
     def _end_epoch(self, plain: State, progress: Progress) -> None:
-        epoch = progress.step // self.batches.steps_per_epoch
-        metrics = self.validate(weights_in_use(plain))
-        score = metrics.get(self.chosen_by)
+        epoch = progress.step // self.feed.batches.steps_per_epoch
+        metrics = self.feed.validate(weights_in_use(plain))
+        score = metrics.get(self.feed.chosen_by)
         if score is None or epoch <= self.schedule.min_epochs or score > progress.best_score:
             progress.best_step = progress.step
             progress.best_score = score or 0.0

@@ -27,12 +27,7 @@ class Schedule:
     steps_per_dispatch: int
     log_every: int
     threads: int
-    streamed_per_dispatch: int | None = None  # In its place, where batches carry their inputs.
-
-    def streaming(self) -> "Schedule":
-        """The schedule for inputs that are not on the devices."""
-        steps = self.streamed_per_dispatch or self.steps_per_dispatch
-        return dataclasses.replace(self, steps_per_dispatch=steps)
+    streamed_steps: int  # For each dispatch, where batches carry their inputs.
 
     def is_over(self, progress: Progress, steps_per_epoch: int) -> bool:
         """Whether the epochs or the patience are used up."""

@@ -193,7 +193,7 @@ def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(
             events.append("sync")
 
     def watched(self, *args):
-        self.validate = lambda _: dict.fromkeys(("map", "mrr", "auc"), next(aucs))
+        self.feed = self.feed._replace(validate=lambda _: {"auc": next(aucs)})
         fetch = type(jax.numpy.zeros(1))._value.fget
         with monkeypatch.context() as patch:  # Every read of an array's value goes through this.
             patch.setattr(

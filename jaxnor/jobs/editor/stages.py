@@ -97,7 +97,7 @@ class Stage:
             budget = config.compute.resident_bytes
             held = loading.held(self._parts, rows, example, budget, cached=self.section == "parser")
             batches.read = None if held.inputs else self.read
-            return Feed(batches, held, self._validate)
+            return Feed(batches, held, self._validate, "iou", PhotoBatch)
 
         task = Task(
             name=self.name,
@@ -108,8 +108,6 @@ class Stage:
             steps_per_epoch=batches.steps_per_epoch,
             draw=functools.partial(draw, example),
             feed=feed,
-            batch_type=PhotoBatch,
-            chosen_by="iou",
         )
         folders = run.checkpoints / self.name, run.tensorboard / self.name
         progress, params = fit(task, *folders, profile=config.compute.profile)
@@ -131,7 +129,7 @@ class ParserStage(Stage):
 
     def read(self, rows: np.ndarray) -> Arrays:
         photos = self.photos
-        keys = [photos.keys[row // self.views] + "-second" * int(row % self.views) for row in rows]
+        keys = [f"{photos.keys[row // self.views]}-{row % self.views}" for row in rows]
         tokens = self.backbone.cached_tokens(keys, lambda at: photos.views("scene", rows[at]))
         return {"scene_labels": photos.views("scene_labels", rows), "tokens": tokens}
 

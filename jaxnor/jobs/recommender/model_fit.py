@@ -92,8 +92,6 @@ class ModelFit:
             draw=self._objective.drawing(self.model, spec, self._inputs),
             feed=functools.partial(self._feed, spec),
             warm=functools.partial(self._warm, earlier),
-            batch_type=self.model.batch_type,
-            chosen_by=self._objective.chosen_by,
             buckets=self._buckets(spec),
             fused=self._objective.fused,
         )
@@ -118,7 +116,8 @@ class ModelFit:
         embedding = validation.Embedding(self._scorer, validated, resident, numbers, self._inputs)
         fetch = None if resident.inputs else self._inputs
         batches = self._objective.batches(spec, self.dataset, fetch)
-        return Feed(batches, resident, validation.Validation(valid, embedding))
+        validate = validation.Validation(valid, embedding)
+        return Feed(batches, resident, validate, self._objective.chosen_by, self.model.batch_type)
 
     def _warm(self, earlier: trained.Trained | None, params: Any) -> Any:
         if self.backbone and "backbone" in params:
