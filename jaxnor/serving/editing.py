@@ -32,47 +32,39 @@ def _described(garment: CutOut) -> replies.Garment:
     return replies.Garment(kind=garment.kind, picture=_text(garment.picture))
 
 
-class EditService:
-    """Compiles everything that an edit needs when it is made."""
+class EditService(concurrent.futures.ThreadPoolExecutor):
+    """The editor and its thread. Compiles everything that an edit needs when it is made."""
 
     def __init__(self, editor: Editor) -> None:
-        self._editor = editor
-        self._thread = concurrent.futures.ThreadPoolExecutor(1)
+        super().__init__(1)
+        self.editor = editor
         photo = np.zeros((64, 64, 3), np.uint8)
         editor.parse(photo)
         next(editor.steps(editor.plan(photo, np.pad(np.full((32, 32), TOP, np.uint8), 16))))
 
-    def _edit(self, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
-        with gate.as_upload():
-            photo = np.asarray(pictures.decode(content))
-        plan = self._editor.plan(photo, None, garment, change)
-        steps = list(self._editor.steps(plan))
-        return replies.EditAnswer(
-            garment=GARMENTS[plan.garment],
-            fine=plan.fine,
-            score_before=plan.scores[0],
-            photo=_jpeg(plan.photo),
-            steps=[
-                replies.EditStep(
-                    picture=_jpeg(step.rendering.pixels),
-                    score=step.score,
-                    sentence=step.sentence,
-                    nearest=list(step.nearest),
-                    cut_out=_described(step.cut_out),
-                )
-                for step in steps
-            ],
-            inventory={name: _text(x) for step in steps for name, x in step.nearest.items()},
-        )
 
-    async def edit(self, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
-        """Runs on the editor's thread."""
-        return await asyncio.wrap_future(self._thread.submit(self._edit, content, garment, change))
-
-    async def garments(self, content: bytes) -> list[replies.Garment]:
-        """So does this."""
-        job = self._thread.submit(self._editor.garments, content)
-        return [_described(garment) for garment in await asyncio.wrap_future(job)]
+def _edit(editor: Editor, content: bytes, garment: str | None, change: str) -> replies.EditAnswer:
+    with gate.as_upload():
+        photo = np.asarray(pictures.decode(content))
+    plan = editor.plan(photo, None, garment, change)
+    steps = list(editor.steps(plan))
+    return replies.EditAnswer(
+        garment=GARMENTS[plan.garment],
+        fine=plan.fine,
+        score_before=plan.scores[0],
+        photo=_jpeg(plan.photo),
+        steps=[
+            replies.EditStep(
+                picture=_jpeg(step.rendering.pixels),
+                score=step.score,
+                sentence=step.sentence,
+                nearest=list(step.nearest),
+                cut_out=_described(step.cut_out),
+            )
+            for step in steps
+        ],
+        inventory={name: _text(x) for step in steps for name, x in step.nearest.items()},
+    )
 
 
 async def _service(request: Request) -> EditService:
@@ -89,7 +81,8 @@ async def edit(
     change: Literal["both", "shape", "texture"] = "both",
 ) -> replies.EditAnswer:
     """An outfit photo, sent as the body, after each of ten steps of its smallest edit."""
-    return await service.edit(await request.body(), garment, change)
+    job = service.submit(_edit, service.editor, await request.body(), garment, change)
+    return await asyncio.wrap_future(job)
 
 
 @router.post("/garments", openapi_extra={"requestBody": schemas.RAW_PICTURE})
@@ -97,4 +90,5 @@ async def garments(
     service: Annotated[EditService, Depends(_service)], request: Request
 ) -> list[replies.Garment]:
     """The garments worn in an outfit photo, which is sent as the body."""
-    return await service.garments(await request.body())
+    job = service.submit(service.editor.garments, await request.body())
+    return [_described(garment) for garment in await asyncio.wrap_future(job)]

@@ -19,7 +19,7 @@ from jaxnor.recommend import warming
 from jaxnor.recommend.recommender import Recommender
 from jaxnor.serving import gate, schemas
 from jaxnor.serving.watching import Watcher
-from jaxnor.serving.worker import Batched, Worker
+from jaxnor.serving.worker import Worker
 
 DECODERS = 2  # Pictures decoded at a time, which bounds their memory.
 REDUCED_SIDE = 1024
@@ -47,7 +47,7 @@ class Service:
     def stop(self) -> None:
         """Finishes what is under way."""
         self._watcher.stop()
-        self.worker.stop()
+        self.worker.shutdown()
         jax.monitoring.unregister_event_duration_listener(self._count)
 
     def _count(self, event: str, duration_secs: float, **_: Any) -> None:
@@ -65,12 +65,12 @@ class Service:
 
     async def run(self, method: Callable[..., Any], *given: Any, **options: Any) -> Any:
         """Calls a method of the recommender on the model's thread."""
-        job = self.worker.submit(functools.partial(method, *given, **options))
-        return await asyncio.wrap_future(job)
+        return await asyncio.wrap_future(self.worker.submit(method, *given, **options))
 
     async def answer(self, method: Any, *given: Any, **options: Any) -> Any:
         """The same for one that makes a query, which is answered with any others that wait."""
-        return await self.run(lambda: Batched(method.__self__, method(*given, **options)))
+        make = functools.partial(method, *given, **options)
+        return await asyncio.wrap_future(self.worker.ask(method.__self__, make))
 
     async def decode(self, content: bytes) -> Any:
         """A picture as the recommender takes it."""
