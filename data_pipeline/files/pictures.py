@@ -5,14 +5,12 @@ import hashlib
 import io
 import struct
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
-from tqdm import tqdm
 
 from ..errors import InputError, TooLargeError
 from .spelling import on_disk
@@ -167,15 +165,3 @@ class Resize(NamedTuple):
         """All from one decoding."""
         picture = decode(content, least_side=max(self.size, THUMBNAIL_SIDE) * self.reduced)
         return Decoded(content_hash(content), to_pixels(picture, self.size), thumbnail(picture))
-
-
-def hash_files(paths: Sequence[Path]) -> tuple[dict[int, str], dict[int, str]]:
-    """By position: the hash of each file that can be read, and the reason for each that cannot."""
-    hashes = {}
-    problems = {}
-    for number, path in enumerate(tqdm(paths, "reading", unit=" files", delay=2)):
-        try:
-            hashes[number] = content_hash(read_bytes(path))
-        except InputError as error:
-            problems[number] = str(error)
-    return hashes, problems

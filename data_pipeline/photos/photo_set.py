@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError, listing
 from ..files import pictures
 from ..stores.example_store import Example, ExampleStore, Fields
+from ..stores.file_hashes import hash_files
 from . import framing
 from .framing import PhotoSpec
 from .labels import GARMENTS, TOP, Labels, Scheme, read_mask
@@ -56,7 +57,7 @@ class Photos:
 def prepare(folder: Path, spec: PhotoSpec, cache_dir: Path) -> Photos:
     """Names every unusable photo or mask in one message, unless the spec says to skip them."""
     scheme, sources, unmasked = find(folder)
-    hashes, problems = pictures.hash_files([file for source in sources for file in source])
+    hashes, problems = hash_files([file for source in sources for file in source], cache_dir)
     faults = {sources[at // 2]: why for at, why in problems.items()}
     keys = {
         x: f"{hashes[2 * n]}-{hashes[2 * n + 1]}" for n, x in enumerate(sources) if x not in faults

@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
+from ..errors import InputError
 from ..files import pictures
 from .feature_cache import FeatureCache
 
@@ -69,10 +71,16 @@ class FileHashes:
 def hash_files(
     paths: Sequence[Path], cache_dir: Path | None
 ) -> tuple[dict[int, str], dict[int, str]]:
-    """As `pictures.hash_files`, but only files that are new or changed are read."""
+    """By position: the hash of each file that can be read, and the reason for each that cannot."""
     hashes = FileHashes(paths, cache_dir)
     rest = [number for number in range(len(paths)) if number not in hashes.known]
-    found, problems = pictures.hash_files([paths[number] for number in rest])
+    found = {}
+    problems = {}
+    for number in tqdm(rest, "reading", unit=" files", delay=2):
+        try:
+            found[number] = pictures.content_hash(pictures.read_bytes(paths[number]))
+        except InputError as error:
+            problems[number] = str(error)
     with hashes.noting() as note:
-        note({rest[at]: digest for at, digest in found.items()})
-    return dict(sorted(hashes.known.items())), {rest[at]: why for at, why in problems.items()}
+        note(found)
+    return dict(sorted(hashes.known.items())), problems

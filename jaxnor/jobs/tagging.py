@@ -10,10 +10,11 @@ import numpy as np
 
 from jaxnor.data_pipeline.catalogue.reading import LEFT_OUT
 from jaxnor.data_pipeline.errors import InputError, listing
-from jaxnor.data_pipeline.files import pictures, scanning, tables
+from jaxnor.data_pipeline.files import scanning, tables
 from jaxnor.data_pipeline.files.folders import default_cache, replacing
 from jaxnor.data_pipeline.files.json_files import read_versioned, write_json
 from jaxnor.data_pipeline.files.spelling import composed, on_disk
+from jaxnor.data_pipeline.stores.file_hashes import hash_files
 from jaxnor.jobs.loading import chunks
 from jaxnor.pretrained import prompts, reading, weights
 from jaxnor.pretrained.features import BackboneFeatures
@@ -144,7 +145,7 @@ class PhotoCatalogue:
         rows = self.rows + self._gone
         listed = {self._file(row).resolve() for row in rows}
         paths = [path for path in paths if path.resolve() not in listed]
-        hashes, problems = pictures.hash_files(paths)
+        hashes, problems = hash_files(paths, default_cache())
         by_hash = {self._hashes.get(row["image"]): row for row in rows}
         earlier = set(self._hashes.values())
         new: dict[str, Path] = {}
