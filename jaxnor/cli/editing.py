@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import jaxnor
-from jaxnor.cli.common import Command, add_filters, log, show
+from jaxnor.cli.common import Command, add_filters, flags, log, show
 from jaxnor.data_pipeline.errors import InputError
 
 
@@ -36,8 +36,7 @@ def edit(args: Namespace) -> None:
     if (args.index or args.where) and not args.shop:
         raise InputError("--index and --where go with --shop")
     shop = args.shop and jaxnor.Recommender(args.shop, index=args.index)
-    names = ("mask", "garment", "change", "steps", "like", "where")
-    options = {name: getattr(args, name) for name in names}
+    options = flags(args, "mask", "garment", "change", "steps", "like", "where")
     found = jaxnor.Editor(args.workdir).edit(args.photo, shop=shop, **options)
     found.save(args.out)
     print(f"{found.sentence} Score: {found.score_before:.2f} to {found.score_after:.2f}.")

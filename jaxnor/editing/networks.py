@@ -121,11 +121,11 @@ class Backbone:
 
     def _load(self, size: int, setting: str, width: int = 0) -> weights.Pretrained:
         name = self.config.backbone.name
-        folder = weights.locate(name, default_cache())
-        found = weights.load(folder, size, tuning(self.config).dtype, setting, width)
-        if self.expected not in (None, found.digest):
-            raise InputError(f"{folder} is not the version of {name} that the run used")
-        return found
+        if self.expected is None:
+            folder = weights.locate(name, default_cache())
+        else:
+            folder = weights.locate_same(name, self.expected, default_cache())
+        return weights.load(folder, size, tuning(self.config).dtype, setting, width)
 
     @functools.cached_property
     def _reader(self) -> tuple[str, Callable[[np.ndarray], jax.Array]]:

@@ -10,9 +10,12 @@ from jaxnor.model.interface import Batch, Inputs, Items, Losses, Match, OutfitMo
 from jaxnor.model.latent import LatentFactors
 
 
-def bpr(positive: Array, negative: Array, batch: Batch) -> Losses:
-    """Bayesian personalised ranking: a pair should outscore its negative."""
-    return {"matching": jax.nn.softplus(negative - positive) @ batch.negative_weight}
+class Bpr(OutfitModel):
+    """The models that train by Bayesian personalised ranking."""
+
+    def matching_losses(self, positive: Array, negative: Array, batch: Batch) -> Losses:
+        """A pair should outscore its negative."""
+        return {"matching": jax.nn.softplus(negative - positive) @ batch.negative_weight}
 
 
 def _summary(inputs: Inputs) -> Float[Array, "*item width"]:
@@ -82,7 +85,7 @@ class CnnF(nn.Module):
         return nn.Dense(100, dtype=self.dtype)(x).astype(jnp.float32)
 
 
-class Dvbpr(OutfitModel):
+class Dvbpr(Bpr):
     """A CNN-F trained from scratch; the score is a dot product (eq. 22)."""
 
     def setup(self) -> None:
@@ -95,10 +98,6 @@ class Dvbpr(OutfitModel):
     def match(self, top: Items, bottom: Items) -> Match:
         """Eq. 22."""
         return Match(top.vector @ bottom.vector)
-
-    def matching_losses(self, positive: Array, negative: Array, batch: Batch) -> Losses:
-        """BPR."""
-        return bpr(positive, negative, batch)
 
 
 class SetRnn(OutfitModel):
@@ -139,7 +138,7 @@ class Ibr(OutfitModel):
         return Match(self.threshold - ((top.vector - bottom.vector) ** 2).sum())
 
 
-class BprDae(OutfitModel):
+class BprDae(Bpr):
     """An autoencoder for each kind, whose 512-number codes are matched by dot product under BPR."""
 
     reads = "backbone"
@@ -160,10 +159,6 @@ class BprDae(OutfitModel):
     def match(self, top: Items, bottom: Items) -> Match:
         """The codes' dot product, scaled for their width."""
         return Match(top.vector @ bottom.vector / self.code_width**0.5)
-
-    def matching_losses(self, positive: Array, negative: Array, batch: Batch) -> Losses:
-        """BPR."""
-        return bpr(positive, negative, batch)
 
     @nn.compact
     def __call__(self, batch: Batch) -> Losses:

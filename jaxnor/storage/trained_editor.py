@@ -26,10 +26,6 @@ class TrainedEditor:
     swatches: np.ndarray  # Likewise, of a piece of its cloth.
     even: np.ndarray  # Whether that piece tiles well.
 
-    def cut_out(self, outfit: int, garment: int) -> bytes:
-        """For `serving/`, until it calls `Editor` alone."""
-        return self.cut_outs[outfit, garment]
-
     def save(self, folder: Path) -> None:
         """docs/formats.md describes the files."""
         arrays = vars(self.inventory) | {"scale": self.scale, "even": self.even}
