@@ -19,9 +19,8 @@ import optax
 from jaxnor.model.backbone import BackboneSpec, Trunk
 from jaxnor.model.editor import blocks
 from jaxnor.model.editor.blocks import PhotoBatch
-from jaxnor.model.editor.perception import perception
 from jaxnor.model.editor.shape import ShapeVae
-from jaxnor.model.editor.texture import TextureGan
+from jaxnor.model.editor.texture import TextureGan, perception
 from jaxnor.model.interface import take
 from jaxnor.runtime.hardware import default_tuning
 from jaxnor.training import devices, resident

@@ -109,7 +109,7 @@ def train_editor(data, workdir, more=None):
     settings |= {"shape.batch_size": 4, "shape.learning_rate": 0.006, "classifier.epochs": 40}
     settings |= {"texture.halvings": 1, "texture.residuals": 0, "texture.decay_epochs": 0}
     settings |= more or {}
-    with mock.patch("jaxnor.jobs.editor.samples.SHOWN", 3):
+    with mock.patch("jaxnor.jobs.editor.report.SHOWN", 3):
         return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings)
 
 

@@ -11,7 +11,7 @@ def test_the_accelerator_path_imports_with_only_jax_flax_and_optax():
         "import jaxnor.model.nor, jaxnor.model.nor_plus, jaxnor.training.devices\n"
         "import jaxnor.scoring.scorer, jaxnor.training.encoder_choice\n"
         "import jaxnor.model.picture_features, jaxnor.runtime.streaming, jaxnor.runtime.products\n"
-        "import jaxnor.model.editor.perception, jaxnor.model.editor.shape"
+        "import jaxnor.model.editor.texture, jaxnor.model.editor.shape"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=support.ROOT).returncode == 0
 

@@ -16,9 +16,9 @@ from ..catalogue.kinds import BOTTOM, TOP
 from ..catalogue.reading import Catalogue, Pair, read_catalogue
 from ..catalogue.rows import SPLITS
 from ..errors import InputError, listing
+from ..stores.example_store import PictureStore
 from ..stores.file_hashes import hash_files
 from ..stores.picture_files import PictureFiles
-from ..stores.picture_store import PictureStore
 from . import attributes, comment_filters, questions, splits, templates
 from .questions import NONE, Outfits, Questions, packed
 from .splits import Lists

@@ -1,4 +1,4 @@
-"""Records made once, into a TFDS data set of ArrayRecord files. No TensorFlow is used."""
+"""Pictures decoded once, into a TFDS data set of ArrayRecord files. No TensorFlow is used."""
 
 import concurrent.futures
 import contextlib
@@ -16,10 +16,12 @@ import filelock
 import numpy as np
 import tensorflow_datasets as tfds
 from array_record.python.array_record_module import ArrayRecordReader
+from jaxtyping import UInt8
 from tensorflow_datasets.core.dataset_builder import ShardBasedBuilder
 from tqdm import tqdm
 
 from ..errors import InputError
+from ..files import pictures
 
 FORMAT_VERSION = 2
 SHARD = 1024  # Records in a file. TFDS holds them in memory while it writes.
@@ -172,3 +174,24 @@ def _remove_unfinished(stores: Path) -> None:
     for path in list(stores.glob(f"*/{_Builder.name}/incomplete.*")):
         with contextlib.suppress(OSError), filelock.FileLock(path.parents[1] / "lock", timeout=0):
             shutil.rmtree(path)
+
+
+class PictureStore(ExampleStore):
+    """The pixels and a thumbnail of each file, by the hash of its content."""
+
+    def __init__(self, files: dict[str, Path], size: int, cache_dir: Path) -> None:
+        def decode(digest: str) -> Example:
+            _, pixels, thumbnail = pictures.Resize(size)(pictures.read_again(files[digest], digest))
+            return {"pixels": pixels, "thumbnail": thumbnail}
+
+        fields: Fields = {"pixels": (size, size, 3), "thumbnail": None}
+        super().__init__(files, fields, decode, cache_dir, str(size))
+        self.size = size
+
+    def pixels(self, hashes: Sequence[str]) -> UInt8[np.ndarray, "picture size size 3"]:
+        """The pictures with these hashes."""
+        return np.stack(self.column("pixels", hashes))
+
+    def thumbnails(self, hashes: Sequence[str]) -> list[bytes]:
+        """Their thumbnails, as JPEG files."""
+        return self.column("thumbnail", hashes)

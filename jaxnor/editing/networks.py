@@ -19,9 +19,8 @@ from jaxnor.data_pipeline.photos.labels import Scheme
 from jaxnor.data_pipeline.stores.feature_cache import FeatureCache
 from jaxnor.model.backbone import BackboneSpec, Head, Trunk
 from jaxnor.model.editor.parser import Parser
-from jaxnor.model.editor.perception import Perceive, perception
 from jaxnor.model.editor.shape import ShapeVae
-from jaxnor.model.editor.texture import TextureGan
+from jaxnor.model.editor.texture import Perceive, TextureGan, perception
 from jaxnor.pretrained import weights
 from jaxnor.runtime.chunks import in_chunks
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from jaxnor.data_pipeline.photos.labels import PANTS, TOP
-from jaxnor.jobs.editor import improvement, stages
-from jaxnor.jobs.editor.improvement import Methods
+from jaxnor.jobs.editor import classifier, stages
+from jaxnor.jobs.editor.classifier import Methods
 from jaxnor.model.editor import fashionability
 from jaxnor.model.editor.codes import OutfitCodes
 from jaxnor.model.editor.fashionability import EditSpec
@@ -38,7 +38,7 @@ def test_ground_truth_ignores_the_swapped_garment_the_outfit_and_the_donor():
     codes[:, 0, 0] = [0, 0, 5, 1, 3]
     codes[:, 2, 0] = [10, 11, 10, 99, 14]
     held = OutfitCodes(codes, np.ones((5, 4), bool))
-    assert improvement.ground_truth(held, (0, 2, 1)).ravel().tolist() == [99, 14, 10]
+    assert classifier.ground_truth(held, (0, 2, 1)).ravel().tolist() == [99, 14, 10]
 
 
 def test_edits_repair_outfits_whose_rule_is_known():
@@ -47,7 +47,7 @@ def test_edits_repair_outfits_whose_rule_is_known():
     spec = fashionability.ClassifierSpec(epochs=60)
     params = fashionability.fit(spec, jax.random.key(0), train.codes, train.swaps(8, 0))
     swaps = held.swaps(1, 0)
-    assert improvement.balanced_accuracy(params, held, swaps) > 0.95
+    assert classifier.balanced_accuracy(params, held, swaps) > 0.95
     found = Methods(EditSpec(0.3, True), params, train).evaluate(held, swaps, 10)
     assert found["fashionpp"]["improvement"] > found["random"]["improvement"] > 1
     assert found["fashionpp"]["by_step"]["change"][0] < found["fashionpp"]["change"]

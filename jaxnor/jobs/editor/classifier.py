@@ -1,5 +1,7 @@
-"""The classifier's training and evaluation, with the supplement's ablation."""
+"""Training the classifier, and measuring it and its edits (supplement, section IV)."""
 
+import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -8,11 +10,15 @@ from ml_collections import ConfigDict
 
 from jaxnor import config as configs
 from jaxnor.data_pipeline.errors import TrainingError
-from jaxnor.jobs.editor.improvement import Methods, balanced_accuracy
 from jaxnor.model.editor import fashionability
 from jaxnor.model.editor.codes import OutfitCodes
+from jaxnor.runtime.chunks import in_chunks
 
 SWAPS = {"train": 32, "valid": 4, "test": 4}  # Donors drawn for each garment, within its split.
+MOST_NEGATIVES = 3240  # The paper's number, as reported by others.
+SENSITIVITY = (5, 20)  # Other sizes of the ground-truth set.
+
+_score = jax.jit(fashionability.score)
 
 
 class ClassifierStage:
@@ -67,3 +73,115 @@ class ClassifierStage:
             valid = OutfitCodes(codes, self._worn)[self._splits["valid"]]
             accuracies[name] = balanced_accuracy(self.fit(codes), valid, self._swaps["valid"])
         return accuracies
+
+
+def scores(params: Any, codes: np.ndarray) -> np.ndarray:
+    """The classifier's logit for any number of outfits."""
+    return in_chunks(functools.partial(_score, params), 256, codes)
+
+
+def balanced_accuracy(params: Any, outfits: OutfitCodes, swaps: np.ndarray) -> float | None:
+    """The mean of the shares of real and of spoiled outfits that are judged rightly."""
+    if not len(swaps):
+        return None
+    real = scores(params, outfits.codes[outfits.worn.any(axis=1)]) > 0
+    spoiled = scores(params, outfits.spoiled(swaps).codes) <= 0
+    return float((real.mean() + spoiled.mean()) / 2)
+
+
+def ground_truth(held: OutfitCodes, swap: np.ndarray) -> np.ndarray:
+    """The swapped label's garments in other held-out outfits, those most like the rest first.
+
+    The outfit itself and its donor are left out: the donor's garment would be at distance zero.
+    """
+    outfit, garment, donor = swap
+    others = np.setdiff1d(np.flatnonzero(held.worn[:, garment]), (outfit, donor))
+    gaps = np.delete(held.codes[others] - held.codes[outfit], garment, axis=1)
+    return held.codes[others[np.argsort((gaps**2).sum(axis=(1, 2)), kind="stable")], garment]
+
+
+@dataclasses.dataclass(frozen=True)
+class Methods:
+    """Fashion++ and its baselines, each of which mends an outfit with an inventory garment."""
+
+    spec: fashionability.EditSpec
+    params: Any  # The classifier's.
+    inventory: OutfitCodes
+
+    def edited(self, outfits: OutfitCodes, allowed: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each outfit: the garment edited, its code after each step, and whether it is fine."""
+        free = np.broadcast_to(allowed[..., None], outfits.codes.shape)
+        given = self.spec, self.params, outfits.codes, free, self.inventory.typical()
+        garments, path, logits = jax.device_get(fashionability.edit(*given))
+        return garments, path[np.arange(len(path)), 1:, garments], self.spec.is_fine(logits)
+
+    def evaluate(self, held: OutfitCodes, swaps: np.ndarray, neighbours: int) -> dict | None:
+        """Medians for each method, which is scored on the inventory garment that it retrieves.
+
+        Improvement is the swapped garment's least distance to its ground truth before the edit,
+        over that after; editing another garment, or calling the outfit fine, leaves it at 1.
+        Change is the distance moved, less the distance to the nearest inventory garment.
+        """
+        usable = (held.worn.sum(axis=0) > 2) & self.inventory.worn.any(axis=0)
+        swaps = np.random.default_rng(0).permutation(swaps[usable[swaps[:, 1]]])[:MOST_NEGATIVES]
+        if not len(swaps):
+            return None
+        spoiled = held.spoiled(swaps)
+        sizes = sorted({neighbours, *SENSITIVITY})
+        truths = [ground_truth(held, swap)[: sizes[-1]] for swap in swaps]
+
+        def distance(codes: np.ndarray, size: int) -> np.ndarray:
+            gaps = (x[:, None] - truth[:size] for x, truth in zip(codes, truths, strict=True))
+            return np.stack([np.linalg.norm(x, axis=-1).min(axis=1) for x in gaps]) + 1e-9
+
+        results: dict[str, Any] = {"negatives": len(swaps)}
+        for method, (garments, wanted, fine) in self._proposals(spoiled, swaps[:, 1]).items():
+            is_right = (garments == swaps[:, 1]) & ~fine
+            before = spoiled.codes[np.arange(len(swaps)), garments, None]
+            after = self._retrieved(garments, wanted)
+            least = np.linalg.norm(self._retrieved(garments, before) - before, axis=-1)
+            change = np.median(np.linalg.norm(after - before, axis=-1) - least, axis=0).tolist()
+            gains = {
+                size: np.where(is_right[:, None], distance(before, size) / distance(after, size), 1)
+                for size in sizes
+            }
+            medians = {size: np.median(x, axis=0).tolist() for size, x in gains.items()}
+            results[method] = {
+                "improvement": medians[neighbours][-1],
+                "change": change[-1],
+                "improved": float((gains[neighbours][:, -1] > 1).mean()),
+                "right_garment": float(is_right.mean()),
+                "called_fine": float(fine.mean()),
+                "improvement_by_set_size": {str(size): x[-1] for size, x in medians.items()},
+            }
+            if len(change) > 1:
+                results[method]["by_step"] = {"improvement": medians[neighbours], "change": change}
+        return results
+
+    def _proposals(self, spoiled: OutfitCodes, swapped: np.ndarray) -> dict[str, tuple]:
+        """Each method's answers, as `edited` gives them. Only the automatic one may decline."""
+        never = np.zeros(len(swapped), bool)
+        rng = np.random.default_rng(0)
+        best = [self._best(outfit, g) for outfit, g in zip(spoiled.codes, swapped, strict=True)]
+        drawn = [rng.choice(self.inventory.garments(garment)) for garment in swapped]
+        own = spoiled.codes[np.arange(len(swapped)), swapped]
+        return {
+            "fashionpp": (*self.edited(spoiled, np.eye(4, dtype=bool)[swapped])[:2], never),
+            "automatic": self.edited(spoiled, spoiled.worn & self.inventory.worn.any(axis=0)),
+            "similarity_only": (swapped, own[:, None], never),
+            "fashion_only": (swapped, np.stack(best)[:, None], never),
+            "random": (swapped, np.stack(drawn)[:, None], never),
+        }
+
+    def _best(self, outfit: np.ndarray, garment: int) -> np.ndarray:
+        """The inventory garment that gives an outfit its highest score."""
+        options = self.inventory.garments(garment)
+        tried = np.tile(outfit, (len(options), 1, 1))
+        tried[:, garment] = options
+        return options[scores(self.params, tried).argmax()]
+
+    def _retrieved(self, garments: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """The inventory's nearest to each of the codes [outfit, step, code]."""
+        pairs = zip(garments, wanted, strict=True)
+        rows = np.stack([self.inventory.nearest(garment, x, 1)[:, 0] for garment, x in pairs])
+        return self.inventory.codes[rows, garments[:, None]]

@@ -23,7 +23,7 @@ from jaxnor.data_pipeline.photos.framing import PhotoSpec
 from jaxnor.data_pipeline.photos.photo_set import Photos, prepare
 from jaxnor.editing import maps, networks, swatches
 from jaxnor.editing.editor import Editor
-from jaxnor.jobs.editor import report, samples
+from jaxnor.jobs.editor import report
 from jaxnor.jobs.editor.classifier import ClassifierStage
 from jaxnor.jobs.editor.stages import BY_NAME, Stage, parser_ious
 from jaxnor.runtime import hosts
@@ -108,7 +108,7 @@ def _finish(
         metrics["valid"]["ablation"] = classifier.ablation()
     for split in metrics:
         metrics[split] |= classifier.measure(editor.stored.params["classifier"], split)
-    metrics["test"]["pictures"], shown = samples.edited(editor, photos)
+    metrics["test"]["pictures"], shown = report.sample_edits(editor, photos)
     write_json(run.metrics, metrics)
     run.update(finished=True)
     report.write(run, metrics, shown)

@@ -2,12 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
+from PIL import Image
+from tqdm import tqdm
 
 from jaxnor import config as configs
+from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.photos.framing import Frame
+from jaxnor.data_pipeline.photos.photo_set import Photos
+from jaxnor.editing.editor import Editor
 from jaxnor.jobs import html
+from jaxnor.model.editor.fashionability import STEPS
 from jaxnor.storage.run_folder import RunFolder
 
+SHOWN = 20
+PANEL = (480, 216)
 METHODS = {
     "fashionpp": "Fashion++",
     "automatic": "Fashion++, automatic",
@@ -15,6 +26,31 @@ METHODS = {
     "fashion_only": "Fashion only",
     "random": "Random",
 }
+
+
+def sample_edits(editor: Editor, photos: Photos) -> tuple[dict[str, Any] | None, list[dict]]:
+    """Edits the first test photos as a user would. Returns the mean changes, and the samples."""
+    palette = colormaps["tab20"](np.arange(20), bytes=True)[:, :3]
+    palette[0] = 255
+    rows = []
+    samples = []
+    for number in tqdm(photos.splits["test"][:SHOWN], "editing", unit=" photos", delay=3):
+        name = photos.sources[number].mask.stem
+        try:
+            plan = editor.plan(photos.whole(number)[0])
+        except InputError as error:
+            samples.append({"name": name, "sentence": f"Refused: {error}."})
+            continue
+        [last] = editor.steps(plan, [STEPS])
+        frame = Frame.of_person(plan.labels, PANEL)
+        panels = [frame.crop(x, PANEL) for x in (plan.photo, last.rendering.pixels)]
+        panels.append(palette[frame.crop(plan.labels, PANEL)])
+        picture = html.picture(Image.fromarray(np.hstack(panels)), "jpeg")
+        samples.append({"name": name, "sentence": last.sentence, "picture": picture})
+        rows.append((last.difference.colour, last.difference.outline, *plan.scores[[0, -1]]))
+    names = ("colour_change", "outline_change", "score_before", "score_after")
+    means = dict(zip(names, np.mean(rows, axis=0).tolist(), strict=True)) if rows else None
+    return means and means | {"photos": len(rows)}, samples
 
 
 def _curves(progress: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """The texture GAN (supplement, section I, after pix2pixHD): a code for each region's cloth."""
 
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -9,13 +10,14 @@ from jax.lax import stop_gradient
 
 from jaxnor.model import lab
 from jaxnor.model.arrays import Array, Float, UInt8
+from jaxnor.model.backbone import BackboneSpec, Block, Trunk
 from jaxnor.model.editor import blocks
 from jaxnor.model.editor.blocks import Maps, PhotoBatch, each_mean
-from jaxnor.model.editor.perception import Perceive
 from jaxnor.model.interface import Losses
 
 Labels = UInt8[Array, "picture height width"]
 Codes = Float[Array, "picture label code"]
+Perceive = Callable[[jax.Array], list[jax.Array]]  # From RGB pictures to features, shallow first.
 
 
 def scaled_lab(pixels: UInt8[Array, "picture height width 3"]) -> Array:
@@ -165,3 +167,22 @@ class TextureGan(nn.Module):
 def _least_squares(scales: list[list[Array]], target: int) -> Array:
     """The adversarial loss, summed over both scales."""
     return jnp.stack([each_mean((layers[-1] - target) ** 2) for layers in scales]).sum(axis=0)
+
+
+def perception(spec: BackboneSpec, params: Any) -> Perceive:
+    """The tokens after each of a backbone's `spec.depth` blocks, scaled to a spread of 1."""
+    trunk = Trunk(spec)  # Made here, it is no part of the GAN.
+    params = jax.device_put(params)
+
+    @jax.named_scope("perception")
+    def perceive(pictures: jax.Array) -> list[jax.Array]:
+        shape = (len(pictures), spec.picture_size, spec.picture_size, 3)
+        _, kept = trunk.apply(
+            {"params": params},
+            jax.image.resize(pictures.astype("float32"), shape, "bilinear"),
+            capture_intermediates=lambda module, _: isinstance(module, Block),
+        )
+        outputs = (kept["intermediates"][f"block_{n}"]["__call__"][0][0] for n in range(spec.depth))
+        return [jax.nn.standardize(x) for x in outputs]
+
+    return perceive
