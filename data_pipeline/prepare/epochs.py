@@ -6,17 +6,11 @@ drawn together.
 """
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import grain
+import jax
 import numpy as np
-
-
-def _stacked(parts: Sequence[Any]) -> Any:
-    if isinstance(parts[0], dict):
-        return {name: _stacked([part[name] for part in parts]) for name in parts[0]}
-    return np.stack(parts)
 
 
 class Epochs:
@@ -52,7 +46,8 @@ class Epochs:
     def stacked(self, steps: range, length: int) -> dict[str, Any]:
         """Consecutive batches on a first axis, the last repeated up to `length`."""
         batches = [self(step) for step in steps]
-        return _stacked(batches + batches[-1:] * (length - len(batches)))
+        batches += batches[-1:] * (length - len(batches))
+        return jax.tree.map(lambda *each: np.stack(each), *batches)
 
     def stream(
         self, start: int, epochs: int, per_dispatch: int, threads: int
