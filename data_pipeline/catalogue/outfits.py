@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..errors import InputError, listing
 from ..files.spelling import composed
 from .items import ItemTable, number_of
-from .rows import Cells, Rows, SplitColumn, split_named
+from .rows import CatalogueTables, Cells, SplitColumn, split_named
 
 MOST_ITEMS = 32  # In an outfit.
 _VERDICTS = {"keep": True, "reject": False}
@@ -33,7 +33,7 @@ class Blank(NamedTuple):
     wrong: Members
 
 
-def read_outfits(rows: Rows, items: ItemTable) -> dict[str, Outfit]:
+def read_outfits(rows: CatalogueTables, items: ItemTable) -> dict[str, Outfit]:
     """`outfits.csv` by name. An item counts once, and an outfit of one is left out."""
     members: dict[str, set[int]] = {}
     splits: dict[str, str | None] = {}
@@ -53,7 +53,7 @@ def read_outfits(rows: Rows, items: ItemTable) -> dict[str, Outfit]:
     return {name: Outfit(tuple(sorted(members[name])), splits[name]) for name in kept}
 
 
-def read_blanks(rows: Rows, items: ItemTable, outfits: dict[str, Outfit]) -> list[Blank]:
+def read_blanks(rows: CatalogueTables, items: ItemTable, outfits: dict[str, Outfit]) -> list[Blank]:
     """`blanks.csv`, in an order that does not depend on that of its rows."""
     wrong: dict[tuple[str, str, int], set[int]] = {}
 
@@ -77,7 +77,7 @@ def read_blanks(rows: Rows, items: ItemTable, outfits: dict[str, Outfit]) -> lis
     return [Blank(*question, tuple(sorted(its))) for question, its in sorted(wrong.items())]
 
 
-def read_fakes(rows: Rows, items: ItemTable) -> list[Outfit]:
+def read_fakes(rows: CatalogueTables, items: ItemTable) -> list[Outfit]:
     """`fakes.csv`: outfits that nobody put together."""
     members: dict[tuple[str, str], set[int]] = {}
 
@@ -89,7 +89,7 @@ def read_fakes(rows: Rows, items: ItemTable) -> list[Outfit]:
     return sorted(Outfit(tuple(sorted(x)), name[0]) for name, x in members.items() if len(x) > 1)
 
 
-def read_feedback(rows: Rows, items: ItemTable) -> dict[Members, bool]:
+def read_feedback(rows: CatalogueTables, items: ItemTable) -> dict[Members, bool]:
     """`feedback.csv`: whether each look was kept, by its latest verdict.
 
     The server's items may have changed since, so a look with an unknown one is passed over.

@@ -15,7 +15,7 @@ from ..files.spelling import Numbers
 from .items import ItemTable, number_of, read_items
 from .kinds import BOTTOM, PAIR, TOP, kind_named, other_side
 from .outfits import Blank, Members, Outfit, read_blanks, read_fakes, read_feedback, read_outfits
-from .rows import SPLITS, Cells, Rows, SplitColumn, split_named
+from .rows import SPLITS, CatalogueTables, Cells, SplitColumn, split_named
 
 TABLES = ("items", "pairs", "outfits", "comments", "candidates", "blanks", "fakes", "feedback")
 MISSING = "missing-pictures.csv"  # In these two, imports list what they left out.
@@ -24,7 +24,7 @@ _CANDIDATE_COLUMNS = ("split", "query_kind", "query", "candidate", "label")
 _LABELS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 Pair = tuple[int, int]  # The numbers of a top and a bottom.
-Query = tuple[str, int]  # A split, and the number of the query item.
+Asked = tuple[str, int]  # A split, and the number of the query item.
 
 log = logging.getLogger("jaxnor")
 
@@ -36,7 +36,7 @@ class Catalogue:
     items: ItemTable
     pairs: dict[Pair, str | None] = dataclasses.field(default_factory=dict)
     comments: dict[Pair, list[str]] = dataclasses.field(default_factory=dict)
-    candidates: dict[Query, dict[int, bool]] = dataclasses.field(default_factory=dict)
+    candidates: dict[Asked, dict[int, bool]] = dataclasses.field(default_factory=dict)
     outfits: dict[str, Outfit] = dataclasses.field(default_factory=dict)
     blanks: list[Blank] = dataclasses.field(default_factory=list)
     fakes: list[Outfit] = dataclasses.field(default_factory=list)
@@ -66,7 +66,7 @@ def read_catalogue(
         _warn_of_unused_tables(folder)
     items = read_items(folder)
     items = items.select(n for n, name in enumerate(items.ids) if name not in without)
-    rows = Rows(folder, Numbers(list(without)))
+    rows = CatalogueTables(folder, Numbers(list(without)))
     catalogue = Catalogue(items)
     rows.each("pairs", (TOP, BOTTOM), partial(_add_pair, catalogue, SplitColumn()))
     rows.each("candidates", _CANDIDATE_COLUMNS, partial(_add_candidate, catalogue))

@@ -16,7 +16,7 @@ Cells = dict[str, str]
 
 
 @dataclasses.dataclass(frozen=True)
-class Rows:
+class CatalogueTables:
     """The tables in a folder, without the rows that name an item in `left_out`."""
 
     folder: Path

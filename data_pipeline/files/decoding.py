@@ -31,7 +31,7 @@ SHARED_MEMORY = Path("/dev/shm")
 
 
 @dataclasses.dataclass(frozen=True)
-class File:
+class Opened:
     """A file's hash and thumbnail, or else why it cannot be used."""
 
     hash: str = ""
@@ -39,14 +39,14 @@ class File:
     problem: str = ""
 
 
-class Batch(NamedTuple):
+class DecodedFiles(NamedTuple):
     """Some files in order. The pixels of one with a problem are black."""
 
-    files: list[File]
+    files: list[Opened]
     pixels: UInt8[np.ndarray, "file size size 3"]
 
 
-def decoded(paths: Sequence[Path], resize: Resize) -> Iterator[Batch]:
+def decoded(paths: Sequence[Path], resize: Resize) -> Iterator[DecodedFiles]:
     """The files in order, `BATCH` at a time."""
     # Every worker is sent the whole list, which for a million paths must be small and flat.
     batches = [
@@ -82,15 +82,15 @@ def worker_count(files: int, size: int) -> int:
     return count if count > 1 else 0
 
 
-def _read(resize: Resize, packed: bytes) -> Batch:
+def _read(resize: Resize, packed: bytes) -> DecodedFiles:
     names = json.loads(zlib.decompress(packed))
-    batch = Batch([], np.zeros((len(names), resize.size, resize.size, 3), np.uint8))
+    batch = DecodedFiles([], np.zeros((len(names), resize.size, resize.size, 3), np.uint8))
     for row, name in enumerate(names):
         try:
             digest, batch.pixels[row], thumbnail = resize(pictures.read_bytes(Path(name)))
-            batch.files.append(File(digest, thumbnail))
+            batch.files.append(Opened(digest, thumbnail))
         except InputError as error:
-            batch.files.append(File(problem=str(error)))
+            batch.files.append(Opened(problem=str(error)))
     return batch
 
 

@@ -14,7 +14,7 @@ from . import categories
 from .gathered import Gathered, Key, Options, SourceBlank, SourceOutfit, one_file, required_file
 
 Record = dict[str, Any]
-Listed = Mapping[str, tuple[str, Key]]  # For each `<set_id>_<index>`, its outfit and its item.
+Places = Mapping[str, tuple[str, Key]]  # For each `<set_id>_<index>`, its outfit and its item.
 # An outfit's items and its title, from its record.
 Parse = Callable[[Record], tuple[list[Key], str | None]]
 
@@ -101,13 +101,13 @@ def _laid_out_as(name: str, path: Path) -> Iterator[None]:
         raise InputError(f"{path} is not laid out as {name}: {error!r}") from error
 
 
-def _look_up(names: list[str], listed: Listed, split: str, place: str) -> list[Key]:
+def _look_up(names: list[str], listed: Places, split: str, place: str) -> list[Key]:
     if unknown := [name for name in names if name not in listed]:
         raise InputError(f"{place}: no {split} outfit has the item {unknown[0]!r}")
     return [listed[name][1] for name in names]
 
 
-def _read_compatibility(folder: Path, split: str, listed: Listed, found: Gathered) -> None:
+def _read_compatibility(folder: Path, split: str, listed: Places, found: Gathered) -> None:
     """A catalogue's true outfits are all those of the split, so the file's are only checked."""
     marylands = ["fashion?compatibility?prediction.txt"] * (split == "test")
     if not (path := one_file(folder, f"compatibility_{split}.txt", *marylands)):
@@ -131,7 +131,7 @@ def _read_compatibility(folder: Path, split: str, listed: Listed, found: Gathere
         )
 
 
-def _read_blanks(folder: Path, split: str, listed: Listed, found: Gathered) -> None:
+def _read_blanks(folder: Path, split: str, listed: Places, found: Gathered) -> None:
     """The right answer is the one that makes the outfit whole, wherever it stands in the list."""
     names = f"fill_in_blank_{split}.json", f"fill_in_the_blank_{split}.json"
     if not (path := one_file(folder, *names)):

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Int
 from ..catalogue.items import ItemTable
 from ..catalogue.kinds import BOTTOM, TOP
 from ..catalogue.outfits import Members
-from ..catalogue.reading import Catalogue, Pair, Query
+from ..catalogue.reading import Asked, Catalogue, Pair
 from ..catalogue.rows import SPLITS
 
 HELD_OUT = {"valid": 1000, "test": 2000}  # The most that are drawn: the paper's numbers of queries.
@@ -43,7 +43,7 @@ class Splits(NamedTuple):
 
     outfits: dict[Members, str]
     pairs: dict[Pair, str]
-    queries: set[Query]  # The items that rank a list of candidates.
+    queries: set[Asked]  # The items that rank a list of candidates.
 
 
 def members(split_of: Mapping[Any, str], split: str) -> list[Any]:
@@ -73,7 +73,7 @@ def _held_out(keys: set, rng: np.random.Generator) -> dict[Any, str]:
     return {waiting.pop(): split for split, count in counts.items() for _ in range(count)}
 
 
-def _by_query(catalogue: Catalogue, rng: np.random.Generator) -> tuple[dict[Pair, str], set[Query]]:
+def _by_query(catalogue: Catalogue, rng: np.random.Generator) -> tuple[dict[Pair, str], set[Asked]]:
     """Holds out some tops and some bottoms, with all their pairs."""
     held = _held_out({top for top, _ in catalogue.pairs}, rng)
     held |= _held_out({bottom for _, bottom in catalogue.pairs}, rng)
@@ -132,8 +132,8 @@ def candidate_lists(
 
 
 def _drawn(
-    items: ItemTable, splits: dict[Pair, str], queries: list[Query], negatives: int, seed: int
-) -> Iterator[tuple[Query, Listed]]:
+    items: ItemTable, splits: dict[Pair, str], queries: list[Asked], negatives: int, seed: int
+) -> Iterator[tuple[Asked, Listed]]:
     """Negatives come from the groups of a query's positives and are paired with it in no split."""
     partners: dict[int, dict[int, str]] = {query: {} for _, query in queries}
     for pair, split in splits.items():

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from ..catalogue.rows import Cells
 from ..errors import InputError
 from ..files import tables
 from ..files.folders import is_unused, new_folder, sole_writer
@@ -24,7 +25,6 @@ _ITEMS = "items.csv"
 _WHAT = "an imported shop"
 _DAILY = ("price", "stock")  # A correction of these lasts until the shop changes them.
 
-Cells = dict[str, str]
 Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 
 

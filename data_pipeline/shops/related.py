@@ -20,9 +20,9 @@ _COMPLEMENTARY = (
 MOST_FOR_SHOPIFY = 10
 MOST_FOR_GOOGLE = 30
 
-Partners = Mapping[str, Sequence[str]]
+PartnerNames = Mapping[str, Sequence[str]]
 Products = Mapping[str, Mapping[str, str]]
-Table = Iterator[Sequence[str]]  # The header, and then the rows.
+HeaderAndRows = Iterator[Sequence[str]]  # The header, and then the rows.
 
 
 def beside(export: Path) -> Path | None:
@@ -42,7 +42,7 @@ def read(path: Path) -> list[list[str]]:
     ]
 
 
-def write(platform: str, path: Path, partners: Partners, products: Products) -> None:
+def write(platform: str, path: Path, partners: PartnerNames, products: Products) -> None:
     """Writes the CSV file that sets each product's partners, in this order, on the platform.
 
     `products` has one colourway's attributes for each `product`. A product without partners gets
@@ -56,7 +56,7 @@ def write(platform: str, path: Path, partners: Partners, products: Products) -> 
         tables.write(scratch, header, table)
 
 
-def _shopify(partners: Partners, products: Products) -> Table:
+def _shopify(partners: PartnerNames, products: Products) -> HeaderAndRows:
     """An update needs the title. With a variant's column, Shopify would replace the variants."""
     yield "Handle", "Title", _COMPLEMENTARY
     for handle, its in partners.items():
@@ -65,7 +65,7 @@ def _shopify(partners: Partners, products: Products) -> Table:
         yield handle, title, "; ".join(its[:MOST_FOR_SHOPIFY])
 
 
-def _woocommerce(partners: Partners, _: Products) -> Table:
+def _woocommerce(partners: PartnerNames, _: Products) -> HeaderAndRows:
     """A product without a SKU is named `id:12`, as in WooCommerce's own files."""
     yield "ID", "SKU", "Cross-sells"
     for name, its in partners.items():
@@ -73,20 +73,20 @@ def _woocommerce(partners: Partners, _: Products) -> Table:
         yield *named, tables.inert(", ".join(x.replace(",", "\\,") for x in its))
 
 
-def _magento(partners: Partners, _: Products) -> Table:
+def _magento(partners: PartnerNames, _: Products) -> HeaderAndRows:
     yield "sku", "related_skus", "related_position"
     for sku, its in partners.items():
         yield sku, ",".join(its), ",".join(str(n + 1) for n in range(len(its)))
 
 
-def _magento_1(partners: Partners, _: Products) -> Table:
+def _magento_1(partners: PartnerNames, _: Products) -> HeaderAndRows:
     yield "sku", "_links_related_sku", "_links_related_position"
     for sku, its in partners.items():
         for position, partner in enumerate(its, 1):
             yield sku if position == 1 else "", partner, str(position)
 
 
-def _google(partners: Partners, products: Products) -> Table:
+def _google(partners: PartnerNames, products: Products) -> HeaderAndRows:
     """A supplemental data source. It names variants, and only those whose ids are plain."""
 
     def ids(product: str, attribute: str) -> list[str]:
@@ -100,7 +100,7 @@ def _google(partners: Partners, products: Products) -> Table:
             yield variant, ",".join(cells[:MOST_FOR_GOOGLE])
 
 
-_TABLES: dict[str, Callable[[Partners, Products], Table]] = {
+_TABLES: dict[str, Callable[[PartnerNames, Products], HeaderAndRows]] = {
     "shopify": _shopify,
     "woocommerce": _woocommerce,
     "magento": _magento,

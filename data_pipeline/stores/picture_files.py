@@ -14,7 +14,7 @@ from ..files.pictures import Resize
 from .file_hashes import FileHashes
 from .thumbnails import COLUMN, Thumbnails
 
-Pixels = UInt8[np.ndarray, "picture size size 3"]
+PixelBatch = UInt8[np.ndarray, "picture size size 3"]
 
 
 class PictureFiles:
@@ -39,7 +39,7 @@ class PictureFiles:
 
     def read(
         self, numbers: range, done: Container[str], bar: tqdm
-    ) -> Generator[tuple[list[str], Pixels], None, None]:
+    ) -> Generator[tuple[list[str], PixelBatch], None, None]:
         """One pass over some files, which yields each picture that is not `done`, with its hash.
 
         A file is not opened if it is unchanged, done and has its thumbnail. `bar` advances for
@@ -84,7 +84,7 @@ class PictureFiles:
     def _by_hash(self) -> dict[str, Path]:
         return {digest: self.paths[number] for number, digest in self.hashes.items()}
 
-    def pixels(self, hashes: Sequence[str]) -> Pixels:
+    def pixels(self, hashes: Sequence[str]) -> PixelBatch:
         """Decodes some pictures again, for the rare work that needs more than their features."""
 
         def one(digest: str) -> np.ndarray:

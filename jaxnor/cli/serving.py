@@ -31,4 +31,4 @@ def serve(args: Namespace) -> None:
             f"serve needs {error.name}: pip install '.[serve]' in jaxnor's checkout"
         ) from error
     args.token = os.environ.get("JAXNOR_TOKEN") if args.token is None else args.token
-    server.serve(from_flags(server.Options, args))
+    server.serve(from_flags(server.ServerOptions, args))

@@ -39,7 +39,7 @@ CUT_OUT_SIDE = 384
 CUT_OUT_BORDER = 0.08  # Of the longer side, as a shop's picture has.
 PANEL = (400, 200)  # A step's height and width in the strip.
 
-File = str | Path | bytes
+PathOrBytes = str | Path | bytes
 
 log = logging.getLogger("jaxnor")
 
@@ -139,9 +139,9 @@ class Editor:
 
     def edit(
         self,
-        photo: File,
+        photo: PathOrBytes,
         *,
-        mask: File | None = None,
+        mask: PathOrBytes | None = None,
         garment: str | None = None,
         change: str = "both",
         steps: int = STEPS,
@@ -185,7 +185,7 @@ class Editor:
             shop=_offers(shop, chosen.cut_out, where) if shop else [],
         )
 
-    def garments(self, photo: File, *, mask: File | None = None) -> list[CutOut]:
+    def garments(self, photo: PathOrBytes, *, mask: PathOrBytes | None = None) -> list[CutOut]:
         """The kind and the picture of each garment worn, as `Recommender.complete` takes items."""
         pixels, labels = self._labelled(*self._read(photo, mask))
         sizes = areas(labels)
@@ -255,7 +255,7 @@ class Editor:
             cut_out = CutOut.of(made.pixels, made.labels, plan.garment)
             yield Step(made, difference, sentence, float(plan.scores[count]), nearest, cut_out)
 
-    def _read(self, photo: File, mask: File | None) -> tuple[Pixels, Labels | None]:
+    def _read(self, photo: PathOrBytes, mask: PathOrBytes | None) -> tuple[Pixels, Labels | None]:
         picture = _decoded(photo, "the photo", pictures.decode)
         if mask is None:
             return np.asarray(picture), None
@@ -286,7 +286,7 @@ class Editor:
         return shared[best], paths[best], scores[best]
 
 
-def _decoded(file: File, what: str, decode: Callable[..., Any], *more: Any) -> Any:
+def _decoded(file: PathOrBytes, what: str, decode: Callable[..., Any], *more: Any) -> Any:
     try:
         content = file if isinstance(file, bytes) else pictures.read_bytes(local_path(file))
         return decode(content, *more)

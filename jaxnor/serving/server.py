@@ -23,7 +23,7 @@ log = logging.getLogger("jaxnor")
 
 
 @dataclasses.dataclass(frozen=True)
-class Options:
+class ServerOptions:
     """The flags of `jaxnor serve`."""
 
     workdir: Path
@@ -57,7 +57,7 @@ def origin_of(given: str) -> str:
     return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
 
-def serve(options: Options) -> None:
+def serve(options: ServerOptions) -> None:
     """Takes the port first, to fail early, but accepts connections only once it has compiled."""
     host = options.host
     gate.check_token(options.token)

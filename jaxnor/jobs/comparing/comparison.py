@@ -24,7 +24,7 @@ from jaxnor.data_pipeline.prepare.attributes import ClaimReader
 from jaxnor.data_pipeline.stores.picture_files import PictureFiles
 from jaxnor.evaluation.holdout import Holdout
 from jaxnor.jobs.comparing import presentation, statistics
-from jaxnor.jobs.comparing.methods import METHODS, SHORTCUTS, Direct, Trained
+from jaxnor.jobs.comparing.methods import METHODS, SHORTCUTS, Direct, Learned
 from jaxnor.jobs.comparing.statistics import Result
 from jaxnor.jobs.recommender import job, results, validation
 from jaxnor.model.interface import OutfitModel
@@ -61,7 +61,7 @@ def compare(
         own: Your own models by name. They train with NOR's config.
     """
     named = [n.lower().replace("-", "_") for each in methods or () for n in each.split(",") if n]
-    users = {name: Trained("nor", model) for name, model in (own or {}).items()}
+    users = {name: Learned("nor", model) for name, model in (own or {}).items()}
     catalogue = None if data is None else local_path(data)
     base = _base_experiment(catalogue, {*named, *users})
     known = METHODS[base] | {name: x for name, x in users.items() if x.experiment == base}
@@ -73,13 +73,13 @@ def compare(
         raise InputError("compare needs a seed, a method, and a reference among the methods")
     start_devices()
     study = _Study(local_path(workdir), catalogue, overrides or {}, base)
-    settings = {n: study.config(n, m) for n in chosen if isinstance(m := known[n], Trained)}
+    settings = {n: study.config(n, m) for n in chosen if isinstance(m := known[n], Learned)}
     with sole_writer(study.folder):
         study.begin()
         has_comments = study.dataset.comment_source == "catalogue"
         found: dict[str, list[Result]] = {}
         for name in chosen:
-            if isinstance(x := known[name], Trained):
+            if isinstance(x := known[name], Learned):
                 found[name] = [study.trained(name, x, *settings[name], n) for n in range(seeds)]
             elif has_comments or not x.writes:
                 found[name] = [study.direct(name, x, n) for n in range(seeds if x.seeded else 1)]
@@ -118,10 +118,10 @@ class _Study:
         if not is_unused(self.folder):
             read_versioned(self._record, "a comparison", FORMAT_VERSION)
         self._model_type = models.model_class(configs.load(self.base), None)
-        self._config = self.config("", Trained(self.base))[0]
+        self._config = self.config("", Learned(self.base))[0]
         self._prepare = functools.lru_cache(2)(datasets.prepare)
 
-    def config(self, name: str, method: Trained) -> tuple[ConfigDict, dict[str, Any]]:
+    def config(self, name: str, method: Learned) -> tuple[ConfigDict, dict[str, Any]]:
         """A method's settings, and the demo's overrides among them."""
         shared = {key: x for key, x in self.overrides.items() if ":" not in key}
         prefix = f"{name}:"
@@ -151,7 +151,7 @@ class _Study:
             raise InputError(f"{self.folder} holds a comparison on other data; choose another")
         write_json(self._record, {"format_version": FORMAT_VERSION, "fingerprints": fingerprints})
 
-    def trained(self, name: str, how: Trained, config: ConfigDict, demo: dict, seed: int) -> Result:
+    def trained(self, name: str, how: Learned, config: ConfigDict, demo: dict, seed: int) -> Result:
         """Trains or resumes one run, unless it is finished."""
         run = RunFolder(self.folder / "runs" / name / f"seed-{seed}")
         config = configs.override(config, {"seed": config.seed + seed})

@@ -23,7 +23,7 @@ class Direct(NamedTuple):
     seeded: bool = False
 
 
-class Trained(NamedTuple):
+class Learned(NamedTuple):
     """A method that goes through the training loop, with a packaged experiment as its config."""
 
     experiment: str
@@ -44,7 +44,7 @@ def _by_topic(model: Callable) -> Direct:
     return Direct(lambda data, seed, **_: extractive.by_topic(model, data, seed), True, True)
 
 
-ABLATIONS = {f"nor_{x}": Trained(f"nor:{x}") for x in ("cg", "lf", "wlf", "no", "ma", "ca")}
+ABLATIONS = {f"nor_{x}": Learned(f"nor:{x}") for x in ("cg", "lf", "wlf", "no", "ma", "ca")}
 SHORTCUTS = {
     "random": Direct(lambda data, seed, **_: shortcuts.random(len(data.items), seed), seeded=True),
     "backdrop": Direct(lambda data, **_: shortcuts.near_in_pictures(colours.backdrop, data)),
@@ -52,22 +52,22 @@ SHORTCUTS = {
     "pop": Direct(lambda data, **_: shortcuts.popular(data.popularity)),
 }
 # By the experiment whose data and questions they share.
-METHODS: dict[str, dict[str, Direct | Trained]] = {
+METHODS: dict[str, dict[str, Direct | Learned]] = {
     "nor": {
         **SHORTCUTS,
         "frequent": Direct(lambda data, **_: extractive.most_frequent(data), writes=True),
         "lexrank": Direct(lambda data, **_: extractive.lexrank(data), writes=True),
         "ctr": _by_topic(topics.ctr),
         "rmr": _by_topic(topics.rmr),
-        **{x: Trained(f"baselines:{x}") for x in ("nrt", "dvbpr", "setrnn", "ibr", "bpr_dae")},
+        **{x: Learned(f"baselines:{x}") for x in ("nrt", "dvbpr", "setrnn", "ibr", "bpr_dae")},
         **ABLATIONS,
-        "nor": Trained("nor"),
-        "nor_plus": Trained("nor_plus"),
+        "nor": Learned("nor"),
+        "nor_plus": Learned("nor_plus"),
     },
     "outfits": {
         **SHORTCUTS,
         "types": Direct(_by_type),
         "features": Direct(_similar_features),
-        "outfits": Trained("outfits"),
+        "outfits": Learned("outfits"),
     },
 }

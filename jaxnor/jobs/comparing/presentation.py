@@ -30,7 +30,7 @@ _PLOTTED = {
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$"}
 _LATEX |= {x: f"${x}$" for x in "<>"} | {x: "\\" + x for x in "&%$#_{}"}
 
-Rows = list[list[str]]  # The first is the header.
+TextTable = list[list[str]]  # The first is the header.
 
 
 def _heading(column: Column) -> str:
@@ -52,7 +52,7 @@ def _cell(figure: Figure | None) -> str:
     return f"{100 * figure.mean:.1f} ± {50 * (figure.high - figure.low):.1f}{mark}"
 
 
-def _tables(figures: Sequence[Figure]) -> dict[str, Rows]:
+def _tables(figures: Sequence[Figure]) -> dict[str, TextTable]:
     """Those that have any figures, by title."""
     found = {figure[:4]: figure for figure in figures}
     methods = list(dict.fromkeys(figure.method for figure in figures))
@@ -78,12 +78,12 @@ def _escaped(text: str) -> str:
     return re.sub(r"([|*<\\])", r"\\\1", text)
 
 
-def _markdown(title: str, rows: Rows) -> str:
+def _markdown(title: str, rows: TextTable) -> str:
     rows = [rows[0], [":--", *["--:"] * (len(rows[0]) - 1)], *rows[1:]]
     return f"## {title}\n\n" + "".join(f"| {' | '.join(map(_escaped, row))} |\n" for row in rows)
 
 
-def _latex(caption: str, rows: Rows) -> str:
+def _latex(caption: str, rows: TextTable) -> str:
     escapes = str.maketrans(_LATEX)
     header, *body = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in rows)
     lines = [

@@ -11,7 +11,7 @@ from jaxnor.model.editor.blocks import GARMENTS
 FARTHEST = 0.1  # A donor is among this share of a label's garments, the farthest from the old one.
 LEAST_SPREAD = 0.2  # A nearly constant number is scaled as if it had this share of the largest.
 
-Index = int | np.integer
+Number = int | np.integer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +36,7 @@ class OutfitCodes:
     def __getitem__(self, rows: np.ndarray) -> "OutfitCodes":
         return OutfitCodes(self.codes[rows], self.worn[rows])
 
-    def garments(self, garment: Index) -> Float[np.ndarray, "wearer code"]:
+    def garments(self, garment: Number) -> Float[np.ndarray, "wearer code"]:
         """The codes of all that are worn of one label."""
         return self.codes[self.worn[:, garment], garment]
 
@@ -72,7 +72,7 @@ class OutfitCodes:
         result.codes[np.arange(len(swaps)), garment] = self.codes[donor, garment]
         return result
 
-    def nearest(self, garment: Index, codes: np.ndarray, k: int) -> np.ndarray:
+    def nearest(self, garment: Number, codes: np.ndarray, k: int) -> np.ndarray:
         """For each row of `codes`, the `k` outfits whose garment is nearest, the nearest first."""
         wearing = np.flatnonzero(self.worn[:, garment])
         return wearing[np.argsort(cdist(codes, self.codes[wearing, garment]), kind="stable")[:, :k]]

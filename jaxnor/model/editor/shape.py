@@ -13,7 +13,7 @@ from jaxnor.model.editor.blocks import GARMENTS, PhotoBatch, each_mean
 from jaxnor.model.interface import Losses
 
 
-class Encoder(nn.Module):
+class MaskEncoder(nn.Module):
     """Masks to the mean and log-variance of one code."""
 
     widths: tuple[int, ...]
@@ -51,8 +51,8 @@ class ShapeVae(nn.Module):
 
     def setup(self) -> None:
         widths = self.widths
-        self.garment = Encoder(widths, self.residuals, self.code, self.dtype)
-        self.remainder = Encoder(widths, self.residuals, self.code, self.dtype)
+        self.garment = MaskEncoder(widths, self.residuals, self.code, self.dtype)
+        self.remainder = MaskEncoder(widths, self.residuals, self.code, self.dtype)
         # The first doubling acts on a 1 x 1 map, which makes it a dense layer.
         self.smallest = tuple(side >> len(widths) - 1 for side in self.frame)
         self.spread = nn.Dense(math.prod(self.smallest) * widths[-1], kernel_init=blocks.KERNEL)
