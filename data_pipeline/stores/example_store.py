@@ -186,7 +186,6 @@ class PictureStore(ExampleStore):
 
         fields: Fields = {"pixels": (size, size, 3), "thumbnail": None}
         super().__init__(files, fields, decode, cache_dir, str(size))
-        self.size = size
 
     def pixels(self, hashes: Sequence[str]) -> UInt8[np.ndarray, "picture size size 3"]:
         """The pictures with these hashes."""
