@@ -33,6 +33,7 @@ BORNE_OUT_BY = {
     "dotted": "dot",
     "printed": "print|graphic",
     "patterned": "pattern|jacquard",
+    "shorts": "bermuda",
     "trainers": "sneaker|trainer",
     "tank top": "tank",
     "polo shirt": "polo",

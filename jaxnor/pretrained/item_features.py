@@ -84,10 +84,15 @@ class ItemFeatures:
             more["text"][has_text] = (texts - mean) * len(mean) ** 0.5
         return inputs | {name: x.astype(np.float16) for name, x in more.items()}
 
-    def fit(self, sample: Arrays, kinds: np.ndarray, titles: Sequence[str]) -> None:
-        """Adds what the second step needs to the backbone's projection. `sample` is raw."""
+    def fit(
+        self, sample: Arrays, kinds: np.ndarray, names: Sequence[str], titles: Sequence[str]
+    ) -> None:
+        """Adds what the second step needs to the backbone's projection. `sample` is raw.
+
+        `names` are those of the kinds' numbers.
+        """
         assert self.backbone
-        self.backbone.projection |= taste.fit(sample, kinds, self.text)
+        self.backbone.projection |= taste.fit(sample, kinds, names, self.text)
         if self.model.spec.text:
             if not any(titles):
                 raise InputError(f"model.text needs one of the attributes {', '.join(DESCRIBED)}")

@@ -144,9 +144,7 @@ STYLES = {
         "evening party, cocktail, sequin, satin, metallic",
         "everyday, basic, casual, cotton",
     ),
-    "bohemian": ("bohemian, romantic, festival", "minimalist, classic"),
     "lounge": ("pyjama, loungewear", _ANY),
-    "set": ("matching set, co-ord", _ANY),
 }
 # Scales from what goes with anything to what does not.
 BASICS = {
@@ -154,8 +152,6 @@ BASICS = {
         "basic, everyday, classic, plain, neutral",
         "patterned, floral, colourful, sequin, neon",
     ),
-    "white": ("white, off-white", ", ".join(COLOURS)),
-    "separate": (_ANY, "matching set, co-ord"),
 }
 STYLE_TEMPLATES = ("{} clothing",)
 

@@ -1,49 +1,66 @@
 """A scorer that needs no outfits: vectors whose dot product says how well two items agree."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
+import safetensors.numpy
 from jaxtyping import Float, Int
 
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.pretrained import prompts
 from jaxnor.pretrained.text import TextFeatures, unit
 
-# The parts that are compared by cosine: each one's width and whitening.
-COSINES = {"look": (72, 0.0), "colour": (16, 0.25), "shade": (16, 0.25)}
-# In the score. The scales are those of `prompts.STYLES` and `prompts.BASICS`, in order.
+# Directions in which the items of Polyvore's outfits agree, under the digest of the backbone that
+# they are for. scripts/fit_polyvore.py makes it, and credits the data.
+POLYVORE = Path(__file__).with_name("polyvore.safetensors")
+# The parts that are reduced to principal axes: each one's width and whitening.
+REDUCED = {"look": (48, 0.25), "colour": (24, 0.5), "shade": (16, 0.25)}
+# In the score, as chosen on MANGO's validation split.
 WEIGHTS = {
-    "look": [0.4],
-    "colour": [0.1],
-    "shade": [0.2],
-    "style": [0.07, 0.01, 0.04, 0.04, 0.02, 0.02],  # Of a product of two standard scores.
-    "basic": [0.03, 0.03, 0.02],  # The most that each scale adds to all of an item's scores.
+    "look": [0.15],
+    "colour": [0.23],
+    "shade": [0.26],
+    "style": [0.08, 0.01, 0.04, 0.01],  # For each of `prompts.STYLES`.
+    "basic": [0.005],  # The most that `prompts.BASICS` adds to all of an item's scores.
+    "polyvore": [0.2],
 }
-OFFSET = 0.5  # Its square is the score of two unrelated, ordinary items. Stored runs rely on it.
+KIND_WEIGHTS = {"jewellery": 0.45}  # It says less of an outfit than the other kinds do.
+OFFSET = 0.5  # Its square is the score of two unrelated, ordinary items.
 FEW = 4  # A kind's mean is drawn towards that of all items, as if by this many more of them.
-_STORED = ("kernel", "means", "weights")
+_STORED = ("kernel", "means", "scales", "power", "weights")
 
 Kinds = Int[np.ndarray, " item"]
 Rows = Float[np.ndarray, "item width"]
 
 
-def fit(raw: Arrays, kinds: Kinds, text: TextFeatures | None) -> Arrays:
+def fit(raw: Arrays, kinds: Kinds, names: Sequence[str], text: TextFeatures | None) -> Arrays:
     """Projections of what sets an item apart from the others of its kind, from a sample of items.
 
-    Each part has a `kernel`, the kinds' `means` after it, and its `weights`. The last mean is that
-    of all items, which serves any further kind. Without `text`, the parts are look and colour.
+    Each part has a `kernel`, and the kinds' `means` after it. A row is then divided by a `power` of
+    its length, and multiplied by its kind's `scales`. The last kind stands for any further one.
+    Without `text`, the parts are look and colour.
     """
-    bases = {"look": np.eye(raw["summary"].shape[1]), "colour": np.eye(raw["colours"].shape[1])}
+    bases: Arrays = {
+        "look": np.eye(raw["summary"].shape[1]),
+        "colour": np.eye(raw["colours"].shape[1]),
+    }
     features = _features(raw)
+    kind_weights = np.array([[KIND_WEIGHTS.get(name, 1.0)] for name in (*names, "")])
     arrays: Arrays = {}
     for part, basis in (bases | (_worded(text) if text else {})).items():
         x = features[part] @ basis.astype(np.float32)
-        means = _means(x, kinds)
+        means = _means(x, kinds, len(names))
         apart = x - means[kinds]
-        if part in COSINES:
-            kernel = _components(apart, *COSINES[part])
-        else:  # The floor is for a tiny sample, whose spread says nothing of later items'.
-            kernel = np.diag(1 / np.maximum(apart.std(axis=0), 0.01))
-        for name, x in zip(_STORED, (basis @ kernel, means @ kernel, WEIGHTS[part]), strict=True):
-            arrays[f"taste.{part}.{name}"] = np.ascontiguousarray(x, np.float32)
+        kernel = _components(apart, *REDUCED[part]) if part in REDUCED else np.eye(x.shape[1])
+        squares = np.square(apart @ kernel)
+        if len(WEIGHTS[part]) == 1:
+            squares = squares.sum(axis=1, keepdims=True)
+        # The floor is for a tiny sample, whose spread says nothing of later items'.
+        scales = kind_weights / np.maximum(_means(squares, kinds, len(names)) ** 0.5, 0.01)
+        stored = basis @ kernel, means @ kernel, scales, [0], WEIGHTS[part]
+        for name, array in zip(_STORED, stored, strict=True):
+            arrays[f"taste.{part}.{name}"] = np.ascontiguousarray(array, np.float32)
     return arrays
 
 
@@ -52,23 +69,24 @@ def vectors(fitted: Arrays, raw: Arrays, kinds: Kinds) -> Rows:
     features = _features(raw)
     parts = []
     for part in (x for x in WEIGHTS if f"taste.{x}.kernel" in fitted):
-        kernel, means, weights = (fitted[f"taste.{part}.{name}"] for name in _STORED)
-        x = features[part] @ kernel - means[np.minimum(kinds, len(means) - 1)]
+        kernel, means, scales, power, weights = (fitted[f"taste.{part}.{x}"] for x in _STORED)
+        rows = np.minimum(kinds, len(means) - 1)
+        x = features[part] @ kernel - means[rows]
+        x *= scales[rows] / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-6) ** power
         if part == "basic":  # (c + a/c)(c + b/c) is nearly c² + a + b: a bonus for each item.
             parts.append(OFFSET + np.tanh(x) @ weights[:, None] / OFFSET)
         else:
-            parts.append((unit(x) if part in COSINES else x) * weights**0.5)
+            parts.append(x * weights**0.5)
     return np.concatenate(parts, axis=1)
 
 
 def _features(raw: Arrays) -> Arrays:
     """What each part reads."""
-    worded = dict.fromkeys(("look", "shade", "style", "basic"), unit(raw["summary"]))
-    return worded | {"colour": unit(raw["colours"])}
+    return dict.fromkeys(WEIGHTS, unit(raw["summary"])) | {"colour": unit(raw["colours"])}
 
 
 def _worded(text: TextFeatures) -> Arrays:
-    """Directions among the summaries, as columns: each shade's, and each scale's."""
+    """Directions among the summaries, as columns: each shade's, each scale's, and Polyvore's."""
     names = [shade for shades in prompts.COLOURS.values() for shade in shades]
     ends = [end for scale in (*prompts.STYLES.values(), *prompts.BASICS.values()) for end in scale]
     shades, *words = text.ensembles(
@@ -79,11 +97,13 @@ def _worded(text: TextFeatures) -> Arrays:
     scales = unit((centres[:, ::2] - centres[:, 1::2]).T).T
     shades -= shades.mean(axis=0)
     style, basic = np.split(scales, [len(prompts.STYLES)], axis=1)
-    return {"shade": shades.T, "style": style, "basic": basic}
+    found = {"shade": shades.T, "style": style, "basic": basic}
+    learned = safetensors.numpy.load_file(POLYVORE)
+    return found | ({"polyvore": learned[text.digest]} if text.digest in learned else {})
 
 
-def _means(x: Rows, kinds: Kinds) -> Float[np.ndarray, "kind width"]:
-    members = (np.arange(kinds.max() + 2)[:, None] == kinds).astype(np.float32)
+def _means(x: Rows, kinds: Kinds, count: int) -> Float[np.ndarray, "kind width"]:
+    members = (np.arange(count + 1)[:, None] == kinds).astype(np.float32)
     return (members @ x + FEW * x.mean(axis=0)) / (members.sum(axis=1, keepdims=True) + FEW)
 
 

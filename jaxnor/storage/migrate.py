@@ -61,6 +61,16 @@ def model_description(described: Record, folder: Path) -> Record:
     } | described
 
 
+def projection(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """`projection.safetensors`. The parts of `taste` had no scales, and three had unit length."""
+    added = {}
+    for name in (x for x in arrays if x.startswith("taste.") and x.endswith(".means")):
+        part = name.split(".")[1]
+        added[f"taste.{part}.scales"] = np.ones((len(arrays[name]), 1), np.float32)
+        added[f"taste.{part}.power"] = np.array([part in ("look", "colour", "shade")], np.float32)
+    return added | arrays
+
+
 def inventory(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """An editor's garments. The first release cut no swatches, so they can only be dyed."""
     worn = arrays["worn"]

@@ -25,7 +25,7 @@ from jaxnor.pretrained import weights
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.pretrained.recipe import Recipe
-from jaxnor.storage import damage
+from jaxnor.storage import damage, migrate
 from jaxnor.storage.run_folder import RunFolder
 
 RESIZE_RULE = "stretch-bicubic"  # `data_pipeline.files.pictures.to_pixels`
@@ -134,7 +134,7 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
             used["name"],
             spec,
             used["sha256"],
-            projection,
+            migrate.projection(projection),
             default_cache(),
             Recipe.recorded(described),
             summary_only=not model_class.reads_regions,

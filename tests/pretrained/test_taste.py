@@ -2,10 +2,16 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from jaxnor.pretrained import taste
+from jaxnor.model.set_model import TASTE_WIDTH
+from jaxnor.pretrained import recipe, taste
+
+
+NAMES = ("top", "bottom", "jewellery", "shoes", "bag")
 
 
 class Words:
+    digest = "toy"
+
     def ensembles(self, *sets):
         return [np.random.default_rng(1).normal(size=(len(x), 200)) / 14 for x, _ in sets]
 
@@ -23,16 +29,32 @@ def wardrobe(count):
 @pytest.mark.parametrize("text", [None, Words()])
 def test_items_of_one_style_agree_whatever_their_kinds(text):
     raw, kinds, styles = wardrobe(150)
-    vectors = taste.vectors(taste.fit(raw, kinds, text), raw, kinds)
+    vectors = taste.vectors(taste.fit(raw, kinds, ("top", "bottom", "bag"), text), raw, kinds)
     scores, alike = vectors @ vectors.T, styles[:, None] == styles
     assert scores[alike].min() > scores[~alike].max()
-    assert vectors.shape[1] <= 128
+    assert vectors.shape[1] <= TASTE_WIDTH
+
+
+def test_each_kind_has_the_same_spread_but_jewellery_counts_less():
+    raw, kinds, _ = wardrobe(900)
+    vectors = taste.vectors(taste.fit(raw, kinds, NAMES, None), raw, kinds)
+    squares = [np.square(vectors[kinds == kind]).sum(axis=1).mean() for kind in range(3)]
+    assert squares == pytest.approx((0.15 + 0.23) * np.array([1, 1, 0.45**2]), rel=0.05)
+
+
+def test_the_shipped_directions_are_for_the_default_backbone_and_fit_in_a_key():
+    [(digest, kernel)] = safetensors.numpy.load_file(taste.POLYVORE).items()
+    assert (digest, len(kernel)) == (recipe.MEASURED, 768)
+    widths = [width for width, _ in taste.REDUCED.values()]
+    assert sum(widths) + kernel.shape[1] + len(taste.WEIGHTS["style"]) + 1 <= TASTE_WIDTH
 
 
 @pytest.mark.parametrize("count", [1, 2, 40])
 def test_a_stored_taste_reads_one_new_item_of_any_kind(count):
     raw, kinds, _ = wardrobe(50)
-    fitted = taste.fit({name: x[:count] for name, x in raw.items()}, 2 * kinds[:count], Words())
+    fitted = taste.fit(
+        {name: x[:count] for name, x in raw.items()}, 2 * kinds[:count], NAMES, Words()
+    )
     stored = safetensors.numpy.load(safetensors.numpy.save(fitted))
     kinds = np.arange(50) % 9
     vectors = taste.vectors(fitted, raw, kinds)

@@ -40,8 +40,9 @@ def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Data
     parts = (frozen.raw(*_reader(dataset, x)) for x in chunks(sample, "features"))
     backbone.fit(raw := gathered(parts, len(sample)))
     if fits_taste:
-        kinds = dataset.items.kinds.numbers[sample]
-        ItemFeatures(model, backbone).fit(raw, kinds, descriptions(dataset.items, sample.tolist()))
+        kinds = dataset.items.kinds
+        titles = descriptions(dataset.items, sample.tolist())
+        ItemFeatures(model, backbone).fit(raw, kinds.numbers[sample], kinds.names, titles)
     return backbone.projection
 
 

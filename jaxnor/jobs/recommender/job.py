@@ -118,7 +118,7 @@ def execute(
                 run.kept_arrays("projection", lambda: inherited or fitted())
         with hosts.together():
             if backbone:  # All processes read what the first has kept.
-                backbone.projection = run.kept_arrays("projection", dict)
+                backbone.projection = migrate.projection(run.kept_arrays("projection", dict))
             fit = ModelFit(config, dataset, encoders.as_recorded(model, run), backbone)
             progress, params = fit.train(run, earlier)
             if leads:

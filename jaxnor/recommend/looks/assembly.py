@@ -32,6 +32,7 @@ TRIED = 1.0  # Taken off a product for each other draft of this template that ha
 
 DRAFTS = 12  # About so many grow side by side.
 PATIENCE = 4  # Rounds with no new look, after which there is taken to be none.
+ENOUGH = 2.0  # A fit counts for no more, or the items that are most like all others would win.
 TRUST = (0.8, 2.5)  # A fit counts by how far it moves the model's logit, within these bounds.
 # A template's drafts in turn: how much they heed whims and repeats, and which quantile of each
 # later piece's price they keep back of a budget. The cautious ones serve when choice runs short.
@@ -173,8 +174,9 @@ class Assembly:
             if not allowed.any():
                 draft.lacking = listed.kind if is_needed else None
                 continue
-            merits = goodness + listed.whim - self._repeats[listed.kind]
-            appeal = goodness + draft.boldness * (merits - goodness - tried[draft.template])
+            leaning = listed.whim - self._repeats[listed.kind]
+            merits = goodness + leaning
+            appeal = goodness + draft.boldness * (leaning - tried[draft.template])
             at = int(np.where(allowed, appeal, -np.inf).argmax())
             tried[draft.template] += TRIED * (products == products[at])
             draft.rows.append(self._lists.first_rows[listed.kind] + at)
@@ -197,7 +199,8 @@ class Assembly:
         fits = self._search.ranker(listed.kind).fits(self._lists.features, outfits, numbers)
         fits, usual = np.hsplit(fits, [len(listed.numbers)])
         spread = usual.std(axis=1, keepdims=True) + 1e-6
-        fits = self._trust(spread) * (fits - usual.mean(axis=1, keepdims=True)) / spread
+        fits = (fits - usual.mean(axis=1, keepdims=True)) / spread
+        fits = self._trust(spread) * np.where(fits > 0, ENOUGH * np.tanh(fits / ENOUGH), fits)
         rows, places = np.unique(outfits, return_inverse=True)
         worn = self._lists.traits[rows][:, None]
         present = (outfits != NONE)[..., None]

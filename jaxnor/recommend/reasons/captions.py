@@ -62,6 +62,10 @@ WORDINGS = {
         "{the_a} and {the_b} share a quiet, neutral palette",
         "{an_a} and {an_b} are neutrals that are easy to wear together",
     ),
+    "finish": (
+        "{the_a} add{s} a finishing touch to {an_b}",
+        "{the_a} round{s} off {an_b}",
+    ),
     "pairing": ("wear {the_a} with {an_b}", "pair {the_a} with {an_b}", "try {the_a} with {an_b}"),
 }
 _LIGHT = ("white", "beige")
@@ -83,9 +87,9 @@ def write(traits: np.ndarray, given: int, ids: Sequence[str]) -> str:
     """The first pieces are `given`, and a finding about them is preferred. The ids pick one."""
     found = list(findings(traits))
     about_given = [x for x in found if min(*x.a, *x.b) < given]
-    telling = [x for x in about_given if x.name != "neutral"]
-    others = np.argsort(traits["kind"][1:], stable=True)[:2] + 1
-    found = telling or about_given or [Finding("pairing", [0], others.tolist())]
+    telling = [x for x in about_given if x.name not in ("neutral", "finish")]
+    others = sorted(range(1, len(traits)), key=lambda at: traits["kind"][at] == OUTERWEAR)[:2]
+    found = telling or about_given or [Finding("pairing", [0], others)]
     rng = np.random.default_rng(zlib.crc32(" ".join(sorted(ids)).encode(errors="replace")))
     name = rng.choice(sorted({x.name for x in found}))
     finding = next(x for x in found if x.name == name)
@@ -118,14 +122,18 @@ def findings(traits: np.ndarray) -> Iterator[Finding]:
     leather = [at for at in neutrals if traits["kind"][at] in (SHOES, BAG)]
 
     patterned = [at for at in pieces if traits["pattern"][at] not in ("", "plain")]
-    if len(patterned) == 1 and neutrals:
-        yield Finding("pattern", patterned, neutrals[:2])
+    calm = neutrals or [at for at in pieces if is_quiet[at] and traits["kind"][at] <= BAG]
+    if len(patterned) == 1 and calm:
+        yield Finding("pattern", patterned, calm[:2])
     if len(hues) == 1 and neutrals and (traits["family"] >= FIRST_HUE).sum() == 1:
         yield Finding("accent", hues, neutrals[:2])
     if len(leather) == 2 and colour[leather[0]] == colour[leather[1]] in ("black", "brown"):
         for at in garments:
             if colour.get(at, colour[leather[0]]) != colour[leather[0]] or at in patterned:
                 yield Finding("ground", leather, [at])
+    body = [at for at in garments if traits["kind"][at] != OUTERWEAR][:2]
+    for at in np.flatnonzero(traits["kind"] >= SHOES).tolist() if body else ():
+        yield Finding("finish", [at], body)
     for a, b in itertools.permutations(pieces, 2):
         for name in _of_pair(traits[a], traits[b], colour.get(a), colour.get(b)):
             yield Finding(name, [a], [b])
@@ -137,10 +145,11 @@ def findings(traits: np.ndarray) -> Iterator[Finding]:
 def _of_pair(a: np.void, b: np.void, colour_a: str | None, colour_b: str | None) -> list[str]:
     are_garments = matching.is_garment(a) and matching.is_garment(b)
     is_same = colour_a is not None and colour_a == colour_b
+    is_quiet = colour_a in ("black", "grey")
     is_in_order = a["kind"] < b["kind"]
     holds = {
-        "echo": is_same and a["kind"] >= SHOES and matching.is_garment(b) and colour_a != "black",
-        "contrast": colour_a in _LIGHT and colour_b in _DARK and max(a["kind"], b["kind"]) <= SHOES,
+        "echo": is_same and not is_quiet and a["kind"] >= SHOES and matching.is_garment(b),
+        "contrast": are_garments and colour_a in _LIGHT and colour_b in _DARK,
         "tonal": is_same and are_garments and is_in_order,
         "sharpen": a["noun"] in _SMART and b["noun"] in _EASY,
         "relax": a["noun"] == "trainers" and b["noun"] in _DRESSY and b["use"] == DAY,

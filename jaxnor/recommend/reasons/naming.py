@@ -6,8 +6,16 @@ import numpy as np
 
 from jaxnor.data_pipeline.catalogue.kinds import USUAL
 
-_BY_KIND = {"outerwear": "outer layer", "bottom": "bottoms"}  # Where the type is not known.
-_SAID_AS = {"tank": "tank top", "duffle": "duffle bag", "tote": "tote bag", "polo": "polo shirt"}
+# Where the type is not known.
+_BY_KIND = {"outerwear": "outer layer", "bottom": "bottoms"}
+_SAID_AS = {
+    "tank": "tank top",
+    "bra": "bra top",
+    "duffle": "duffle bag",
+    "tote": "tote bag",
+    "polo": "polo shirt",
+    "headband": "hair accessory",  # An import gives this type to clips and scrunchies too.
+}
 
 
 def noun(traits: np.void, otherwise: str = "piece") -> str:

@@ -11,7 +11,7 @@ DAY, SPORT, LOUNGE, APART = range(4)
 # evening out (2); the use; and the garments.
 _TABLE = {
     "top": (
-        (-2, -0.5, DAY, "tank, tank top, crop top, bandeau top, hawaiian shirt"),
+        (-2, -0.5, DAY, "tank, tank top, bra, crop top, bandeau top, hawaiian shirt"),
         (-1.5, 0.5, DAY, "camisole, linen shirt, sleeveless blouse, off-the-shoulder top"),
         (-0.5, -0.5, DAY, "t-shirt, graphic t-shirt, polo, polo shirt"),
         (0, 0, DAY, "top, long-sleeved top, bodysuit, denim shirt, tunic, henley, jersey"),
@@ -21,7 +21,7 @@ _TABLE = {
         (2, 0, DAY, "chunky knit sweater, christmas jumper"),
         (0.5, -1.2, DAY, "sweatshirt, hoodie"),
         (1.5, -1.2, DAY, "fleece"),
-        (-1, -2, SPORT, "sports bra, bra, running top, gym tank top"),
+        (-1, -2, SPORT, "sports bra, running top, gym tank top"),
         (0, -2, SPORT, "long-sleeved running top"),
         (0, -2, LOUNGE, "pyjama top"),
         (-2, -1, APART, "bikini top, lace bra"),

@@ -23,12 +23,14 @@ def is_garment(traits: np.ndarray) -> np.ndarray:
 
 def clashes(one: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
     """By cause, whether the two cannot be in one look."""
-    is_day = (one["use"] == DAY) | (one["use"] == APART), other["use"] == DAY
+    are_for_day = (one["use"] == DAY) & (other["use"] == DAY)
+    are_extras = (one["kind"] >= JEWELLERY) & (other["kind"] >= JEWELLERY)
     return {
+        "repeat": are_extras & (one["type"] == other["type"]) & (one["type"] >= 0),
         "age": one["age"] * other["age"] < 0,
         "season": np.abs(one["warmth"] - other["warmth"]) >= SEASONS_APART,
         "use": _is_out_of_place(one, other) | _is_out_of_place(other, one),
-        "formality": (is_day[0] & is_day[1])
+        "formality": are_for_day
         & (np.abs(one["formality"] - other["formality"]) >= FORMALITIES_APART),
         "pattern": np.minimum(one["busy"], other["busy"]) >= BUSY_FROM,
         "colour": _jarring(one, other) >= HUES_JAR_FROM,

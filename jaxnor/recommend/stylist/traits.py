@@ -95,9 +95,8 @@ class TraitReader:
     def _add_wear(self, traits: np.ndarray, kind: str, summaries: np.ndarray) -> None:
         """The mean of the kind's garments, each by how like it the picture is."""
         numbers = [number for number, garment in enumerate(GARMENTS) if garment.kind == kind]
-        _, _, warmth, formality, use = map(
-            np.array, zip(*(GARMENTS[n] for n in numbers), strict=True)
-        )
+        garments = [GARMENTS[number] for number in numbers]
+        warmth, formality, use = np.array([(x.warmth, x.formality, x.use) for x in garments]).T
         logits = tagging.SCALE * summaries @ self._phrases[numbers].T
         chances = softmax(logits / tagging.SOFTER, axis=1)
         is_seasonal = np.abs(traits["warmth"]) >= SEASONAL_FROM
@@ -106,7 +105,7 @@ class TraitReader:
         traits["formality"] = by_label * traits["formality"] + (1 - by_label) * (
             chances @ formality
         )
-        uses = chances @ np.eye(len(USE_WORDS) + 1)[use]
+        uses = chances @ np.eye(len(USE_WORDS) + 1)[use.astype(int)]
         is_seen = (traits["use"] == DAY) & (uses.max(axis=1) >= USE_FROM)
         traits["use"][is_seen] = uses.argmax(axis=1)[is_seen]
         traits["formality"][traits["use"] != DAY] = -2
@@ -133,9 +132,12 @@ class IndexTraits:
 
 def _labelled(kind: str, row: Mapping[str, str]) -> tuple:
     """A row of `TRAITS` from the labels alone."""
+    text = f"{row.get('title', '')} {row.get('category', '')}"
+    words = set(re.findall(r"[a-z]+", text.lower()))
     number = _garment_number(kind, label(row, "type"))
+    if kind == "accessory" and "hair" in words:  # A "hair tie" is no tie.
+        number = _NUMBERS[kind, "headband"]
     garment = GARMENTS[number] if number >= 0 else Garment(kind, "", 0, 0, DAY)
-    words = set(re.findall(r"[a-z]+", f"{row.get('title', '')} {row.get('category', '')}".lower()))
     uses = (use for use, names in USE_WORDS.items() if not words.isdisjoint(names.split()))
     colour = colours.colour_named(label(row, "colour"))
     pattern = _pattern_named(label(row, "pattern"))
@@ -159,7 +161,8 @@ def _add_tags(traits: np.void, kind: str, row: Mapping[str, str], tags: tagging.
     """Fills in what the labels leave open. A tag is never named against a label."""
     if not traits["family"]:
         traits["family"] = colours.colour_named(tags.colour or "").family
-    if not label(row, "colour") and tags.colour_confidence >= SAID_FROM:
+    is_metal = kind == "jewellery"  # The tags have no gold or silver.
+    if not (is_metal or label(row, "colour")) and tags.colour_confidence >= SAID_FROM:
         traits["colour"] = tags.colour
     if not traits["pattern"]:
         is_plain = tags.pattern == "plain"
