@@ -76,6 +76,7 @@ def small_outfits(backbone):
         "train.batch_size": 32,
         "train.epochs": 4,
         "train.min_epochs": 1,
+        "evaluation.anchors": 4,
     }
 
 

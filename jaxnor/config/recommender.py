@@ -89,7 +89,9 @@ _RULES = group(
     one_per_product=(True, SWITCH, "List one colourway of each `product`."),
 )
 _EVALUATION = group(
-    "evaluation", strict_ties=(False, SWITCH, "Count ties as zero in AUC, as eq. 25 does.")
+    "evaluation",
+    anchors=(200, COUNT, "The items whose whole looks the report measures."),
+    strict_ties=(False, SWITCH, "Count ties as zero in AUC, as eq. 25 does."),
 )
 _COMPUTE = group(
     "compute",

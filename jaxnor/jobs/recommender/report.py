@@ -26,7 +26,6 @@ from jaxnor.recommend.run import LoadedRun
 
 CLEARLY_BETTER = 0.9  # The most of a baseline's errors that a run may make. More can be noise.
 SHOWN = {"queries": 3, "partners": 5, "maps": 3, "words": 10, "looks": 12, "mistakes": 5}
-ANCHORS = 200  # The items whose looks are measured.
 
 
 def write(run: LoadedRun, judge: Judge, held: dict[str, Holdout], metrics: dict[str, Any]) -> None:
@@ -171,7 +170,7 @@ class _Samples:
         """The measures of some items' looks, and a sheet of the first ones."""
         if not self._held.questions:
             return None
-        looks, figures = sampled(self._recommender, ANCHORS)
+        looks, figures = sampled(self._recommender, self._run.config.evaluation.anchors)
         sheet = []
         for anchor, [first, *_] in [x for x in looks.items() if x[1]][: SHOWN["looks"]]:
             numbers = (self._items.numbers[item.id] for item in first.items)

@@ -30,13 +30,13 @@ REPEATS = {"product": 4.0, "type": 0.5, "family": 0.5}  # Taken off for each ear
 SAME_TEMPLATE = 0.3
 TRIED = 1.0  # Taken off a product for each other draft of this template that has it.
 
-DRAFTS = 12  # About so many grow side by side.
+DRAFTS = 8  # About so many grow side by side, and at least two of each template.
 PATIENCE = 4  # Rounds with no new look, after which there is taken to be none.
 ENOUGH = 2.0  # A fit counts for no more, or the items that are most like all others would win.
 TRUST = (0.8, 2.5)  # A fit counts by how far it moves the model's logit, within these bounds.
 # A template's drafts in turn: how much they heed whims and repeats, and which quantile of each
 # later piece's price they keep back of a budget. The cautious ones serve when choice runs short.
-TEMPERS = ((1.0, 0.4), (1.0, 0.15), (0.2, 0.0))
+TEMPERS = ((1.0, 0.3), (0.2, 0.0), (1.0, 0.1))
 _FIRST = ("dress", "top", "bottom", "shoes", "outerwear")  # The rest follow as they are shown.
 
 
@@ -143,7 +143,7 @@ class Assembly:
         drafts = [
             _Draft(x, *TEMPERS[n % 3], held, self._lists.to_spend, list(range(len(self._given))))
             for x in self._templates
-            for n in range(max(len(TEMPERS), DRAFTS // len(self._templates)))
+            for n in range(max(2, DRAFTS // len(self._templates)))
         ]
         for kind, place in self._steps:
             growing = [

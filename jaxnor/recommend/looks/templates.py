@@ -1,7 +1,6 @@
 """Which kinds make a look: how people dress, and what a shop's stylists add to that."""
 
 import collections
-import dataclasses
 import functools
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -36,12 +35,13 @@ def named(kinds: Sequence[str], given: Sequence[str]) -> Template:
     return Template(_shown((Counts(kinds) - Counts(given)).elements()))
 
 
-@dataclasses.dataclass(frozen=True)
 class Templates:
     """`kinds` are those of the run's own items."""
 
-    trained: Trained
-    kinds: Kinds
+    def __init__(self, trained: Trained, kinds: Kinds) -> None:
+        self.trained = trained
+        self.kinds = kinds
+        self._commonest = functools.lru_cache(self._commonest_with)
 
     @functools.cached_property
     def styled(self) -> collections.Counter[tuple[str, ...]]:
@@ -70,7 +70,7 @@ class Templates:
     def around(self, given: Sequence[str], available: Collection[str]) -> list[Template]:
         """Those that complete the given kinds. Only `available` kinds are optional in them."""
         have = Counts(given)
-        styled = self._commonest(have)
+        styled = self._commonest(_shown(given))
         found = [_split(Counts(kinds) - have) for kinds in styled if _has_own_kind(kinds)]
         if not (found and _has_own_kind(given)):
             extras = [*EXTRAS, *(_extras_of(x) for x in styled if not _has_own_kind(x))]
@@ -84,8 +84,9 @@ class Templates:
         kept = (x._replace(optional=tuple(k for k in x.optional if k in available)) for x in found)
         return list(dict.fromkeys(kept))
 
-    def _commonest(self, have: Counts) -> list[tuple[str, ...]]:
+    def _commonest_with(self, given: tuple[str, ...]) -> list[tuple[str, ...]]:
         """Of the stylists' templates that hold the most of the given kinds."""
+        have = Counts(given)
         shared = {x: (Counts(x) & have).total() for x in self.styled}
         most = max(shared.values(), default=0)
         best = [(x, count) for x, count in self.styled.most_common() if shared[x] == most]
