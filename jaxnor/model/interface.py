@@ -26,7 +26,7 @@ class Items(NamedTuple):
     @classmethod
     def of(cls, vector: Float[Array | np.ndarray, "item width"]) -> "Items":
         """Items that are one vector each."""
-        return cls(jnp.zeros((len(vector), 0, 0)), vector)
+        return cls._make((np.zeros((len(vector), 0, 0), np.float16), vector))
 
 
 class Match(NamedTuple):

@@ -18,7 +18,7 @@ POLYVORE = Path(__file__).with_name("polyvore.safetensors")
 REDUCED = {"look": (48, 0.25), "colour": (24, 0.5), "shade": (16, 0.25)}
 # In the score, as chosen on MANGO's validation split.
 WEIGHTS = {
-    "look": [0.15],
+    "look": [0.3],
     "colour": [0.23],
     "shade": [0.26],
     "style": [0.08, 0.01, 0.04, 0.01],  # For each of `prompts.STYLES`.

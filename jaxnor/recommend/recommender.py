@@ -298,7 +298,9 @@ class Recommender:
             poor=self.run.is_poor(score),
             comment=self.run.commentary.shown(written.words, poor=self.run.is_poor(score)),
             words=written.words,
-            mutual_attention=np.reshape(match.attention, (2, side, side)) if has_mutual else None,
+            mutual_attention=np.asarray(match.attention).reshape(2, side, side)
+            if has_mutual
+            else None,
             word_attention=written.attention.reshape(-1, 2, side, side) if has_words else None,
         )
 

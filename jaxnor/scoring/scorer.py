@@ -24,10 +24,6 @@ SLOTS = (4, 12, 32)  # Outfits are padded to the first of these lengths that hol
 _FEW = {"embed": 1, "match": 16, "comment": 16, "score": 64, "query": 16}
 
 
-def _without_regions(items: Items) -> Items:
-    return items._replace(regions=np.zeros((len(items.vector), 0, 0), np.float16))
-
-
 def _embed(model: OutfitModel, inputs: Any, rows: Array, kinds: Array) -> Items:
     items = model.embed(inputs, rows, kinds.astype(bool) if model.slots else kinds)
     return items._replace(regions=items.regions.astype("float16"))  # As an index stores them.
@@ -94,7 +90,7 @@ class Scorer:
         """Of outfits, each some rows of `items` as the model has them `arranged`; -1 is no item."""
         if not len(outfits):
             return np.zeros(0, np.float32)
-        scored = items if self.model.reads_regions else _without_regions(items)
+        scored = items if self.model.reads_regions else Items.of(items.vector)
         return self._outfits("score", scored, outfits)
 
     def with_each(self, given: Items, candidates: Items, kind: str) -> np.ndarray:
@@ -119,7 +115,7 @@ class Scorer:
         """For each outfit, the vector whose dot product ranks the items of a kind as its next."""
         kinds = np.full(len(outfits), kind, np.int32)
         weights = np.array([prior.weights(n) for n in range(self.model.spec.kinds)], np.float32)
-        return self._outfits("query", _without_regions(items), outfits, kinds, weights[kinds])
+        return self._outfits("query", Items.of(items.vector), outfits, kinds, weights[kinds])
 
     def match(self, tops: Items, bottoms: Items) -> Match:
         """The score and the mutual attention of each top with the bottom in the same row."""

@@ -176,7 +176,8 @@ class IndexWriter:
         if is_unused(folder):
             empty = {"format_version": FORMAT_VERSION, "weights": weights, "segments": []}
             write_json(folder / MANIFEST, empty)
-        self._manifest = _manifest(folder, weights) | {"format_version": FORMAT_VERSION}
+        self._manifest = _manifest(folder, weights)
+        self._manifest["format_version"] = FORMAT_VERSION
         self._places: dict[str, tuple[dict, int]] = {}
         for entry in self._manifest["segments"]:
             self._note(entry, segments.load(folder / entry["file"]))

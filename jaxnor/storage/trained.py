@@ -141,8 +141,8 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
         )
     vocabulary = Vocabulary(described["vocabulary"])
     kinds = tuple(described["kinds"])
-    sizes = described["trained_items"], len(vocabulary)
-    model = models.build(model_class, config, *sizes, backbone and backbone.spec, len(kinds))
+    sizes = described["trained_items"], len(vocabulary), backbone.spec if backbone else None
+    model = models.build(model_class, config, *sizes, len(kinds))
     stored = described["features_digest"], kinds, described["outfits"]
     return Trained(
         folder, model.with_tuned_values(described), params, vocabulary, backbone, *stored

@@ -39,7 +39,7 @@ def test_each_kind_has_the_same_spread_but_jewellery_counts_less():
     raw, kinds, _ = wardrobe(900)
     vectors = taste.vectors(taste.fit(raw, kinds, NAMES, None), raw, kinds)
     squares = [np.square(vectors[kinds == kind]).sum(axis=1).mean() for kind in range(3)]
-    assert squares == pytest.approx((0.15 + 0.23) * np.array([1, 1, 0.45**2]), rel=0.05)
+    assert squares == pytest.approx((0.3 + 0.23) * np.array([1, 1, 0.45**2]), rel=0.05)
 
 
 def test_the_shipped_directions_are_for_the_default_backbone_and_fit_in_a_key():

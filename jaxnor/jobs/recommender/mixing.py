@@ -19,7 +19,8 @@ from jaxnor.scoring.judge import Read, model_judge, placed
 from jaxnor.scoring.scorer import Scorer
 
 UNTRAINED = Mix(learned=0.0, taste=10.0)
-SHARES = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0)  # Of the learned part, in standard deviations.
+# Of the learned part, in standard deviations.
+SHARES = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1.0)
 UNCHECKED_SHARE = 0.3  # Where there is no validation split to choose on.
 POPULARITIES = (0.0, 0.5, 0.75, 1.0)
 MORE_TASTE = (0.0, 2.0, 4.0, 8.0, 12.0)  # Times the spread of random outfits' scores.

@@ -129,9 +129,9 @@ class Lookup:
 
         def numbers_of(row: Sequence[str]) -> list[int]:
             found = {}
-            for name, kind in zip(row, kinds or [None] * len(row), strict=True):
+            for name, kind in zip(row, kinds or [""] * len(row), strict=True):
                 table = tables[at := _holder(tables, name)]
-                number = number_of(table.named, table.kinds, name, kind)
+                number = number_of(table.named, table.kinds, name, kind or None)
                 known = self.reader.kinds if name.startswith("\0") else trained.kinds  # A photo.
                 found[starts[at] + number] = known_kind(table.kinds[number], known)
             return [list(found)[at] for at in order_for(trained.model, list(found.values()))]

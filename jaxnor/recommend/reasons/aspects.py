@@ -42,7 +42,7 @@ class Aspects:
         numbers = np.flatnonzero(items.kinds.are(kind))
         numbers = np.random.default_rng(0).permutation(numbers)[:FITTED_ON]
         self._items = items.items(numbers)
-        rows = [items.attributes_of(number) for number in numbers]
+        rows = items.attribute_rows(numbers)
         self._groups = np.array([row.get("group", "") for row in rows])
         labels = self._labels(rows, self._items)
         self._values = [

@@ -16,7 +16,7 @@ BUSY_FROM = 0.6
 HUES_JAR_FROM = 0.35  # The product of how vivid two hues are.
 
 
-def is_garment(traits: np.ndarray) -> np.ndarray:
+def is_garment(traits: np.ndarray | np.void) -> np.ndarray:
     """Whether it is clothing, and not shoes or an extra."""
     return (traits["kind"] >= OUTERWEAR) & (traits["kind"] <= BOTTOM)
 

@@ -163,7 +163,7 @@ def _add_tags(traits: np.void, kind: str, row: Mapping[str, str], tags: tagging.
         traits["family"] = colours.colour_named(tags.colour or "").family
     is_metal = kind == "jewellery"  # The tags have no gold or silver.
     if not (is_metal or label(row, "colour")) and tags.colour_confidence >= SAID_FROM:
-        traits["colour"] = tags.colour
+        traits["colour"] = tags.colour or ""
     if not traits["pattern"]:
         is_plain = tags.pattern == "plain"
         traits["busy"] = 1 - tags.pattern_confidence if is_plain else 1
