@@ -41,8 +41,14 @@ class ItemTable:
 
     @functools.cached_property
     def groups(self) -> Int[np.ndarray, " item"]:
-        """Each item's group as a number. Without the column, all are in one."""
-        return Kinds.of(map(folded, self.attributes.get("group", [""] * len(self)))).numbers
+        """Each item's group as a number. Without the column, all are in one.
+
+        They are in the order of their own spellings. Stored runs' candidates were drawn by it.
+        """
+        names = self.attributes.get("group", [""] * len(self))
+        groups = dict.fromkeys(map(folded, sorted(set(names), key=str.casefold)))
+        numbers = {group: number for number, group in enumerate(groups)}
+        return np.array([numbers[folded(name)] for name in names], np.int32)
 
     @property
     def pools(self) -> Int[np.ndarray, " item"]:
