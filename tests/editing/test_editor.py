@@ -122,17 +122,6 @@ def test_the_papers_renderer_shows_the_gans_picture_of_the_edited_code(editor_ru
     assert np.abs(unedited - expected).max() > 5
 
 
-def test_an_editor_without_swatches_gives_its_stored_scores_and_dyes(stored):
-    expected = json.loads((stored / "edit.json").read_text())
-    editor = jaxnor.Editor(stored / "editor")
-    found = editor.edit(stored / "figure.jpg").save(stored / "out")
-    assert editor.config.edit.real_cloth
-    assert (found["garment"], found["cloth"]) == (expected["garment"], None)
-    assert found["nearest"] == expected["nearest"]
-    for name in ("score_before", "scores", "colour_change"):
-        assert found[name] == pytest.approx(expected[name], rel=0.02, abs=0.01)
-
-
 def test_a_narrow_picture_gives_the_middle_and_the_last_blocks_tokens(tmp_path):
     folder = support.write_backbone(tmp_path, "dinov2")
     changes = {"backbone.name": str(folder), "data.parsed_size": 28, "backbone.middle_block": 1}

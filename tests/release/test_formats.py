@@ -4,10 +4,13 @@ import dataclasses
 import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import flax.linen as nn
 import jax.numpy as jnp
+import numpy as np
 import pytest
+from flax import traverse_util
 
 import jaxnor
 from jaxnor import config as configs
@@ -15,6 +18,7 @@ from jaxnor.data_pipeline.catalogue.items import read_items
 from jaxnor.jobs import tagging
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.storage.run_folder import RunFolder
+from jaxnor.training import devices
 from jaxnor.training.loop import Loop
 from tests import support
 from tests.support import cli, differences
@@ -66,6 +70,7 @@ def test_nor_and_its_index(first):
 def test_nor_plus_and_its_index(first):
     shop = jaxnor.Recommender("plus", index="plus-index", rerank=0)
     expected = first["recommender"]
+    assert shop.comment_source == expected["comment_source"]
     assert_same(shop.recommend(top=TOP, k=20, comments=False), expected["by id"])
     where = {"type": ["jeans", "skirt"]}
     photo = "catalogue/images/top-0003.jpg"
@@ -134,12 +139,22 @@ def test_a_comparison(first, no_training, monkeypatch):
 
 
 def test_an_editor(first):
+    """Its renderer is gone, and it has no swatches. So it dyes, and warps the outline less far."""
     expected = read("edit.json")
-    found = jaxnor.Editor("editor").edit("figure.jpg").save(Path("out"))
-    for name in ("garment", "sentence", "nearest"):
+    editor = jaxnor.Editor("editor")
+    found = editor.edit("figure.jpg").save("out")
+    for name in ("garment", "nearest"):
         assert found[name] == expected[name]
-    for name in ("score_before", "scores", "colour_change", "outline_change"):
+    for name in ("score_before", "scores", "colour_change"):
         assert found[name] == pytest.approx(expected[name], rel=0.02, abs=0.01)
+    assert 0.05 < found["outline_change"] < expected["outline_change"]
+    assert found["sentence"].endswith("greener.")
+    assert found["cloth"] is None
+
+    editor.config.edit.real_cloth = False  # The paper's renderer draws the VAE's own outline.
+    drawn = editor.edit("figure.jpg")
+    assert drawn.sentence == expected["sentence"]
+    assert drawn.outline_change == pytest.approx(expected["outline_change"], abs=0.01)
 
 
 def test_an_editor_keeps_the_settings_that_its_config_has_since_changed(first):
@@ -169,6 +184,20 @@ def test_a_stopped_nor_resumes(first, no_evaluation):
     expected = first["stopped_run"]
     assert saved < progress["step"] == expected["step"]
     assert_same(progress["epochs"][0], expected["epochs"][0])
+
+
+def test_nor_plus_trains_on_from_its_checkpoint(first, monkeypatch):
+    """It is stopped before its first step, which would only compile what other tests do."""
+    place = mock.Mock(side_effect=KeyboardInterrupt)
+    monkeypatch.setattr(devices.Trainer, "place", place)
+    data = support.copy_catalogue("catalogue", "uncommented", without="comments.csv")
+    longer = read("plus-settings.json") | {"train.epochs": 13}
+    with pytest.raises(KeyboardInterrupt):
+        jaxnor.train("nor_plus", data=data, workdir="plus", overrides=longer)
+    [state] = place.call_args.args
+    assert state.step == 36
+    averaged = traverse_util.flatten_dict(devices.weights_in_use(state), sep="/")
+    np.testing.assert_equal(averaged, support.weights(Path("plus")))
 
 
 def test_a_stopped_set_model_resumes_on_its_own_data_alone(second, no_evaluation):
