@@ -115,6 +115,7 @@ def test_items_are_listed_sought_and_fetched(shop):
     about = shop.http.get("api/run").json()
     first = listed(shop, limit=len(about["kinds"]))
     assert (first["total"], [item["kind"] for item in first["items"]]) == (180, about["kinds"])
+    assert listed(shop, offset=1, limit=2)["items"] == first["items"][1:3]
     red = listed(shop, kind="Bags", contains="RED", where="price>1")["items"]
     assert red and {(x["kind"], x["attributes"]["colour"]) for x in red} == {("bag", "red")}
     by_id = listed(shop, id=["top-0007", "bag-0001-M"])["items"]

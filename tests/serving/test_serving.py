@@ -101,6 +101,7 @@ def test_answers_equal_the_python_api(client, plus_run, index, wardrobe):
         swap, abs=1e-4
     )
     assert "/api/swap" in client.get("/openapi.json").json()["paths"]
+    assert "openapi.json" in client.get("/docs", headers={"Authorization": ""}).text
 
 
 def test_concurrent_clients_get_a_single_clients_answers(client):
@@ -189,6 +190,11 @@ def test_an_empty_token_or_host_is_refused(tmp_path, capsys, monkeypatch, flags,
     assert (status, "is empty" in err) == (2, True)
 
 
+def test_a_queue_must_hold_a_request(tmp_path, capsys):
+    status, _, err = support.cli(capsys, "serve", "--workdir", tmp_path, "--port", 0, "--queue", 0)
+    assert (status, "--queue must be at least 1" in err) == (2, True)
+
+
 def test_overload_is_answered_with_429(plus_run, monkeypatch):
     recommender = jaxnor.Recommender(plus_run, rerank=20, serving=True)
     app, release = api.create(recommender, capacity=1), threading.Event()
@@ -262,6 +268,17 @@ def test_the_edit_view_follows_its_slider_with_no_compilation(page, client, edit
     expect(page.get_by_label("Your photo shows")).to_have_value("worn")
     expect(page.locator(".looks .card").first).to_contain_text("Your top")
     assert client.get("/health").json()["compilations"] == 0
+
+
+def test_an_edit_is_pythons(client, editor_run):
+    photo = (editor_run.parent / "figures/JPEGImages/figure-0001.jpg").read_bytes()
+    expected = jaxnor.Editor(editor_run).edit(photo, garment="top", change="shape")
+    found = client.post("/api/edit?garment=top&change=shape", content=photo).json()
+    assert [step["score"] for step in found["steps"]] == pytest.approx(expected.scores, abs=1e-4)
+    last = found["steps"][-1]
+    assert (last["sentence"], last["nearest"]) == (expected.sentence, list(expected.nearest))
+    assert set(last["nearest"]) <= found["inventory"].keys()
+    assert Image.open(io.BytesIO(base64.b64decode(last["picture"]))).format == "JPEG"
 
 
 def test_a_photos_garments_and_their_lookalikes_are_pythons(client, plus_run, index, editor_run):
