@@ -44,6 +44,31 @@ SMALL = {
     "train.epochs": 1,
 }
 LEARNED = SMALL | {"train.epochs": 10, "train.patience": 10}
+TINY_EDITOR = {
+    "data.height": 32,
+    "data.width": 16,
+    "data.parsed_size": 48,
+    "data.close_up_width": 24,
+    "data.true_skirts": True,
+    "parser.blocks": 1,
+    "parser.epochs": 3,
+    "parser.decay_epochs": 5,
+    "parser.batch_size": 4,
+    "shape.halvings": 2,
+    "shape.residuals": 0,
+    "shape.epochs": 1,
+    "shape.decay_epochs": 4,
+    "shape.batch_size": 4,
+    "shape.learning_rate": 0.006,
+    "texture.contrast": True,
+    "texture.encoder_width": 2,
+    "texture.generator_width": 2,
+    "texture.discriminator_width": 2,
+    "texture.halvings": 1,
+    "texture.residuals": 0,
+    "texture.decay_epochs": 0,
+    "classifier.epochs": 40,
+}
 
 
 def small_plus(backbone):
@@ -98,17 +123,7 @@ def write_shop(folder):
 def train_editor(data, workdir, more=None):
     """The demo's networks, smaller still."""
     settings = dict(entry.split("=") for entry in configs.load("fashionpp").demo)
-    settings |= {"data.height": 32, "data.width": 16, "data.parsed_size": 48, "parser.blocks": 1}
-    settings |= {
-        "shape.halvings": 2,
-        "shape.residuals": 0,
-        "shape.epochs": 1,
-        "shape.decay_epochs": 4,
-    }
-    settings |= {"data.close_up_width": 24, "data.true_skirts": True, "texture.contrast": True}
-    settings |= {"parser.epochs": 5, "parser.decay_epochs": 7, "parser.batch_size": 4}
-    settings |= {"shape.batch_size": 4, "shape.learning_rate": 0.006, "classifier.epochs": 40}
-    settings |= {"texture.halvings": 1, "texture.residuals": 0, "texture.decay_epochs": 0}
+    settings |= TINY_EDITOR
     settings |= more or {}
     with mock.patch("jaxnor.jobs.editor.report.SHOWN", 3):
         return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings)
