@@ -26,6 +26,7 @@ from PIL import Image
 import jaxnor
 from jaxnor import config as configs
 from jaxnor import main
+from jaxnor.editing import swatches
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(__file__).parent / "data"
@@ -42,6 +43,7 @@ SMALL = {
     "optimiser.learning_rate": 0.01,
     "train.batch_size": 32,
     "train.epochs": 1,
+    "compute.steps_per_dispatch": 4,  # An epoch's last dispatch is then a short one.
 }
 LEARNED = SMALL | {"train.epochs": 10, "train.patience": 10}
 TINY_EDITOR = {
@@ -125,7 +127,16 @@ def train_editor(data, workdir, more=None):
     settings = dict(entry.split("=") for entry in configs.load("fashionpp").demo)
     settings |= TINY_EDITOR
     settings |= more or {}
-    with mock.patch("jaxnor.jobs.editor.report.SHOWN", 3):
+    cut = swatches.cut
+
+    def cut_some(photo, *more):
+        """Cutting is slow, so about three photos in four give no cloth."""
+        return swatches.Swatch() if photo.sum() % 4 else cut(photo, *more)
+
+    with (
+        mock.patch("jaxnor.jobs.editor.report.SHOWN", 2),
+        mock.patch.object(swatches, "cut", cut_some),
+    ):
         return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings)
 
 

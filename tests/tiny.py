@@ -16,6 +16,7 @@ SPEC = ModelSpec(
     items=10, vocabulary=9, channels=3, pool=4, item_width=5, match_width=6, word_width=4,
     state_width=7, token_chunk=8,
 )  # fmt: skip
+gradients = jax.jit(step.gradients, static_argnums=0)  # Tests of one model and shape share it.
 
 
 def spec(**changes):

@@ -41,6 +41,7 @@ def test_attributes_have_no_effect_on_ranking(plus_run, backbone, tmp_path, no_e
 def test_fine_tuning_moves_the_last_block(plus_run, backbone, tmp_path, no_evaluation):
     settings = support.small_plus(backbone) | {
         "backbone.tuned_blocks": 1,
+        "model.towers": 1,
         "train.epochs": 1,
         "data.templates": False,
     }

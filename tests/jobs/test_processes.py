@@ -19,10 +19,18 @@ from tests import support, tiny, toy_text
 from tests.jobs.forked import Forked
 from tests.support import weights
 
+# Each process compiles for itself, so the network is the plainest that still reads pictures.
+SETTINGS = support.SMALL | {
+    "data.comments": False,
+    "model.mutual_attention": False,
+    "compute.encoder": "dense",
+    "compute.picture_batch": 0,
+    "compute.steps_per_dispatch": 1,
+    "optimiser.learning_rate": 0.001,
+    "train.epochs": 3,
+}
 # Saving at every second step makes the run long enough to interrupt, and in mid-epoch.
-SETTINGS = support.SMALL | {"train.epochs": 3, "optimiser.learning_rate": 0.001}
-SETTINGS |= {"data.comments": False}  # Each process compiles for itself, and this halves that.
-OFTEN = {"compute.log_every": 2, "compute.steps_per_dispatch": 1, "train.checkpoint_minutes": 0}
+OFTEN = {"compute.log_every": 2, "train.checkpoint_minutes": 0}
 FAILS_LATE = """
 import time, unittest.mock, ml_collections
 
@@ -111,10 +119,11 @@ def test_two_processes_survive_a_kill_and_resume_on_one_device(
 ):
     first, second = start_joined("hosts", settings=SETTINGS | OFTEN | {"compute.resident_bytes": 0})
     wait_for_a_new_checkpoint(tmp_path / "hosts", first)
-    for process in (second, first):  # Left alone, the first would wait 100 s for a heartbeat.
-        process.send(signal.SIGKILL)
-        assert process.wait() != 0
-        time.sleep(1)
+    second.send(signal.SIGKILL)
+    assert second.wait() != 0
+    first.wait(1)  # Left alone, it would wait 100 s for a heartbeat.
+    first.send(signal.SIGKILL)
+    assert first.wait() != 0
     shared = SETTINGS | {"train.epochs": 2, "compute.resident_bytes": 100_000}
     for process in start_joined("hosts", settings=shared):
         succeeds(process)

@@ -16,6 +16,7 @@ import jaxnor
 from jaxnor import config
 from jaxnor.data_pipeline.errors import TrainingError
 from jaxnor.jobs.recommender import results
+from jaxnor.jobs.recommender.model_fit import ModelFit
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import checkpoints, devices, loop
@@ -23,7 +24,6 @@ from tests import support
 from tests.support import SMALL, cli, flags, snapshot, weights
 
 MARKUP = "<img src=x onerror=alert(1)>"
-STILL = SMALL | {"optimiser.learning_rate": 1e-12}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,10 @@ def one_epoch(once, wardrobe):
 
 @pytest.fixture(scope="module")
 def carried_over(once, run):
-    """A run from `run`'s weights, on one of its bottoms and a new top with markup for a name."""
+    """A run from `run`'s weights, on one of its bottoms and a new top with markup for a name.
+
+    It takes no step, so it ends with the weights that it began with.
+    """
 
     def build(root):
         kept = LoadedRun(run).items.ids[5]  # A bottom with a training pair.
@@ -44,7 +47,8 @@ def carried_over(once, run):
         data = support.write_catalogue(
             root / "<i>", [MARKUP], [kept], f"top,bottom\n{MARKUP},{kept}", comments=comments
         )
-        jaxnor.train(data=data, workdir=root / "run", overrides=STILL, init_from=run)
+        with mock.patch.object(ModelFit, "steps_per_epoch", 0):
+            jaxnor.train(data=data, workdir=root / "run", overrides=SMALL, init_from=run)
 
     return once("carried over", build) / "run"
 
@@ -210,17 +214,12 @@ def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(
     monkeypatch.setattr(devices.Trainer, "__call__", dispatch)
     monkeypatch.setattr(loop.Loop, "run", watched)
     jax.monitoring.register_event_duration_secs_listener(note)
-    settings = {
-        "train.epochs": 9,
-        "train.patience": 2,
-        "compute.steps_per_dispatch": 4,
-        "compute.log_every": 99,
-    }
+    settings = {"train.epochs": 9, "train.patience": 2, "compute.log_every": 99}
     jaxnor.train(data=wardrobe, workdir=tmp_path, overrides=SMALL | settings)
     jax.monitoring.unregister_event_duration_listener(note)
     progress = RunFolder(tmp_path).record()["progress"]
     assert (len(progress["epochs"]), progress["best_step"]) == (4, progress["epochs"][1]["step"])
-    per_epoch = -(-progress["epochs"][0]["step"] // 4)
+    per_epoch = -(-progress["epochs"][0]["step"] // SMALL["compute.steps_per_dispatch"])
     later = events[
         [n for n, e in enumerate(events) if e == "dispatch"][per_epoch] : events.index("end")
     ]
@@ -274,19 +273,15 @@ def test_init_from_carries_items_and_words_over_by_name(run, carried_over, tmp_p
     red, now = (each.trained.vocabulary.words.index("red") for each in (first, second))
     row = second.items.numbers[first.items.ids[5]]
     assert red != now and row != 5
-    np.testing.assert_allclose(new["latent/table"][row], old["latent/table"][5], atol=1e-9)
-    np.testing.assert_allclose(
-        new["decoder/embedding"][now], old["decoder/embedding"][red], atol=1e-9
-    )
-    np.testing.assert_allclose(
-        new["decoder/output"][:, now], old["decoder/output"][:, red], atol=1e-9
-    )
-    np.testing.assert_allclose(new["encoder/second"], old["encoder/second"], atol=1e-9)
+    np.testing.assert_equal(new["latent/table"][row], old["latent/table"][5])
+    np.testing.assert_equal(new["decoder/embedding"][now], old["decoder/embedding"][red])
+    np.testing.assert_equal(new["decoder/output"][:, now], old["decoder/output"][:, red])
+    np.testing.assert_equal(new["encoder/second"], old["encoder/second"])
     with pytest.raises(jaxnor.InputError, match="other model sizes"):
         jaxnor.train(
             data=carried_over.parent / "<i>",
             workdir=tmp_path / "no",
-            overrides=STILL | {"model.item_width": 8},
+            overrides=SMALL | {"model.item_width": 8},
             init_from=run,
         )
 

@@ -1,5 +1,3 @@
-import dataclasses
-
 import jax
 import numpy as np
 
@@ -28,10 +26,9 @@ def test_hard_negatives_are_rivals_and_favour_high_scores():
 
 
 def test_listwise_negatives_are_gathered_across_devices():
-    rng, quiet = np.random.default_rng(0), {"input_dropout": 0.0, "hidden_dropout": 0.0}
-    model = NorPlus(
-        dataclasses.replace(tiny.SPEC, towers=2, tower_width=8, retrieval_width=4, **quiet)
-    )
+    rng = np.random.default_rng(0)
+    quiet = {"input_dropout": 0.0, "hidden_dropout": 0.0}
+    model = NorPlus(tiny.spec(vocabulary=0, towers=2, tower_width=8, retrieval_width=4, **quiet))
     shapes = {"summary": (5,), "colours": (4,), "regions": (4, 6), "popularity": ()}
     inputs = {name: rng.random((4, 3, *shape), np.float32) for name, shape in shapes.items()}
     batch = tiny.batch()._replace(

@@ -1,5 +1,3 @@
-import functools
-
 import jax
 import numpy as np
 import pytest
@@ -23,7 +21,7 @@ ABLATIONS = {
 
 
 def gradients(model, params, batch):
-    return jax.jit(functools.partial(step.gradients, model))(params, batch, jax.random.key(0))
+    return tiny.gradients(model, params, batch, jax.random.key(0))
 
 
 @pytest.mark.parametrize("name", ABLATIONS)
@@ -37,7 +35,9 @@ def test_losses_follow_the_equations(name):
 
 
 def test_gradient_matches_finite_differences_of_the_equations():
-    model, batch, rng = Nor(tiny.SPEC), tiny.batch(pairs=2), np.random.default_rng(1)
+    model = Nor(tiny.SPEC)
+    batch = tiny.batch()
+    rng = np.random.default_rng(1)
     params = tiny.params(model)
     found = gradients(model, params, batch)[0]
     for part in params:

@@ -58,14 +58,21 @@ def holdout():
     return Holdout(lists, np.zeros((0, 2), int), [], np.ones(13))
 
 
-def two_steps(model, fitted, held):
-    """The losses, and the plain state on the devices."""
+def two_batches(held):
+    """The first has only short comments."""
     batches = [tiny.batch(seed, pairs=8) for seed in (0, 1)]
     batches[0].words[..., 3:] = 0
     batches = jax.tree.map(lambda *each: np.stack(each), *batches)
-    inputs = {} if held.inputs else read(batches.items)
+    return batches._replace(inputs={} if held.inputs else read(batches.items))
+
+
+def two_steps(model, fitted, held):
+    """The losses, and the plain state on the devices."""
+    batches = two_batches(held)
+    if fitted:
+        batches = batches._replace(lengths=(batches.words > 0).sum(-1))
     trainer = devices.Trainer(model, ADAM, 0, fitted)
-    sent = trainer.put(batches._replace(inputs=inputs, lengths=(batches.words > 0).sum(-1)), 2)
+    sent = trainer.put(batches, 2)
     assert sent.buckets == ([fitted[0], fitted[-1]] if fitted else [None, None])
     state, losses = trainer(trainer.place(trainer.start(tiny.params(model))), sent, held)
     if jax.device_count() == 1:  # Adam's moments then have no device axis.
@@ -74,7 +81,7 @@ def two_steps(model, fitted, held):
     return losses, trainer.plain(state)
 
 
-def on_these_devices(spread, sizes=(3, 5)):
+def on_these_devices(spread, sizes):
     """Training and validation as a GPU does them, from pictures shared by `spread` devices."""
     model = Nor(tiny.spec(picture_batch=0, unroll=len(sizes) > 1))
     held = resident.load(read, 13, spread)
@@ -87,17 +94,17 @@ def on_these_devices(spread, sizes=(3, 5)):
     return jax.tree.map(lambda x: np.asarray(x).tolist(), [losses, state.params, metrics])
 
 
-def test_one_two_and_eight_devices_train_and_validate_as_the_plain_path_does(monkeypatch):
+def test_one_and_eight_devices_train_and_validate_as_the_plain_path_does_on_two(monkeypatch):
     """One device compiles with XLA's optimisations, which the other tests switch off."""
     others = [
         subprocess.Popen(
-            [sys.executable, "-m", __name__, spread],
+            [sys.executable, "-m", __name__, spread, sizes],
             env=os.environ
             | {"JAX_NUM_CPU_DEVICES": count, "JAX_DISABLE_MOST_OPTIMIZATIONS": plain},
             cwd=support.ROOT,
             stdout=subprocess.PIPE,
         )
-        for count, spread, plain in (("1", "1", "0"), ("8", "4", "1"))
+        for count, spread, sizes, plain in (("1", "1", "[5]", "0"), ("8", "4", "[3, 5]", "1"))
     ]
     model = Nor(tiny.SPEC)
     losses, state = jax.device_get(two_steps(model, (), Resident()))
@@ -110,10 +117,8 @@ def test_one_two_and_eight_devices_train_and_validate_as_the_plain_path_does(mon
     scores = [score(x, name == "bottoms") for name, x in holdout().lists.items()]
     metrics = headline(holdout().rank(scores).summary)
     assert 0 < metrics["auc"] < 1
-    for found in [
-        on_these_devices(2),
-        *(json.loads(x.communicate(timeout=300)[0]) for x in others),
-    ]:
+    for process in others:
+        found = json.loads(process.communicate(timeout=300)[0])
         tiny.assert_close(found[0], losses)
         weights = jax.tree.map(np.array, found[1], is_leaf=lambda x: isinstance(x, list))
         tiny.assert_close(weights, state.params, 1e-4)
@@ -155,7 +160,7 @@ def test_steps_go_on_while_a_checkpoint_of_the_earlier_state_is_written(tmp_path
     stepped, write = threading.Event(), saver._write
     monkeypatch.setattr(saver, "_write", lambda *given: stepped.wait(100) and write(*given))
     saver.save(trainer.plain(state), checkpoints.Progress(step=1))
-    state, _ = trainer(state, trainer.put(take(tiny.batch(), None), 1), Resident())
+    state, _ = trainer(state, trainer.put(two_batches(Resident()), 1), Resident())
     assert (state.step, checkpoints.saved_steps(tmp_path)) == (1, [])
     stepped.set()
     saver.wait()
@@ -163,4 +168,4 @@ def test_steps_go_on_while_a_checkpoint_of_the_earlier_state_is_written(tmp_path
 
 
 if __name__ == "__main__":
-    print(json.dumps(on_these_devices(int(sys.argv[1]), sizes=[5])))
+    print(json.dumps(on_these_devices(*map(json.loads, sys.argv[1:]))))

@@ -60,6 +60,7 @@ def test_the_choice_is_cached_recorded_kept_on_resuming_and_overridden(
 
     def train(name, **more):
         settings = support.SMALL | {"compute.tuned_for": "gpu", "data.max_words": 3} | more
+        del settings["compute.steps_per_dispatch"]
         given = "--config", "nor", "--data", wardrobe, "--workdir", tmp_path / name
         status, _, err = support.cli(capsys, *given, *support.flags(settings))
         return status, RunFolder(tmp_path / name).record()["computed"]["encoder"], used[-1], err

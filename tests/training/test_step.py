@@ -18,7 +18,6 @@ from jaxnor.training.resident import Resident
 from tests import tiny
 
 MODEL = Nor(tiny.SPEC)
-GRADIENT = jax.jit(functools.partial(step.gradients, MODEL))
 
 
 def stacked(batches):
@@ -30,12 +29,13 @@ def trainer_with(**settings):
     return devices.Trainer(MODEL, optimiser.build(optimiser.OptimiserSpec(**settings)), 0)
 
 
-def trained(batches, params, per_dispatch=1, **settings):
+def trained(batches, params, **settings):
+    """Two steps to a dispatch, as in `test_devices.py`, so that both share a compiled step."""
     trainer = trainer_with(**settings)
     state = trainer.place(trainer.start(params))
-    for start in range(0, len(batches), per_dispatch):
-        group = batches[start : start + per_dispatch]
-        sent = trainer.put(stacked((group * per_dispatch)[:per_dispatch]), len(group))
+    for start in range(0, len(batches), 2):
+        group = batches[start : start + 2]
+        sent = trainer.put(stacked((group * 2)[:2]), len(group))
         state, _ = trainer(state, sent, Resident())
     return jax.device_get(trainer.plain(state))
 
@@ -44,10 +44,10 @@ def test_two_devices_equal_adam_by_hand_on_one():
     """Eq. 20 and 21: data gradients are summed, L2 is added once, and then values are clipped."""
     assert jax.device_count() == 2
     batches, params = [tiny.batch(seed) for seed in range(3)], tiny.params(MODEL)
-    found = trained(batches, params, 2, l2=0.3, clip=0.5, average=0.5)  # Two steps, and then one.
+    found = trained(batches, params, l2=0.3, clip=0.5, average=0.5)  # Two steps, and then one.
     first = second = mean = jax.tree.map(np.zeros_like, params)
     for t, batch in enumerate(batches, 1):
-        g = GRADIENT(params, batch, jax.random.key(0))[0]
+        g = tiny.gradients(MODEL, params, batch, jax.random.key(0))[0]
         g = jax.tree.map(lambda g, p: np.clip(g + 0.6 * p, -0.5, 0.5), g, params)
         first = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, first, g)
         second = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, second, g)
@@ -71,8 +71,8 @@ def test_the_share_in_bfloat16_by_hand():
 
 
 def test_one_update_widens_the_gap_between_a_positive_and_its_negative():
-    batch = tiny.batch()
-    first = np.float32([1, 0, 0, 0])
+    batch = tiny.batch(pairs=8)
+    first = np.float32(np.arange(8) == 0)
     batch = batch._replace(weight=first, negative_weight=first, words=0 * batch.words)
 
     def gap(params):
@@ -92,7 +92,7 @@ def test_the_optimiser_state_is_sharded_and_the_state_donated():
     state = trainer.place(trainer.start(tiny.params(MODEL)))
     moment = state.optimiser[2][0].mu["decoder"]["output"]
     assert [shard.data.size for shard in moment.addressable_shards] == [59, 59]  # Of 13 x 9.
-    trainer(state, trainer.put(stacked([tiny.batch()]), 1), Resident())
+    trainer(state, trainer.put(stacked([tiny.batch(pairs=8)] * 2), 1), Resident())
     assert moment.is_deleted()
     assert state.params["decoder"]["output"].is_deleted()
 
