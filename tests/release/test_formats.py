@@ -157,12 +157,18 @@ def test_an_editor(first):
     assert drawn.outline_change == pytest.approx(expected["outline_change"], abs=0.01)
 
 
-def test_an_editor_keeps_the_settings_that_its_config_has_since_changed(first):
+def test_an_editor_keeps_the_settings_that_its_config_has_since_changed(first, monkeypatch):
+    monkeypatch.setattr("jaxnor.jobs.editor.job.train", lambda config, *_: config)
     run = RunFolder("editor")
-    stored = run.config("editor")
-    today = configs.override(stored, {"data.true_skirts": True, "parser.epochs": 99})
-    assert len(run.differences(today)) == 2
-    assert not run.differences(configs.override(today, run.pinned(today)))
+    today = configs.override(run.config("editor"), {"data.true_skirts": True, "parser.epochs": 99})
+
+    def differences_in(workdir, overrides=None):
+        used = jaxnor.train(today, data="catalogue", workdir=workdir, overrides=overrides)
+        return [line.split()[0] for line in run.differences(used)]
+
+    assert differences_in("editor") == []
+    assert differences_in("editor", {"parser.epochs": 98}) == ["parser.epochs"]
+    assert differences_in("new") == ["data.true_skirts", "parser.epochs"]
 
 
 def test_the_sparse_gradients_old_name_becomes_the_encoder(first):
