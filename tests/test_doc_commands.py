@@ -12,7 +12,6 @@ from fastapi.testclient import TestClient
 
 from tests import support
 
-
 # What may differ from one run to another, and what stands for it.
 VARIES = {
     r"(?<=%: )an? [a-z ]+\. [A-Z].*\.$": "VERDICT. REASON.",

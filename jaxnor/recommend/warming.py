@@ -30,6 +30,7 @@ def warm_model(recommender: Recommender) -> None:
         run.commentary.write(samples[TOP].features, samples[BOTTOM].features)
     for kind in samples:
         recommender.explainer.aspects(kind)
+        run.traits.of_pieces([samples[kind]])
     if others:
         recommender.explainer(recommender.search, [first, others[0]])
     _ = run.items.named, run.commentary.claims, recommender.templates.styled

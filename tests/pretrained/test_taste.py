@@ -5,7 +5,6 @@ import safetensors.numpy
 from jaxnor.model.set_model import TASTE_WIDTH
 from jaxnor.pretrained import recipe, taste
 
-
 NAMES = ("top", "bottom", "jewellery", "shoes", "bag")
 
 

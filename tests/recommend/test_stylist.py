@@ -134,12 +134,12 @@ def test_the_measures_of_looks_by_hand():
         looks.Served(6, []),
     ]
     found = looks.measure(served, Kinds.of(kinds), {"type": nouns, "color": shades})
-    assert found == dict(
-        answered=2 / 3,
-        dress_the_body=4 / 5,
-        have_shoes=4 / 5,
-        winter_with_summer=1 / 4,
-        all_black=1 / 2,
-        commonest_item=1.0,
-        catalogue_shown=6 / 7,
-    )
+    assert found == {
+        "answered": 2 / 3,
+        "dress_the_body": 4 / 5,
+        "have_shoes": 4 / 5,
+        "winter_with_summer": 1 / 4,
+        "all_black": 1 / 2,
+        "commonest_item": 1.0,
+        "catalogue_shown": 6 / 7,
+    }

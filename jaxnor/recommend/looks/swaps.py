@@ -8,11 +8,9 @@ import numpy as np
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.recommend.answers import Swap
 from jaxnor.recommend.items.pieces import Piece, arranged, piece_of
-from jaxnor.recommend.search.ranker import RERANKED, Query
+from jaxnor.recommend.search.ranker import LEAST_GAIN, RERANKED, Query
 from jaxnor.recommend.search.retrieval import best
 from jaxnor.recommend.search.search import Search
-
-LEAST_GAIN = 1e-3  # A smaller gain is rounding, as when a photo meets its own catalogue entry.
 
 
 class _Option(NamedTuple):

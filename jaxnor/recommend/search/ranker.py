@@ -16,6 +16,7 @@ from jaxnor.recommend.search.words import TextQuery
 from jaxnor.scoring.scorer import CANDIDATE_CHUNK
 from jaxnor.storage.index import Index
 
+LEAST_GAIN = 1e-3  # A smaller gain is rounding, as when a photo meets its own catalogue entry.
 RERANKED = 1000
 RERANKED_IF_EXACT = 48  # In place of `rerank`, for a model with an exact query.
 EXACT_UP_TO = 5  # A kind with at most this many times `rerank` items is scored exactly.
