@@ -73,7 +73,7 @@ def no_evaluation(monkeypatch):
 
 @pytest.fixture
 def stored(tmp_path):
-    """A copy of what release 0.1.0 stored."""
+    """A copy of what 8447cda stored."""
     return shutil.copytree(support.DATA / "format-1", tmp_path / "format-1")
 
 

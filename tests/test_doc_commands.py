@@ -15,6 +15,7 @@ from tests import support
 # What may differ from one run to another, and what stands for it.
 VARIES = {
     r"(?<=%: )an? [a-z ]+\. [A-Z].*\.$": "VERDICT. REASON.",
+    r"^ +[A-Z][a-z ,:-]+\.$": "SENTENCE.",
     r"[a-z]+-\d{4}": "ID",
     r"ID( +ID)+": "IDS",
     r"[-+]?\d+\.\d{5,}": "FLOAT",

@@ -1,1 +1,1 @@
-"""Answering with a run: find the given `items`, `search`, build `looks`, and give `reasons`."""
+"""Answering: find the given `items`, `search`, build `looks` with the `stylist`, give `reasons`."""

@@ -64,6 +64,8 @@ def test_a_run_keeps_the_features_that_it_began_with(train, looks_wardrobe, tmp_
     for path in (tmp_path / "old/run.json", *tmp_path.glob("old/model-*/model.json")):
         record = json.loads(path.read_text())
         del record["features"]
+        if "format_version" in record:
+            record["format_version"] = 1
         path.write_text(json.dumps(record))
 
     monkeypatch.setattr(recipe, "MEASURED", digest)

@@ -143,6 +143,15 @@ def test_a_shop_whose_shoes_are_sold_out_still_dresses_the_body(outfits_run, row
     assert shop.complete("top-0002").lacking == "bottom"
 
 
+def test_a_shop_that_sells_only_prints_still_has_whole_looks(outfits_run, rows, tmp_path):
+    shop = jaxnor.Recommender(shutil.copytree(outfits_run, tmp_path / "run"))
+    shop.update({"top-0002": {"pattern": "striped"}})
+    assert shop.complete("top-0002", where="pattern!=plain").lacking == "bottom"
+    shop.update({name: {"pattern": "floral"} for name in rows})
+    [look] = shop.complete("top-0002", k=1)
+    assert kinds_of(look) == ["top", "bottom", "shoes"]  # No extra adds a further print.
+
+
 def test_a_photo_of_a_kind_that_the_shop_does_not_sell_is_built_on(shop, looks_wardrobe):
     photo = ("jewellery", looks_wardrobe / "images" / "bag-0002.jpg")
     [look] = shop.complete([photo], k=1)
@@ -155,7 +164,7 @@ def test_a_photo_of_a_kind_that_the_shop_does_not_sell_is_built_on(shop, looks_w
     assert reasons.weakest in added
 
 
-@pytest.mark.parametrize("given", [["top-0001"], ["bag-0002"], ["dress-0003", "shoes-0002"]])
+@pytest.mark.parametrize("given", [["shoes-0002"], ["bag-0002"], ["bag-0002", "shoes-0002"]])
 def test_looks_hold_the_given_items_differ_and_score_as_outfits_do(shop, rows, given):
     looks = shop.complete(given, k=4)
     outfits = [[item.id for item in look.items] for look in looks]

@@ -107,7 +107,12 @@ def test_pieces_are_swapped_kept_and_redrawn(page, shop):
     shoes = page.locator(".piece .name").last.inner_text()
     named(page, "button", "Keep").last.click()
     named(page, "link", "Redraw the rest").click()
-    expect(page.locator("a.card").filter(has_text=shoes).filter(has_text=MARKUP)).to_have_count(8)
+    expect(page.locator("a.card").nth(1)).to_be_visible()
+    both = page.locator("a.card").filter(has_text=shoes).filter(has_text=MARKUP)
+    expect(both).to_have_count(page.locator("a.card").count())
+
+    page.goto("?keep=bag-0001")
+    expect(page.locator("a.card q")).to_have_count(8)
     first = page.locator("a.card").all_inner_texts()
     named(page, "button", "More looks").click()
     expect(page.locator("a.card").nth(8)).to_be_visible()

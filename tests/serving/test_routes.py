@@ -167,3 +167,10 @@ def test_only_maps_that_passed_their_test_are_offered(shop, monkeypatch):
     for mutual, expected in ((None, []), ({"passes": False}, []), ({"passes": True}, ["mutual"])):
         monkeypatch.setitem(record, "attention", {"mutual": mutual})
         assert shop.http.get("api/run").json()["attention"] == expected
+
+
+def test_a_header_names_the_piece_that_is_lacking(shop):
+    asked = {"items": LOOK[:2], "where": ["type=jeans"]}
+    answer = shop.http.post("api/complete", json=asked)
+    assert (answer.json(), answer.headers["Lacking-Kind"]) == ([], "shoes")
+    assert "Lacking-Kind" not in shop.http.post("api/complete", json={"items": LOOK[:2]}).headers

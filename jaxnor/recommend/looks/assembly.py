@@ -7,7 +7,7 @@ looks. An item that clashes is never taken, whatever the model says. The best dr
 
 import collections
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +71,12 @@ class Assembly:
     """Iterating gives different looks, the best first. `lacking` counts the kinds that failed."""
 
     def __init__(
-        self, search: Search, asked: Query, templates: Sequence[Template], budget: float | None
+        self,
+        search: Search,
+        asked: Query,
+        templates: Sequence[Template],
+        budget: float | None,
+        lenient: Collection[str],
     ) -> None:
         self._search = search
         self._given = asked.given
@@ -81,7 +86,7 @@ class Assembly:
             places |= collections.Counter(template.needed + template.optional)
         # A step is a kind, and which of that kind's places it fills.
         self._steps = [(x, n) for x in sorted(places, key=_growth) for n in range(places[x])]
-        self._lists = Shortlists(search, asked, places, budget)
+        self._lists = Shortlists(search, asked, places, budget, lenient)
         self._repeats = {x: np.zeros(len(its.numbers)) for x, its in self._lists.of.items()}
         self._shown = collections.Counter[Template]()
         # For all but the last of an earlier look's needed pieces: the last.
@@ -207,7 +212,8 @@ class Assembly:
         harmony = matching.harmony(worn, listed.traits)[places].mean(axis=1, where=present)
         is_same = (worn["family"] == listed.traits["family"]) & (worn["family"] > 0)
         harmony -= ONE_COLOUR * is_same[places].all(axis=1, where=present)
-        may_join = matching.may_join(worn, listed.traits)[places].all(axis=1, where=present)
+        may_join = matching.may_join(worn, listed.traits, listed.lenient)
+        may_join = may_join[places].all(axis=1, where=present)
         return np.where(may_join, fits + harmony + listed.bonus, -np.inf)
 
     def _trust(self, spread: np.ndarray) -> np.ndarray | float:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from jaxnor.data_pipeline.catalogue.kinds import known_kind
@@ -34,13 +34,20 @@ def looks_for(search: Search, templates: Templates, asked: Query, brief: Brief) 
     if len(asked.given) > 1:
         order_for(search.run.model, [piece.kind for piece in asked.given])
     chosen = _templates(search, templates, asked, brief)
-    looks = _assembled(search, asked, chosen, brief)
-    if looks.lacking == SHOES and not brief.kinds:
-        is_narrowed = asked.mask is not None or brief.budget is not None
-        unfiltered = asked._replace(mask=None, k=1)
-        if not (is_narrowed and _assembled(search, unfiltered, chosen, Brief())):
-            # The shop has none that suit, so the looks do without.
-            looks = _assembled(search, asked, [x.without(SHOES) for x in chosen], brief)
+    is_narrowed = asked.mask is not None or brief.budget is not None
+    unfiltered = asked._replace(mask=None, k=1)
+    lenient: set[str] = set()
+    while (looks := _assembled(search, asked, chosen, brief, lenient)).lacking:
+        lacking = looks.lacking
+        if is_narrowed:
+            lacking = _assembled(search, unfiltered, chosen, Brief(), lenient).lacking
+        # Only what the whole shop lacks is made up for: first by taste, and then by bare feet.
+        if lacking and lacking not in lenient:
+            lenient.add(lacking)
+        elif lacking == SHOES and not brief.kinds:
+            chosen = [template.without(SHOES) for template in chosen]
+        else:
+            break
     return looks
 
 
@@ -67,10 +74,10 @@ def _templates(search: Search, templates: Templates, asked: Query, brief: Brief)
 
 
 def _assembled(
-    search: Search, asked: Query, chosen: Sequence[Template], brief: Brief
+    search: Search, asked: Query, chosen: Sequence[Template], brief: Brief, lenient: Collection[str]
 ) -> answers.Looks:
     index = search.index
-    assembly = Assembly(search, asked, chosen, brief.budget)
+    assembly = Assembly(search, asked, chosen, brief.budget, lenient)
     found = list(itertools.islice(assembly, (brief.draw + 1) * asked.k))
     looks = answers.Looks()
     for added, score, traits in found[brief.draw * asked.k :]:

@@ -1,7 +1,7 @@
 """The items from which a request's looks are made: the given ones, and the best of each kind."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ class Shortlist(NamedTuple):
     """Items of one kind that pass the rules and the filters, and clash with nothing given."""
 
     kind: str
+    lenient: bool  # See `matching.may_join`.
     numbers: np.ndarray
     traits: np.ndarray
     prices: np.ndarray  # Zero without a budget.
@@ -37,9 +38,15 @@ class Shortlists:
     """Each kind is searched once. `features` has the given items, and then each shortlist."""
 
     def __init__(
-        self, search: Search, asked: Query, kinds: Iterable[str], budget: float | None
+        self,
+        search: Search,
+        asked: Query,
+        kinds: Iterable[str],
+        budget: float | None,
+        lenient: Collection[str],
     ) -> None:
         self._search = search
+        self._lenient = lenient
         self._asked = asked._replace(prior=Prior())
         self._prices = np.zeros(len(search.index))
         self.given = search.run.traits.of_pieces(asked.given)
@@ -68,6 +75,7 @@ class Shortlists:
             bonus = self._asked.words.bonus(search.index, numbers)
         return Shortlist(
             kind=kind,
+            lenient=kind in self._lenient,
             numbers=numbers,
             traits=search.traits(numbers),
             prices=self._prices[numbers],
@@ -81,17 +89,17 @@ class Shortlists:
         count = SHORTLIST
         while True:
             found, _ = search.shortlist(query._replace(k=count))
-            numbers = self._suiting(found)[:SHORTLIST]
+            numbers = self._suiting(query.kind, found)[:SHORTLIST]
             if len(numbers) >= FEWEST or len(found) < count or count >= DEEPEST:
                 break
             count *= 4
         if np.isfinite(self.to_spend):
             allowed = search.ranker(query.kind).numbers[search.allowed(query)]
             by_price = allowed[np.argsort(self._prices[allowed], stable=True)[:SHORTLIST]]
-            numbers = np.union1d(numbers, self._suiting(by_price)[:CHEAPEST])
+            numbers = np.union1d(numbers, self._suiting(query.kind, by_price)[:CHEAPEST])
         return numbers
 
-    def _suiting(self, numbers: np.ndarray) -> np.ndarray:
+    def _suiting(self, kind: str, numbers: np.ndarray) -> np.ndarray:
         traits = self._search.traits(numbers)
-        suits = matching.may_join(self.given[:, None], traits).all(axis=0)
+        suits = matching.may_join(self.given[:, None], traits, kind in self._lenient).all(axis=0)
         return numbers[suits & matching.may_be_offered(self.given, traits)]

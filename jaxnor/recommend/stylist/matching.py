@@ -14,6 +14,7 @@ CASUAL_UP_TO = -0.3  # The formality of what may be worn with sportswear,
 HOMELY_UP_TO = 0.0  # and with nightwear.
 BUSY_FROM = 0.6
 HUES_JAR_FROM = 0.35  # The product of how vivid two hues are.
+TASTE = ("pattern", "colour")  # These give way in a shop that has nothing else, such as all prints.
 
 
 def is_garment(traits: np.ndarray | np.void) -> np.ndarray:
@@ -37,9 +38,10 @@ def clashes(one: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def may_join(worn: np.ndarray, added: np.ndarray) -> np.ndarray:
-    """Whether one may be added beside the other."""
-    return ~np.any(list(clashes(worn, added).values()), axis=0)
+def may_join(worn: np.ndarray, added: np.ndarray, lenient: bool = False) -> np.ndarray:
+    """Whether one may be added beside the other. `lenient` lets matters of taste pass."""
+    causes = clashes(worn, added)
+    return ~np.any([x for cause, x in causes.items() if not (lenient and cause in TASTE)], axis=0)
 
 
 def may_be_offered(given: np.ndarray, added: np.ndarray) -> np.ndarray:

@@ -60,10 +60,10 @@ function completed(state, page) {
   return drawn(state, (drawn(state, first).length ? first : 0) + page);
 }
 
-// If the model writes comments: those on each partner of the one kept piece.
+// If the model writes comments: those on each partner of the one kept piece, once they have come.
 function comments(state, [piece, ...others]) {
   if (about().comment_source === "none" || others.length) return [];
-  return optional(() => ask("recommend", { [piece.kind]: piece.photo ?? piece.id, k: 100, ...optionsOf(state) })) ?? [];
+  return optional(() => ask("recommend", { [piece.kind]: piece.photo ?? piece.id, k: 100, ...optionsOf(state) }));
 }
 
 // A page of looks, with their items as they are shown.
@@ -74,8 +74,7 @@ function described(state, kept, page) {
   const said = comments(state, kept);
   return found.map(({ items, probability, sentence }) => ({
     items: items.map(({ id, kind }) => (photo(id) ? { ...photo(id), kind } : itemsOf([id])[0])),
-    comment: said.find(({ id }) => idsOf(items).includes(id))?.comment,
-    sentence,
+    sentence: said && (said.find(({ id }) => idsOf(items).includes(id))?.comment || sentence),
     probability,
   }));
 }
@@ -90,14 +89,14 @@ function looks(state, kept) {
   return h("div", h("p.unseen", { role: "status" }, counted(entries.length, "look")), h("ol.looks", entries.map(lookCard)), below);
 }
 
-function lookCard({ items, probability, sentence, comment }, at) {
+function lookCard({ items, probability, sentence }, at) {
   const line = (name, price) => h("span.line", h("span", name), " ", h("span", price), " ");
   const total = totalOf(items);
   const content = [
     collage(items),
     h("span.title", h("span", `Look ${at + 1}`), " ", matchBadge(probability), " "),
     h("span.lines", items.map((item) => line(nameOf(item), priceOf(item)))),
-    h("q", comment ?? sentence),
+    sentence && h("q", sentence),
     total && h("span.total", line("Total", total)),
   ];
   const look = idsOf(items); // One of the photo's garments alone has nothing to open.
