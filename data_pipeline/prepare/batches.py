@@ -209,4 +209,4 @@ def _completions(outfits: Outfits, liked: int) -> tuple[Outfits, Int[np.ndarray,
     rests = np.zeros_like(outfits)
     for number, at in enumerate(shared, 1):
         rests[at] = number
-    return rests, packed([(NONE,), *(outfits[at][:MOST_OTHERS] for at in shared)])
+    return rests, packed([(NONE,), *(outfits[at][:MOST_OTHERS].tolist() for at in shared)])

@@ -63,7 +63,7 @@ def model_description(described: Record, folder: Path) -> Record:
 
 def projection(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """`projection.safetensors`. The parts of `taste` had no scales, and three had unit length."""
-    added = {}
+    added: dict[str, np.ndarray] = {}
     for name in (x for x in arrays if x.startswith("taste.") and x.endswith(".means")):
         part = name.split(".")[1]
         added[f"taste.{part}.scales"] = np.ones((len(arrays[name]), 1), np.float32)

@@ -38,7 +38,7 @@ def looks_for(search: Search, templates: Templates, asked: Query, brief: Brief) 
     unfiltered = asked._replace(mask=None, k=1)
     lenient: set[str] = set()
     while (looks := _assembled(search, asked, chosen, brief, lenient)).lacking:
-        lacking = looks.lacking
+        lacking: str | None = looks.lacking
         if is_narrowed:
             lacking = _assembled(search, unfiltered, chosen, Brief(), lenient).lacking
         # Only what the whole shop lacks is made up for: first by taste, and then by bare feet.

@@ -100,7 +100,7 @@ class Browser:
         """The usual width of a picture over its height, within what a page can lay out."""
         thumbnails = map(self._index.thumbnail, _spread(np.arange(len(self._index)), MEASURED))
         shapes = [np.divide(*pictures.upright(content).size) for content in thumbnails if content]
-        return float(np.clip(np.median(shapes or [1]), 0.6, 1.4))
+        return float(np.clip(np.median(shapes) if shapes else 1, 0.6, 1.4))
 
     @functools.cached_property
     def filters(self) -> list[Choice]:

@@ -85,9 +85,9 @@ def relabel(writer: IndexWriter, before: Index, table: ItemTable) -> None:
     """Writes items again with the table's attributes, and the features that they have."""
     for start in range(0, len(table), segments.ROWS):
         part = table.select(range(start, min(start + segments.ROWS, len(table))))
-        old = np.array([before.numbers[name] for name in part.ids])
+        old = [before.numbers[name] for name in part.ids]
         kept = [before.hash(n) for n in old], [before.thumbnail(n) for n in old]
-        writer.add(segments.build(part, *kept, before.items(old)))
+        writer.add(segments.build(part, *kept, before.items(np.array(old))))
 
 
 def _before(folder: Path, weights: str, *, mend: bool) -> Index:
