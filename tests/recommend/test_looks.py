@@ -93,6 +93,19 @@ def test_every_look_is_whole_and_has_no_clash(shop, rows):
         assert all(look.probability >= shop.run.config.decode.poor_below for look in looks[1:])
 
 
+def test_no_bag_is_in_the_first_look_of_most_tops(shop, rows, monkeypatch):
+    """Even one that the model likes far better than any other."""
+    ranker = shop.search.ranker("bag")
+    favourite = shop.search.index.numbers["bag-0002"]
+
+    def fits(_, outfits, numbers):
+        return np.tile(9.0 * (numbers == favourite), (len(outfits), 1))
+
+    monkeypatch.setattr(ranker, "fits", fits)
+    firsts = [look for x in rows if x.startswith("top") for look in shop.complete(x, k=1)]
+    assert 0 < np.mean(["bag-0002" in ids_of(look) for look in firsts]) < 0.5
+
+
 def test_a_redraw_gives_the_next_looks(shop):
     looks = shop.complete("bag-0002", k=6)
     assert len({frozenset(ids_of(look)) for look in looks}) == 6

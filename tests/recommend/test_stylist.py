@@ -54,6 +54,13 @@ def test_clashes_by_hand(one, other, causes):
         assert {cause for cause, holds in matching.clashes(*pair).items() if holds} == causes
 
 
+def test_a_belt_goes_with_trousers_and_not_with_joggers():
+    belt, *bottoms = traits_of(
+        "accessory: black belt", "bottom: grey trousers", "bottom: grey joggers"
+    )[:, None]
+    assert [matching.may_join(belt, x).item() for x in bottoms] == [True, False]
+
+
 def test_a_childs_item_without_a_gender_is_kept_from_an_adults():
     [child] = traits_of("top: red t-shirt", age="Kids")
     [adult] = traits_of("bottom: blue jeans", gender="women")

@@ -15,7 +15,7 @@ import numpy as np
 from jaxnor.data_pipeline.catalogue.kinds import shown_order
 from jaxnor.data_pipeline.catalogue.outfits import MOST_ITEMS
 from jaxnor.data_pipeline.prepare.questions import NONE, packed
-from jaxnor.recommend.looks.shortlists import Shortlist, Shortlists
+from jaxnor.recommend.looks.shortlists import TURNS, Shortlist, Shortlists
 from jaxnor.recommend.looks.templates import Template
 from jaxnor.recommend.search.ranker import Query
 from jaxnor.recommend.search.rules import Held
@@ -91,6 +91,7 @@ class Assembly:
         self._shown = collections.Counter[Template]()
         # For all but the last of an earlier look's needed pieces: the last.
         self._endings = collections.defaultdict[frozenset[int], list[int]](list)
+        self._round = 0
         self.lacking = collections.Counter[str]()
 
     def __iter__(self) -> Iterator[Assembled]:
@@ -99,6 +100,7 @@ class Assembly:
         waited = 0
         while waited < PATIENCE:
             drafts = self._drafts()
+            self._round += 1
             whole = [x for x in drafts if not x.lacking and len(x.rows) > 1]
             whole = [x for x in whole if x.added] or whole
             new = [x for x in whole if frozenset(x.added) not in seen]
@@ -176,6 +178,8 @@ class Assembly:
                 allowed &= ~np.isin(listed.numbers, self._endings[frozenset(draft.needed)])
             if not is_needed and len(draft.rows) > 1:
                 allowed &= goodness - self._repeats[listed.kind] / 4 >= HELPS_FROM
+            if not is_needed and draft.needed:
+                allowed &= listed.turn == self._round % TURNS
             if not allowed.any():
                 draft.lacking = listed.kind if is_needed else None
                 continue

@@ -19,6 +19,7 @@ DEEPEST = 4096  # as far as this.
 CHEAPEST = 8  # Under a budget these join a shortlist, so that any look within it can be found.
 SAMPLE = 64  # Items of a kind, which show how well an ordinary one fits.
 WHIM = 0.7  # In standard deviations of a fit. It spreads a catalogue's looks over its items.
+TURNS = 3  # Optional pieces take turns, or the one straw bag would be in every summer look.
 
 
 class Shortlist(NamedTuple):
@@ -30,7 +31,8 @@ class Shortlist(NamedTuple):
     traits: np.ndarray
     prices: np.ndarray  # Zero without a budget.
     bonus: np.ndarray  # For the request's words.
-    whim: np.ndarray  # Drawn by the given items' ids.
+    whim: np.ndarray  # Drawn by the given items' ids,
+    turn: np.ndarray  # as is this, which of the `TURNS` it has.
     sample: np.ndarray
 
 
@@ -81,6 +83,7 @@ class Shortlists:
             prices=self._prices[numbers],
             bonus=bonus,
             whim=WHIM * rng.standard_normal(len(numbers)),
+            turn=rng.integers(TURNS, size=len(numbers)),
             sample=every[:: max(1, len(every) // SAMPLE)][:SAMPLE],
         )
 
@@ -101,5 +104,6 @@ class Shortlists:
 
     def _suiting(self, kind: str, numbers: np.ndarray) -> np.ndarray:
         traits = self._search.traits(numbers)
-        suits = matching.may_join(self.given[:, None], traits, kind in self._lenient).all(axis=0)
-        return numbers[suits & matching.may_be_offered(self.given, traits)]
+        lenient = kind in self._lenient
+        suits = matching.may_join(self.given[:, None], traits, lenient).all(axis=0)
+        return numbers[suits & matching.may_be_offered(self.given, traits, lenient)]

@@ -11,7 +11,11 @@ from jaxnor.storage.trained import Trained
 
 SHOES = "shoes"
 BODIES = ((TOP, BOTTOM), ("dress",))  # The ways to dress the body.
-EXTRAS = (("bag", "jewellery"), ("outerwear", "bag"), ("outerwear", "bag", "accessory"))
+EXTRAS = (
+    ("bag", "jewellery"),
+    ("outerwear", "bag", "jewellery"),
+    ("outerwear", "bag", "accessory"),
+)
 STYLED_FROM = 0.8  # Outfits were made as outfits if this share is whole. Of orders, few are.
 STYLED = 3  # The most templates that they add to a request.
 RARE = 0.15  # One with less than this share of the commonest's count is taken for an accident.

@@ -32,6 +32,8 @@ WORDINGS = {
         "{the_a} bring{s} the colour, set off by {an_b}",
         "{the_a} add{s} a note of colour to {an_b}",
         "with {an_b} as a neutral base, {the_a} get{s} the attention",
+        "{the_a} lift{s} {an_b} with a touch of colour",
+        "one shot of colour: {the_a}, worn with {an_b}",
     ),
     "ground": (
         "{an_a} ground {the_b}",
@@ -55,9 +57,20 @@ WORDINGS = {
     "warm": (
         "{an_a} and {an_b} keep it light for warm days",
         "made for the sun: {the_a} with {an_b}",
+        "stay cool in {the_a} and {an_b}",
     ),
-    "sport": ("{the_a} and {the_b} are ready for a workout", "get moving in {an_a} and {an_b}"),
-    "layer": ("{an_a} layer{s} easily over {the_b}", "throw {the_a} over {the_b} when it cools"),
+    "sport": (
+        "{the_a} and {the_b} are ready for a workout",
+        "get moving in {an_a} and {an_b}",
+        "for an active day, team {the_a} with {an_b}",
+        "{an_a} and {an_b} keep the look sporty",
+    ),
+    "layer": (
+        "{an_a} layer{s} easily over {the_b}",
+        "throw {the_a} over {the_b} when it cools",
+        "{the_a} give{s} {the_b} an extra layer",
+        "{the_b} under {an_a}: easy layers for a changing day",
+    ),
     "neutral": (
         "{the_a} and {the_b} share a quiet, neutral palette",
         "{an_a} and {an_b} are neutrals that are easy to wear together",
@@ -65,11 +78,13 @@ WORDINGS = {
     "finish": (
         "{the_a} add{s} a finishing touch to {an_b}",
         "{the_a} round{s} off {an_b}",
+        "start with {an_b}, and finish with {the_a}",
     ),
     "pairing": ("wear {the_a} with {an_b}", "pair {the_a} with {an_b}", "try {the_a} with {an_b}"),
 }
+_ACCENT_FROM = 0.45  # How vivid a hue must be to draw the eye.
 _LIGHT = ("white", "beige")
-_DARK = ("black", "navy")
+_DARK_BLUES = ("navy", "navy blue", "dark blue", "indigo")
 _SMART = ("blazer", "heels", "heeled sandals", "loafers")
 _EASY = ("jeans", "t-shirt", "shorts", "tank", "tank top", "leggings")
 _DRESSY = ("dress", "skirt", "blazer", "blouse", "coat", "jumpsuit")
@@ -125,8 +140,10 @@ def findings(traits: np.ndarray) -> Iterator[Finding]:
     calm = neutrals or [at for at in pieces if is_quiet[at] and traits["kind"][at] <= BAG]
     if len(patterned) == 1 and calm:
         yield Finding("pattern", patterned, calm[:2])
-    if len(hues) == 1 and neutrals and (traits["family"] >= FIRST_HUE).sum() == 1:
-        yield Finding("accent", hues, neutrals[:2])
+    base = [at for at in neutrals if colour[at] != "khaki"]
+    is_alone = (traits["family"] >= FIRST_HUE).sum() == 1
+    if hues and is_alone and base and traits["vivid"][hues[0]] >= _ACCENT_FROM:
+        yield Finding("accent", hues, base[:2])
     if len(leather) == 2 and colour[leather[0]] == colour[leather[1]] in ("black", "brown"):
         for at in garments:
             if colour.get(at, colour[leather[0]]) != colour[leather[0]] or at in patterned:
@@ -146,15 +163,18 @@ def _of_pair(a: np.void, b: np.void, colour_a: str | None, colour_b: str | None)
     are_garments = matching.is_garment(a) and matching.is_garment(b)
     is_same = colour_a is not None and colour_a == colour_b
     is_quiet = colour_a in ("black", "grey")
+    is_one_shade = is_same and a["colour"].split()[-1] == b["colour"].split()[-1]
+    is_light = colour_a in _LIGHT and not a["colour"].startswith("dark")
+    is_dark = colour_b == "black" or b["colour"] in _DARK_BLUES
     is_in_order = a["kind"] < b["kind"]
     holds = {
-        "echo": is_same and not is_quiet and a["kind"] >= SHOES and matching.is_garment(b),
-        "contrast": are_garments and colour_a in _LIGHT and colour_b in _DARK,
+        "echo": is_one_shade and not is_quiet and a["kind"] >= SHOES and matching.is_garment(b),
+        "contrast": are_garments and is_light and is_dark,
         "tonal": is_same and are_garments and is_in_order,
         "sharpen": a["noun"] in _SMART and b["noun"] in _EASY,
         "relax": a["noun"] == "trainers" and b["noun"] in _DRESSY and b["use"] == DAY,
         "cold": is_in_order and matching.is_garment(a) and a["warmth"] >= 1.5 and b["warmth"] >= 1,
-        "warm": is_in_order and max(a["warmth"], b["warmth"]) <= -1.3,
+        "warm": is_in_order and matching.is_garment(a) and max(a["warmth"], b["warmth"]) <= -1.3,
         "sport": is_in_order and a["use"] == b["use"] == SPORT,
         "layer": a["kind"] == OUTERWEAR and b["kind"] in (matching.TOP, matching.DRESS),
     }

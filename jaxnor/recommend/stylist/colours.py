@@ -30,7 +30,7 @@ _SHADES = {
     "purple": "lilac, lavender, violet, plum",
 }
 FAMILIES = ("", *_SHADES)  # The first is an unknown colour.
-FIRST_HUE = FAMILIES.index("blue")
+FIRST_HUE = BLUE = FAMILIES.index("blue")
 _FRIENDS = "blue yellow, blue pink, blue orange, blue red, green pink, pink purple"
 _FAMILY_OF = {x: family for family, shades in _SHADES.items() for x in (family, *listed(shades))}
 _TINTS = ("light", "pale", "dark")

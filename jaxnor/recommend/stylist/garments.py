@@ -24,7 +24,7 @@ _TABLE = {
         (-1, -2, SPORT, "sports bra, running top, gym tank top"),
         (0, -2, SPORT, "long-sleeved running top"),
         (0, -2, LOUNGE, "pyjama top"),
-        (-2, -1, APART, "bikini top, lace bra"),
+        (-2, -1, APART, "bikini top, lace bra, long dress"),
     ),
     "bottom": (
         (-2, -0.5, DAY, "shorts, denim shorts"),
@@ -38,7 +38,7 @@ _TABLE = {
         (0, -2, SPORT, "sports leggings, running tights"),
         (-2, -2, SPORT, "running shorts, cycling shorts"),
         (0, -2, LOUNGE, "pyjama bottoms"),
-        (0, 0, APART, "sheer tights, stockings, briefs"),
+        (0, 0, APART, "sheer tights, packet of tights, stockings, briefs"),
     ),
     "dress": (
         (-2, -0.3, DAY, "sundress, beach dress, playsuit"),
@@ -103,7 +103,7 @@ _TABLE = {
 USE_WORDS = {
     SPORT: "sport sports sportswear activewear running gym yoga training workout fitness",
     LOUNGE: "pyjama pyjamas pajama pajamas pj nightwear sleepwear slipper slippers",
-    APART: "den denier stockings hosiery costume costumes",
+    APART: "den denier stockings hosiery underwear costume costumes",
 }
 
 

@@ -12,6 +12,7 @@ SEASONS_APART = 2.9  # In warmth: a coat and sandals, or boots and shorts.
 FORMALITIES_APART = 2.3  # A blazer and joggers, but not a blouse and trainers.
 CASUAL_UP_TO = -0.3  # The formality of what may be worn with sportswear,
 HOMELY_UP_TO = 0.0  # and with nightwear.
+BELTED_FROM = -0.45  # Joggers and leggings take no belt.
 BUSY_FROM = 0.6
 HUES_JAR_FROM = 0.35  # The product of how vivid two hues are.
 TASTE = ("pattern", "colour")  # These give way in a shop that has nothing else, such as all prints.
@@ -28,6 +29,7 @@ def clashes(one: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
     are_extras = (one["kind"] >= JEWELLERY) & (other["kind"] >= JEWELLERY)
     return {
         "repeat": are_extras & (one["type"] == other["type"]) & (one["type"] >= 0),
+        "belt": _has_no_loops(one, other) | _has_no_loops(other, one),
         "age": one["age"] * other["age"] < 0,
         "season": np.abs(one["warmth"] - other["warmth"]) >= SEASONS_APART,
         "use": _is_out_of_place(one, other) | _is_out_of_place(other, one),
@@ -44,10 +46,10 @@ def may_join(worn: np.ndarray, added: np.ndarray, lenient: bool = False) -> np.n
     return ~np.any([x for cause, x in causes.items() if not (lenient and cause in TASTE)], axis=0)
 
 
-def may_be_offered(given: np.ndarray, added: np.ndarray) -> np.ndarray:
-    """Nightwear is offered only with nightwear, and what is no part of an outfit never."""
-    is_at_home = (given["use"] == LOUNGE).any()
-    return (added["use"] != APART) & ((added["use"] != LOUNGE) | is_at_home)
+def may_be_offered(given: np.ndarray, added: np.ndarray, lenient: bool = False) -> np.ndarray:
+    """Nightwear is offered only with nightwear, and underwear only `lenient`ly with its like."""
+    is_shown = (added["use"] == DAY) | (added["use"] == SPORT)
+    return is_shown | np.isin(added["use"], given["use"]) & ((added["use"] != APART) | lenient)
 
 
 def harmony(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -71,6 +73,11 @@ def harmony(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def _jarring(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return colours.JARS[one["family"], other["family"]] * one["vivid"] * other["vivid"]
+
+
+def _has_no_loops(belt: np.ndarray, other: np.ndarray) -> np.ndarray:
+    is_at_the_waist = (other["kind"] == DRESS) | (other["kind"] == BOTTOM)
+    return (belt["noun"] == "belt") & is_at_the_waist & (other["formality"] < BELTED_FROM)
 
 
 def _is_out_of_place(one: np.ndarray, other: np.ndarray) -> np.ndarray:

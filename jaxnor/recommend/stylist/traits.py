@@ -17,7 +17,7 @@ from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.pretrained.text import unit
 from jaxnor.recommend.items.pieces import Piece
 from jaxnor.recommend.stylist import colours
-from jaxnor.recommend.stylist.garments import DAY, GARMENTS, USE_WORDS, Garment
+from jaxnor.recommend.stylist.garments import DAY, GARMENTS, LOUNGE, SPORT, USE_WORDS, Garment
 from jaxnor.storage.index import Index
 
 TRAITS = np.dtype(
@@ -81,9 +81,8 @@ class TraitReader:
             traits["vivid"] = is_hue * (colours.chroma(raw["colours"]) / VIVID_FROM).clip(0.3, 1)
             if kind in USUAL:
                 self._add_wear(traits, kind, unit(raw["summary"]))
-        is_denim = (traits["noun"] == "jeans") & (traits["family"] == colours.FIRST_HUE)
-        traits["family"][is_denim] = colours.FAMILIES.index("navy")
-        traits["vivid"][is_denim] = 0
+        _as_denim(traits, traits["noun"] == "jeans")
+        _as_denim(traits, np.array([label(row, "pattern") == "denim" for row in rows], bool))
         return traits
 
     @functools.cached_property
@@ -105,10 +104,11 @@ class TraitReader:
         traits["formality"] = by_label * traits["formality"] + (1 - by_label) * (
             chances @ formality
         )
+        _as_denim(traits, chances @ [x.name.startswith(("denim", "jeans")) for x in garments] > 0.5)
         uses = chances @ np.eye(len(USE_WORDS) + 1)[use.astype(int)]
         is_seen = (traits["use"] == DAY) & (uses.max(axis=1) >= USE_FROM)
         traits["use"][is_seen] = uses.argmax(axis=1)[is_seen]
-        traits["formality"][traits["use"] != DAY] = -2
+        traits["formality"][np.isin(traits["use"], (SPORT, LOUNGE))] = -2
 
 
 class IndexTraits:
@@ -128,6 +128,13 @@ class IndexTraits:
             self._traits[new] = self._reader(index.kinds[new[0]], rows, index.items(new))
             self._is_read[new] = True
         return self._traits[numbers]
+
+
+def _as_denim(traits: np.ndarray, is_denim: np.ndarray) -> None:
+    """Blue denim is a neutral, as navy is."""
+    is_blue = is_denim & (traits["family"] == colours.BLUE)
+    traits["family"][is_blue] = colours.FAMILIES.index("navy")
+    traits["vivid"][is_blue] = 0
 
 
 def _labelled(kind: str, row: Mapping[str, str]) -> tuple:
