@@ -3,9 +3,11 @@ import pytest
 
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.evaluation import looks
+from jaxnor.pretrained.tagging import Tags
 from jaxnor.recommend.reasons import captions, naming
 from jaxnor.recommend.stylist import colours, matching
 from jaxnor.recommend.stylist.garments import GARMENTS
+from jaxnor.recommend.stylist.traits import _add_tags
 from tests.recommend.labelled import traits_of
 
 
@@ -59,6 +61,21 @@ def test_a_belt_goes_with_trousers_and_not_with_joggers():
         "accessory: black belt", "bottom: grey trousers", "bottom: grey joggers"
     )[:, None]
     assert [matching.may_join(belt, x).item() for x in bottoms] == [True, False]
+
+
+def test_a_running_jacket_goes_over_a_t_shirt_and_not_over_a_hoodie():
+    worn = "outerwear: black running jacket", "top: grey t-shirt", "top: grey hoodie"
+    jacket, *tops = traits_of(*worn)[:, None]
+    assert [matching.may_join(x, jacket).item() for x in tops] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("seen", "confidence", "said"), [("red", 0.9, ""), ("red", 0.5, "navy"), ("blue", 0.9, "navy")]
+)
+def test_a_colour_that_the_picture_contradicts_is_not_named(seen, confidence, said):
+    [shirt] = traits_of("top: navy shirt")
+    _add_tags(shirt, "top", {"colour": "navy"}, Tags("top", 1, seen, confidence))
+    assert shirt["colour"] == said
 
 
 def test_a_childs_item_without_a_gender_is_kept_from_an_adults():

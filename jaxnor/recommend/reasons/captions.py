@@ -82,7 +82,7 @@ WORDINGS = {
     ),
     "pairing": ("wear {the_a} with {an_b}", "pair {the_a} with {an_b}", "try {the_a} with {an_b}"),
 }
-_ACCENT_FROM = 0.45  # How vivid a hue must be to draw the eye.
+_ACCENT_FROM = 0.65  # How vivid a hue must be to draw the eye.
 _LIGHT = ("white", "beige")
 _DARK_BLUES = ("navy", "navy blue", "dark blue", "indigo")
 _SMART = ("blazer", "heels", "heeled sandals", "loafers")

@@ -31,16 +31,24 @@ _SHADES = {
 }
 FAMILIES = ("", *_SHADES)  # The first is an unknown colour.
 FIRST_HUE = BLUE = FAMILIES.index("blue")
-_FRIENDS = "blue yellow, blue pink, blue orange, blue red, green pink, pink purple"
 _FAMILY_OF = {x: family for family, shades in _SHADES.items() for x in (family, *listed(shades))}
 _TINTS = ("light", "pale", "dark")
 
-# By two families: whether both are hues, and ones that do not suit each other.
-_is_hue = np.arange(len(FAMILIES)) >= FIRST_HUE
-JARS = np.outer(_is_hue, _is_hue) & ~np.eye(len(FAMILIES), dtype=bool)
-for _pair in listed(_FRIENDS):
-    _both = [FAMILIES.index(name) for name in _pair.split()]
-    JARS[_both, _both[::-1]] = False
+
+def _pairs(listing: str) -> np.ndarray:
+    """By two families: whether they are one, or are listed together."""
+    table = np.eye(len(FAMILIES), dtype=bool)
+    for pair in listed(listing):
+        both = [FAMILIES.index(name) for name in pair.split()]
+        table[both, both[::-1]] = True
+    return table
+
+
+# Hues that do not suit each other, and families that a picture does not tell apart.
+_FRIENDS = _pairs("blue yellow, blue pink, blue orange, blue red, green pink, pink purple")
+_IS_HUE = np.arange(len(FAMILIES)) >= FIRST_HUE
+JARS = np.outer(_IS_HUE, _IS_HUE) & ~_FRIENDS
+NEAR = _pairs("navy blue, navy black, khaki green, white beige, gold yellow, silver grey")
 
 
 class Colour(NamedTuple):

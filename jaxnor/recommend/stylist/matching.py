@@ -13,6 +13,7 @@ FORMALITIES_APART = 2.3  # A blazer and joggers, but not a blouse and trainers.
 CASUAL_UP_TO = -0.3  # The formality of what may be worn with sportswear,
 HOMELY_UP_TO = 0.0  # and with nightwear.
 BELTED_FROM = -0.45  # Joggers and leggings take no belt.
+THICK = ("hoodie", "sweatshirt", "fleece", "sweater")  # No light sports jacket goes over these.
 BUSY_FROM = 0.6
 HUES_JAR_FROM = 0.35  # The product of how vivid two hues are.
 TASTE = ("pattern", "colour")  # These give way in a shop that has nothing else, such as all prints.
@@ -30,6 +31,7 @@ def clashes(one: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
     return {
         "repeat": are_extras & (one["type"] == other["type"]) & (one["type"] >= 0),
         "belt": _has_no_loops(one, other) | _has_no_loops(other, one),
+        "layers": _is_too_thin(one, other) | _is_too_thin(other, one),
         "age": one["age"] * other["age"] < 0,
         "season": np.abs(one["warmth"] - other["warmth"]) >= SEASONS_APART,
         "use": _is_out_of_place(one, other) | _is_out_of_place(other, one),
@@ -78,6 +80,11 @@ def _jarring(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _has_no_loops(belt: np.ndarray, other: np.ndarray) -> np.ndarray:
     is_at_the_waist = (other["kind"] == DRESS) | (other["kind"] == BOTTOM)
     return (belt["noun"] == "belt") & is_at_the_waist & (other["formality"] < BELTED_FROM)
+
+
+def _is_too_thin(layer: np.ndarray, top: np.ndarray) -> np.ndarray:
+    is_thin = (layer["kind"] == OUTERWEAR) & (layer["formality"] < -0.8) & (layer["warmth"] < 1.3)
+    return is_thin & np.isin(top["noun"], THICK)
 
 
 def _is_out_of_place(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -166,8 +166,11 @@ def _labelled(kind: str, row: Mapping[str, str]) -> tuple:
 
 def _add_tags(traits: np.void, kind: str, row: Mapping[str, str], tags: tagging.Tags) -> None:
     """Fills in what the labels leave open. A tag is never named against a label."""
+    seen = colours.colour_named(tags.colour or "").family
     if not traits["family"]:
-        traits["family"] = colours.colour_named(tags.colour or "").family
+        traits["family"] = seen
+    elif tags.colour_confidence >= tagging.SURE and not colours.NEAR[traits["family"], seen]:
+        traits["colour"] = ""  # The shopper would see another colour than the one named.
     is_metal = kind == "jewellery"  # The tags have no gold or silver.
     if not (is_metal or label(row, "colour")) and tags.colour_confidence >= SAID_FROM:
         traits["colour"] = tags.colour or ""
