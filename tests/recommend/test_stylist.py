@@ -78,6 +78,16 @@ def test_a_colour_that_the_picture_contradicts_is_not_named(seen, confidence, sa
     assert shirt["colour"] == said
 
 
+@pytest.mark.parametrize(
+    ("title", "is_offered"),
+    [("Running tights", True), ("2-pack tights", False), ("Maternity leggings", False)],
+)
+def test_hosiery_and_maternity_wear_are_not_offered_unasked(title, is_offered):
+    added = traits_of("bottom: black leggings", title=title)
+    assert matching.may_be_offered(traits_of("top: white t-shirt"), added).item() == is_offered
+    assert matching.may_be_offered(added, added, lenient=True).item()
+
+
 def test_a_childs_item_without_a_gender_is_kept_from_an_adults():
     [child] = traits_of("top: red t-shirt", age="Kids")
     [adult] = traits_of("bottom: blue jeans", gender="women")

@@ -19,6 +19,7 @@ DEEPEST = 4096  # as far as this.
 CHEAPEST = 8  # Under a budget these join a shortlist, so that any look within it can be found.
 SAMPLE = 64  # Items of a kind, which show how well an ordinary one fits.
 WHIM = 0.7  # In standard deviations of a fit. It spreads a catalogue's looks over its items.
+CLOSE_UP = 3.0  # Taken off an item whose picture shows only a detail, which spoils a collage.
 TURNS = 3  # Optional pieces take turns, or the one straw bag would be in every summer look.
 
 
@@ -30,7 +31,7 @@ class Shortlist(NamedTuple):
     numbers: np.ndarray
     traits: np.ndarray
     prices: np.ndarray  # Zero without a budget.
-    bonus: np.ndarray  # For the request's words.
+    bonus: np.ndarray  # For the request's words, and for a picture of the whole item.
     whim: np.ndarray  # Drawn by the given items' ids,
     turn: np.ndarray  # as is this, which of the `TURNS` it has.
     sample: np.ndarray
@@ -72,14 +73,15 @@ class Shortlists:
         numbers = self._suitable(self._asked._replace(kind=kind)) if len(every) else every
         names = "\n".join([kind, *sorted(piece.id for piece in self._asked.given)])
         rng = np.random.default_rng(zlib.crc32(names.encode(errors="replace")))
-        bonus = np.zeros(len(numbers))
+        traits = search.traits(numbers)
+        bonus = -CLOSE_UP * traits["close_up"]
         if self._asked.words and len(numbers):
-            bonus = self._asked.words.bonus(search.index, numbers)
+            bonus += self._asked.words.bonus(search.index, numbers)
         return Shortlist(
             kind=kind,
             lenient=kind in self._lenient,
             numbers=numbers,
-            traits=search.traits(numbers),
+            traits=traits,
             prices=self._prices[numbers],
             bonus=bonus,
             whim=WHIM * rng.standard_normal(len(numbers)),

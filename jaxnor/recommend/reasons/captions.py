@@ -14,7 +14,7 @@ import numpy as np
 
 from jaxnor.recommend.reasons import naming
 from jaxnor.recommend.stylist import matching
-from jaxnor.recommend.stylist.colours import FAMILIES, FIRST_HUE
+from jaxnor.recommend.stylist.colours import BLUE, FAMILIES, FIRST_HUE
 from jaxnor.recommend.stylist.garments import DAY, SPORT
 from jaxnor.recommend.stylist.matching import BAG, OUTERWEAR, SHOES
 
@@ -83,7 +83,6 @@ WORDINGS = {
     "pairing": ("wear {the_a} with {an_b}", "pair {the_a} with {an_b}", "try {the_a} with {an_b}"),
 }
 _ACCENT_FROM = 0.65  # How vivid a hue must be to draw the eye.
-_LIGHT = ("white", "beige")
 _DARK_BLUES = ("navy", "navy blue", "dark blue", "indigo")
 _SMART = ("blazer", "heels", "heeled sandals", "loafers")
 _EASY = ("jeans", "t-shirt", "shorts", "tank", "tank top", "leggings")
@@ -115,10 +114,13 @@ def worded(wording: str, finding: Finding, traits: np.ndarray) -> str:
     """A wording with its blanks filled."""
     blanks = {}
     for side, places in (("a", finding.a), ("b", finding.b)):
-        names = [naming.described(traits[at]) for at in places]
+        # "The black top and shorts" would lend the shorts a colour, so bare nouns come first.
+        bare = [naming.noun(traits[at]) for at in places]
+        names = sorted((naming.described(traits[at]) for at in places), key=lambda x: x not in bare)
+        some = [f"the {name}" if name in bare else naming.indefinite(name) for name in names]
         blanks[f"the_{side}"] = f"the {naming.joined(names)}"
-        blanks[f"an_{side}"] = naming.joined([naming.indefinite(name) for name in names])
-        blanks[f"plain_{side}"] = naming.joined([naming.noun(traits[at]) for at in places])
+        blanks[f"an_{side}"] = naming.joined(some)
+        blanks[f"plain_{side}"] = naming.joined(bare)
     is_one = len(finding.a) == 1 and not naming.is_plural(blanks["plain_a"])
     return naming.as_sentence(wording.format(**blanks, s="s" * is_one, es="es" * is_one))
 
@@ -142,7 +144,7 @@ def findings(traits: np.ndarray) -> Iterator[Finding]:
         yield Finding("pattern", patterned, calm[:2])
     base = [at for at in neutrals if colour[at] != "khaki"]
     is_alone = (traits["family"] >= FIRST_HUE).sum() == 1
-    if hues and is_alone and base and traits["vivid"][hues[0]] >= _ACCENT_FROM:
+    if hues and is_alone and base and _draws_the_eye(traits[hues[0]]):
         yield Finding("accent", hues, base[:2])
     if len(leather) == 2 and colour[leather[0]] == colour[leather[1]] in ("black", "brown"):
         for at in garments:
@@ -159,12 +161,17 @@ def findings(traits: np.ndarray) -> Iterator[Finding]:
             yield Finding("neutral", [a], [b])
 
 
+def _draws_the_eye(piece: np.void) -> bool:
+    may_be_jeans = piece["kind"] == matching.BOTTOM and piece["family"] == BLUE
+    return piece["vivid"] >= _ACCENT_FROM and not may_be_jeans
+
+
 def _of_pair(a: np.void, b: np.void, colour_a: str | None, colour_b: str | None) -> list[str]:
     are_garments = matching.is_garment(a) and matching.is_garment(b)
     is_same = colour_a is not None and colour_a == colour_b
     is_quiet = colour_a in ("black", "grey")
     is_one_shade = is_same and a["colour"].split()[-1] == b["colour"].split()[-1]
-    is_light = colour_a in _LIGHT and not a["colour"].startswith("dark")
+    is_light = colour_a == "white" or a["colour"] == "light beige"
     is_dark = colour_b == "black" or b["colour"] in _DARK_BLUES
     is_in_order = a["kind"] < b["kind"]
     holds = {

@@ -49,9 +49,10 @@ def may_join(worn: np.ndarray, added: np.ndarray, lenient: bool = False) -> np.n
 
 
 def may_be_offered(given: np.ndarray, added: np.ndarray, lenient: bool = False) -> np.ndarray:
-    """Nightwear is offered only with nightwear, and underwear only `lenient`ly with its like."""
+    """Nightwear and maternity wear are offered only with their like; underwear if `lenient` too."""
     is_shown = (added["use"] == DAY) | (added["use"] == SPORT)
-    return is_shown | np.isin(added["use"], given["use"]) & ((added["use"] != APART) | lenient)
+    is_shown |= np.isin(added["use"], given["use"]) & ((added["use"] != APART) | lenient)
+    return is_shown & (~added["maternity"] | given["maternity"].any() | lenient)
 
 
 def harmony(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from jaxnor.data_pipeline.catalogue.items import values_in
 from jaxnor.data_pipeline.catalogue.kinds import USUAL
@@ -17,7 +17,15 @@ from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.pretrained.text import unit
 from jaxnor.recommend.items.pieces import Piece
 from jaxnor.recommend.stylist import colours
-from jaxnor.recommend.stylist.garments import DAY, GARMENTS, LOUNGE, SPORT, USE_WORDS, Garment
+from jaxnor.recommend.stylist.garments import (
+    APART,
+    DAY,
+    GARMENTS,
+    LOUNGE,
+    SPORT,
+    USE_WORDS,
+    Garment,
+)
 from jaxnor.storage.index import Index
 
 TRAITS = np.dtype(
@@ -27,6 +35,8 @@ TRAITS = np.dtype(
         ("formality", "f4"),
         ("use", "i1"),
         ("age", "i1"),  # -1 for a child's, 1 for an adult's, and 0 if unknown.
+        ("maternity", "?"),
+        ("close_up", "f4"),  # The chance that its picture shows only a detail.
         ("family", "i1"),  # Its place in `colours.FAMILIES`.
         ("vivid", "f4"),  # From a neutral (0) to a strong hue (1).
         ("busy", "f4"),  # The chance that it has a pattern.
@@ -40,8 +50,11 @@ SAID_FROM = 0.9  # A tag with this confidence may be named, where the catalogue 
 VIVID_FROM = 0.3  # The chroma of a strong hue.
 SEASONAL_FROM = 1.2  # A type with this much warmth, either way, keeps it whatever its picture.
 USE_FROM = 0.6  # The chance, by the picture, that sets a use other than `DAY`.
+CLOSE_UP_LEAD = 4.5  # In logits, since a close-up of a coat is much like a coat too.
 
 _NUMBERS = {(garment.kind, garment.name): number for number, garment in enumerate(GARMENTS)}
+_CLOSE_UPS = ("close-up of fabric and stitching", "macro detail of a product")
+_SUNDRIES = r"\bhair (ties?|string|elastics?|pins?|grips?)\b|\d[ -]?p(k|ack)? tights\b"
 _PATTERNS = {
     "plain": "plain|solid|melange|denim|chambray",
     "striped": "stripe",
@@ -88,7 +101,7 @@ class TraitReader:
     @functools.cached_property
     def _phrases(self) -> np.ndarray:
         assert self._features.text
-        names = [garment.name for garment in GARMENTS]
+        names = [*(garment.name for garment in GARMENTS), *_CLOSE_UPS]
         return self._features.text.ensembles((names, prompts.TYPE_TEMPLATES[:1]))[0]
 
     def _add_wear(self, traits: np.ndarray, kind: str, summaries: np.ndarray) -> None:
@@ -98,6 +111,9 @@ class TraitReader:
         warmth, formality, use = np.array([(x.warmth, x.formality, x.use) for x in garments]).T
         logits = tagging.SCALE * summaries @ self._phrases[numbers].T
         chances = softmax(logits / tagging.SOFTER, axis=1)
+        if kind not in ("jewellery", "accessory"):  # A folded scarf looks like a close-up.
+            details = tagging.SCALE * summaries @ self._phrases[len(GARMENTS) :].T
+            traits["close_up"] = expit(details.max(axis=1) + CLOSE_UP_LEAD - logits.max(axis=1))
         is_seasonal = np.abs(traits["warmth"]) >= SEASONAL_FROM
         traits["warmth"] = np.where(is_seasonal, traits["warmth"], chances @ warmth)
         by_label = np.where(traits["type"] < 0, 0, 0.3)
@@ -142,7 +158,7 @@ def _labelled(kind: str, row: Mapping[str, str]) -> tuple:
     text = f"{row.get('title', '')} {row.get('category', '')}"
     words = set(re.findall(r"[a-z]+", text.lower()))
     number = _garment_number(kind, label(row, "type"))
-    if kind == "accessory" and "hair" in words:  # A "hair tie" is no tie.
+    if kind == "accessory" and "hair" in words:  # A "hair band" is no belt or tie.
         number = _NUMBERS[kind, "headband"]
     garment = GARMENTS[number] if number >= 0 else Garment(kind, "", 0, 0, DAY)
     uses = (use for use, names in USE_WORDS.items() if not words.isdisjoint(names.split()))
@@ -152,8 +168,10 @@ def _labelled(kind: str, row: Mapping[str, str]) -> tuple:
         USUAL.index(kind) if kind in USUAL else -1,
         garment.warmth,
         garment.formality,
-        next(uses, garment.use),
+        APART if re.search(_SUNDRIES, text.lower()) else next(uses, garment.use),
         _age(row.get("age", "").lower(), row.get("gender", "").lower()),
+        not words.isdisjoint(("maternity", "mama", "nursing")),
+        0,
         colour.family,
         0.7 * (colour.family >= colours.FIRST_HUE),
         pattern not in ("", "plain"),
