@@ -59,7 +59,7 @@ _TABLE = {
         (0.3, -0.5, DAY, "denim jacket, bomber jacket"),
         (0.2, 1.5, DAY, "blazer, tweed jacket, waistcoat"),
         (1.3, -1, DAY, "quilted gilet, fleece jacket"),
-        (0.5, -2, SPORT, "running jacket, track jacket, windbreaker"),
+        (0.5, -2, SPORT, "running jacket, track jacket, windbreaker, half-zip running top"),
         (-2, 0, DAY, "kaftan"),
     ),
     "shoes": (
