@@ -5,7 +5,8 @@ import pytest
 
 import jaxnor
 from jaxnor.data_pipeline.demo.look_rules import PALETTES
-from jaxnor.recommend.reasons import sentences
+from jaxnor.recommend.answers import Rating
+from jaxnor.recommend.reasons import explainer, sentences
 from tests.recommend.labelled import piece, traits_of
 
 
@@ -138,6 +139,22 @@ def test_a_coat_with_shorts_is_a_fault_and_plain_pieces_have_no_pattern_to_thank
     pairs = [[top, bottom] for top in plain("shirt") for bottom in plain("trousers")]
     assert len(pairs) >= 4
     assert "pattern" not in {each.aspect for each in shop.explain_outfits(pairs)}
+
+
+@pytest.mark.parametrize(
+    ("other", "probability", "effect"),
+    [
+        ("bottom: blue checked skirt", 0.6, "spoils"),
+        ("bottom: blue checked skirt", 0.95, "carries"),
+        ("accessory: blue checked belt", 0.6, "carries"),
+    ],
+)
+def test_two_prints_are_a_fault_unless_one_is_small_or_the_outfit_excellent(
+    other, probability, effect
+):
+    probed = [explainer._Probed(1.0, {"colour": 0.5, "pattern": -0.2}, {})] * 2
+    traits = traits_of("top: red striped shirt", other)
+    assert explainer._deciding(probed, traits, 0, Rating(0.0, probability))[0] == effect
 
 
 def test_a_poor_outfit_is_never_praised(shop):

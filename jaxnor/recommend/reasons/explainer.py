@@ -17,12 +17,13 @@ from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.search.ranker import LEAST_GAIN, Query, appearance
 from jaxnor.recommend.search.retrieval import best
 from jaxnor.recommend.search.search import Search
-from jaxnor.recommend.stylist.matching import BUSY_FROM
+from jaxnor.recommend.stylist.matching import BAG, BUSY_FROM
 
 PRECEDENTS = 3
 SEASONS_APART = 3.6  # In warmth. Looks are built to a stricter limit; this one is a fault.
 # Two patterns clash if one of them costs this share of the outfit's mean contribution.
 CLASH_FROM = 0.03
+PRINTS_MIX_FROM = 0.9  # In an outfit this likely, two prints are taken to be meant.
 # Style is what the labels leave unexplained, an item's quirks included, so it is named only when
 # it outweighs them this much.
 STYLE_OVER = 25.0
@@ -154,8 +155,10 @@ def _deciding(
     if contributions.sum() < 0 if chance is None else chance < sentences.POOR_BELOW:
         return "spoils", _strongest(visible(probed[weakest].gain, weakest)), weakest, None
     worth = [visible(each.worth, slot) for slot, each in enumerate(probed)]
-    patterns = {slot: its["pattern"] for slot, its in enumerate(worth) if "pattern" in its}
-    if len(patterns) > 1 and min(patterns.values()) < -CLASH_FROM * abs(contributions.mean()):
+    is_print = ~np.isin(traits["pattern"], ("", "plain")) & (traits["kind"] <= BAG)
+    patterns = {slot: its.get("pattern", 0.0) for slot, its in enumerate(worth) if is_print[slot]}
+    may_clash = len(patterns) > 1 and (chance or 0) < PRINTS_MIX_FROM
+    if may_clash and min(patterns.values()) < -CLASH_FROM * abs(contributions.mean()):
         return "spoils", "pattern", min(patterns, key=patterns.__getitem__), None
     aspect = _strongest({x: sum(its.get(x, 0.0) for its in worth) for each in worth for x in each})
     return "carries", aspect, int(np.argmax([its.get(aspect, -np.inf) for its in worth])), None
