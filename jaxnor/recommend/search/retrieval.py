@@ -12,6 +12,7 @@ from jaxnor.runtime.chunks import padded
 
 QUERIES_AT_ONCE = 8  # An exact scan is bound by reading the vectors, so several queries cost one.
 SHORTLIST = 4  # Codes choose this many times the candidates wanted; exact products then cut them.
+FEWEST = 1000  # They choose at least so many, which costs little beside the scan.
 FITTED_ON = 5000  # The vectors that the codes' centroids are fitted to.
 
 Vectors = Float[np.ndarray, "query width"]
@@ -76,7 +77,7 @@ class QuantisedRetrieval(ExactRetrieval):
         """A query at a time, so that its answer never depends on the others."""
         found = []
         for query, count, mask in zip(queries, counts, masks, strict=True):
-            places = self._shortlist(query, SHORTLIST * count, mask)
+            places = self._shortlist(query, max(SHORTLIST * count, FEWEST), mask)
             products = np.einsum("cw,w->c", self.vectors[places], query)
             found.append(places[best(products, count)])
         return found
