@@ -16,7 +16,7 @@ def faults():
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
     step(x).block_until_ready()
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
-print(min(faults() for _ in range(10)))
+print(min(faults() for _ in range(30)))  # The heap takes up to a dozen steps to settle.
 """
 
 
