@@ -123,7 +123,8 @@ class Methods:
         Change is the distance moved, less the distance to the nearest inventory garment.
         """
         usable = (held.worn.sum(axis=0) > 2) & self.inventory.worn.any(axis=0)
-        swaps = np.random.default_rng(0).permutation(swaps[usable[swaps[:, 1]]])[:MOST_NEGATIVES]
+        is_usable = usable[swaps[:, 1]]
+        swaps = np.random.default_rng(0).permutation(swaps[is_usable])[:MOST_NEGATIVES]
         if not len(swaps):
             return None
         spoiled = held.spoiled(swaps)

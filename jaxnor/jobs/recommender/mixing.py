@@ -98,7 +98,9 @@ def _novelty(missing: np.ndarray, dataset: Dataset) -> tuple[float, ...]:
     popularity = dataset.popularity
     found = []
     for of_kind in map(dataset.items.kinds.are, dataset.items.kinds.names):
-        is_new = popularity[missing[of_kind[missing]]] == 0
+        is_asked = of_kind[missing]
+        asked = missing[is_asked]
+        is_new = popularity[asked] == 0
         each_new = (is_new.sum() + 1) / ((popularity[of_kind] == 0).sum() + 1)
         each_wearing = ((~is_new).sum() + 1) / (popularity[of_kind].sum() + 1)
         found.append(float(np.log(max(each_new / each_wearing, 1)) * is_new.any()))

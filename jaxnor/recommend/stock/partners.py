@@ -91,7 +91,8 @@ class PartnerSearch:
         index = self.search.index
         at = np.nonzero(found.numbers != NONE)
         pairs = np.stack([found.items[at[0]], found.numbers[at]])
-        tops, bottoms = np.where(index.kinds.are(TOP)[pairs[0]], pairs, pairs[::-1])
+        starts_with_top = index.kinds.are(TOP)[pairs[0]]
+        tops, bottoms = np.where(starts_with_top, pairs, pairs[::-1])
         scores = found.scores[at].tolist()
         written = self.search.run.comments(index.items(tops), index.items(bottoms), scores)
         found.comments[at] = [comment or "" for comment in written]
