@@ -42,8 +42,7 @@ def test_every_stage_learns_and_is_reported(editor_run):
     test = metrics["test"]
     assert test["shape"]["iou"] > 0.5
     assert test["parser"]["iou"] > 0.2  # From pixels, with no backbone.
-    held_out = [metrics[split]["classifier"]["balanced_accuracy"] for split in ("valid", "test")]
-    assert sum(held_out) / 2 > 0.6  # Each split alone has too few photos to be steady.
+    assert test["classifier"]["balanced_accuracy"] > 0.65
     assert test["pictures"]["score_after"] > test["pictures"]["score_before"]
     assert set(metrics["valid"]["ablation"]) == {"shape 8", "texture 8", "texture 8 and shape 8"}
     report = support.self_contained(editor_run / "report.html")
