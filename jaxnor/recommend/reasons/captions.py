@@ -130,7 +130,8 @@ def findings(traits: np.ndarray) -> Iterator[Finding]:
     is_seen = (traits["kind"] <= BAG) | (traits["noun"] != "")
     pieces = [int(at) for at in np.argsort(traits["kind"], stable=True) if is_seen[at]]
     garments = [at for at in pieces if matching.is_garment(traits[at])]
-    is_quiet = np.isin(traits["pattern"], ("", "plain")) & (traits["busy"] < matching.BUSY_FROM)
+    has_print = matching.has_print(traits)
+    is_quiet = ~has_print & (traits["busy"] < matching.BUSY_FROM)
     colour = {
         at: FAMILIES[traits["family"][at]] for at in pieces if traits["colour"][at] and is_quiet[at]
     }
@@ -138,7 +139,7 @@ def findings(traits: np.ndarray) -> Iterator[Finding]:
     neutrals = [at for at in colour if at not in hues and traits["kind"][at] <= BAG]
     leather = [at for at in neutrals if traits["kind"][at] in (SHOES, BAG)]
 
-    patterned = [at for at in pieces if traits["pattern"][at] not in ("", "plain")]
+    patterned = [at for at in pieces if has_print[at]]
     calm = neutrals or [at for at in pieces if is_quiet[at] and traits["kind"][at] <= BAG]
     if len(patterned) == 1 and calm:
         yield Finding("pattern", patterned, calm[:2])

@@ -17,7 +17,7 @@ from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.search.ranker import LEAST_GAIN, Query, appearance
 from jaxnor.recommend.search.retrieval import best
 from jaxnor.recommend.search.search import Search
-from jaxnor.recommend.stylist.matching import BAG, BUSY_FROM
+from jaxnor.recommend.stylist.matching import BAG, BUSY_FROM, has_print
 
 PRECEDENTS = 3
 SEASONS_APART = 3.6  # In warmth. Looks are built to a stricter limit; this one is a fault.
@@ -155,7 +155,7 @@ def _deciding(
     if contributions.sum() < 0 if chance is None else chance < sentences.POOR_BELOW:
         return "spoils", _strongest(visible(probed[weakest].gain, weakest)), weakest, None
     worth = [visible(each.worth, slot) for slot, each in enumerate(probed)]
-    is_print = ~np.isin(traits["pattern"], ("", "plain")) & (traits["kind"] <= BAG)
+    is_print = has_print(traits) & (traits["kind"] <= BAG)
     patterns = {slot: its.get("pattern", 0.0) for slot, its in enumerate(worth) if is_print[slot]}
     may_clash = len(patterns) > 1 and (chance or 0) < PRINTS_MIX_FROM
     if may_clash and min(patterns.values()) < -CLASH_FROM * abs(contributions.mean()):

@@ -24,6 +24,11 @@ def is_garment(traits: np.ndarray | np.void) -> np.ndarray:
     return (traits["kind"] >= OUTERWEAR) & (traits["kind"] <= BOTTOM)
 
 
+def has_print(traits: np.ndarray) -> np.ndarray:
+    """Whether it has a pattern that a sentence may name."""
+    return ~np.isin(traits["pattern"], ("", "plain"))
+
+
 def clashes(one: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
     """By cause, whether the two cannot be in one look."""
     are_for_day = (one["use"] == DAY) & (other["use"] == DAY)

@@ -94,8 +94,8 @@ class TraitReader:
             traits["vivid"] = is_hue * (colours.chroma(raw["colours"]) / VIVID_FROM).clip(0.3, 1)
             if kind in USUAL:
                 self._add_wear(traits, kind, unit(raw["summary"]))
-        _as_denim(traits, traits["noun"] == "jeans")
-        _as_denim(traits, np.array([label(row, "pattern") == "denim" for row in rows], bool))
+        is_labelled_denim = np.array([label(row, "pattern") == "denim" for row in rows], bool)
+        _as_denim(traits, is_labelled_denim | (traits["noun"] == "jeans"))
         return traits
 
     @functools.cached_property
