@@ -21,16 +21,19 @@ from jaxnor.storage.run_folder import RunFolder
 
 
 class LoadedRun:
-    """`items` are those that it was trained on. See `Scorer` for `fixed_shapes`."""
+    """A path opens its live model, and a `RunFolder` its own.
+
+    `items` are those that it was trained on. See `Scorer` for `fixed_shapes`.
+    """
 
     def __init__(
         self,
-        workdir: str | Path,
+        workdir: str | Path | RunFolder,
         model: type[OutfitModel] | None = None,
         *,
         fixed_shapes: bool = False,
     ) -> None:
-        self.folder = RunFolder(workdir)
+        self.folder = workdir if isinstance(workdir, RunFolder) else RunFolder(workdir).live()
         self.record = self.folder.record()
         self.config = self.folder.config()
         start_devices()

@@ -11,10 +11,16 @@ from jaxnor import __version__
 from jaxnor import config as configs
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files.folders import is_unused, local_path, replacing
-from jaxnor.data_pipeline.files.json_files import read_versioned, write_json
+from jaxnor.data_pipeline.files.json_files import (
+    NotJsonError,
+    read_json,
+    read_versioned,
+    write_json,
+)
 from jaxnor.storage import migrate
 
 FORMAT_VERSION = 2
+MODELS = "models"
 # The settings that may differ when a run resumes. The rest define it.
 _FREE = tuple(
     """demo compute. decode. edit. evaluation. rules. data.skip_bad_pictures
@@ -32,8 +38,21 @@ class RunFolder:
         self.tensorboard = self.path / "tensorboard"
         self.metrics = self.path / "metrics.json"
         self.report = self.path / "report.html"
-        self.live_index = self.path / "live-index"  # Searched in place of the run's own items.
         self.details = self.path / "per_query.json"
+        # A shop's later models are runs of their own, in its `models/`. They share its live index.
+        is_later = self.path.parent.name == MODELS and (self.path.parents[1] / "run.json").is_file()
+        self.shop = self.path.parents[1] if is_later else self.path
+        self.name_in_shop = f"{MODELS}/{self.path.name}" if is_later else ""
+        self.live_index = self.shop / "live-index"  # Searched in place of the run's own items.
+
+    def live(self) -> "RunFolder":
+        """The run whose model answers for this folder: itself, or the one that its index names."""
+        if self.name_in_shop or not (manifest := self.live_index / "index.json").is_file():
+            return self
+        try:
+            return RunFolder(self.path / read_json(manifest).get("model", ""))
+        except NotJsonError:  # Opening the index gives the remedy.
+            return self
 
     def record(self) -> dict[str, Any]:
         """`run.json`."""
