@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from ..errors import InputError, listing
 from ..files.spelling import folded
 from . import naming, numbers
-from .products import Product, Variant, attribute_named, useful
+from .products import Offer, Product, attribute_named, useful
 from .rows import key, unescaped
 
 NOT_ON_SALE = "not on sale"
@@ -31,7 +31,7 @@ class Colourway:
 
     id: str
     product: Product
-    variants: list[Variant]
+    variants: list[Offer]
     cells: dict[str, str]
     picture: str  # As the export names it.
     shares_picture: bool  # With other colourways, as the export has none of this one.
@@ -81,13 +81,13 @@ def _commonest(values: Iterable[str]) -> str:
     return min(counts, key=lambda value: (-counts[value], value), default="")
 
 
-def _by_colour(variants: Sequence[Variant]) -> dict[str, list[Variant]]:
+def _by_colour(variants: Sequence[Offer]) -> dict[str, list[Offer]]:
     """By colour and pattern or, without those, by whichever option changes the picture."""
     options = sorted({name for variant in variants for name in variant.options})
     visible = [name for name in options if _is_visible(name)] or [
         name for name in options if not _SIZE.search(key(name)) and _sets_picture(name, variants)
     ]
-    found: dict[str, dict[object, Variant]] = {}
+    found: dict[str, dict[object, Offer]] = {}
     for variant in variants:
         colour = _slug(" ".join(variant.options.get(name, "") for name in visible))
         found.setdefault(colour, {})[variant.sku, *variant.options.values()] = variant  # Each once.
@@ -98,7 +98,7 @@ def _is_visible(option: str) -> bool:
     return attribute_named(option) in ("colour", "pattern") or bool(_COLOUR.search(option))
 
 
-def _sets_picture(option: str, variants: Sequence[Variant]) -> bool:
+def _sets_picture(option: str, variants: Sequence[Offer]) -> bool:
     shown = {(x.options.get(option), x.picture) for x in variants if x.picture}
     return len(shown) == len(dict(shown)) and len({picture for _, picture in shown}) > 1
 
@@ -112,7 +112,7 @@ def _captioned(product: Product, colour: str, colours: Iterable[str]) -> str:
     return ""
 
 
-def _cells(product: Product, variants: Sequence[Variant]) -> dict[str, str]:
+def _cells(product: Product, variants: Sequence[Offer]) -> dict[str, str]:
     stated = [{**x.attributes, **useful(x.options.items(), "/")} for x in variants]
     cells = dict(product.attributes)
     for name in set().union(*stated):
@@ -126,7 +126,7 @@ def _cells(product: Product, variants: Sequence[Variant]) -> dict[str, str]:
     return cells | {"product": product.name, "skus": skus, "category": category, "gender": gender}
 
 
-def _stock(variants: Sequence[Variant]) -> str:
+def _stock(variants: Sequence[Offer]) -> str:
     stocks = [variant.stock for variant in variants]
     if any(stock is True for stock in stocks):
         return "in"
@@ -138,19 +138,19 @@ def _stock(variants: Sequence[Variant]) -> str:
 class _Pricing:
     """What a variant costs today."""
 
-    def __init__(self, variants: Sequence[Variant], today: datetime.date) -> None:
+    def __init__(self, variants: Sequence[Offer], today: datetime.date) -> None:
         self._prices = numbers.Prices(text for x in variants for text in (x.price, x.sale_price))
         self._dates = numbers.Dates(text for x in variants for text in x.sale_dates)
         self._today = today
         self.doubts: list[str] = []
 
-    def lowest(self, variants: Sequence[Variant]) -> str:
+    def lowest(self, variants: Sequence[Offer]) -> str:
         """Among the sizes that can be bought, or all if none can."""
         available = [x for x in variants if x.stock is None or x.stock > 0] or variants
         prices = [price for price in map(self._price, available) if price is not None]
         return numbers.plain(min(prices)) if prices else ""
 
-    def _price(self, variant: Variant) -> Decimal | None:
+    def _price(self, variant: Offer) -> Decimal | None:
         try:
             regular, sale = map(self._prices.amount, (variant.price, variant.sale_price))
             if not sale or (regular is not None and sale >= regular):

@@ -11,7 +11,7 @@ from defusedxml import ElementTree
 from ..errors import InputError
 from ..files import tables
 from . import rows
-from .products import Product, Variant, category_paths, useful
+from .products import Offer, Product, category_paths, useful
 from .rows import Row
 
 SIGNATURE = ("id", "title", "image_link")
@@ -55,11 +55,11 @@ def _title(row: Row) -> str:
     return title
 
 
-def _variant(row: Row) -> Variant:
+def _variant(row: Row) -> Offer:
     # Two dates with a slash between them. A spreadsheet leaves such a cell alone.
     start, _, end = row.cell("sale_price_effective_date").partition("/")
     options = {"colour": row.cell("color", "colour"), "pattern": row.cell("pattern")}
-    return Variant(
+    return Offer(
         row.where,
         sku=row["id"],
         aliases=(row.cell("mpn"), row.cell("gtin")),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import rows
-from .products import Product, Variant, useful
+from .products import Offer, Product, useful
 from .rows import Row
 
 SIGNATURE = ("sku", "name", "base_image|image|small_image")
@@ -80,7 +80,7 @@ def _categories(row: Row) -> Iterator[list[str]]:
             yield names
 
 
-def _product(its: list[Row], whole: Row, variants: list[Variant]) -> Product:
+def _product(its: list[Row], whole: Row, variants: list[Offer]) -> Product:
     # Without a URL key of its own, Magento makes one from the name.
     url_key = whole.cell("url_key") or re.sub(r"[\W_]+", "-", whole.cell("name").lower()).strip("-")
     galleries = (row.cell("additional_images", "media_image") for row in its)
@@ -104,10 +104,10 @@ def _product(its: list[Row], whole: Row, variants: list[Variant]) -> Product:
 
 def _variant(
     row: Row, options: dict[str, str], parent: Row, is_old: bool, counts_stock: bool
-) -> Variant:
+) -> Offer:
     """Magento 1 charges the configurable product's price, and Magento 2 the variant's."""
     priced = parent if parent.cell("price") and (is_old or not row.cell("price")) else row
-    return Variant(
+    return Offer(
         row.where,
         sku=row["sku"],
         options=options,

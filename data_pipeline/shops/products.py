@@ -81,7 +81,7 @@ def _joined(cell: str, separator: str) -> str:
 
 
 @dataclasses.dataclass
-class Variant:
+class Offer:
     """One size of one colour. Prices and dates are as typed, since the whole file decides them."""
 
     where: str
@@ -89,6 +89,7 @@ class Variant:
     aliases: tuple[str, ...] = ()  # What else an order or a link may call it.
     options: Mapping[str, str] = dataclasses.field(default_factory=dict)
     attributes: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    size: str = ""  # Where no option gives it.
     picture: str = ""
     price: str = ""
     sale_price: str = ""
@@ -103,7 +104,7 @@ class Product:
 
     name: str
     attributes: dict[str, str]
-    variants: list[Variant]
+    variants: list[Offer]
     aliases: tuple[str, ...] = ()
     categories: list[list[str]] = dataclasses.field(default_factory=list)  # Paths, from the root.
     pictures: dict[str, str] = dataclasses.field(default_factory=dict)  # With their captions.

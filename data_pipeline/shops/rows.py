@@ -15,8 +15,8 @@ from . import numbers
 Signature = Sequence[str]  # The columns that a table must have. "a|b" is either.
 
 # With the words in which spreadsheets of other languages save TRUE and FALSE.
-_YES = frozenset("true yes y enabled wahr vrai verdadero vero waar verdadeiro".split())
-_NO = frozenset("false no n disabled falsch faux falso onwaar".split())
+YES = frozenset("true yes y enabled wahr vrai verdadero vero waar verdadeiro".split())
+NO = frozenset("false no n disabled falsch faux falso onwaar".split())
 
 
 @functools.lru_cache(4096)
@@ -72,8 +72,8 @@ class Row(dict[str, str]):
         """Yes or no. A number says yes only if it is 1, since 2 and -1 mean off and draft."""
         if not (word := self.cell(*names)):
             return None
-        if key(word) in _YES | _NO:
-            return key(word) in _YES
+        if key(word) in YES | NO:
+            return key(word) in YES
         if not (found := numbers.readings(word)):
             raise InputError(f"{self.where}: {word[:50]!r} under '{names[0]}' is not yes or no")
         return 1 in found.values()

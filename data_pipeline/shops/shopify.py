@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import rows
-from .products import Product, Variant, category_paths, useful
+from .products import Offer, Product, category_paths, useful
 from .rows import Row
 
 _PICTURES = "image_src|product_image_url|variant_image|variant_image_url"
@@ -58,7 +58,7 @@ def _product(handle: str, its: list[Row], says_if_tracked: bool) -> Product:
     )
 
 
-def _variant(row: Row, whole: Row, says_if_tracked: bool) -> Variant:
+def _variant(row: Row, whole: Row, says_if_tracked: bool) -> Offer:
     options = {
         whole.cell(f"option{n}_name") or str(n): value
         for n in (1, 2, 3)
@@ -67,7 +67,7 @@ def _variant(row: Row, whole: Row, says_if_tracked: bool) -> Variant:
     quantity = row.quantity("variant_inventory_qty", "inventory_quantity")
     policy = row.word("variant_inventory_policy", "continue_selling_when_out_of_stock")
     never_runs_out = policy in ("continue", "true") or (says_if_tracked and not row.cell(*_TRACKER))
-    return Variant(
+    return Offer(
         row.where,
         sku=row.cell("variant_sku", "sku").removeprefix("'"),  # Shopify guards digits with one.
         aliases=(f"{whole.cell('title')} - {' / '.join(options.values())}",),  # As in an order.

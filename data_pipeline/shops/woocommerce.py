@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from . import rows
-from .products import Product, Variant, category_paths, useful
+from .products import Offer, Product, category_paths, useful
 from .rows import Row
 
 SIGNATURE = ("name|post_title", "images", "sku|id")
@@ -103,8 +103,8 @@ def _product(name: str, row: Row, children: list[Row]) -> Product:
     )
 
 
-def _variant(row: Row, parent: Row) -> Variant:
-    return Variant(
+def _variant(row: Row, parent: Row) -> Offer:
+    return Offer(
         row.where,
         sku=_unguarded(row.cell("sku")),
         aliases=_names(row),
