@@ -33,7 +33,7 @@ log = logging.getLogger("jaxnor")
 
 @dataclasses.dataclass(frozen=True)
 class DataSpec:
-    """The config's `data` section, which documents these, and the model's `slots`."""
+    """The config's `data` section, which documents these, and then two more."""
 
     picture_size: int = 224
     skip_bad_pictures: bool = False
@@ -46,6 +46,7 @@ class DataSpec:
     vocabulary_size: int = 92_295
     max_words: int = 30
     slots: tuple[str, ...] = (TOP, BOTTOM)  # The kinds of an outfit, in order; empty for any.
+    settled: splits.Settled = ()  # By the runs that this one follows.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,7 +122,7 @@ def prepare(
     hashes, store, bad = _read_pictures(catalogue.items, spec, cache_dir, read)
     if bad:
         catalogue = read_catalogue(folder, without=bad, whole_outfits=not spec.slots)
-    drawn = splits.assign(catalogue, spec.split_seed)
+    drawn = splits.assign(catalogue, spec.split_seed, spec.settled)
     pairs = {split: splits.members(drawn.pairs, split) for split in SPLITS}
     if spec.slots and not pairs["train"]:
         raise InputError(f"{folder} has no pair in the train split")

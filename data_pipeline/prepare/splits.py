@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,9 @@ from ..catalogue.rows import SPLITS
 HELD_OUT = {"valid": 1000, "test": 2000}  # The most that are drawn: the paper's numbers of queries.
 DIRECTIONS = {"bottoms": TOP, "tops": BOTTOM}  # What is ranked, and the kind of its queries.
 FAMILY = "#"  # Outfits whose names agree up to this sign are copies of one, and share a split.
+TRIAL = "trial"  # In place of a split: the run neither trains on the outfit nor is measured by it.
 
+Settled = tuple[tuple[tuple[str, ...], str], ...]  # Outfits by their sorted ids, with their splits.
 Listed = np.ndarray  # One query's candidates, each as twice its number plus its label.
 
 log = logging.getLogger("jaxnor")
@@ -51,13 +53,22 @@ def members(split_of: Mapping[Any, str], split: str) -> list[Any]:
     return sorted(outfit for outfit, its in split_of.items() if its == split)
 
 
-def assign(catalogue: Catalogue, seed: int) -> Splits:
-    """The catalogue's own splits or, where it gives none, drawn ones."""
+def assign(catalogue: Catalogue, seed: int, settled: Settled = ()) -> Splits:
+    """The catalogue's own splits or, where it gives none, `settled` ones and then drawn ones."""
+    numbers = catalogue.items.numbers
+    known = {
+        tuple(sorted(numbers[name] for name in ids)): split
+        for ids, split in settled
+        if all(name in numbers for name in ids)
+    }
     pairs = {pair: split for pair, split in catalogue.pairs.items() if split}
     queries = {(s, item) for pair, s in pairs.items() if s != "train" for item in pair}
     if not pairs:
         pairs, queries = _by_query(catalogue, np.random.default_rng(seed))
-    outfits = _by_family(catalogue, pairs, np.random.default_rng([seed, 2]))
+        kept = {x: known[key] for x in pairs if (key := tuple(sorted(x))) in known}
+        queries |= {(s, item) for pair, s in kept.items() if s != "train" for item in pair}
+        pairs = {pair: split for pair, split in (pairs | kept).items() if split != TRIAL}
+    outfits = _by_family(catalogue, pairs, known, np.random.default_rng([seed, 2]))
     # Training comes last: a pair that a training outfit holds is no question.
     for outfit, split in sorted(outfits.items(), key=lambda entry: entry[1] == "train"):
         pairs |= dict.fromkeys(catalogue.pairs_in(outfit), split)
@@ -66,10 +77,10 @@ def assign(catalogue: Catalogue, seed: int) -> Splits:
     return Splits(outfits, pairs, queries)
 
 
-def _held_out(keys: set, rng: np.random.Generator) -> dict[Any, str]:
-    """A tenth of the keys for each held-out split."""
+def _held_out(keys: set, rng: np.random.Generator, earlier: Sequence[str] = ()) -> dict[Any, str]:
+    """A tenth of the keys for each held-out split, as far as the `earlier` ones leave room."""
     waiting = rng.permutation(sorted(keys)).tolist()
-    counts = {split: min(most, len(keys) // 10) for split, most in HELD_OUT.items()}
+    counts = {x: min(most - earlier.count(x), len(keys) // 10) for x, most in HELD_OUT.items()}
     return {waiting.pop(): split for split, count in counts.items() for _ in range(count)}
 
 
@@ -86,20 +97,30 @@ def _by_query(catalogue: Catalogue, rng: np.random.Generator) -> tuple[dict[Pair
 
 
 def _by_family(
-    catalogue: Catalogue, pairs: dict[Pair, str], rng: np.random.Generator
+    catalogue: Catalogue,
+    pairs: dict[Pair, str],
+    known: Mapping[Members, str],
+    rng: np.random.Generator,
 ) -> dict[Members, str]:
     """Each outfit's split, pairs included. One that falls in two splits goes to the later.
 
-    A look that a user kept is trained on, and one that a user rejected is not.
+    A look that a user kept is trained on, and one that a user rejected is not. A `known` outfit
+    stays where it is, and its family's new ones join it.
     """
     family = {name: name.partition(FAMILY)[0] for name in catalogue.outfits}
-    drawn = dict.fromkeys(family.values(), "train") | _held_out(set(family.values()), rng)
+    outfits = catalogue.outfits
+    earlier = {family[name]: known[x.items] for name, x in outfits.items() if x.items in known}
+    drawn = dict.fromkeys(family.values(), "train") | earlier
+    drawn |= _held_out(drawn.keys() - earlier.keys(), rng, list(earlier.values()))
     drawn |= {family[blank.outfit]: blank.split for blank in reversed(catalogue.blanks)}
-    listed = [(x.items, x.split or drawn[family[name]]) for name, x in catalogue.outfits.items()]
+    listed = [
+        (x.items, x.split or known.get(x.items, drawn[family[name]])) for name, x in outfits.items()
+    ]
     listed += [(tuple(sorted(pair)), split) for pair, split in pairs.items()]
     listed += [(look, "train") for look, kept in catalogue.feedback.items() if kept]
     listed = [(x, s) for x, s in listed if s != "train" or catalogue.feedback.get(x, True)]
-    return dict(sorted(listed, key=lambda entry: SPLITS.index(entry[1])))
+    found = dict(sorted(listed, key=lambda entry: (*SPLITS, TRIAL).index(entry[1])))
+    return {outfit: split for outfit, split in found.items() if split != TRIAL}
 
 
 def candidate_lists(

@@ -24,6 +24,16 @@ MEANINGS = {
     "commonest_item": "First looks that have the commonest item",
     "catalogue_shown": "The catalogue that these items' first three looks show",
 }
+# What a new model's looks must reach: the least share, or with a minus the most.
+LIMITS = {
+    "answered": 0.98,
+    "dress_the_body": 1.0,
+    "have_shoes": 0.98,
+    "winter_with_summer": -0.07,
+    "all_black": -0.4,
+    "commonest_item": -0.1,
+}
+NOISE = 0.02  # In a share, between two models on the same anchors.
 
 
 class Served(NamedTuple):
@@ -64,6 +74,22 @@ def measure(
         "commonest_item": max(uses.values()) / len(firsts) if uses else None,
         "catalogue_shown": len({n for look in looks for n in look[1:]}) / len(kinds),
     }
+
+
+def failed(new: Mapping[str, float | None], old: Mapping[str, float | None]) -> list[str]:
+    """The meanings of the shares that miss their limit, and are worse than the `old` ones too.
+
+    A small shop cannot meet every limit with any model.
+    """
+    found = []
+    for name, limit in LIMITS.items():
+        sign = np.sign(limit)
+        share = new[name]
+        earlier = old[name]
+        bar = limit if earlier is None else min(limit, sign * earlier - NOISE)
+        if share is not None and sign * share < bar:
+            found.append(MEANINGS[name])
+    return found
 
 
 def _share(cases: Sequence[bool]) -> float | None:

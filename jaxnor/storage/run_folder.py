@@ -54,6 +54,12 @@ class RunFolder:
         except NotJsonError:  # Opening the index gives the remedy.
             return self
 
+    def models(self) -> list["RunFolder"]:
+        """This run and its finished later models, the oldest first."""
+        later = [RunFolder(path.parent) for path in self.path.glob(f"{MODELS}/[0-9]*/run.json")]
+        finished = (run for run in later if run.record()["finished"] and run.report.exists())
+        return [self, *sorted(finished, key=lambda run: int(run.path.name))]
+
     def record(self) -> dict[str, Any]:
         """`run.json`."""
         return migrate.run_record(read_versioned(self.path / "run.json", "a run", FORMAT_VERSION))

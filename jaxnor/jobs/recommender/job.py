@@ -19,8 +19,9 @@ from jaxnor.data_pipeline.files import folders
 from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.prepare import dataset as datasets
 from jaxnor.data_pipeline.prepare.dataset import Dataset, DataSpec
+from jaxnor.data_pipeline.prepare.splits import Settled
 from jaxnor.data_pipeline.stores.picture_files import PictureFiles
-from jaxnor.jobs.recommender import encoders, inputs, warm_start
+from jaxnor.jobs.recommender import encoders, inputs, lineage, warm_start
 from jaxnor.jobs.recommender.model_fit import ModelFit, batch_size_for
 from jaxnor.jobs.recommender.objectives import OBJECTIVES
 from jaxnor.model.interface import OutfitModel
@@ -46,10 +47,15 @@ def catalogue_folder(data: str | Path | None, model_type: type[OutfitModel]) -> 
 
 
 def prepared(
-    folder: Path, config: ConfigDict, model_type: type[OutfitModel], record: Path, prepare: Prepare
+    folder: Path,
+    config: ConfigDict,
+    model_type: type[OutfitModel],
+    record: Path,
+    prepare: Prepare,
+    settled: Settled = (),
 ) -> tuple[Dataset, dict[str, str]]:
     """The dataset and its fingerprints, for work that may have a `record` already."""
-    spec = configs.section(DataSpec, config.data, slots=model_type.slots)
+    spec = configs.section(DataSpec, config.data, slots=model_type.slots, settled=settled)
     dataset = prepare(folder, spec, folders.writable_cache())
     if not record.exists():
         return dataset, dataset.fingerprints()
@@ -86,7 +92,10 @@ def execute(
         if model_type.reads == "backbone":
             backbone = backbone_of(config, model_type, _recipe(run, earlier, config))
             prepare = _from_files(backbone, config, with_features=not had_model)
-        dataset, fingerprints = prepared(folder, config, model_type, run.path / "run.json", prepare)
+        parent = RunFolder(init_from).live() if init_from and folders.is_unused(run.path) else None
+        settled = lineage.after(parent) if parent else lineage.before(run)
+        record = run.path / "run.json"
+        dataset, fingerprints = prepared(folder, config, model_type, record, prepare, settled)
         fingerprints |= {"backbone weights": backbone.digest} if backbone else {}
         run.check_data(fingerprints)
         facts = _facts(folder, dataset, model_type, config)
@@ -105,6 +114,8 @@ def execute(
         with hosts.together():
             if leads:
                 locks.enter_context(folders.sole_writer(run.path))
+                if parent:
+                    lineage.hand_to(run, settled)
                 run.begin(config, demo, fingerprints, facts, **more)
         if complete:
             return leads

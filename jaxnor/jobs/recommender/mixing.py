@@ -10,7 +10,7 @@ import numpy as np
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.data_pipeline.prepare.questions import NONE, Questions, parts_of
 from jaxnor.evaluation import calibration, outfits
-from jaxnor.evaluation.holdout import FEWEST_VALID
+from jaxnor.evaluation.holdout import FEWEST_VALID, Holdout, headline
 from jaxnor.evaluation.outfits import Judge
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Prior
@@ -45,22 +45,80 @@ def chosen(scorer: Scorer, read: Read, dataset: Dataset, has_trained: bool) -> S
         mixed = Scorer(scorer.model.clone(mix=mix), scorer.params, SearchSpec())
         return functools.partial(model_judge, mixed, lambda _: items, dataset.items.kinds.numbers)
 
-    can_choose = min(map(len, (questions.real, questions.fakes, questions.rest))) >= FEWEST_VALID
     mix = UNTRAINED
     if has_trained:
         judges = [judge_with(each)(Prior()) for each in (Mix(), UNTRAINED)]
-        shuffled = dataset.outfits["train"][:1000].copy()
-        worn = shuffled != NONE
-        shuffled[worn] = np.random.default_rng(0).permutation(shuffled[worn])
-        spreads = np.array([float(each.score(shuffled).std()) + 1e-6 for each in judges])
-        if share := _best_share(questions, judges, spreads) if can_choose else UNCHECKED_SHARE:
-            mix = Mix(share, float((1 - share) * UNTRAINED.taste * spreads[0] / spreads[1]))
-    if can_choose:
+        if _can_choose(questions):
+            mix = _blend(questions, judges)
+        else:
+            mix = _mix(UNCHECKED_SHARE, _spreads(judges, dataset.outfits["train"]))
+    if _can_choose(questions):
         judge = judge_with(mix)
         mix = mix._replace(prior=_prior(judge, dataset), lines=_lines(questions, judge(Prior())))
     model: Any = scorer.model.clone(mix=mix)
     log.info(described(model))
     return model
+
+
+class AsServed:
+    """An epoch's figures with the blend that it would be served with."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        untrained = Scorer(scorer.model.clone(mix=UNTRAINED), None, SearchSpec())
+        self._scorers = scorer, untrained
+
+    def __call__(self, holdout: Holdout, judge_of: Callable[[Scorer], Judge]) -> dict[str, float]:
+        """Of two epochs that would be served alike, the better trained has the higher mean."""
+        questions = holdout.questions
+        assert questions
+        judges = [_remembering(judge_of(scorer)) for scorer in self._scorers]
+        alone = headline(holdout.ask(judges[0]).summary)
+        if not _can_choose(questions):
+            return alone
+        mix = _blend(questions, judges)
+        weights = mix.learned, mix.taste / UNTRAINED.taste
+        blended = Judge(lambda x: np.dot(weights, [judge.score(x) for judge in judges]))
+        slopes, intercepts = np.array(_lines(questions, blended)).T
+
+        def served(asked: np.ndarray) -> np.ndarray:
+            line = (asked != NONE).sum(axis=1).clip(SIZES[0], SIZES[-1]) - SIZES[0]
+            return slopes[line] * blended.score(asked) + intercepts[line]
+
+        found = headline(holdout.ask(Judge(served)).summary)
+        return found | {"mean": found["mean"] + 1e-6 * alone["mean"]}
+
+
+def _remembering(judge: Judge) -> Judge:
+    scores: dict[bytes, np.ndarray] = {}
+
+    def score(asked: np.ndarray) -> np.ndarray:
+        if (key := asked.tobytes()) not in scores:
+            scores[key] = judge.score(asked)
+        return scores[key]
+
+    return Judge(score)
+
+
+def _can_choose(questions: Questions) -> bool:
+    return min(map(len, (questions.real, questions.fakes, questions.rest))) >= FEWEST_VALID
+
+
+def _spreads(judges: list[Judge], real: np.ndarray) -> np.ndarray:
+    """Of each judge's scores, for these outfits' items dealt at random."""
+    shuffled = real[:1000].copy()
+    worn = shuffled != NONE
+    shuffled[worn] = np.random.default_rng(0).permutation(shuffled[worn])
+    return np.array([float(each.score(shuffled).std()) + 1e-6 for each in judges])
+
+
+def _mix(share: float, spreads: np.ndarray) -> Mix:
+    taste = float((1 - share) * UNTRAINED.taste * spreads[0] / spreads[1])
+    return Mix(share, taste) if share else UNTRAINED
+
+
+def _blend(questions: Questions, judges: list[Judge]) -> Mix:
+    spreads = _spreads(judges, questions.real)
+    return _mix(_best_share(questions, judges, spreads), spreads)
 
 
 def _best_share(questions: Questions, judges: list[Judge], spreads: np.ndarray) -> float:

@@ -116,7 +116,7 @@ class ModelFit:
         embedding = validation.Embedding(self._scorer, validated, resident, numbers, self._inputs)
         fetch = None if resident.inputs else self._inputs
         batches = self._objective.batches(spec, self.dataset, fetch)
-        validate = validation.Validation(valid, embedding)
+        validate = validation.Validation(valid, embedding, self._objective.asking(self._scorer))
         return Feed(batches, resident, validate, self._objective.chosen_by, self.model.batch_type)
 
     def _warm(self, earlier: trained.Trained | None, params: Any) -> Any:

@@ -29,6 +29,7 @@ class Objective(NamedTuple):
     chosen_by: str  # The figure of the validation's `headline` that picks the best epoch.
     fewest: int = 1  # With fewer training outfits, nothing is trained.
     fused: bool = False  # See `Task`.
+    asking: Callable[[Any], Any] = lambda _: None  # From the scorer, `Validation.ask`.
     finish: Callable[..., OutfitModel] = lambda scorer, *_: scorer.model  # The model to store.
     described: Callable[[Any], str] = lambda _: ""  # What `finish` chose, for the report.
 
@@ -67,6 +68,7 @@ OBJECTIVES: dict[type, Objective] = {
         chosen_by="mean",
         fewest=50,
         fused=True,
+        asking=mixing.AsServed,
         finish=mixing.chosen,
         described=mixing.described,
     ),

@@ -21,6 +21,8 @@ from jaxnor.jobs import html
 from jaxnor.jobs.recommender.attention import telling
 from jaxnor.jobs.recommender.objectives import OBJECTIVES
 from jaxnor.jobs.recommender.sampling import sampled
+from jaxnor.jobs.recommender.trial import Trial
+from jaxnor.recommend.answers import Look
 from jaxnor.recommend.recommender import Recommender
 from jaxnor.recommend.run import LoadedRun
 
@@ -28,7 +30,13 @@ CLEARLY_BETTER = 0.9  # The most of a baseline's errors that a run may make. Mor
 SHOWN = {"queries": 3, "partners": 5, "maps": 3, "words": 10, "looks": 12, "mistakes": 5}
 
 
-def write(run: LoadedRun, judge: Judge, held: dict[str, Holdout], metrics: dict[str, Any]) -> None:
+def write(
+    run: LoadedRun,
+    judge: Judge,
+    held: dict[str, Holdout],
+    metrics: dict[str, Any],
+    trial: Trial | None,
+) -> None:
     """Writes the report of a finished run. Samples are a seeded draw, not a selection."""
     record = run.folder.record()
     objective = OBJECTIVES[run.trained.model.batch_type]
@@ -50,7 +58,8 @@ def write(run: LoadedRun, judge: Judge, held: dict[str, Holdout], metrics: dict[
         curves=curves(record["progress"], objective.unit),
         rows=rows,
         queries={x: sum(len(y.queries) for y in held[x].lists.values()) for x in reversed(held)},
-        looks=samples.looks(),
+        trial=trial and samples.side_by_side(trial),
+        looks=None if trial else samples.looks(),
         mistakes=list(samples.mistakes(judge)),
         samples=partners,
         verdicts=verdicts,
@@ -171,13 +180,28 @@ class _Samples:
         if not self._held.questions:
             return None
         looks, figures = sampled(self._recommender, self._run.config.evaluation.anchors)
-        sheet = []
-        for anchor, [first, *_] in [x for x in looks.items() if x[1]][: SHOWN["looks"]]:
-            numbers = (self._items.numbers[item.id] for item in first.items)
-            added = self._cards(number for number in numbers if number != anchor)
-            sheet.append({"given": self._card(anchor), "added": added, "sentence": first.sentence})
+        shown = [x for x in looks.items() if x[1]][: SHOWN["looks"]]
+        sheet = [self._look(anchor, its[0]) for anchor, its in shown]
         shares = {MEANINGS[name]: share for name, share in figures.items() if share is not None}
         return {"anchors": len(looks), "shares": shares, "sheet": sheet}
+
+    def _look(self, anchor: int, look: Look) -> dict[str, Any]:
+        numbers = (self._items.numbers[item.id] for item in look.items)
+        added = self._cards(number for number in numbers if number != anchor)
+        return {"given": self._card(anchor), "added": added, "sentence": look.sentence}
+
+    def side_by_side(self, trial: Trial) -> dict[str, Any]:
+        """The live model's figures and first looks, and the candidate's."""
+        sides = trial.live, trial.candidate
+        titles = {"auc": "AUC", "fitb": "FITB", **MEANINGS}
+        anchors = [x for x in trial.candidate.looks if all(side.looks.get(x) for side in sides)]
+        return trial.record() | {
+            "rows": {title: [x.figures.get(name) for x in sides] for name, title in titles.items()},
+            "sheet": [
+                [self._look(self._items.numbers[name], side.looks[name][0]) for side in sides]
+                for name in anchors[: SHOWN["looks"]]
+            ],
+        }
 
     def mistakes(self, judge: Judge) -> Iterator[dict[str, Any]]:
         """Blanks that were filled in wrongly."""

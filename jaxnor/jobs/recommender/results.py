@@ -1,5 +1,6 @@
 """Evaluating a finished run from its own folder."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from jaxnor.evaluation.holdout import Holdout, Outcome
 from jaxnor.evaluation.outfits import Judge
 from jaxnor.jobs.loading import chunks
 from jaxnor.jobs.recommender import attention, report
+from jaxnor.jobs.recommender.trial import Trial
 from jaxnor.model.interface import OutfitModel
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.scoring.judge import model_judge
@@ -62,10 +64,17 @@ def _measured(run: LoadedRun, judge: Judge, held: Holdout, strict_ties: bool) ->
 
 
 def finish(
-    folder: RunFolder, model: type[OutfitModel] | None, *, with_report: bool
+    folder: RunFolder,
+    model: type[OutfitModel] | None,
+    *,
+    with_report: bool,
+    tried: Callable[[LoadedRun], Trial] | None = None,
 ) -> dict[str, Any]:
-    """Writes a run's metrics, its calibration from `valid`, and its report with the maps' test."""
-    run = LoadedRun(folder.path, model)
+    """Writes a run's metrics, its calibration from `valid`, and its report with the maps' test.
+
+    A shop's candidate is `tried` against the live model, for its record and its report.
+    """
+    run = LoadedRun(folder, model)
     judge = judge_of(run)
     held = {split: holdout(run, split) for split in HELD_OUT}
     strict = run.config.evaluation.strict_ties
@@ -78,5 +87,7 @@ def finish(
     folder.update(calibration=run.calibration, finished=True)
     if with_report:
         folder.update(attention=attention.tested(run, held["test"]))
-        report.write(run, judge, held, metrics)
+        if trial := tried(run) if tried else None:
+            folder.update(trial=trial.record())
+        report.write(run, judge, held, metrics, trial)
     return metrics

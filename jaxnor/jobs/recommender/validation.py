@@ -6,6 +6,7 @@ are gathered on all of them, and each scores its share of the lists. Only scores
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -80,6 +81,8 @@ class Validation:
 
     holdout: Holdout
     embedding: Embedding
+    # What measures any questions on whole outfits, given how to make a judge of a scorer.
+    ask: Callable[[Holdout, Callable[[Scorer], Judge]], dict[str, float]] | None = None
 
     def __post_init__(self) -> None:
         def scores(params: Any, table: Items, blocks: tuple) -> Array:
@@ -91,17 +94,23 @@ class Validation:
         questions = self.holdout.questions
         if not len(self.embedding.items) or (questions and len(questions.real) < FEWEST_VALID):
             return {}
-        measure = self._ask if questions else self._rank
-        return headline(measure(params, self.embedding(params)).summary)
+        if questions:
+            return self._ask(params, self.embedding(params))
+        return headline(self._rank(params, self.embedding(params)).summary)
 
     def _rows(self, outfits: np.ndarray) -> np.ndarray:
         return np.where(outfits == NONE, NONE, np.searchsorted(self.embedding.items, outfits))
 
-    def _ask(self, params: Any, table: Items) -> Outcome:
-        scorer = self.embedding.scorer
-        scorer.params = jax.device_put(jax.device_get(params))
+    def _ask(self, params: Any, table: Items) -> dict[str, float]:
+        params = jax.device_put(jax.device_get(params))
         table = jax.device_get(table)
-        return self.holdout.ask(Judge(lambda outfits: scorer.score(table, self._rows(outfits))))
+
+        def judge_of(scorer: Scorer) -> Judge:
+            scorer.params = params
+            return Judge(lambda outfits: scorer.score(table, self._rows(outfits)))
+
+        assert self.ask
+        return self.ask(self.holdout, judge_of)
 
     def _rank(self, params: Any, table: Items) -> Outcome:
         places, turns = self._plan

@@ -22,7 +22,7 @@ log = logging.getLogger("jaxnor")
 
 def load(path: str | Path, config: ConfigDict, model: type[OutfitModel] | None) -> trained.Trained:
     """The earlier run's model, which must read what this one does."""
-    run = RunFolder(path)
+    run = RunFolder(path).live()
     theirs = run.config()
     for section, name in (("model", "name"), ("backbone", "name"), ("model", "text")):
         if (value := theirs[section][name]) != config[section][name]:
