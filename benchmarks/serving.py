@@ -34,7 +34,7 @@ from jaxnor.model.interface import Items
 from jaxnor.model.set_model import AFTER_KEY
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.storage import segments
-from jaxnor.storage.index import IndexWriter
+from jaxnor.storage.generations import IndexWriter
 
 CLIENTS = 32
 
@@ -71,6 +71,7 @@ def generate_index(loaded: LoadedRun, folder: Path, counts: dict[str, int]) -> N
         table = ItemTable(ids, Kinds.of([kind] * len(ids)), [], {"size": sizes})
         features = Items(real.regions[first], vector)
         writer.add(segments.build(table, [""] * len(ids), [b""] * len(ids), features))
+    writer.commit()
 
 
 def two_stage_overlap(workdir: Path, loaded: LoadedRun) -> dict[str, float]:
@@ -125,9 +126,9 @@ def look_latency(post: Callable[[str, dict], Any], seeds: list[str]) -> dict[str
 
 
 @contextlib.contextmanager
-def server(workdir: Path, index: Path) -> Iterator[tuple[str, int]]:
+def server(workdir: Path, index: Path | None = None) -> Iterator[tuple[str, int]]:
     """`jaxnor serve` on a free loopback port: its address and process id."""
-    flags = ["--workdir", workdir, "--index", index, "--port", "0"]
+    flags = ["--workdir", workdir, "--port", "0", *(["--index", index] if index else [])]
     command = [sys.executable, "-m", "jaxnor.main", "serve", *flags]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parents[1]

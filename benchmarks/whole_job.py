@@ -35,7 +35,7 @@ from jaxnor.pretrained import reading, weights
 from jaxnor.runtime import products
 
 STAGES = {  # A stage's figures leave out those of the stages that it calls.
-    "import": "jaxnor.jobs.shop.imported",
+    "import": "jaxnor.jobs.shop.Source.imported",
     "weights": "jaxnor.pretrained.weights.load",
     "tables": "jaxnor.data_pipeline.prepare.dataset.prepare",
     "features": "jaxnor.pretrained.reading.read_together",
@@ -148,7 +148,7 @@ def measure(items: int, backbone: str, real: bool) -> dict[str, Any]:
         with ledger.stage("export"):
             recommender = jaxnor.Recommender(run)
             recommender.export(Path(scratch, "all.parquet"))
-        again = functools.partial(reading.read, recommender._engine.trained.backbone, paths)
+        again = functools.partial(reading.read, recommender.run.trained.backbone, paths)
         stored = [path for path in cache.rglob("*") if not path.is_symlink()]
         cached = sum(path.stat().st_size for path in stored)
         return summary(dict(ledger.stages), items, pillow) | {

@@ -17,8 +17,10 @@ _HOMES = {
     "Recommender": "jaxnor.recommend.recommender",
     "compare": "jaxnor.jobs.comparing.comparison",
     "evaluate": "jaxnor.jobs.recommender.results",
+    "rollback": "jaxnor.jobs.indexing",
     "score_text": "jaxnor.evaluation.rouge",
     "shop": "jaxnor.jobs.shop",
+    "status": "jaxnor.jobs.status",
     "train": "jaxnor.jobs.training",
 }
 __all__ = list(_HOMES)

@@ -279,3 +279,7 @@ def differences(found, expected, place=""):
             yield from differences(one, other, f"{place}/{at}")
     elif found != (pytest.approx(expected, 0.002, 0.002) if type(expected) is float else expected):
         yield f"{place} is {found!r}, and was {expected!r}"
+
+
+def interrupt(*_, **__):
+    raise KeyboardInterrupt

@@ -37,7 +37,8 @@ class ItemTable:
     @functools.cached_property
     def named(self) -> Mapping[str, int]:
         """See `with_skus`."""
-        return with_skus(self.numbers, self.attributes.get("skus", ()))
+        skus, products = (self.attributes.get(name, ()) for name in ("skus", "product"))
+        return with_skus(self.numbers, skus, products, [False] * len(products))
 
     @functools.cached_property
     def groups(self) -> Int[np.ndarray, " item"]:
@@ -75,10 +76,18 @@ def values_in(cell: str) -> list[str]:
     return [value for value in map(str.strip, cell.split("|")) if value]
 
 
-def with_skus(numbers: Numbers, skus: Iterable[str]) -> Mapping[str, int]:
-    """Items' numbers by id, or by any SKU in their cells of the attribute `skus`."""
-    by_sku = {sku: number for number, cell in enumerate(skus) for sku in values_in(cell)}
-    return collections.ChainMap(numbers, by_sku) if by_sku else numbers  # type: ignore[arg-type]
+def with_skus(
+    numbers: Numbers, skus: Iterable[str], products: Iterable[str], sold_out: Iterable[bool]
+) -> Mapping[str, int]:
+    """Items' numbers by id, or by any of their `skus`, or by their product.
+
+    A product stands for the colourway with the first id, among those on sale if any is.
+    """
+    colourways = zip(products, sold_out, numbers, strict=False)
+    ranked = sorted((each for each in colourways if each[0]), reverse=True)
+    named = {product: numbers[name] for product, _, name in ranked}
+    named |= {sku: number for number, cell in enumerate(skus) for sku in values_in(cell)}
+    return collections.ChainMap(numbers, named) if named else numbers  # type: ignore[arg-type]
 
 
 def number_of(numbers: Mapping[str, int], kinds: Kinds, name: str, kind: str | None = None) -> int:

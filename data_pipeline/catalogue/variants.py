@@ -1,4 +1,4 @@
-"""A catalogue's `variants.csv`: the sizes in which each item is sold, and what follows from them."""
+"""A catalogue's `variants.csv`: the sizes in which items are sold, and what follows from them."""
 
 import re
 from collections.abc import Sequence
@@ -30,6 +30,7 @@ class Variant(NamedTuple):
 
 
 COLUMNS = ("item", *Variant._fields)
+DAILY = ("stock", "price", "currency")  # What an item has from its variants, or sets for them all.
 
 
 def read_variants(folder: Path) -> dict[str, list[Variant]]:
@@ -65,6 +66,18 @@ def derived(variants: Sequence[Variant]) -> dict[str, str]:
         "skus": "|".join(sorted({variant.sku for variant in variants} - {""})),
         "size": "|".join(sorted({variant.size for variant in available} - {""})),
     }
+
+
+def all_set(variants: Sequence[Variant], column: str, cell: str) -> tuple[Variant, ...]:
+    """With a price, a currency or a stock that is said of their item as a whole.
+
+    A total does not tell which sizes have it, so it puts none back on sale unless all are out.
+    """
+    if column != "stock" or len(variants) == 1 or not Variant(stock=cell).is_available:
+        return tuple(variant._replace(**{column: cell}) for variant in variants)
+    if not any(variant.is_available for variant in variants):
+        return tuple(variant._replace(stock="") for variant in variants)
+    return tuple(x._replace(stock=cell and "in") if x.is_available else x for x in variants)
 
 
 def _quantity(stock: str) -> int:

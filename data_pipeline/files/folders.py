@@ -56,7 +56,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """A scratch path that replaces `path` once it is whole."""
     path = path.absolute()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    scratch = _scratch_for(path)
     try:
         yield scratch
         scratch.replace(path)
@@ -75,11 +75,11 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
+def sole_writer(folder: Path, wait_seconds: float = 0) -> Iterator[None]:
     """Keeps a second process from writing to a folder, and clears what a killed one left."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+        held = filelock.FileLock(folder / ".lock").acquire(wait_seconds)
     except filelock.Timeout as error:
         raise InputError(f"another process is writing to {folder}") from error
     with held:
@@ -91,6 +91,16 @@ def clear_partial(folder: Path, name: str = "*") -> None:
     """Removes what killed writers left of `name`. The caller's lock must keep live ones out."""
     for scratch in folder.glob(f".{name}.????????.partial"):
         _remove(scratch)
+
+
+def discard(path: Path) -> None:
+    """Removes a folder, if it is there. Its name is gone in one step."""
+    with contextlib.suppress(FileNotFoundError):
+        _remove(path.replace(_scratch_for(path)))
+
+
+def _scratch_for(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
 
 
 def _remove(path: Path) -> None:

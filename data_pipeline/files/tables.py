@@ -23,6 +23,8 @@ LINES_ABOVE_HEADER = 20
 _DELIMITED = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _NOT_READ = (".xls", ".xlsb", ".ods", ".numbers")
+_FORMULA = re.compile(r"[=+@\t\r]|-(?![0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?\Z)")
+_GUARDED = re.compile(r"'+[=+@\t\r-]")
 
 Row = tuple[int, dict[str, str]]  # The line number, and the cells by lower-case column name.
 
@@ -135,15 +137,24 @@ def lines(path: Path) -> Iterator[str]:
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from error
 
 
-def write(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Writes a comma-separated UTF-8 table."""
+def write(
+    path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]], *, guard: bool = True
+) -> None:
+    """Writes a comma-separated UTF-8 table. With `guard`, its text is made `inert`."""
+    every: Iterable[Sequence[object]] = itertools.chain([columns], rows)
+    if guard:
+        every = ([inert(x) if isinstance(x, str) else x for x in row] for row in every)
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(itertools.chain([columns], rows))
+        csv.writer(file, lineterminator="\n").writerows(every)
 
 
 def inert(cell: str) -> str:
-    """Keeps a spreadsheet from running a cell as a formula, by a leading apostrophe."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    """Keeps a spreadsheet from running a cell as a formula, by an apostrophe that `read` drops."""
+    return f"'{cell}" if _FORMULA.match(cell) or _GUARDED.match(cell) else cell
+
+
+def _plain(cells: list[str]) -> list[str]:
+    return [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
 
 
 def check_file(path: Path) -> None:
@@ -199,7 +210,7 @@ def _cells(line: str, separator: str) -> list[str]:
         found = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return []
-    return [cell.strip() for cell in found]
+    return _plain([cell.strip() for cell in found])
 
 
 def _delimited(path: Path, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
@@ -215,7 +226,8 @@ def _delimited(path: Path, separator: str, skip: int) -> Iterator[tuple[int, lis
                 if separator != "\t" or following > line + 1:
                     raise InputError(f"{path}, line {line}: check its quotation marks")
                 record = [_unquoted(cell, path, line) for cell in text.split("\t")]
-            yield line, [cell.strip() for cell in record]
+            cells = [cell.strip() for cell in record]
+            yield line, _plain(cells) if "'" in text else cells
             line = following
     except csv.Error as error:
         raise InputError(
@@ -255,7 +267,7 @@ def _sheet(path: Path) -> Iterator[tuple[int, list[str]]]:
             sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
             sheet.reset_dimensions()  # Many programs record them wrongly.
             for number, row in enumerate(sheet.iter_rows(), 1):
-                yield number, [_text(cell) for cell in row]
+                yield number, _plain([_text(cell) for cell in row])
     except InputError:
         raise
     except Exception as error:  # From the zip file, the XML parser or the library itself.

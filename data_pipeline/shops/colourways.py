@@ -3,16 +3,15 @@
 import dataclasses
 import datetime
 import functools
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from urllib.parse import unquote
 
-from ..errors import InputError, listing
+from ..catalogue.variants import Variant, derived
+from ..errors import InputError
 from ..files.spelling import folded
-from . import naming, numbers
+from . import availability, naming, pricing
 from .products import Offer, Product, attribute_named, useful
 from .rows import key, unescaped
 
@@ -22,8 +21,6 @@ _SIZE = re.compile("size|length|width|waist|inseam|größe|grösse|taille|talla|
 _COLOUR = re.compile("(?i)colou?r")
 _IN_OWN_CASE = ("title", "link", "brand", "feed_ids")
 
-log = logging.getLogger("jaxnor")
-
 
 @dataclasses.dataclass
 class Colourway:
@@ -31,7 +28,8 @@ class Colourway:
 
     id: str
     product: Product
-    variants: list[Offer]
+    offers: list[Offer]
+    variants: tuple[Variant, ...]  # Of those that are on sale.
     cells: dict[str, str]
     picture: str  # As the export names it.
     shares_picture: bool  # With other colourways, as the export has none of this one.
@@ -41,31 +39,33 @@ class Colourway:
 
 def collapse(products: Sequence[Product], today: datetime.date) -> list[Colourway]:
     """An id is made of the product's name and the colour, so sizes and row order have no effect."""
-    pricing = _Pricing([variant for product in products for variant in product.variants], today)
+    every = [offer for product in products for offer in product.variants if offer.on_sale]
+    prices = dict(zip(map(id, every), pricing.prices(every, today), strict=True))
     found: dict[str, Colourway] = {}
     for product in products:
         kinds = naming.possible_kinds(product.categories, product.attributes["title"])
         colours = _by_colour(product.variants)
-        for colour, variants in sorted(colours.items()):
+        for colour, offers in sorted(colours.items()):
             name = f"{product.name}--{colour}" if colour else product.name
             if name in found:
-                raise InputError(f"{variants[0].where}: two products would have the id {name!r}")
-            sold = [variant for variant in variants if variant.on_sale]
-            cells = _cells(product, variants)
-            cells |= {"price": pricing.lowest(sold), "stock": _stock(sold)}
-            own = _commonest(x.picture for x in variants) or _captioned(product, colour, colours)
+                raise InputError(f"{offers[0].where}: two products would have the id {name!r}")
+            sold = tuple(sorted(_variant(x, prices[id(x)]) for x in offers if x.on_sale))
+            cells = _cells(product, offers) | derived(sold)
+            own = _commonest(x.picture for x in offers) or _captioned(product, colour, colours)
             picture = own or next(iter(product.pictures), "")
             is_shared = not own and len(colours) > 1
-            found[name] = Colourway(name, product, variants, cells, picture, is_shared, kinds)
+            found[name] = Colourway(name, product, offers, sold, cells, picture, is_shared, kinds)
             if not (product.is_garment and product.on_sale and sold):
                 found[name].left_out = NOT_ON_SALE if product.is_garment else NOT_CLOTHING
-    if pricing.doubts:
-        log.warning(
-            "These sales' dates may have the day or the month first, so the regular price is used. "
-            "Write them as year-month-day.%s",
-            listing(pricing.doubts),
-        )
     return list(found.values())
+
+
+def _variant(offer: Offer, price: str) -> Variant:
+    """Several options for its size, such as waist and length, are joined as in "32/34"."""
+    sizes = [x for name, x in offer.options.items() if x and _SIZE.search(key(name))]
+    size = unescaped(offer.size or "/".join(sizes))
+    currency = pricing.currency(offer.price or offer.sale_price)
+    return Variant(offer.sku, size, price, currency, availability.as_cell(offer.stock))
 
 
 @functools.lru_cache(4096)
@@ -121,44 +121,5 @@ def _cells(product: Product, variants: Sequence[Offer]) -> dict[str, str]:
     levels = dict.fromkeys(level for path in sorted(product.categories) for level in path)
     labels = [*levels, cells.get("tags", "")]
     gender = naming.gender(cells.get("gender", ""), cells.get("age", ""), labels, cells["title"])
-    skus = "|".join(sorted({variant.sku for variant in variants} - {""}))
     category = "|".join(levels)
-    return cells | {"product": product.name, "skus": skus, "category": category, "gender": gender}
-
-
-def _stock(variants: Sequence[Offer]) -> str:
-    stocks = [variant.stock for variant in variants]
-    if any(stock is True for stock in stocks):
-        return "in"
-    if total := sum(max(stock or 0, 0) for stock in stocks):
-        return str(total)
-    return "" if None in stocks else "out"
-
-
-class _Pricing:
-    """What a variant costs today."""
-
-    def __init__(self, variants: Sequence[Offer], today: datetime.date) -> None:
-        self._prices = numbers.Prices(text for x in variants for text in (x.price, x.sale_price))
-        self._dates = numbers.Dates(text for x in variants for text in x.sale_dates)
-        self._today = today
-        self.doubts: list[str] = []
-
-    def lowest(self, variants: Sequence[Offer]) -> str:
-        """Among the sizes that can be bought, or all if none can."""
-        available = [x for x in variants if x.stock is None or x.stock > 0] or variants
-        prices = [price for price in map(self._price, available) if price is not None]
-        return numbers.plain(min(prices)) if prices else ""
-
-    def _price(self, variant: Offer) -> Decimal | None:
-        try:
-            regular, sale = map(self._prices.amount, (variant.price, variant.sale_price))
-            if not sale or (regular is not None and sale >= regular):
-                return regular
-            starts, ends = (self._dates.days(x) if x else {self._today} for x in variant.sale_dates)
-        except InputError as error:
-            raise InputError(f"{variant.where}: {error}") from error
-        is_on = {start <= self._today <= end for start in starts for end in ends}
-        if len(is_on) > 1:
-            self.doubts.append(f"{variant.where}: {' to '.join(variant.sale_dates)}")
-        return sale if all(is_on) else regular
+    return cells | {"product": product.name, "category": category, "gender": gender}

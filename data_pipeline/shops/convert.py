@@ -3,13 +3,13 @@
 import datetime
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from ..catalogue.reading import LEFT_OUT
+from ..catalogue.variants import COLUMNS, DAILY, Variant, all_set, derived
 from ..errors import InputError, listing
-from ..files import tables
-from . import folder, items, outfits, platforms
+from . import availability, folder, items, losses, numbers, outfits, platforms
 from . import related as related_tables
 from .colourways import Colourway, collapse
 
@@ -19,7 +19,10 @@ _TOO_FEW = (
     "carries the answers"
 )
 _LEFT_OUT_COLUMNS = ("id", "title", "reason", "picture")
-_FIRST = "id kind image product title colour type gender price stock link".split()
+_FIRST = "id kind image product title colour type gender price currency stock size link".split()
+
+# By id: an item's cells and its variants, as far as they are known before any picture is read.
+Offered = dict[str, tuple[Mapping[str, str], Sequence[Variant]]]
 
 
 def convert(
@@ -31,10 +34,14 @@ def convert(
     orders: Path | None = None,
     related: Path | None = None,
     see: items.See | None = None,
+    picture_hosts: Collection[str] = (),
+    confirm: bool = False,
+    early: Callable[[Offered], None] | None = None,
 ) -> str:
     """Writes or updates the catalogue in `out`. Returns a summary to print.
 
     Without a platform, the header tells. `see` is asked only where words do not settle a kind.
+    `early` gets the stock and prices before any picture is sought, and may refuse them.
     """
     if images and not images.is_dir():
         raise InputError(f"{images} is not a folder")
@@ -42,7 +49,6 @@ def convert(
     colourways = collapse(products, datetime.date.today())
     index = outfits.ColourwayIndex(colourways)
     notes: list[str] = []
-    baskets = outfits.read_baskets(orders, platform, index, notes) if orders else None
     links = None
     if related := related or related_tables.beside(source):
         links = related_tables.read(related)
@@ -54,26 +60,39 @@ def convert(
         last_images = [(out / state.images).resolve()] * bool(state.images)
         images = images or next(filter(Path.is_dir, [*last_images, source.parent / "images"]), None)
         state.images = os.path.relpath(images.resolve(), out.resolve()) if images else ""
-        if (baskets is None and state.baskets) or (links is None and state.links):
+        if (orders is None and state.baskets) or (links is None and state.links):
             notes.append("Orders and links that an earlier import read are kept.")
-        state.baskets = state.baskets if baskets is None else baskets
         state.links = state.links if links is None else links
+        state.expire(colourways)
+        items.leave_out(colourways, state)
+        offered: Offered = {name: (row, ()) for name, row in own_rows.items()}
+        offered |= {x.id: _offered(x, state) for x in colourways if not x.left_out}
+        if not confirm:
+            shown = set(state.shown) - set(state.removed)
+            before = {x: state.imported[x] | state.corrections.get(x, {}) for x in shown}
+            losses.check(before, {name: cells for name, (cells, _) in offered.items()}, source)
+        if early:
+            early(offered)
+        if orders:
+            state.baskets = outfits.with_orders(state.baskets, orders, platform, index, notes)
 
-        places, seen = items.complete(colourways, out, images, state, see)
+        places, seen = items.complete(colourways, out, images, state, see, picture_hosts)
         left_out = [item for item in colourways if item.left_out]
         if len(left_out) == len(colourways):
             reasons = [f"{item.id} ({item.picture}): {item.left_out}" for item in left_out]
             raise InputError(f"every item of {source} is left out:{listing(reasons)}")
         rows = state.corrected(colourways)
+        sizes = [(name, *variant) for name in sorted(rows) for variant in offered[name][1]]
         rows |= {name: row for name, row in own_rows.items() if name not in state.imported}
         state.waiting = [row for row in own_outfits if row[1] not in rows]
         exported = [[product.name, name] for product in products for name in product.links]
         members = _outfit_rows(rows, own_outfits, exported, index, state, notes)
-        listed = ((x.id, x.cells["title"], x.left_out, x.picture) for x in left_out)
+        listed = [(x.id, x.cells["title"], x.left_out, x.picture) for x in left_out]
         written: dict[str, folder.Table] = {
             "items.csv": _item_table(rows),
-            "outfits.csv": (("outfit", "item"), members),
-            LEFT_OUT: (_LEFT_OUT_COLUMNS, [list(map(tables.inert, row)) for row in listed]),
+            "variants.csv": (COLUMNS, sizes),
+            "outfits.csv": (("outfit", "item", "date"), members),
+            LEFT_OUT: (_LEFT_OUT_COLUMNS, listed),
         }
         folder.commit(out, written, state)
 
@@ -86,6 +105,23 @@ def convert(
     return "\n".join(lines + _to_check(colourways, seen, state, out) + notes)
 
 
+def _offered(item: Colourway, state: folder.ImportState) -> tuple[dict, tuple[Variant, ...]]:
+    """With any price or stock that the owner typed into items.csv."""
+    variants = item.variants
+    typed = {x: cell for x, cell in state.corrections.get(item.id, {}).items() if x in DAILY}
+    for column, cell in typed.items():
+        if column == "price":
+            try:
+                amount = numbers.Prices([cell]).amount(cell)
+            except InputError as error:
+                raise InputError(f"items.csv, {item.id!r}: {error}") from error
+            cell = "" if amount is None else numbers.plain(amount)
+        variants = all_set(
+            variants, column, availability.plain(cell) if column == "stock" else cell
+        )
+    return derived(variants) | typed, variants
+
+
 def _outfit_rows(
     rows: outfits.RowsById,
     own: list[list[str]],
@@ -93,9 +129,9 @@ def _outfit_rows(
     index: outfits.ColourwayIndex,
     state: folder.ImportState,
     notes: list[str],
-) -> list[tuple[str, str]]:
+) -> list[tuple[str, str, str]]:
     """The rows of outfits.csv. What each source gave goes to `notes`."""
-    bought = outfits.from_baskets(state.baskets, rows)
+    bought = outfits.from_baskets((basket.items for basket in state.baskets.values()), rows)
     linked = outfits.from_links(links + state.links, index, rows, set(bought[0].values()))
     members = {(name, item) for name, item in own if item in rows}
     for source, (found, skipped) in {"Orders": bought, "Links": linked}.items():
@@ -109,7 +145,8 @@ def _outfit_rows(
     total = outfits.independent(name for name, _ in members)
     verdict = "enough to learn from" if total >= ENOUGH_OUTFITS else _TOO_FEW
     notes.append(f"Outfits: {total:,}. That is {verdict}.")
-    return sorted(members)
+    days = outfits.days_of(state.baskets.values())
+    return sorted((name, item, days.get(name.partition("#")[0], "")) for name, item in members)
 
 
 def _to_check(

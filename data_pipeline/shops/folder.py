@@ -8,22 +8,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..catalogue.rows import Cells
+from ..catalogue.variants import DAILY
 from ..errors import InputError
 from ..files import tables
 from ..files.folders import is_unused, new_folder, sole_writer
-from ..files.json_files import read_versioned, write_json
+from ..files.json_files import read_json, read_versioned, write_json
 from ..files.spelling import composed
 from .colourways import Colourway
-from .outfits import LINK, ORDER
+from .outfits import LINK, ORDER, Basket, digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "shop.json"
 PICTURES = "pictures"
 _STATE = ".last-import.json"
 _NEXT = ".next"
 _ITEMS = "items.csv"
 _WHAT = "an imported shop"
-_DAILY = ("price", "stock")  # A correction of these lasts until the shop changes them.
 
 Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 
@@ -38,7 +38,7 @@ class ImportState:
     removed: list[str] = dataclasses.field(default_factory=list)
     waiting: list[list[str]] = dataclasses.field(default_factory=list)  # The user's outfit rows.
     seen: dict[str, str] = dataclasses.field(default_factory=dict)  # Kinds, by picture hash.
-    baskets: list[list[str]] = dataclasses.field(default_factory=list)
+    baskets: dict[str, Basket] = dataclasses.field(default_factory=dict)  # By the order's digest.
     links: list[list[str]] = dataclasses.field(default_factory=list)
     images: str = ""  # The pictures' folder, relative to the catalogue.
 
@@ -69,16 +69,18 @@ class ImportState:
                 self.corrections[name] = changed
         return {name: row for name, row in now.items() if name not in self.imported}
 
+    def expire(self, colourways: Sequence[Colourway]) -> None:
+        """A corrected price or stock lasts until the shop changes it."""
+        for item in colourways:
+            for column in DAILY if item.id in self.corrections else ():
+                if item.cells[column] != self.imported.get(item.id, {}).get(column, ""):
+                    self.corrections[item.id].pop(column, None)
+
     def corrected(self, colourways: Sequence[Colourway]) -> dict[str, Cells]:
         """Takes in a new import, and returns the rows that it shows, with their corrections."""
-        imported = {item.id: {c: x for c, x in item.cells.items() if x} for item in colourways}
-        for name in self.corrections.keys() & imported.keys():
-            for column in _DAILY:
-                if imported[name].get(column) != self.imported.get(name, {}).get(column):
-                    self.corrections[name].pop(column, None)
-        self.imported = imported
+        self.imported = {x.id: {c: cell for c, cell in x.cells.items() if cell} for x in colourways}
         self.shown = [item.id for item in colourways if not item.left_out]
-        return {x: imported[x] | self.corrections.get(x, {}) | {"id": x} for x in self.shown}
+        return {x: self.imported[x] | self.corrections.get(x, {}) | {"id": x} for x in self.shown}
 
     def own_outfits(self, folder: Path) -> list[list[str]]:
         """The rows of outfits.csv that no import wrote, and those that wait for an item."""
@@ -108,6 +110,11 @@ def platform_of(catalogue: Path) -> str | None:
     return read_versioned(catalogue / RECORD, _WHAT, FORMAT_VERSION).get("platform")
 
 
+def corrections_in(catalogue: Path) -> dict[str, Cells]:
+    """The cells of items.csv that the last import found to be the owner's, by id."""
+    return _read_state(catalogue).corrections if (catalogue / _STATE).is_file() else {}
+
+
 @contextlib.contextmanager
 def opened(out: Path, platform: str) -> Iterator[ImportState]:
     """Locks a new folder or an earlier import's, and gives what that import left."""
@@ -128,9 +135,11 @@ def opened(out: Path, platform: str) -> Iterator[ImportState]:
 def _read_state(out: Path) -> ImportState:
     try:
         record = read_versioned(out / _STATE, _WHAT, FORMAT_VERSION)
-        return ImportState(
-            **{field.name: record[field.name] for field in dataclasses.fields(ImportState)}
-        )
+        state = ImportState(**{x.name: record[x.name] for x in dataclasses.fields(ImportState)})
+        if record["format_version"] == 1:  # Its orders had neither a number nor a day.
+            state.baskets = {digest(items): Basket(items) for items in record["baskets"]}
+        state.baskets = {name: Basket(*basket) for name, basket in state.baskets.items()}
+        return state
     except (InputError, KeyError) as error:
         raise InputError(
             f"without a whole {out / _STATE}, corrections of {_ITEMS} cannot be told from the "
@@ -146,6 +155,7 @@ def commit(out: Path, written: Mapping[str, Table], state: ImportState) -> None:
             if rows:
                 tables.write(staged / name, columns, rows)
         write_json(staged / _STATE, {"format_version": FORMAT_VERSION, **vars(state)})
+        write_json(staged / RECORD, read_json(out / RECORD) | {"format_version": FORMAT_VERSION})
     (out / _NEXT / _ITEMS).replace(out / _ITEMS)
     _finish(out)
 

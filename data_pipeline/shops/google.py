@@ -65,6 +65,7 @@ def _variant(row: Row) -> Offer:
         aliases=(row.cell("mpn"), row.cell("gtin")),
         options=options | {"size": row.cell("size")} if "item_group_id" in row else {},
         attributes=useful(row.items(), "/") | {"title": _title(row), "link": row.cell("link")},
+        size=row.cell("size"),
         picture=row.cell("image_link"),
         price=row.cell("price"),
         sale_price=row.cell("sale_price"),

@@ -14,15 +14,20 @@ from . import fetching
 
 @dataclasses.dataclass
 class Located:
-    """By the export's name for a picture: its file, or the reason why it has none."""
+    """By the export's name for a picture: its file, and what went wrong."""
 
     files: dict[str, Path] = dataclasses.field(default_factory=dict)
     problems: dict[str, str] = dataclasses.field(default_factory=dict)
     counts: dict[str, int] = dataclasses.field(default_factory=dict)  # By where files came from.
 
 
-def locate(names: Collection[str], images: Path | None, store: Path) -> Located:
-    """Looks under `images` first, for addresses too, and fetches the rest into `store`."""
+def locate(
+    names: Collection[str], images: Path | None, store: Path, trusted: Collection[str] = ()
+) -> Located:
+    """Looks under `images` first, for addresses too, and fetches the rest into `store`.
+
+    A picture that was fetched earlier has both a file and a problem if its host now fails.
+    """
     found = Located()
     urls = {}
     paths = {}
@@ -35,14 +40,14 @@ def locate(names: Collection[str], images: Path | None, store: Path) -> Located:
     found.files = {name: local[path] for name, path in paths.items() if path in local}
     remote = {url for name, url in urls.items() if url and name not in found.files}
     new = {url for url in remote if not fetching.stored_as(url, store).is_file()}
-    failed = fetching.fetch(new, store)
+    fetched, failed = fetching.fetch(remote, store, trusted)
     found.counts[f"in {images}"] = len(found.files)
-    found.counts |= {"fetched": len(new) - len(failed), "fetched earlier": len(remote - new)}
+    found.counts |= {"fetched": len(fetched), "fetched earlier": len(remote - new - fetched)}
     failed[""] = f"not in {images}" if images else "give its folder with --images"  # No address.
     for name in urls.keys() - found.files:
         if urls[name] in failed:
             found.problems[name] = failed[urls[name]]
-        else:
+        if urls[name] and (urls[name] not in failed or urls[name] not in new):
             found.files[name] = fetching.stored_as(urls[name], store)
     return found
 

@@ -85,3 +85,13 @@ class Dates:
             with contextlib.suppress(ValueError, OverflowError):
                 return {parser.parse(text, dayfirst=x, ignoretz=True).date() for x in orders}
         raise InputError(f"{text[:_LONGEST]!r} is not a date; write it as year-month-day")
+
+
+def plain_days(texts: Iterable[str]) -> dict[str, str]:
+    """Each date as year-month-day, or a blank. It only puts orders in order, so none is refused."""
+    found = dict.fromkeys(texts, "")
+    dates = Dates(found)
+    for text in filter(None, found):
+        with contextlib.suppress(InputError):
+            found[text] = min(dates.days(text)).isoformat()
+    return found

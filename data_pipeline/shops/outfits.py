@@ -1,5 +1,6 @@
 """Outfits from what a shop's customers bought together, and from the products that it links."""
 
+import datetime
 import hashlib
 import itertools
 import math
@@ -8,10 +9,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..files.spelling import folded
-from . import rows
+from . import numbers, rows
 from .colourways import Colourway
 from .rows import Row
 
@@ -30,11 +32,19 @@ _SHOPIFY = ("name", "lineitem_sku|lineitem_name")
 _STATUS = ("status", "order_status", "financial_status", "state", "post_status")
 _UNDONE = "cancelled canceled refunded returned voided failed fraud expired trash".split()
 _QUANTITY = ("qty_ordered", "quantity", "qty", "lineitem_quantity", "item_quantity")
+_DATE = "date order_date created_at date_created paid_at purchase_date purchased_on".split()
 
 Line = tuple[str, ...]  # The names that an order gives one thing, the most exact first.
 RowsById = Mapping[str, Mapping[str, str]]  # Of items.csv.
 # The ids in each outfit by its name, and how many sources gave none for each reason.
 Found = tuple[dict[str, tuple[str, ...]], Counter[str]]
+
+
+class Basket(NamedTuple):
+    """The colourways of one order, and its day as year-month-day."""
+
+    items: list[str]
+    day: str = ""
 
 
 class ColourwayIndex:
@@ -44,32 +54,35 @@ class ColourwayIndex:
         self._exact: dict[str, list[str]] = {}
         self._loose: dict[str, list[str]] = {}
         for item in colourways:
-            names = {item.id, item.product.name, *(variant.sku for variant in item.variants)}
-            aliases = {*item.product.aliases, *(name for x in item.variants for name in x.aliases)}
+            names = {item.id, item.product.name, *(offer.sku for offer in item.offers)}
+            aliases = {*item.product.aliases, *(name for x in item.offers for name in x.aliases)}
             for name in names - {""}:
                 self._exact.setdefault(name, []).append(item.id)
-            for name in {_loosely(name) for name in names | aliases if name}:
+            for name in {loosely(name) for name in names | aliases if name}:
                 self._loose.setdefault(name, []).append(item.id)
 
     def every(self, name: str) -> list[str]:
         """A product's name means all its colourways."""
-        return self._exact.get(name) or self._loose.get(_loosely(name), [])
+        return self._exact.get(name) or self._loose.get(loosely(name), [])
 
     def one(self, names: Sequence[str]) -> str | None:
         """The colourway of the first name that means only one."""
         return next((found[0] for found in map(self.every, names) if len(found) == 1), None)
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     """In any letter case, and without the zeros that a spreadsheet takes off "007"."""
     plain = folded(unicodedata.normalize("NFKC", name))
     return plain.lstrip("0") if plain.isdigit() else plain
 
 
-def read_baskets(
-    path: Path, platform: str, index: ColourwayIndex, notes: list[str]
-) -> list[list[str]]:
-    """The colourways of each order that has several and was not undone. Counts go to `notes`."""
+def with_orders(
+    kept: Mapping[str, Basket], path: Path, platform: str, index: ColourwayIndex, notes: list[str]
+) -> dict[str, Basket]:
+    """The `kept` baskets and a file's, by their orders' digests. Counts go to `notes`.
+
+    An order that comes again takes its earlier place, or leaves if it has been undone since.
+    """
     signature = next((x for x in (_SHOPIFY, _PLAIN) if rows.header(path, x)), None)
     if signature is None:
         needed = "a row for each item of an order, with the columns order and sku"
@@ -77,23 +90,37 @@ def read_baskets(
     columns = ["name"] if signature is _SHOPIFY else _NUMBER
     undone_words = {*_UNDONE, "closed"} if platform.startswith("magento") else set(_UNDONE)
     orders: dict[str, list[Line]] = {}
+    dates: dict[str, str] = {}
     undone = set()
     order = ""
     for row in rows.read(path, signature):
         cell = unicodedata.normalize("NFKC", row.cell(*columns))
         order = cell or order or row.needed(*columns)  # A blank one continues.
         orders.setdefault(order, []).extend(_lines(row))
+        dates[order] = dates.get(order) or row.cell(*_DATE)
         statuses = {row.word(name).removeprefix("wc_") for name in _STATUS}
         if statuses & undone_words or row.cell("cancelled_at", "canceled_at"):
             undone.add(order)
     notes.append(f"{path}: {len(orders):,} orders, of which {len(undone):,} cancelled or refunded.")
-    kept = [lines for order, lines in orders.items() if order not in undone]
-    found = {line: index.one(line) for lines in kept for line in lines}
-    if unknown := [line[0] for line, name in found.items() if name is None]:
-        share = f"{len(unknown):,} of their {len(found):,} SKUs"
+    found = {line: index.one(line) for lines in orders.values() for line in lines}
+    bought = {line for order, lines in orders.items() if order not in undone for line in lines}
+    if unknown := [line[0] for line in bought if found[line] is None]:
+        share = f"{len(unknown):,} of their {len(bought):,} SKUs"
         notes.append(f"{share} name no single colourway, such as {min(unknown)[:80]!r}.")
-    baskets = (sorted({name for line in lines if (name := found[line])}) for lines in kept)
-    return sorted(basket for basket in baskets if len(basket) > 1)
+    days = numbers.plain_days(dates.values())
+    baskets = dict(kept)
+    for order, lines in orders.items():
+        items = sorted({name for line in lines if (name := found[line])})
+        day = days[dates[order]]
+        # Files without dates may each number their orders from 1.
+        name = digest([order, day] if day else [order, *(line[0] for line in lines)])
+        baskets.pop(digest(items), None)  # One that was kept without its order's number.
+        earlier = baskets.pop(name, Basket([], datetime.date.today().isoformat()))
+        if any(found[line] is None for line in lines):  # Such an item may have left the export.
+            items = sorted({*items, *(x for x in earlier.items if not index.every(x))})
+        if len(items) > 1 and order not in undone:
+            baskets[name] = Basket(items, day or earlier.day)
+    return baskets
 
 
 def _lines(row: Row) -> Iterator[Line]:
@@ -115,8 +142,8 @@ def _line(row: Row) -> Iterator[Line]:
         yield tuple(filter(None, names))
 
 
-def _digest(names: Iterable[str]) -> str:
-    """Names an outfit by what it holds, so that it keeps its name from day to day."""
+def digest(names: Iterable[str]) -> str:
+    """Names an outfit or an order by what it holds, so that it keeps its name from day to day."""
     return hashlib.sha256("\n".join(sorted(names)).encode()).hexdigest()[:12]
 
 
@@ -135,6 +162,12 @@ def _wearable(basket: Iterable[str], items: RowsById) -> Iterator[list[list[str]
                 yield choices
 
 
+def days_of(baskets: Iterable[Basket]) -> dict[str, str]:
+    """The first day of each order's outfits, by their names up to the "#"."""
+    latest_first = sorted(baskets, key=lambda basket: basket.day, reverse=True)
+    return {f"{ORDER}{digest(basket.items)}": basket.day for basket in latest_first}
+
+
 def from_baskets(baskets: Iterable[Sequence[str]], items: RowsById) -> Found:
     """One item of each kind, in every way that a basket allows."""
     found: dict[tuple[str, ...], str] = {}
@@ -147,7 +180,7 @@ def from_baskets(baskets: Iterable[Sequence[str]], items: RowsById) -> Found:
             continue
         every = {tuple(sorted(x)) for choices in parts for x in itertools.product(*choices)}
         new = sorted(outfit for outfit in every if outfit not in found)
-        found |= {outfit: f"{ORDER}{_digest(basket)}#{n}" for n, outfit in enumerate(new)}
+        found |= {outfit: f"{ORDER}{digest(basket)}#{n}" for n, outfit in enumerate(new)}
         if not new:
             skipped["repeated" if every else "with nothing to wear together"] += 1
     return {name: outfit for outfit, name in found.items()}, skipped
@@ -174,9 +207,9 @@ def from_links(
         if not worn:
             skipped["not worn together" if first and second else "not in the catalogue"] += 1
     return {
-        f"{LINK}{_digest(products)}#{number}": pair
+        f"{LINK}{digest(products)}#{number}": pair
         for products, its in pairs.items()
-        for number, pair in enumerate(sorted(its - bought, key=_digest)[:MOST_FROM_A_LINK])
+        for number, pair in enumerate(sorted(its - bought, key=digest)[:MOST_FROM_A_LINK])
     }, skipped
 
 

@@ -1,10 +1,11 @@
 """Tables of related products: the shop's own, and the file that each platform imports."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..files import tables
 from ..files.folders import replacing
 from . import rows
@@ -24,6 +25,8 @@ PartnerNames = Mapping[str, Sequence[str]]
 Products = Mapping[str, Mapping[str, str]]
 HeaderAndRows = Iterator[Sequence[str]]  # The header, and then the rows.
 
+log = logging.getLogger("jaxnor")
+
 
 def beside(export: Path) -> Path | None:
     """A `related.csv` next to the export, unless `write` could have made it."""
@@ -42,18 +45,33 @@ def read(path: Path) -> list[list[str]]:
     ]
 
 
-def write(platform: str, path: Path, partners: PartnerNames, products: Products) -> None:
-    """Writes the CSV file that sets each product's partners, in this order, on the platform.
+def write(platform: str, path: Path, partners: PartnerNames, products: Products) -> int:
+    """Writes the CSV file that sets each product's partners on the platform. Returns their number.
 
     `products` has one colourway's attributes for each `product`. A product without partners gets
     no row, so it keeps those that it has in the shop.
     """
     if platform not in _TABLES:
         raise InputError(f"the platform {platform!r} is not one of {', '.join(_TABLES)}")
-    listed = {name: its for name, its in sorted(partners.items()) if its}
+    unsafe = {name for name in partners if _has_formula(platform, name, products)}
+    safe = {name: [x for x in its if x not in unsafe] for name, its in sorted(partners.items())}
+    listed = {name: its for name, its in safe.items() if its and name not in unsafe}
+    if unsafe:
+        log.warning(
+            "These products are left out, as a spreadsheet would run their text as a formula:%s",
+            listing([ascii(name[:80]) for name in sorted(unsafe)]),
+        )
     header, *table = _TABLES[platform](listed, products)
     with replacing(path) as scratch:
-        tables.write(scratch, header, table)
+        tables.write(scratch, header, table, guard=False)
+    return sum(map(len, listed.values()))
+
+
+def _has_formula(platform: str, name: str, products: Products) -> bool:
+    """Such a cell cannot be guarded, as a platform would take the apostrophe for part of it."""
+    column = {"shopify": "title", "google": "feed_ids"}.get(platform, "")
+    cells = [name, *products.get(name, {}).get(column, "").split("|")]
+    return any(tables.inert(cell) != cell for cell in cells)
 
 
 def _shopify(partners: PartnerNames, products: Products) -> HeaderAndRows:
@@ -69,8 +87,8 @@ def _woocommerce(partners: PartnerNames, _: Products) -> HeaderAndRows:
     """A product without a SKU is named `id:12`, as in WooCommerce's own files."""
     yield "ID", "SKU", "Cross-sells"
     for name, its in partners.items():
-        named = (name[3:], "") if re.fullmatch(r"id:\d+", name) else ("", tables.inert(name))
-        yield *named, tables.inert(", ".join(x.replace(",", "\\,") for x in its))
+        named = (name[3:], "") if re.fullmatch(r"id:\d+", name) else ("", name)
+        yield *named, ", ".join(x.replace(",", "\\,") for x in its)
 
 
 def _magento(partners: PartnerNames, _: Products) -> HeaderAndRows:

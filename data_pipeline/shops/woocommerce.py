@@ -43,11 +43,6 @@ def _values(cell: str) -> list[str]:
     return [value.replace("\\,", ",") for value in rows.parts(cell, _BETWEEN)]
 
 
-def _unguarded(cell: str) -> str:
-    """Without the apostrophe that the exporter puts before what looks like a formula."""
-    return re.sub(r"^'(?=[=+@-])", "", cell)
-
-
 def _types(row: Row) -> set[str]:
     return set(map(rows.key, _values(row.cell("type", "tax_product_type"))))
 
@@ -58,11 +53,11 @@ def _by_id(row: Row, column: str) -> str:
 
 def _names(row: Row) -> tuple[str, ...]:
     """How other rows refer to this one."""
-    return tuple(filter(None, (_unguarded(row.cell("sku")), _by_id(row, "id"))))
+    return tuple(filter(None, (row.cell("sku"), _by_id(row, "id"))))
 
 
 def _parent(row: Row) -> str:
-    return _by_id(row, "post_parent") or _unguarded(row.cell("parent_sku", "parent"))
+    return _by_id(row, "post_parent") or row.cell("parent_sku", "parent")
 
 
 def _attributes(row: Row) -> dict[str, str]:
@@ -87,7 +82,7 @@ def _product(name: str, row: Row, children: list[Row]) -> Product:
     by_number = [f"id:{number}" for number in _values(row.cell("crosssell_ids"))]
     by_id = f"/?p={row.quantity('id')}" if "id" in row else ""
     attributes = useful([*_attributes(row).items(), ("brand", row.cell("brands"))], _BETWEEN)
-    attributes["title"] = rows.unescaped(_unguarded(row.cell("name", "post_title")))
+    attributes["title"] = rows.unescaped(row.cell("name", "post_title"))
     attributes["link"] = row.cell("external_url", "product_page_url") or by_id
     attributes["tags"] = "|".join(_values(row.cell("tags", "tax_product_tag")))
     return Product(
@@ -97,7 +92,7 @@ def _product(name: str, row: Row, children: list[Row]) -> Product:
         aliases=_names(row),
         categories=category_paths(*_values(row.cell("categories", "tax_product_cat"))),
         pictures=dict.fromkeys(_pictures(row), ""),
-        links=_values(_unguarded(row.cell("cross_sells", "crosssell_skus"))) + by_number,
+        links=_values(row.cell("cross_sells", "crosssell_skus")) + by_number,
         on_sale=_is_published(row) and not is_hidden,
         is_garment=not _types(row) & {"virtual", "downloadable", "grouped"},
     )
@@ -106,7 +101,7 @@ def _product(name: str, row: Row, children: list[Row]) -> Product:
 def _variant(row: Row, parent: Row) -> Offer:
     return Offer(
         row.where,
-        sku=_unguarded(row.cell("sku")),
+        sku=row.cell("sku"),
         aliases=_names(row),
         options={} if row is parent else _attributes(row),
         picture=next(iter(_pictures(row)), ""),

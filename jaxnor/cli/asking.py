@@ -61,7 +61,6 @@ def add_commands(command: Command) -> None:
     given.add_argument("--pairs", type=Path, metavar="FILE", help="one with top and bottom")
     add("--data", type=Path, help="another catalogue to look the ids up in")
     add("--comments", action="store_true", help="add a comment column to pairs")
-    add("--spreadsheet", action="store_true", help="keep cells from being run as formulas")
 
     sub = command(swap, searches=True)
     add = sub.add_argument
@@ -165,11 +164,11 @@ def score(args: Namespace) -> None:
     if args.outfits and args.comments:
         raise InputError("--comments goes with --pairs; `jaxnor explain --outfits` gives reasons")
     columns, rows = _scored_outfits(args) if args.outfits else _scored_pairs(args)
-    text = tables.inert if args.spreadsheet else str
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)
     for row in rows:
-        writer.writerow(str(np.float32(x)) if isinstance(x, float) else text(x or "") for x in row)
+        cells = (np.float32(x) if isinstance(x, float) else tables.inert(x or "") for x in row)
+        writer.writerow(map(str, cells))
 
 
 def _scored_outfits(args: Namespace) -> tuple[list[str], list[tuple]]:

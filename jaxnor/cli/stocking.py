@@ -1,12 +1,23 @@
 """The commands that bring items in, keep them up to date, and hand answers to a shop."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jaxnor
 from jaxnor.cli import summary
-from jaxnor.cli.common import OVERRIDES, Command, add_filters, flags, from_flags, log, recommender
+from jaxnor.cli.common import (
+    OVERRIDES,
+    Command,
+    add_filters,
+    flags,
+    from_flags,
+    log,
+    print_json,
+    recommender,
+    show,
+)
 from jaxnor.data_pipeline.errors import InputError
 
 PLATFORMS = ("shopify", "woocommerce", "magento", "google")
@@ -25,8 +36,11 @@ def add_commands(command: Command) -> None:
     add("--workdir", type=Path, required=True, help="the run folder")
     add("--orders", type=Path, metavar="FILE", help=_ORDERS)
     add("--images", type=Path, metavar="DIR", help=_IMAGES)
+    _add_safeguards(sub)
 
-    add = command(import_, of_run=False).add_argument
+    sub = command(import_, of_run=False)
+    _add_safeguards(sub)
+    add = sub.add_argument
     add("format", choices=(*PLATFORMS, "photos", *DATA_SETS))
     add("source", type=Path, help="the export or the table; otherwise a folder")
     add("--out", type=Path, required=True, metavar="DIR", help="the catalogue folder")
@@ -42,14 +56,22 @@ def add_commands(command: Command) -> None:
     add("--min-occurrences", type=int, default=0, help="keep items in this many pairs (paper: 3)")
     add("--paper-filters", action="store_true", help="both of the paper's filters")
 
-    add = command(index).add_argument
+    sub = command(index)
+    _add_safeguards(sub)
+    add = sub.add_argument
     add("--out", type=Path, metavar="INDEX", help="default: the run's live index")
     add("--data", type=Path, help="a catalogue, a folder of pictures, or a shop's export")
-    add("--update", type=Path, metavar="FILE", help="a table of id and attributes, such as price")
+    add("--update", type=Path, metavar="FILE", help="a sheet of stock, prices or other cells")
     add("--kind", help="of pictures outside folders named for their kind")
     add("--remove", nargs="+", default=[], metavar="ID", help="items to remove")
+    add("--restore", nargs="+", default=[], metavar="ID", help="removed items to bring back")
     add("--prune", action="store_true", help="also remove the items that --data lacks")
     add("--skip-bad-pictures", action="store_true", help="report them and go on")
+
+    add = command(rollback).add_argument
+    add("what", nargs="?", choices=("model", "index"), help="default: whichever changed last")
+
+    command(status).add_argument("--json", action="store_true", help="print JSON")
 
     sub = command(export, searches=True)
     add = sub.add_argument
@@ -60,9 +82,17 @@ def add_commands(command: Command) -> None:
     add_filters(sub)
 
 
+def _add_safeguards(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--confirm", action="store_true", help="accept that over a fifth of the items go off sale")
+    private = "a private or loopback host that pictures may be fetched from"
+    options: dict[str, Any] = {"action": "append", "default": [], "dest": "picture_hosts"}
+    add("--picture-host", metavar="HOST", help=private, **options)
+
+
 def shop(args: Namespace) -> None:
     """Go from a shop's export, or a folder of photos, to a run that can be served."""
-    options = flags(args, "workdir", "orders", "images", "overrides")
+    options = flags(args, "workdir", "orders", "images", "overrides", "confirm", "picture_hosts")
     print(summary.of_metrics(jaxnor.shop(args.source, **options)))
     log.info("To see its looks: jaxnor serve --workdir %s", args.workdir)
 
@@ -72,7 +102,7 @@ def import_(args: Namespace) -> None:
     if args.format in PLATFORMS:
         from jaxnor.data_pipeline.shops import convert as shops
 
-        files = flags(args, "images", "orders", "related")
+        files = flags(args, "images", "orders", "related", "confirm", "picture_hosts")
         print(shops.convert(args.format, args.source, args.out, see=_kinds_seen, **files))
     elif args.orders or args.related:
         raise InputError(f"--orders and --related go with a shop's export: {', '.join(PLATFORMS)}")
@@ -100,10 +130,25 @@ def _kinds_seen(paths: Sequence[Path]) -> Sequence[str | None]:
 def index(args: Namespace) -> None:
     """Add, change or remove the items that a run searches, without retraining."""
     from jaxnor.jobs import indexing
-    from jaxnor.recommend.stock.indexing import Changes
+    from jaxnor.recommend.stock.sync import Changes
 
-    for line in indexing.index(args.workdir, args.out, from_flags(Changes, args), args.update):
-        print(line)
+    changes = from_flags(Changes, args)
+    print(indexing.index(args.workdir, args.out, changes, args.update, args.picture_hosts))
+
+
+def rollback(args: Namespace) -> None:
+    """Go back to the model or the items before, and keep today's stock and prices."""
+    print(jaxnor.rollback(args.workdir, args.what))
+
+
+def status(args: Namespace) -> None:
+    """Say what is live, how old it is, and what changed last."""
+    found = jaxnor.status(args.workdir)
+    if args.json:
+        return print_json(found)
+    for line in summary.of_status(found):
+        show(line)
+    return None
 
 
 def export(args: Namespace) -> None:

@@ -1,5 +1,7 @@
 """The few lines that a finished run prints."""
 
+import datetime
+from collections.abc import Iterator
 from typing import Any
 
 _OF_OUTFITS = {"auc": "AUC", "fitb": "FITB", "recall_at_10": "Recall at 10"}
@@ -52,3 +54,33 @@ def of_metrics(metrics: dict[str, Any]) -> str:
             f"({_percent(facts['right_shuffled'])} with the pictures shuffled)."
         )
     return "\n".join(lines)
+
+
+def of_status(status: dict[str, Any]) -> Iterator[str]:
+    """What `jaxnor.status` gives, as lines."""
+    model = status["model"]
+    index = status["index"]
+    yield f"Model: {model['folder']}, trained on {model['outfits']:,} outfits, {_age(model['at'])}."
+    items = f"{index['items']:,} items, {index['on_sale']:,} on sale"
+    yield f"Index: {items}, synced {_age(index['at'])}."
+    counts = [f"{index[name]:,} {name}" for name in ("corrected", "removed") if index[name]]
+    if counts:
+        yield f"Your changes: {', '.join(counts)}."
+    if index["waiting"]:
+        yield f"Waiting for a picture, or for a model that knows their kind: {index['waiting']:,}."
+    if status["trial"]:
+        yield f"Last candidate: {status['trial']}"
+    if status["rollback"]:
+        yield f"`jaxnor rollback` goes back to the {status['rollback']} before."
+    if status["changes"]:
+        yield "Last changes:"
+    for change in status["changes"][:5]:
+        yield f"  {_age(change['at'])}, {change['what']}"
+
+
+def _age(time: str) -> str:
+    passed = datetime.datetime.now(datetime.UTC) - datetime.datetime.fromisoformat(time)
+    for unit, seconds in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if (count := int(passed.total_seconds() // seconds)) > 1:
+            return f"{count} {unit} ago"
+    return "just now"

@@ -4,7 +4,6 @@ Each is a run in the shop's `models/`. The live index names the one that answers
 """
 
 import collections
-import datetime
 import functools
 import logging
 import shutil
@@ -13,11 +12,11 @@ from pathlib import Path
 from jaxnor.data_pipeline.catalogue.reading import read_catalogue
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
-from jaxnor.data_pipeline.files.folders import sole_writer
+from jaxnor.data_pipeline.files.folders import discard, replacing, sole_writer
 from jaxnor.data_pipeline.files.json_files import read_json, write_json
 from jaxnor.data_pipeline.files.spelling import composed
 from jaxnor.data_pipeline.prepare.splits import FAMILY, TRIAL
-from jaxnor.data_pipeline.shops.numbers import Dates
+from jaxnor.data_pipeline.shops.numbers import plain_days
 from jaxnor.jobs.recommender import job, lineage, results, trial
 from jaxnor.jobs.recommender.trial import Ids
 from jaxnor.recommend.run import LoadedRun
@@ -35,7 +34,8 @@ def learn(shop: RunFolder, catalogue: Path) -> None:
     """If there are enough new outfits, trains a candidate, which goes live if it is no worse."""
     with sole_writer(shop.path / MODELS):
         _tidy(shop)
-        latest = shop.models()[-1]
+        name = shop.models()[-1]
+        latest = shop.model(name)
         settled = lineage.after(latest)
         placed = {ids for ids, _ in settled}
         families = _families(catalogue)
@@ -44,29 +44,37 @@ def learn(shop: RunFolder, catalogue: Path) -> None:
         known = set(map(tuple, read_json(offered))) if offered.exists() else set()
         if (count := sum(known.isdisjoint(its) for its in unplaced)) < FEWEST_NEW:
             if count:
-                log.info(
-                    "New outfits: %d. A new model is trained once there are %d.", count, FEWEST_NEW
-                )
+                log.info("New outfits: %d. A new model is trained at %d.", count, FEWEST_NEW)
             return
         newest = [ids for its in unplaced[-min(len(unplaced) // 2, MOST_ON_TRIAL) :] for ids in its]
-        number = int(latest.path.name) + 1 if latest.name_in_shop else 2
-        candidate = RunFolder(shop.path / MODELS / str(number))
-        log.info("New outfits: %d. Training %s.", count, candidate.path)
-        lineage.hand_to(candidate, settled + tuple((ids, TRIAL) for ids in newest))
-        _try(shop, candidate, catalogue, newest)
-        write_json(candidate.path / _OFFERED, [ids for its in families for ids in its])
+        name = f"{MODELS}/{int(latest.path.name) + 1 if name else 2}"
+        log.info("New outfits: %d. Training %s.", count, shop.path / name)
+        lineage.hand_to(shop.model(name), settled + tuple((ids, TRIAL) for ids in newest))
+        _try(shop, name, catalogue, newest)
+        write_json(shop.path / name / _OFFERED, [ids for its in families for ids in its])
         _tidy(shop)
 
 
-def _try(shop: RunFolder, candidate: RunFolder, catalogue: Path, newest: list[Ids]) -> None:
+def _try(shop: RunFolder, name: str, catalogue: Path, newest: list[Ids]) -> None:
+    """The candidate makes features as the live model does, so it reads no picture again."""
     live = LoadedRun(shop.path)
-    job.execute(live.config, catalogue, candidate, demo={})
-    candidate.update(replaces=live.folder.name_in_shop)
+    candidate = shop.model(name)
+    recipe = live.trained.backbone.recipe if live.trained.backbone else None
+    job.execute(live.config, catalogue, candidate, demo={}, recipe=recipe)
+    candidate.update(replaces=live.name)
     against_live = functools.partial(trial.held, live, catalogue, newest)
     results.finish(candidate, None, with_report=True, tried=against_live)
     if not candidate.record()["trial"]["objections"]:
-        sync(LoadedRun(candidate), shop.live_index, Changes(switch=True, skip_bad_pictures=True))
-    log.info("%s\nThe report is %s", verdict(candidate), candidate.report)
+        _put_live(shop, name)
+    if not (first := shop.path / "first-report.html").exists():
+        shutil.copy(shop.report, first)
+    with replacing(shop.report) as scratch:
+        shutil.copy(candidate.report, scratch)
+    log.info("%s\nThe report is %s", verdict(candidate), shop.report)
+
+
+def _put_live(shop: RunFolder, name: str) -> None:
+    sync(LoadedRun(shop.path, name=name), shop.live_index, Changes(switch=True))
 
 
 def verdict(candidate: RunFolder) -> str:
@@ -80,17 +88,16 @@ def verdict(candidate: RunFolder) -> str:
     measured = f" On {found['outfits']:,} new outfits: {', '.join(figures)}." * bool(figures)
     if objections := found["objections"]:
         return f"{candidate.path} did not go live: {'; '.join(objections)}.{measured}"
-    return f"{candidate.path} passed its trial and went live.{measured}"
+    return f"{candidate.path} passed its trial.{measured}"
 
 
 def _families(folder: Path) -> list[list[Ids]]:
     """The outfits of each order or link, the oldest first: by `date`, and then by their rows."""
+    if not (path := tables.find(folder, "outfits")):
+        return []
     catalogue = read_catalogue(folder, whole_outfits=True)
-    path = tables.find(folder, "outfits")
-    rows = [row for _, row in tables.read(path, ("outfit", "item"))] if path else []
-    typed = {row.get("date", "") for row in rows}
-    dates = Dates(typed)
-    days = {text: min(dates.days(text)) if text else datetime.date.min for text in typed}
+    rows = [row for _, row in tables.read(path, ("outfit", "item"))]
+    days = plain_days(row.get("date", "") for row in rows)
     names = (composed(row["outfit"]) for row in sorted(rows, key=lambda x: days[x.get("date", "")]))
     found = collections.defaultdict(list)
     for name in dict.fromkeys(name for name in names if name in catalogue.outfits):
@@ -106,20 +113,19 @@ def _tidy(shop: RunFolder) -> None:
     finished = [path for path in folders if (path / _OFFERED).exists()]
     kept = {live.path, shop.path / live.record().get("replaces", ""), *finished[-1:]}
     for path in set(folders) - kept:
-        (path / _OFFERED).unlink(missing_ok=True)
-        shutil.rmtree(path)
+        discard(path)
 
 
-def before_live(shop: RunFolder) -> RunFolder | None:
-    """The model that the live one replaced, if it is still kept."""
+def before_live(shop: RunFolder) -> str | None:
+    """The name of the model that the live one replaced, if it is still kept."""
     name = shop.live().record().get("replaces")
-    return None if name is None or not (shop.path / name).is_dir() else RunFolder(shop.path / name)
+    return name if name in shop.models() else None
 
 
 def go_back(shop: RunFolder) -> str:
     """Puts the model before live again, with today's items and stock."""
     with sole_writer(shop.path / MODELS):
-        if not (earlier := before_live(shop)):
+        if (name := before_live(shop)) is None:
             raise InputError(f"{shop.path} has no model before the live one")
-        sync(LoadedRun(earlier), shop.live_index, Changes(switch=True, skip_bad_pictures=True))
-    return f"The model in {earlier.path} is live again, with today's items and stock."
+        _put_live(shop, name)
+    return f"The model in {shop.path / name} is live again, with today's items and stock."

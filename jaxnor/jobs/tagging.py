@@ -58,7 +58,7 @@ def import_photos(
     if not catalogue.rows:
         reasons = listing([f"{path}: {why}" for path, why in problems])
         raise InputError(f"{source} has no usable picture of a garment:{reasons}")
-    catalogue.write([(tables.inert(path), why) for path, why in problems])
+    catalogue.write(problems)
     kinds = Counter(row["kind"] for row in catalogue.rows)
     counts = ", ".join(f"{kind} {kinds[kind]:,}" for kind in sorted(kinds))
     lines = [f"{out}: {kinds.total():,} items, {kinds.total() - before:,} of them new ({counts})"]
@@ -171,7 +171,7 @@ class PhotoCatalogue:
 
     def add(self, path: Path, name: Path, digest: str, tags: Tags) -> None:
         """Gives a photo a row. Its id is `name` without the suffix, numbered if that is taken."""
-        stem = tables.inert(composed(name.with_suffix("").as_posix()).strip() or "photo")
+        stem = composed(name.with_suffix("").as_posix()).strip() or "photo"
         ids = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
         free = next(name for name in ids if name not in self._ids)
         self._ids.add(free)

@@ -10,11 +10,13 @@ from ml_collections import ConfigDict
 from jaxnor import config as configs
 from jaxnor.config.loading import resolve
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.files.folders import local_path
+from jaxnor.data_pipeline.files.folders import is_unused, local_path
 from jaxnor.jobs.editor import job as editor
 from jaxnor.jobs.recommender import job as recommender
 from jaxnor.jobs.recommender import results
 from jaxnor.model.interface import OutfitModel
+from jaxnor.recommend.run import LoadedRun
+from jaxnor.recommend.stock.sync import Changes, sync
 from jaxnor.runtime import hosts
 from jaxnor.runtime.neighbours import start_devices
 from jaxnor.storage.run_folder import RunFolder
@@ -67,5 +69,7 @@ def train(
         if not leads:
             return {}
         metrics = results.finish(run, model, with_report=True)
+        if not is_unused(run.live_index):  # It follows the model.
+            log.info("%s", sync(LoadedRun(run.path, model), run.live_index, Changes()))
         log.info("The report is %s", run.report)
         return metrics

@@ -64,7 +64,7 @@ def locate(name: str, cache_dir: Path, also: Sequence[str] = ()) -> Path:
             f"there is no backbone folder {name}. If it has moved, link or copy it to that path "
             f"or to {_by_hand(name, cache_dir)}"
         )
-    return _download(name, also, _by_hand(name, cache_dir))
+    return _downloaded(name, also) or _download(name, also, _by_hand(name, cache_dir))
 
 
 def has_text(name: str, cache_dir: Path) -> bool:
@@ -74,6 +74,17 @@ def has_text(name: str, cache_dir: Path) -> bool:
         return bool(_HUB_NAME.fullmatch(name))
     whole = read_json(folder / CONFIG).get("model_type") == "siglip"
     return whole and all((folder / file).is_file() for file in TOKENIZER)
+
+
+def _downloaded(name: str, also: Sequence[str]) -> Path | None:
+    """An earlier download, found with no request and no lock."""
+    import huggingface_hub
+
+    config = huggingface_hub.try_to_load_from_cache(name, CONFIG, revision=REVISIONS.get(name))
+    if not isinstance(config, str):
+        return None
+    folder = Path(config).parent
+    return folder if not _missing(folder) and all((folder / x).is_file() for x in also) else None
 
 
 def _download(name: str, also: Sequence[str], by_hand: Path) -> Path:

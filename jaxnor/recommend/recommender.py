@@ -1,5 +1,6 @@
 """The one way to ask a finished run. The command line and the server call it too."""
 
+import contextlib
 import copy
 import math
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from jaxnor.data_pipeline.catalogue.items import read_folder
 from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP, known_kind
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import is_unused, local_path
+from jaxnor.data_pipeline.shops import sheets
 from jaxnor.model.interface import Items, OutfitModel, stacked, take
 from jaxnor.recommend import answers
 from jaxnor.recommend.items.lookup import Given, Item, Lookup, Rows
@@ -25,11 +27,12 @@ from jaxnor.recommend.search.filters import Where
 from jaxnor.recommend.search.ranker import RERANKED, Query
 from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.search.words import TextQuery
-from jaxnor.recommend.stock import exporting, indexing
-from jaxnor.recommend.stock.attributes import set_attributes
+from jaxnor.recommend.stock import exporting
 from jaxnor.recommend.stock.browsing import Browser
 from jaxnor.recommend.stock.partners import PartnerSearch
-from jaxnor.storage.index import Index, open_stored
+from jaxnor.recommend.stock.sync import Changes, sync
+from jaxnor.storage.index import Index, OtherWeightsError, open_stored
+from jaxnor.storage.run_folder import RunFolder
 
 Data = str | Path | None  # Another catalogue, in which ids are looked up.
 
@@ -56,37 +59,55 @@ class Recommender:
     ) -> None:
         if rerank < 0:
             raise InputError("the number to re-rank cannot be negative")
-        self._load(LoadedRun(workdir, model, fixed_shapes=serving), index, rerank)
-        self._opens_files = not serving
-        is_stored = index is not None or not is_unused(self.index_folder)
-        self._use(self._stored_index() if is_stored else self.run.items)
+        shop = RunFolder(workdir)
+        folder = shop.live_index if index is None else local_path(index)
+        run = LoadedRun(workdir, model, name=shop.model_of(folder), fixed_shapes=serving)
+        self._load(run, folder, rerank, opens_files=not serving)
+        if index is None and is_unused(folder):
+            self._use(run.items)
+        else:
+            self._open()
 
     @classmethod
     def of(cls, run: LoadedRun, index: Index) -> "Recommender":
         """Over a run that is loaded already. It takes ids, and no paths."""
-        return cls.__new__(cls)._load(run, None, RERANKED)._use(index)
+        made = cls.__new__(cls)
+        made._load(run, run.shop.live_index, RERANKED, opens_files=False)
+        return made._use(index)
 
     def reopened(self) -> "Recommender":
-        """A copy that searches the stored index as it is now."""
-        return copy.copy(self)._use(self._stored_index())
+        """A copy that searches the stored index as it is now, with the model that is now live."""
+        return copy.copy(self)._open()
 
-    def _load(self, run: LoadedRun, index: str | Path | None, rerank: int) -> "Recommender":
+    def _load(self, run: LoadedRun, folder: Path, rerank: int, *, opens_files: bool) -> None:
         self.run = run
-        self.index_folder = run.folder.live_index if index is None else local_path(index)
+        self.index_folder = folder
         self.templates = Templates(run.trained, run.items.kinds)
         self.explainer = Explainer(run)
         self._rerank = rerank
-        self._opens_files = False
-        return self
+        self._opens_files = opens_files
+
+    def _open(self) -> "Recommender":
+        """A live index that a kill has left behind its model follows it now."""
+        folder = self.index_folder
+        run = self.run.latest(folder)
+        try:
+            index = open_stored(folder, run.trained.digest)
+        except OtherWeightsError:
+            if folder != run.shop.live_index:
+                raise
+            sync(run, folder, Changes())
+            run = run.latest(folder)
+            index = open_stored(folder, run.trained.digest)
+        if run is not self.run:
+            self._load(run, folder, self._rerank, opens_files=self._opens_files)
+        return self._use(index)
 
     def _use(self, index: Index) -> "Recommender":
         self.search = Search(self.run, index, self._rerank)
         self.browser = Browser(self.search)
         self.lookup = Lookup(self.run.reader, [index, self.run.items], self._opens_files)
         return self
-
-    def _stored_index(self) -> Index:
-        return open_stored(self.index_folder, self.run.trained.digest)
 
     @property
     def comment_source(self) -> str:
@@ -323,22 +344,41 @@ class Recommender:
 
     # The index. Changes are stored: in the index given at the start, or else in the run's live one.
 
-    def add(self, data: str | Path, *, kind: str | None = None, prune: bool = False) -> str:
-        """Adds or updates the items of a catalogue or a folder; `prune` removes all others."""
-        changes = indexing.Changes(local_path(data), kind, prune=prune)
-        return self._changed(indexing.update(self.run, self.index_folder, changes))
+    def add(
+        self,
+        data: str | Path,
+        *,
+        kind: str | None = None,
+        prune: bool = False,
+        confirm: bool = False,
+    ) -> str:
+        """Adds or updates the items of a catalogue or a folder; `prune` removes all others.
+
+        To take over a fifth of the items off sale, `confirm` it.
+        """
+        return self._sync(Changes(local_path(data), kind=kind, prune=prune, confirm=confirm))
 
     def remove(self, ids: Sequence[str]) -> str:
-        """Removes items."""
-        changes = indexing.Changes(remove=[ids] if isinstance(ids, str) else ids)
-        return self._changed(indexing.update(self.run, self.index_folder, changes))
+        """Removes items, which then stay out whatever an export says."""
+        return self._sync(Changes(remove=[ids] if isinstance(ids, str) else ids))
+
+    def restore(self, ids: Sequence[str]) -> str:
+        """Brings back items that were removed."""
+        return self._sync(Changes(restore=[ids] if isinstance(ids, str) else ids))
 
     def update(self, attributes: Mapping[str, Mapping[str, object]]) -> str:
         """Sets attributes by id or SKU, as in `{"MH01": {"price": 39}}`, and keeps the others."""
-        return self._changed(set_attributes(self.run, self.index_folder, attributes))
+        return self._sync(Changes(sheet=sheets.cleaned(attributes)))
 
-    def _changed(self, summary: str) -> str:
-        self._use(self._stored_index())
+    def _sync(self, changes: Changes) -> str:
+        """A change that fails on a picture has still set the stock, so it is shown too."""
+        try:
+            summary = sync(self.run, self.index_folder, changes)
+        except InputError:
+            with contextlib.suppress(InputError):
+                self._open()
+            raise
+        self._open()
         return summary
 
     def export(

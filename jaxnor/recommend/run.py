@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,24 +17,30 @@ from jaxnor.recommend.stylist.traits import TraitReader
 from jaxnor.runtime.neighbours import start_devices
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, trained
-from jaxnor.storage.index import Index
+from jaxnor.storage.index import MANIFEST, Index
 from jaxnor.storage.run_folder import RunFolder
+
+_DEFINING = ("model", "config", "finished")  # In `run.json`.
 
 
 class LoadedRun:
-    """A path opens its live model, and a `RunFolder` its own.
+    """A run's live model, or the one with this `name`. See `Scorer` for `fixed_shapes`.
 
-    `items` are those that it was trained on. See `Scorer` for `fixed_shapes`.
+    `folder` is that model's own within the `shop`, and `items` are those that it was trained on.
     """
 
     def __init__(
         self,
-        workdir: str | Path | RunFolder,
+        workdir: str | Path,
         model: type[OutfitModel] | None = None,
         *,
+        name: str | None = None,
         fixed_shapes: bool = False,
     ) -> None:
-        self.folder = workdir if isinstance(workdir, RunFolder) else RunFolder(workdir).live()
+        self.shop = RunFolder(workdir)
+        self.name = self.shop.model_of() if name is None else name
+        self.folder = self.shop.model(self.name)
+        self._options: dict[str, Any] = {"model": model, "fixed_shapes": fixed_shapes}
         self.record = self.folder.record()
         self.config = self.folder.config()
         start_devices()
@@ -51,6 +58,14 @@ class LoadedRun:
         line = self.record.get("calibration")
         self.calibration = Calibration(*line) if line else None
         self.commentary = Commentary(self.scorer, self.trained.vocabulary, self.items)
+
+    def latest(self, index: Path) -> "LoadedRun":
+        """This, or the model and the rules that have since taken its place for an index."""
+        name = self.shop.model_of(index) if (index / MANIFEST).exists() else self.shop.model_of()
+        record = self.shop.model(name).record()
+        if name == self.name and all(record[x] == self.record[x] for x in _DEFINING):
+            return self
+        return LoadedRun(self.shop.path, name=name, **self._options)
 
     def score(self, outfit: Sequence[Piece]) -> float:
         """Of pieces that are `arranged`."""

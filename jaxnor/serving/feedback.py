@@ -37,7 +37,7 @@ class FeedbackFile:
     def add(self, ids: Sequence[str], verdict: str) -> str:
         """Returns the look's new name, once its rows are on the disk."""
         name = f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:12]}"
-        self._append([[name, item, verdict] for item in ids])
+        self._append([[name, tables.inert(item), verdict] for item in ids])
         return name
 
     def _append(self, rows: list[list[str]]) -> None:

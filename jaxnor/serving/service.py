@@ -60,8 +60,11 @@ class Service:
             raise InputError(f"{fresh.index_folder} has no items")
         gc.collect()  # The index before last, so that at most two are in memory.
         warming.warm_index(fresh)
+        if is_new_model := fresh.run is not self.recommender.run:
+            warming.warm_model(fresh)
         self.recommender = fresh
-        log.info("The index has changed: serving %s items.", f"{count:,}")
+        changed = "model" if is_new_model else "index"
+        log.info("The %s has changed: serving %s items.", changed, f"{count:,}")
 
     async def run(self, method: Callable[..., Any], *given: Any, **options: Any) -> Any:
         """Calls a method of the recommender on the model's thread."""

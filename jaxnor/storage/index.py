@@ -1,15 +1,14 @@
 """A set of items with their features: a run's own, a stored index, or a folder just read.
 
-On disk it is `index.json`, which lists segment files and the rows removed from each. A change
-writes any new segment first and then replaces the list, so a killed process leaves a whole index.
+An item's features come from a segment. Its attributes come from the ledger, if there is one.
 """
 
+import concurrent.futures
+import contextlib
 import functools
-import logging
 import mmap
 import os
-import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,26 +17,46 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tqdm import tqdm
 
-from jaxnor.data_pipeline.catalogue.items import with_skus
+from jaxnor.data_pipeline.catalogue.items import ItemTable, with_skus
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.errors import DamagedError, InputError
-from jaxnor.data_pipeline.files.folders import is_unused
-from jaxnor.data_pipeline.files.json_files import NotJsonError, read_versioned, write_json
-from jaxnor.data_pipeline.files.spelling import Numbers, composed, folded
+from jaxnor.data_pipeline.files.json_files import NotJsonError, read_versioned
+from jaxnor.data_pipeline.files.spelling import Numbers, folded
+from jaxnor.data_pipeline.shops.availability import is_sold_out
 from jaxnor.model.interface import Items
-from jaxnor.storage import segments
+from jaxnor.storage import migrate, segments
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "index.json"
 PRELOADED = 0.75  # The largest share of the machine's memory that `preload` fills.
+_NAMING = ("skus", "product", "stock")
 
-log = logging.getLogger("jaxnor")
+Manifest = dict[str, Any]  # docs/formats.md describes it.
+
+
+class LostError(DamagedError):
+    """What cannot be made again."""
+
+
+class OtherWeightsError(InputError):
+    """An index that belongs to another model."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"the index {folder} was built with other weights. To compute it again with this "
+            "run's, give it to `jaxnor index` with --confirm"
+        )
 
 
 class Index:
     """Items by number, in the order they were added."""
 
-    def __init__(self, parts: Sequence[pa.Table], removed: Sequence[Sequence[int]] = ()) -> None:
+    def __init__(
+        self,
+        parts: Sequence[pa.Table],
+        removed: Sequence[Sequence[int]] = (),
+        ledger: pa.Table | None = None,
+    ) -> None:
         self._parts = list(parts)
         self._features = [segments.features(part) for part in parts]
         self._starts = np.cumsum([0, *map(len, parts)])
@@ -45,10 +64,16 @@ class Index:
         for start, rows in zip(self._starts, removed, strict=False):
             alive[start + np.array(rows, int)] = False
         self._rows = np.flatnonzero(alive)
+        self._ledger = None  # Its rows are in the items' order.
+        if ledger is not None:
+            shown = ledger.filter(pc.and_not(ledger["listed"], ledger["removed"]))
+            places = pc.index_in(self._column("id"), shown["id"].combine_chunks())
+            self._rows = self._rows[np.asarray(places.is_valid())]
+            self._ledger = shown.take(places.drop_null())
         self.ids: list[str] = self._column("id").to_pylist()
         coded = self._column("kind").combine_chunks().dictionary_encode()
         self.kinds = Kinds.of(coded.dictionary.to_pylist()).select(coded.indices.to_numpy())
-        names = {name for part in parts for name in part.column_names}
+        names = {name for x in (parts if ledger is None else [ledger]) for name in x.column_names}
         self._attributes = {
             name.removeprefix(segments.ATTRIBUTE): self._column(name)
             for name in sorted(names)
@@ -59,14 +84,27 @@ class Index:
     @classmethod
     def open(cls, folder: Path, weights: str | None = None) -> "Index":
         """Maps a stored index. It must have been built with any `weights` that are named."""
-        entries = _manifest(folder, weights)["segments"]
-        parts = [segments.load(folder / entry["file"]) for entry in entries]
-        return cls(parts, [entry["removed"] for entry in entries])
+        manifest = read_manifest(folder)
+        if weights not in (None, manifest["weights"]):
+            raise OtherWeightsError(folder)
+        entries = manifest["segments"]
+        try:
+            with concurrent.futures.ThreadPoolExecutor() as pool:
+                parts = list(
+                    pool.map(lambda x: segments.load(folder / x["file"], x["sha256"]), entries)
+                )
+            return cls(parts, [x["removed"] for x in entries], ledger_table(folder, manifest))
+        except DamagedError:
+            if read_manifest(folder) == manifest:
+                raise
+        return cls.open(folder, weights)  # A writer has replaced it meanwhile.
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def _column(self, name: str) -> pa.ChunkedArray:
+        if self._ledger is not None and name.startswith(segments.ATTRIBUTE):
+            return self._ledger[name]
         chunks = [
             part[name].chunk(0) if name in part.column_names else pa.repeat("", len(part))
             for part in self._parts
@@ -89,9 +127,14 @@ class Index:
 
     @functools.cached_property
     def named(self) -> Mapping[str, int]:
-        """The same, where any SKU in the attribute `skus` also finds its item."""
-        cells = self._attributes["skus"].to_pylist() if "skus" in self._attributes else []
-        return with_skus(self.numbers, cells)
+        """The same by SKU or by product too; see `with_skus`."""
+        blank = pa.repeat("", len(self))
+        skus, products, stocks = (self._attributes.get(x, blank).to_pylist() for x in _NAMING)
+        return with_skus(self.numbers, skus, products, map(is_sold_out, stocks))
+
+    def hashes(self) -> list[str]:
+        """Those of every item's picture file."""
+        return self._column("hash").to_pylist()
 
     def hash(self, number: int) -> str:
         """The hash of an item's picture file."""
@@ -106,8 +149,9 @@ class Index:
         cells = {name: column[number].as_py() for name, column in self._attributes.items()}
         return {name: cell for name, cell in cells.items() if cell}
 
-    def attribute_rows(self, numbers: np.ndarray) -> list[dict[str, str]]:
-        """The same for many items."""
+    def attribute_rows(self, numbers: np.ndarray | None = None) -> list[dict[str, str]]:
+        """The same for many items, or for all."""
+        numbers = np.arange(len(self)) if numbers is None else numbers
         columns = {name: x.take(numbers).to_pylist() for name, x in self._attributes.items()}
         return [{k: x[at] for k, x in columns.items() if x[at]} for at in range(len(numbers))]
 
@@ -155,6 +199,13 @@ class Index:
         """The features of these items."""
         return Items(*(self._read(numbers, [f[n] for f in self._features]) for n in (0, 1)))
 
+    def segment(self, numbers: np.ndarray) -> pa.Table:
+        """These items as a new segment."""
+        columns = {name: x.take(numbers).to_pylist() for name, x in self._attributes.items()}
+        table = ItemTable([self.ids[n] for n in numbers], self.kinds.select(numbers), [], columns)
+        pictures = [self.hash(n) for n in numbers], [self.thumbnail(n) for n in numbers]
+        return segments.build(table, *pictures, self.items(numbers))
+
     def vectors(self, numbers: np.ndarray, width: int) -> np.ndarray:
         """The first entries of these items' vectors, without touching their regions."""
         return self._read(numbers, [each.vector[:, :width] for each in self._features])
@@ -168,95 +219,41 @@ class Index:
         return found
 
 
-class IndexWriter:
-    """Adds to and removes from a stored index, creating it if need be. Each call is atomic."""
-
-    def __init__(self, folder: Path, weights: str) -> None:
-        self._folder = folder
-        if is_unused(folder):
-            empty = {"format_version": FORMAT_VERSION, "weights": weights, "segments": []}
-            write_json(folder / MANIFEST, empty)
-        self._manifest = _manifest(folder, weights)
-        self._manifest["format_version"] = FORMAT_VERSION
-        self._places: dict[str, tuple[dict, int]] = {}
-        for entry in self._manifest["segments"]:
-            self._note(entry, segments.load(folder / entry["file"]))
-
-    def _note(self, entry: dict[str, Any], segment: pa.Table) -> None:
-        removed = set(entry["removed"])
-        ids = enumerate(segment["id"].to_pylist())
-        self._places |= {composed(name): (entry, row) for row, name in ids if row not in removed}
-
-    def add(self, segment: pa.Table) -> None:
-        """Adds items, in place of any with the same ids."""
-        entry = {
-            "file": f"segment-{uuid.uuid4().hex[:16]}.arrow",
-            "rows": len(segment),
-            "removed": [],
-        }
-        segments.save(segment, self._folder / str(entry["file"]))
-        self._drop(segment["id"].to_pylist())
-        self._manifest["segments"].append(entry)
-        self._note(entry, segment)
-        self._commit()
-
-    def remove(self, ids: Collection[str]) -> None:
-        """Removes items. A segment's file goes when its last item does."""
-        self._drop(ids)
-        self._commit()
-
-    def _drop(self, ids: Collection[str]) -> None:
-        for name in self._places.keys() & set(map(composed, ids)):
-            entry, row = self._places.pop(name)
-            entry["removed"].append(row)
-
-    def _commit(self) -> None:
-        entries = [e for e in self._manifest["segments"] if len(e["removed"]) < e["rows"]]
-        self._manifest["segments"] = entries
-        write_json(self._folder / MANIFEST, self._manifest)
-        listed = {entry["file"] for entry in entries}
-        for path in [*segment_files(self._folder), *self._folder.glob(".*.partial")]:
-            if path.name not in listed:
-                path.unlink()
+def read_manifest(folder: Path) -> Manifest:
+    """A stored index's list."""
+    return migrate.index_manifest(read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION))
 
 
-def segment_files(folder: Path) -> list[Path]:
-    """Those that a stored index has."""
-    return list(folder.glob("segment-*.arrow"))
+def ledger_table(folder: Path, generation: Manifest) -> pa.Table | None:
+    """From whichever of its copies is whole. An index that was never synced may have none."""
+    for name, sha256 in generation["ledger"].items():
+        with contextlib.suppress(DamagedError):
+            return segments.read(folder / name, sha256)
+    if generation["ledger"]:
+        raise LostError(f"both copies of the ledger in {folder} are missing or damaged")
+    return None
 
 
-def open_stored(folder: Path, weights: str) -> Index:
-    """An index that `jaxnor index` made, or an error with the remedy."""
+@contextlib.contextmanager
+def with_remedy(folder: Path) -> Iterator[None]:
+    """Around the use of an index that `jaxnor index` made: adds to an error what to do."""
     try:
-        return Index.open(folder, weights)
-    except DamagedError as error:
+        yield
+    except (LostError, NotJsonError) as error:
+        if str(folder) not in str(error):
+            raise
         raise DamagedError(
-            f"{error}. Run `jaxnor index` with --data to read its items again"
+            f"{error}. Restore {folder} from a copy. Or delete it and build the index again, "
+            "which loses what --update and --remove did"
         ) from error
-    except NotJsonError as error:
-        raise DamagedError(f"{error}. Delete {folder} and build the index again") from error
 
 
-def drop_damaged(folder: Path, weights: str) -> None:
-    """Takes the segments that cannot be read off an index's list, with a warning for each."""
-    manifest = _manifest(folder, weights)
-    whole = []
-    for entry in manifest["segments"]:
+def open_stored(folder: Path, weights: str | None) -> Index:
+    """An index that `jaxnor index` made, or an error with the remedy."""
+    with with_remedy(folder):
         try:
-            segments.load(folder / entry["file"])
-            whole.append(entry)
+            return Index.open(folder, weights)
+        except LostError:
+            raise
         except DamagedError as error:
-            log.warning(
-                "%s. Of its %d items, those in --data are read again; add any others again.",
-                *(error, entry["rows"] - len(entry["removed"])),
-            )
-    write_json(folder / MANIFEST, manifest | {"segments": whole})
-
-
-def _manifest(folder: Path, weights: str | None) -> dict[str, Any]:
-    manifest = read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION)
-    if weights not in (None, manifest["weights"]):
-        raise InputError(
-            f"the index {folder} was built with other weights; build a new one for this run"
-        )
-    return manifest
+            raise DamagedError(f"{error}. Run `jaxnor index` with --data to mend it") from error

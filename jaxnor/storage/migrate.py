@@ -83,6 +83,13 @@ def photos_record(record: Record) -> Record:
     return record | {"hashes": {k: x.removesuffix("+icc") for k, x in record["hashes"].items()}}
 
 
+def index_manifest(manifest: Record) -> Record:
+    """`index.json`. Before version 3 it had no digests, no ledger and no history."""
+    blank = {"model": "", "ledger": {}, "before": None, "last": "", "unfinished": False}
+    entries = [{"sha256": None} | entry for entry in manifest["segments"]]
+    return blank | {"synced": None, "changes": []} | manifest | {"segments": entries}
+
+
 def segment(table: pa.Table) -> pa.Table:
     """A piece of an index. Version 1 had a flag for the kind, and a hash could have a suffix."""
     if "is_top" in table.column_names:

@@ -39,26 +39,29 @@ class RunFolder:
         self.metrics = self.path / "metrics.json"
         self.report = self.path / "report.html"
         self.details = self.path / "per_query.json"
-        # A shop's later models are runs of their own, in its `models/`. They share its live index.
-        is_later = self.path.parent.name == MODELS and (self.path.parents[1] / "run.json").is_file()
-        self.shop = self.path.parents[1] if is_later else self.path
-        self.name_in_shop = f"{MODELS}/{self.path.name}" if is_later else ""
-        self.live_index = self.shop / "live-index"  # Searched in place of the run's own items.
+        self.live_index = self.path / "live-index"  # Searched in place of the run's own items.
+
+    def model(self, name: str) -> "RunFolder":
+        """A shop's later models are runs of their own, such as "models/2". Its first is ""."""
+        return RunFolder(self.path / name)
+
+    def model_of(self, index: Path | None = None) -> str:
+        """The name of the model that an index was built with. By default it is the live one."""
+        try:
+            name = read_json((index or self.live_index) / "index.json").get("model", "")
+        except (FileNotFoundError, NotADirectoryError, NotJsonError, AttributeError):
+            return ""  # Opening the index says what is wrong.
+        return name if name in self.models() else ""
 
     def live(self) -> "RunFolder":
-        """The run whose model answers for this folder: itself, or the one that its index names."""
-        if self.name_in_shop or not (manifest := self.live_index / "index.json").is_file():
-            return self
-        try:
-            return RunFolder(self.path / read_json(manifest).get("model", ""))
-        except NotJsonError:  # Opening the index gives the remedy.
-            return self
+        """The run whose model answers for this folder."""
+        return self.model(self.model_of())
 
-    def models(self) -> list["RunFolder"]:
-        """This run and its finished later models, the oldest first."""
-        later = [RunFolder(path.parent) for path in self.path.glob(f"{MODELS}/[0-9]*/run.json")]
-        finished = (run for run in later if run.record()["finished"] and run.report.exists())
-        return [self, *sorted(finished, key=lambda run: int(run.path.name))]
+    def models(self) -> list[str]:
+        """The names of this run's model and of those that were tried later, the oldest first."""
+        reports = self.path.glob(f"{MODELS}/[0-9]*/{self.report.name}")
+        numbers = [path.parent.name for path in reports if path.parent.name.isdecimal()]
+        return ["", *(f"{MODELS}/{number}" for number in sorted(numbers, key=int))]
 
     def record(self) -> dict[str, Any]:
         """`run.json`."""

@@ -1,6 +1,8 @@
 """One piece of an index: some items' ids, attributes, thumbnails and features in an Arrow table."""
 
 import errno
+import functools
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +13,7 @@ import pyarrow as pa
 from jaxnor.data_pipeline.catalogue.items import ItemTable
 from jaxnor.data_pipeline.errors import DamagedError
 from jaxnor.data_pipeline.files.folders import replacing
+from jaxnor.data_pipeline.stores.file_hashes import stamp
 from jaxnor.model.interface import Items
 from jaxnor.storage import migrate
 
@@ -47,18 +50,44 @@ def features(segment: pa.Table) -> Items:
     )
 
 
-def save(segment: pa.Table, path: Path) -> None:
-    """Writes an Arrow IPC file."""
-    with replacing(path) as scratch, pa.ipc.new_file(str(scratch), segment.schema) as writer:
-        writer.write_table(segment)
+def save(table: pa.Table, path: Path, compression: str | None = None) -> str:
+    """Writes an Arrow IPC file, and returns its digest."""
+    options = pa.ipc.IpcWriteOptions(compression=compression)
+    with (
+        replacing(path) as scratch,
+        pa.ipc.new_file(str(scratch), table.schema, options=options) as writer,
+    ):
+        writer.write_table(table)
+    return digest(path)
 
 
-def load(path: Path) -> pa.Table:
-    """Maps a file into memory. Only the parts that are used are ever read."""
+def digest(path: Path) -> str:
+    """A file's SHA-256. A process reads a file once, for as long as it is unchanged."""
+    seen = stamp(path)
+    return _digest(path, seen) if seen else _digest.__wrapped__(path, seen)
+
+
+@functools.lru_cache(2**14)
+def _digest(path: Path, _stamp: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read(path: Path, sha256: str | None) -> pa.Table:
+    """Maps an Arrow IPC file into memory. Without a digest, only its form can be checked."""
     try:
+        if sha256 and digest(path) != sha256:
+            raise DamagedError(f"{path} is missing or damaged: it is not what was written")
         with pa.memory_map(str(path)) as source:
-            return migrate.segment(pa.ipc.open_file(source).read_all())
+            table = pa.ipc.open_file(source).read_all()
+        table.validate(full=not sha256)
     except (pa.ArrowException, OSError) as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
             raise  # The file may be whole.
         raise DamagedError(f"{path} is missing or damaged: {error}") from error
+    return table
+
+
+def load(path: Path, sha256: str | None) -> pa.Table:
+    """The same for a segment."""
+    return migrate.segment(read(path, sha256))

@@ -52,12 +52,11 @@ def test_swap_prints_pythons_answer(run, capsys):
     assert shop.comment_source == "catalogue"
 
 
-def test_score_keeps_formulas_as_text_only_for_a_spreadsheet(run, tmp_path, capsys):
+def test_score_keeps_formulas_as_text(run, tmp_path, capsys):
     data = support.write_catalogue(tmp_path, ["=1+1"], ["b"], "top,bottom\n=1+1,b")
     command = "score", "--workdir", run, "--pairs", data / "pairs.csv", "--data", data
-    for flags, top in (([], "=1+1"), (["--spreadsheet"], "'=1+1")):
-        [row] = csv.DictReader(cli(capsys, *command, *flags)[1].splitlines())
-        assert row["top"] == top
+    [row] = csv.DictReader(cli(capsys, *command)[1].splitlines())
+    assert row["top"] == "'=1+1"
 
 
 def test_index_takes_kinds_from_the_names_of_folders(run, tmp_path, capsys):

@@ -7,7 +7,7 @@ import pyarrow.parquet
 import pytest
 
 import jaxnor
-from jaxnor.storage import index, segments
+from jaxnor.storage import generations, index, segments
 from tests import support
 from tests.support import cli
 
@@ -55,17 +55,17 @@ def test_a_build_that_dies_leaves_a_whole_index_and_resumes(
     monkeypatch.setattr(segments, "ROWS", 100)
     command, write, calls = (
         ["index", "--workdir", run, "--data", wardrobe, "--out", tmp_path],
-        index.write_json,
+        generations.write_json,
         [],
     )
 
     def dying(*args):  # Between the second segment's file and its entry in the list.
         calls.append(args)
-        if len(calls) == 3:
+        if len(calls) == 4:
             raise KeyboardInterrupt
         write(*args)
 
-    monkeypatch.setattr(index, "write_json", dying)
+    monkeypatch.setattr(generations, "write_json", dying)
     assert cli(capsys, *command)[0] == 130
     assert len(index.Index.open(tmp_path)) == 100
     assert "240 items: 140 read" in cli(capsys, *command)[1]

@@ -45,9 +45,8 @@ def test_from_an_export_to_its_related_products_and_on_to_tomorrow(tmp_path, cap
 
     write_export(export, without="jeans")
     (orders := tmp_path / "orders.csv").write_text("order,sku\n1,tee-S\n1,skirt-M\n")
-    record = (run / "run.json").read_text()
-    jaxnor.shop(export, workdir=run, orders=orders)
-    assert (run / "run.json").read_text() == record  # It was not trained again.
+    jaxnor.shop(export, workdir=run, orders=orders, confirm=True)
+    assert jaxnor.status(run)["trial"] is None  # One order is too few to learn from.
     bought = tables.read(tmp_path / "shop-catalogue" / "outfits.csv", ["item"])
     assert [row["item"] for _, row in bought] == ["skirt", "tee"]
     bottoms = jaxnor.Recommender(run).complete("tee", kind="bottom")

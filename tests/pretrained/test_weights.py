@@ -97,3 +97,15 @@ def test_a_size_that_does_not_suit_the_backbone_is_refused(tmp_path, family, siz
         weights.load(
             support.write_backbone(tmp_path, family), size, "float32", close_up_width=width
         )
+
+
+def test_a_downloaded_backbone_is_opened_without_the_hubs_client(backbone, tmp_path, monkeypatch):
+    name = "google/siglip-base-patch16-224"
+    home = tmp_path / "hub" / "models--google--siglip-base-patch16-224"
+    snapshot = shutil.copytree(backbone, home / "snapshots" / weights.REVISIONS[name])
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    serve_from(tmp_path, monkeypatch, errors.GatedRepoError)
+    assert weights.locate(name, tmp_path) == snapshot
+    (snapshot / "model.safetensors").unlink()
+    with pytest.raises(InputError, match="gated"):
+        weights.locate(name, tmp_path)

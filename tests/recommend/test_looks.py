@@ -323,9 +323,7 @@ def test_the_live_index_takes_changes_and_keeps_other_attributes(
     first, second, third = (x.id for x in shop.complete(given, kind="bag", k=3))
     before = shop.lookup.piece(third)
     shop.remove([first])
-    assert "2 with new attributes" in shop.update(
-        {second: {"Stock": 0}, f"{third}-S": {"price": 1}}
-    )
+    assert "2 with new attributes" in shop.update({second: {"Stock": 0}, third: {"price": 1}})
     (tmp_path / "new" / "Bags").mkdir(parents=True)
     shutil.copy(looks_wardrobe / "images" / f"{first}.jpg", tmp_path / "new" / "Bags" / "twin.jpg")
     assert "1 read" in shop.add(tmp_path / "new")
@@ -333,7 +331,7 @@ def test_the_live_index_takes_changes_and_keeps_other_attributes(
     found = {x.id for x in again.complete(given, kind="bag", k=99)}
     assert ("Bags/twin" in found, found & {first, second}) == (True, set())
     assert [x.id for x in again.complete(given, kind="bag", where="price<2")] == [third]
-    assert again.lookup.piece(third).attributes == before.attributes | {"price": "1"}
-    assert json.loads((run / "live-index" / "index.json").read_text())["format_version"] == 2
-    with pytest.raises(jaxnor.InputError, match="differ in stock"):
-        shop.update({f"{third}-S": {"stock": 0}, f"{third}-M": {"stock": 4}})
+    assert again.lookup.piece(third).attributes == before.attributes | {"price": "1.00"}
+    assert json.loads((run / "live-index" / "index.json").read_text())["format_version"] == 3
+    with pytest.raises(jaxnor.InputError, match="differ in margin"):
+        shop.update({f"{third}-S": {"margin": 0}, f"{third}-M": {"margin": 4}})

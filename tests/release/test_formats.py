@@ -90,7 +90,7 @@ def test_an_index_of_version_1_takes_changes_and_its_run_heeds_the_rules(first):
     best, *others = read("recommendations.json")
     shop.update({best["id"]: {"stock": 0}})
     assert_same(jaxnor.Recommender("run", index="index").recommend(top=TOP, k=2), others)
-    assert read("index/index.json")["format_version"] == 2
+    assert read("index/index.json")["format_version"] == 3
 
 
 class Sided(jaxnor.OutfitModel):
@@ -240,9 +240,21 @@ def test_a_shop_with_its_live_index(second):
 def test_an_imported_shop_keeps_its_correction_and_reads_nothing_again(second, no_training, capsys):
     status, _, err = cli(capsys, "shop", "products.csv", "--images", "images", "--workdir", "shop")
     assert status == 0, err
-    assert "35 items: 0 read, 0 with new attributes, 0 removed" in err
+    assert "35 items: 0 read, 35 with new attributes, 0 removed" in err  # Their sizes.
     items = read_items(Path("shop-catalogue"))
     assert items.attributes_of(items.numbers[TOP])["title"] == "Corrected by the owner"
+
+
+def test_an_older_index_refuses_a_sheet_by_size_until_its_next_import(second, capsys):
+    Path("sheet.csv").write_text("sku,stock\ntop-0002-M,0\n")
+    sheet = "index", "--workdir", "shop", "--update", "sheet.csv"
+    before = jaxnor.Recommender("shop").search.index.attribute_rows()
+    status, _, err = cli(capsys, *sheet)
+    assert (status, "knows only the total" in err, "export again" in err) == (2, True, True)
+    assert jaxnor.Recommender("shop").search.index.attribute_rows() == before
+    assert cli(capsys, "index", "--workdir", "shop", "--data", "products.csv")[0] == 0
+    assert cli(capsys, *sheet)[0] == 0
+    assert jaxnor.Recommender("shop").lookup.piece("top-0002").attributes["size"] == "S"
 
 
 def test_imported_photos_are_followed_when_they_move(second):

@@ -7,7 +7,7 @@ import threading
 import time
 
 import jaxnor
-from jaxnor.recommend.stock import indexing
+from jaxnor.recommend.stock.sync import Changes, sync
 from jaxnor.serving import api, watching
 from tests.serving.conftest import served
 
@@ -38,7 +38,7 @@ def test_changes_are_served_with_no_failed_request(outfits_run, tmp_path, monkey
         asking = pool.submit(keep_asking)
         first = best_bag()
         try:
-            indexing.update(shop.run, folder, indexing.Changes(remove=[first]))
+            sync(shop.run, folder, Changes(remove=[first]))
             until(lambda: best_bag() != first)
             assert http.get(f"api/thumbnail?id={first}").status_code == 404
             [gone] = http.get(f"api/items?id={first}&trained=true").json()["items"]

@@ -13,6 +13,7 @@ from ml_collections import ConfigDict
 
 from jaxnor import config as configs
 from jaxnor.config import compute, models
+from jaxnor.data_pipeline.catalogue.variants import read_variants
 from jaxnor.data_pipeline.demo.wardrobe import SYNTHETIC_MARK
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import folders
@@ -71,10 +72,12 @@ def execute(
     init_from: str | Path | None = None,
     own: type[OutfitModel] | None = None,
     prepare: Prepare = datasets.prepare,
+    recipe: Recipe | None = None,
 ) -> bool:
     """Brings a run folder as far as its finished model. False on all processes but the first.
 
-    `own` is the user's model. `prepare` is used unless the model reads a backbone.
+    `own` is the user's model. `prepare` is used unless the model reads a backbone, whose
+    features a new run then makes by any `recipe` that is given.
     """
     model_type = models.model_class(config, own)
     leads = jax.process_index() == 0
@@ -87,10 +90,11 @@ def execute(
         folders.writable_cache()
         compute.use_compilation_cache(config)
         folder = catalogue_folder(data, model_type)
+        read_variants(folder)  # So that a mistake in them is found before training.
         had_model = run.has_model()
         backbone = None
         if model_type.reads == "backbone":
-            backbone = backbone_of(config, model_type, _recipe(run, earlier, config))
+            backbone = backbone_of(config, model_type, recipe or _recipe(run, earlier, config))
             prepare = _from_files(backbone, config, with_features=not had_model)
         parent = RunFolder(init_from).live() if init_from and folders.is_unused(run.path) else None
         settled = lineage.after(parent) if parent else lineage.before(run)
@@ -133,7 +137,7 @@ def execute(
             fit = ModelFit(config, dataset, encoders.as_recorded(model, run), backbone)
             progress, params = fit.train(run, earlier)
             if leads:
-                fit.export(run, progress, params)
+                fit.export(run, progress, params, folder)
     return leads
 
 

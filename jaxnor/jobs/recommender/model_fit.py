@@ -13,6 +13,7 @@ from ml_collections import ConfigDict
 
 from jaxnor import config as configs
 from jaxnor.config import compute, models
+from jaxnor.data_pipeline.catalogue.variants import read_variants
 from jaxnor.data_pipeline.files.folders import new_folder
 from jaxnor.data_pipeline.prepare.batches import BatchSpec
 from jaxnor.data_pipeline.prepare.dataset import Dataset
@@ -26,7 +27,8 @@ from jaxnor.model.interface import OutfitModel, take
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, segments, trained
-from jaxnor.storage.index import IndexWriter, segment_files
+from jaxnor.storage.generations import IndexWriter, segment_files
+from jaxnor.storage.ledger import Ledger
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import buckets, optimiser
 from jaxnor.training.loop import Feed, Task, fit
@@ -124,20 +126,20 @@ class ModelFit:
             params = params | {"backbone": self.backbone.tuned_params(params["backbone"])}
         return warm_start.carry_over(earlier, params, self.dataset) if earlier else params
 
-    def export(self, run: RunFolder, progress: Progress, params: Any) -> None:
+    def export(self, run: RunFolder, progress: Progress, params: Any, catalogue: Path) -> None:
         """Writes the model with every item's features, and only then points the run at it."""
         path = run.path / f"model-{progress.best_step}"
         damage.discard_if_damaged(path)
         if not path.exists():
             with new_folder(path) as folder:
-                self._write(folder, params)
+                self._write(folder, params, catalogue)
         if isinstance(self.dataset.store, PictureFiles):
             self.dataset.store.thumbnail_cache.hand_over(segment_files(path / "items"))
         run.update(model=path.name, progress=dataclasses.asdict(progress))
         for old in set(run.path.glob("model-[0-9]*")) - {path}:
             shutil.rmtree(old)
 
-    def _write(self, folder: Path, params: Any) -> None:
+    def _write(self, folder: Path, params: Any, catalogue: Path) -> None:
         dataset = self.dataset
         every = np.arange(len(dataset.items))
         self._scorer.params = jax.device_put(params)
@@ -154,3 +156,7 @@ class ModelFit:
             hashes = [dataset.hashes[number] for number in numbers]
             rows = dataset.items.select(numbers), hashes, dataset.store.thumbnails(hashes)
             index.add(segments.build(*rows, read(numbers)))
+        ledger = Ledger()
+        ledger.take_in(dataset.items, read_variants(catalogue), whole=True)
+        index.record(ledger)
+        index.finish("")

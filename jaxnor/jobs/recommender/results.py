@@ -74,7 +74,7 @@ def finish(
 
     A shop's candidate is `tried` against the live model, for its record and its report.
     """
-    run = LoadedRun(folder, model)
+    run = LoadedRun(folder.path, model, name="")
     judge = judge_of(run)
     held = {split: holdout(run, split) for split in HELD_OUT}
     strict = run.config.evaluation.strict_ties

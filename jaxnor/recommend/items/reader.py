@@ -46,7 +46,7 @@ class ItemReader:
     def __init__(self, trained: Trained, scorer: Scorer, items: Index, picture_size: int) -> None:
         self.trained = trained
         self._scorer = scorer
-        self._items = items
+        self.items = items
         self._resize = (
             trained.backbone.resize if trained.backbone else pictures.Resize(picture_size)
         )
@@ -70,7 +70,7 @@ class ItemReader:
         seen = self.trained.features.of_pixels(photo.pixels[None])
         attributes: dict[str, str] = {}
         if not (self.trained.model.reads_regions or (kind and trusted)):
-            kind, attributes = recognised(self.trained, self._items, photo.pixels, seen, kind)
+            kind, attributes = recognised(self.trained, self.items, photo.pixels, seen, kind)
         if kind is None:
             kinds = " or ".join(map(with_article, sorted(self.trained.kinds, key=shown_order)))
             raise UnsuitablePhotoError(f"may be {kinds}. This run cannot tell; say which")
@@ -96,7 +96,7 @@ class ItemReader:
         log.warning("%d items are left out: %s.", (~known).sum(), message)
         return table.select(np.flatnonzero(known))
 
-    def reads_alike(self, one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    def _reads_alike(self, one: Mapping[str, str], other: Mapping[str, str]) -> bool:
         """Whether the model sees no difference between two sets of attributes."""
         return not self.trained.model.spec.text or description(one) == description(other)
 
@@ -104,10 +104,18 @@ class ItemReader:
         """The table's items, in memory."""
         return Index(list(self.segments(table)))
 
-    def segments(self, table: ItemTable, skipped: list[str] | None = None) -> Iterator[pa.Table]:
-        """The table's items. Unusable pictures are an error, or are listed in `skipped`."""
+    def segments(
+        self,
+        table: ItemTable,
+        skipped: list[str] | None = None,
+        were: Mapping[str, str] | None = None,
+    ) -> Iterator[pa.Table]:
+        """The table's items. Unusable pictures are an error, or are listed in `skipped`.
+
+        Where its files only stand in for pictures that are gone, `were` has those pictures' hashes.
+        """
         problems = [] if skipped is None else skipped
-        unchanged = self._unchanged(table)
+        unchanged = self._unchanged(table, were)
         new = table.select(number for number in range(len(table)) if number not in unchanged)
         self.trained.features.read_titles(new)
         stream = reading.each_file(self.trained.backbone, new.paths, self._resize)
@@ -133,16 +141,18 @@ class ItemReader:
         if parts:
             yield pa.concat_tables(parts).combine_chunks()
 
-    def _unchanged(self, table: ItemTable) -> dict[int, int]:
+    def _unchanged(self, table: ItemTable, were: Mapping[str, str] | None) -> dict[int, int]:
         """For each item that is one of the run's own, unchanged: its number there."""
-        items = self._items
+        items = self.items
         alike = []
         for number, name in enumerate(table.ids):
             at = items.numbers.get(name)
             if at is None or items.kinds[at] != table.kinds[number]:
                 continue
-            if self.reads_alike(items.attributes_of(at), table.attributes_of(number)):
+            if self._reads_alike(items.attributes_of(at), table.attributes_of(number)):
                 alike.append((number, at))
+        if were:
+            return {number: at for number, at in alike if were[table.ids[number]] == items.hash(at)}
         hashes, _ = hash_files([table.paths[number] for number, _ in alike], default_cache())
         return dict(alike[n] for n, digest in hashes.items() if digest == items.hash(alike[n][1]))
 
@@ -153,7 +163,7 @@ class ItemReader:
         unchanged: Mapping[int, int],
         files: Mapping[int, reading.Read],
     ) -> pa.Table:
-        items = self._items
+        items = self.items
         features = items.items(np.array([unchanged.get(number, 0) for number in numbers]))
         if read := list(files.values()):
             seen = {name: np.stack([x.inputs[name] for x in read]) for name in read[0].inputs}

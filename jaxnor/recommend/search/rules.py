@@ -1,6 +1,5 @@
 """A shop's rules: nothing out of stock, the query's own gender, and one result a product."""
 
-import contextlib
 import functools
 import re
 from collections.abc import Callable, Sequence
@@ -11,13 +10,13 @@ from jaxtyping import Bool, Int
 from ml_collections import ConfigDict
 
 from jaxnor.data_pipeline.files.spelling import folded
+from jaxnor.data_pipeline.shops.availability import is_sold_out
 from jaxnor.recommend.items.pieces import Piece
 from jaxnor.runtime.products import ANY, NONE
 from jaxnor.storage.index import Index
 
 _GENDERS = ("women womens woman female ladies f w", "men mens man male m", "girls girl", "boys boy")
 _SPELLINGS = {x: n for n, words in enumerate(_GENDERS, ANY + 1) for x in words.split()}
-_SOLD_OUT = frozenset({"out", "outofstock", "soldout", "no", "false", "unavailable"})
 
 
 def gender_in(cell: str) -> int:
@@ -25,13 +24,6 @@ def gender_in(cell: str) -> int:
     words = re.findall(r"\w\w+|^\w$", folded(cell))
     named = {_SPELLINGS[word] for word in words if word in _SPELLINGS}
     return named.pop() if len(named) == 1 else ANY
-
-
-def is_sold_out(cell: str) -> bool:
-    """A quantity of zero or less, or words that say so. A blank cell does not."""
-    with contextlib.suppress(ValueError):
-        return float(cell) <= 0
-    return re.sub(r"[\W_]", "", folded(cell)) in _SOLD_OUT
 
 
 class Held(NamedTuple):

@@ -10,8 +10,8 @@ import numpy as np
 from jaxnor.data_pipeline.catalogue.items import number_of, values_in
 from jaxnor.data_pipeline.catalogue.kinds import known_kind, shown_order
 from jaxnor.data_pipeline.files import pictures
+from jaxnor.data_pipeline.shops.availability import is_sold_out
 from jaxnor.recommend.search.filters import Where
-from jaxnor.recommend.search.rules import is_sold_out
 from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.search.words import TextQuery
 from jaxnor.storage.index import Index

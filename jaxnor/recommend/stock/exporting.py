@@ -57,7 +57,7 @@ def write(partners: PartnerSearch, path: Path, platform: str | None) -> int:
     with replacing(path) as scratch:
         if is_csv:
             lines = (zip(*(x.tolist() for x in columns), strict=True) for columns in parts())
-            tables.write(scratch, schema.names, itertools.chain.from_iterable(lines))
+            tables.write(scratch, schema.names, itertools.chain.from_iterable(lines), guard=False)
         else:
             with pyarrow.parquet.ParquetWriter(scratch, schema) as writer:
                 for columns in parts():
@@ -92,5 +92,4 @@ def _write_related(partners: PartnerSearch, path: Path, platform: str) -> int:
             products[own] = {name: cells[first] for name, cells in columns.items() if cells[first]}
             others = dict.fromkeys(names[number] for number in row[places[places != NONE]].tolist())
             linked[own] = [name for name in others if name and name != own][: partners.asked.k]
-    related.write(platform, path, linked, products)
-    return sum(map(len, linked.values()))
+    return related.write(platform, path, linked, products)

@@ -1,5 +1,8 @@
 """Tables as spreadsheets, shops and Macs write them."""
 
+import csv
+import random
+
 import pytest
 
 from jaxnor import InputError
@@ -51,3 +54,12 @@ def test_a_row_that_spills_into_a_blank_last_column_is_mentioned(tmp_path):
     with warnings_logged() as said:
         assert cells(tmp_path, "a,b,c\n1,fine,\n2,nice, but wrong,") == ["fine", "nice"]
     assert "line 3: more cells than other lines" in said.getvalue()
+
+
+def test_any_text_is_written_inert_and_read_back_whole(tmp_path):
+    rng = random.Random(0)
+    cells = ["".join(rng.choices("'=+-@1a,", k=rng.randint(1, 4))) for _ in range(500)]
+    tables.write(tmp_path / "t.csv", ["=head"], [[cell] for cell in cells])
+    assert [row["=head"] for _, row in tables.read(tmp_path / "t.csv", ["=head"])] == cells
+    for [cell] in csv.reader((tmp_path / "t.csv").read_text().splitlines()):
+        assert cell[0] not in "=+-@" or float(cell) < 0

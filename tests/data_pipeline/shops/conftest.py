@@ -53,9 +53,9 @@ def shop(tmp_path):
 def only_loopback(monkeypatch):
     fetch = fetching.fetch
 
-    def guarded(urls, folder):
+    def guarded(urls, *more):
         assert all(url.startswith("http://127.0.0.1:") for url in urls)
-        return fetch(urls, folder)
+        return fetch(urls, *more)
 
     monkeypatch.setattr(fetching, "fetch", guarded)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")

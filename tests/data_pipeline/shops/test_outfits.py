@@ -102,3 +102,12 @@ FILES = {
 def test_related_products_files(tmp_path, platform):
     related.write(platform, tmp_path / "related.csv", PARTNERS, PRODUCTS)
     assert (tmp_path / "related.csv").read_text() == FILES[platform]
+
+
+@pytest.mark.parametrize("platform", FILES)
+def test_a_platforms_file_leaves_out_a_formula_and_says_so(tmp_path, platform):
+    partners = {"=x": ["tee"]} | {name: ["=x", *its] for name, its in PARTNERS.items()}
+    with support.warnings_logged() as said:
+        links = related.write(platform, tmp_path / "related.csv", partners, PRODUCTS)
+    assert (tmp_path / "related.csv").read_text() == FILES[platform]
+    assert (links, "'=x'" in said.getvalue()) == (3, True)

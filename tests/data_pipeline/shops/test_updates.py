@@ -5,6 +5,7 @@ import pytest
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
+from tests import support
 
 DEARER = ("1299.0000", "1399.0000")
 DISABLED = ("Belt,1,", "Belt,2,")
@@ -27,7 +28,7 @@ def test_corrections_last_and_the_rest_follows_the_export(shop):
     edit(shop, **changes, MUG={"kind": "accessory"}, mine=own)
     with (shop.out / "outfits.csv").open("a") as file:
         file.write("look,mine\nlook,007\n")
-    shop.convert(shop.export("magento.csv", DISABLED))
+    shop.convert(shop.export("magento.csv", DISABLED), confirm=True)
     assert "007" not in shop.table()
     for _ in range(2):
         summary = shop.convert(shop.export("magento.csv", DEARER))
@@ -90,24 +91,58 @@ def test_an_update_that_is_killed_at_any_step_loses_nothing(shop, monkeypatch, s
     assert not list(shop.out.glob(".next*"))
 
 
-def test_an_export_of_nothing_usable_keeps_yesterdays_catalogue(shop):
-    shop.convert(shop.export("magento.csv"))
-    before = shop.table()
+def test_an_export_of_nothing_usable_is_refused_at_first_and_later_keeps_the_pictures(shop):
     with pytest.raises(InputError, match=r"(?s)every item.*no picture: not in"):
         shop.convert(shop.export("magento.csv", (".png", ".jpg")))
-    assert shop.table() == before
+    shop.convert(shop.export("magento.csv"))
+    before = shop.column("image")
+    shop.convert(shop.export("magento.csv", (".png", ".jpg"), DEARER))
+    assert (shop.column("image"), shop.column("price")["007"]) == (before, "1399.00")
+
+
+def test_a_large_loss_changes_nothing_until_it_is_confirmed(shop):
+    shop.convert(shop.export("magento.csv"))
+    before = support.snapshot(shop.out)
+    with pytest.raises(InputError, match=r"1 of the 3 items on sale.*--confirm"):
+        shop.convert(shop.export("magento.csv", DISABLED))
+    assert support.snapshot(shop.out) == before
+
+
+def test_orders_add_up_with_their_days_and_a_cancelled_one_leaves(shop):
+    def dates_after(lines):
+        orders = shop.file("orders.csv", f"order,date,sku,status\n{lines}")
+        shop.convert(shop.export("magento.csv"), orders=orders)
+        rows = support.rows_of(shop.out / "outfits.csv")
+        return {x["item"]: x["date"] for x in rows if x["item"] != "007" and "order" in x["outfit"]}
+
+    red, blue = "1,31/1/2026,007,{0}\n1,31/1/2026,TEE--red,{0}", "1,2 Feb 2026,007,\n1,,TEE--blue,"
+    assert dates_after(red.format("")) == {"TEE--red": "2026-01-31"}
+    assert dates_after(blue) == {"TEE--red": "2026-01-31", "TEE--blue": "2026-02-02"}
+    assert dates_after(red.format("cancelled")) == {"TEE--blue": "2026-02-02"}
+
+
+def test_formulas_are_text_in_the_tables_and_whole_when_they_are_read(shop):
+    feed = shop.file("feed.csv", "id,title,image_link\n=a,@Tee,red.png\n+b,=Mug,gone.png\n")
+    for _ in range(2):
+        shop.convert(feed)
+    assert shop.column("title") == {"=a": "@Tee"}
+    for path in shop.out.glob("*.csv"):
+        cells = [cell for row in support.rows_of(path) for cell in row.values()]
+        assert any(cell.startswith("'") for cell in cells)
+        assert not any(cell.startswith(("=", "+", "@")) for cell in cells)
+    assert not json.loads((shop.out / ".last-import.json").read_text())["corrections"]
 
 
 def test_other_folders_are_refused(shop):
     shop.convert(shop.export("magento.csv"))
     record = shop.out / "shop.json"
-    assert json.loads(record.read_text()) == {"format_version": 1, "platform": "magento"}
+    assert json.loads(record.read_text()) == {"format_version": 2, "platform": "magento"}
     with pytest.raises(InputError, match="is from magento, not from shopify"):
         shop.convert(shop.export("shopify.csv"))
     (shop.out / ".last-import.json").write_text("{")
     with pytest.raises(InputError, match="restore it"):
         shop.convert(shop.export("magento.csv"))
-    record.write_text('{"format_version": 2}')
+    record.write_text('{"format_version": 3}')
     with pytest.raises(InputError, match="upgrade jaxnor"):
         shop.convert(shop.export("magento.csv"))
     record.unlink()
