@@ -17,7 +17,7 @@ COLUMNS = "id item_group_id title image_link product_type color gender price ava
 
 
 def write(folder: Path, items: int) -> None:
-    """`feed.csv`, `images/` and `orders.csv`, which has an order for every four items."""
+    """`feed.csv`, `images/` and `orders.csv`, with an order for every four items, in a year."""
     rng = np.random.default_rng(0)
     drawings = []
     cuts = [*drawing.TOPS, *drawing.BOTTOMS]
@@ -46,5 +46,5 @@ def write(folder: Path, items: int) -> None:
         start = rng.integers(2) * period // 2
         for slot in range(rng.integers(2, 6)):
             number = rng.integers(items // period) * period + start + 2 * slot + rng.integers(2)
-            lines.append((f"order-{order}", f"sku-{number:07}"))
-    tables.write(folder / "orders.csv", ("order", "sku"), lines)
+            lines.append((f"order-{order}", f"2026-{1 + order % 12:02}-01", f"sku-{number:07}"))
+    tables.write(folder / "orders.csv", ("order", "date", "sku"), lines)

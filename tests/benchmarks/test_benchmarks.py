@@ -176,6 +176,19 @@ def test_whole_job(benchmark, tmp_path, flags):
 
 
 @pytest.mark.benchmark
+def test_day(benchmark, tmp_path):
+    found = benchmark("day", "--backbone", toy_text.write(tmp_path / "toy"))["300"]
+    assert all(found[pictures]["cpu_seconds"] > 0 for pictures in ("files", "addresses"))
+
+
+@pytest.mark.benchmark
+def test_replay(benchmark, tmp_path):
+    found = benchmark("replay", "--backbone", toy_text.write(tmp_path / "toy"))
+    assert (found["failed"], found["sold_out_offered"], len(found["months"])) == (0, 0, 3)
+    assert found["requests"] > 0
+
+
+@pytest.mark.benchmark
 def test_features(benchmark, backbone):
     found = benchmark("features", "--rounds", "1", "--backbone", backbone)
     assert min(found["least_cosine"][name] for name in ("torch", "openvino")) > 0.999

@@ -15,7 +15,7 @@ FIRST_ORDERS = 150
 
 
 class Shop:
-    """`stock` and `prices` are by SKU, and `titles` and `pictures` by id, as the export has them."""
+    """`stock` and `prices` are by SKU, and `titles` and `pictures` by id, as they are exported."""
 
     def __init__(self, root, wardrobe):
         self.root, self.run, self.feed = root, root / "run", root / "export.csv"

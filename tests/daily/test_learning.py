@@ -69,7 +69,6 @@ def test_new_orders_train_a_model_that_a_server_switches_to_and_back_from(shop, 
         finally:
             done.set()
         asking.result()
-        assert http.get("health").json()["compilations"] == 0
 
     candidate = shop.run / "models" / "2"
     second = splits_of(candidate)

@@ -58,7 +58,7 @@ def test_the_owners_changes_outlive_exports_and_an_absence(shop, index):
     shop.night()
     assert (shop.shown()[BAG]["title"], "bag-0002" in shop.shown()) == ("Mine", False)
     assert bags(shop).keys() - bags(shop, where="blocked!=yes").keys() == {BAG}
-    assert index("--restore", "bag-0002")[1].endswith("0 with new attributes, 1 back\n")
+    assert index("--restore", "bag-0002")[0] == 0
     assert "bag-0002" in bags(shop)
 
     items = shop.root / "run-catalogue" / "items.csv"

@@ -2,6 +2,7 @@ import pytest
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.shops import outfits, related
+from tests import support
 
 ITEMS = {
     name: {"kind": kind, "gender": gender}

@@ -41,7 +41,7 @@ def test_corrections_last_and_the_rest_follows_the_export(shop):
     assert shop.outfits()["look"] == {"mine", "007"}
     assert "corrections made by hand: 2." in summary
     (shop.out / "items.csv").unlink()
-    shop.convert(shop.export("magento.csv"))
+    shop.convert(shop.export("magento.csv"), confirm=True)
     assert shop.column("kind") == {"007": "outerwear", "TEE--red": "top", "TEE--blue": "top"}
 
 
@@ -103,7 +103,7 @@ def test_an_export_of_nothing_usable_is_refused_at_first_and_later_keeps_the_pic
 def test_a_large_loss_changes_nothing_until_it_is_confirmed(shop):
     shop.convert(shop.export("magento.csv"))
     before = support.snapshot(shop.out)
-    with pytest.raises(InputError, match=r"1 of the 3 items on sale.*--confirm"):
+    with pytest.raises(InputError, match=r"1 of the 2 items on sale.*--confirm"):
         shop.convert(shop.export("magento.csv", DISABLED))
     assert support.snapshot(shop.out) == before
 
