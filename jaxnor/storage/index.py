@@ -104,6 +104,8 @@ class Index:
 
     def _column(self, name: str) -> pa.ChunkedArray:
         if self._ledger is not None and name.startswith(segments.ATTRIBUTE):
+            if name not in self._ledger.column_names:
+                return pa.chunked_array([pa.repeat("", len(self._ledger))])
             return self._ledger[name]
         chunks = [
             part[name].chunk(0) if name in part.column_names else pa.repeat("", len(part))

@@ -47,7 +47,8 @@ def test_changes_are_served_with_no_failed_request(outfits_run, tmp_path, monkey
             manifest = json.loads((folder / "index.json").read_text())
             whole = (folder / manifest["segments"][0]["file"]).read_bytes()
             (folder / "copied.arrow").write_bytes(whole[:-100])
-            manifest["segments"][0] |= {"file": "copied.arrow", "removed": []}
+            manifest["segments"][0]["file"] = "copied.arrow"
+            manifest["ledger"] = {}  # So nothing is removed.
             (folder / "index.json").write_text(json.dumps(manifest))
             until(lambda: "copied.arrow is missing or damaged" in caplog.text)
             assert best_bag() != first

@@ -35,7 +35,7 @@ def write(
     judge: Judge,
     held: dict[str, Holdout],
     metrics: dict[str, Any],
-    trial: Trial | None,
+    trial: Trial | None = None,
 ) -> None:
     """Writes the report of a finished run. Samples are a seeded draw, not a selection."""
     record = run.folder.record()

@@ -238,11 +238,12 @@ class _Sync:
             counts["back"] = back
         if not (changes.data or changes.remove):
             counts = {name: x for name, x in counts.items() if x or "attributes" in name}
-        words = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-        writer.finish(f"{self._cause()}: {words}" if any(counts.values()) else "")
+        words = {f"{count:,} {name}": count for name, count in counts.items()}
+        changed = ", ".join(filter(words.get, words))
+        writer.finish(changed and f"{self._cause()}: {changed}")
         if self._run.trained.backbone and read:
             Thumbnails(default_cache()).hand_over(segment_files(writer.folder))
-        return f"{writer.folder} has {len(shown):,} items: {words}"
+        return f"{writer.folder} has {len(shown):,} items: {', '.join(words)}"
 
     def _cause(self) -> str:
         changes = self._changes
