@@ -13,14 +13,17 @@ _HOMES = {
     "InputError": "jaxnor.data_pipeline.errors",
     "Items": "jaxnor.model.interface",
     "Match": "jaxnor.model.interface",
+    "OutfitBatch": "jaxnor.model.whole_outfits",
     "OutfitModel": "jaxnor.model.interface",
     "Recommender": "jaxnor.recommend.recommender",
+    "WholeOutfitModel": "jaxnor.model.whole_outfits",
     "compare": "jaxnor.jobs.comparing.comparison",
     "evaluate": "jaxnor.jobs.recommender.results",
     "rollback": "jaxnor.jobs.indexing",
     "score_text": "jaxnor.evaluation.rouge",
     "shop": "jaxnor.jobs.shop",
     "status": "jaxnor.jobs.status",
+    "sweep": "jaxnor.jobs.comparing.sweep",
     "train": "jaxnor.jobs.training",
 }
 __all__ = list(_HOMES)

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import safetensors.numpy
 import tokenizers
 
@@ -26,7 +27,28 @@ def write(folder, text_shapes=None):
     tensors = {f"vision_model.{name}": support.seeded(name, x) for name, x in vision.items()}
     tensors |= {name: support.seeded(name, shape) for name, shape in text.items()}
     safetensors.numpy.save_file(tensors, folder / "model.safetensors")
+    return _with_tokenizer(folder)
 
+
+def clip(activation):
+    sizes = {"num_hidden_layers": 2, "intermediate_size": 20, "hidden_act": activation}
+    text = {"hidden_size": 12, "num_attention_heads": 3, "vocab_size": 257, "eos_token_id": 0}
+    vision = {"hidden_size": 16, "num_attention_heads": 2, "patch_size": 4, "image_size": 28}
+    towers = {"text_config": text | sizes, "vision_config": vision | sizes}
+    return {"model_type": "clip", "projection_dim": 10} | towers
+
+
+def write_clip(folder, activation="quick_gelu", shapes=None):
+    """The same for a CLIP, whose summary is narrower than its tokens."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(clip(activation)))
+    shapes = shapes or support.backbone_case("clip")["shapes"]
+    tensors = {name: np.asarray(support.seeded(name, shape)) for name, shape in shapes.items()}
+    safetensors.numpy.save_file(tensors, folder / "model.safetensors")
+    return _with_tokenizer(folder)
+
+
+def _with_tokenizer(folder):
     words = ["</s>", *sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())]
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({w: n for n, w in enumerate(words)}, []))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel()

@@ -12,9 +12,11 @@ from jaxtyping import Int
 from ..errors import InputError, UnknownItemError, listing
 from ..files import scanning, tables
 from ..files.spelling import Numbers, composed, folded, on_disk
+from . import embeddings
 from .kinds import PAIR, Kinds, kind_named, with_article
 
 MOST_KINDS = 64
+NO_PICTURE = "(no picture)"  # Stands for the file of an item that has only an embedding.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +27,7 @@ class ItemTable:
     kinds: Kinds
     paths: list[Path]
     attributes: dict[str, list[str]]
+    embeddings: Sequence[Path | None] = ()  # The file that may have each item's, if any has one.
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -68,6 +71,7 @@ class ItemTable:
             self.kinds.select(at),
             [self.paths[n] for n in at],
             {name: [values[n] for n in at] for name, values in self.attributes.items()},
+            [self.embeddings[n] for n in at] if self.embeddings else (),
         )
 
 
@@ -109,8 +113,12 @@ def read_items(folder: Path) -> ItemTable:
         raise InputError(f"{folder} is not a catalogue: it has no items.csv")
     rows: dict[str, tuple[int, dict[str, str]]] = {}
     problems = []
-    for line, row in tables.read(path, ("id", "kind", "image")):
-        row |= {"kind": kind_named(row["kind"]), "image": _tidy_path(row["image"])}
+    own = embeddings.find(folder)
+    for line, row in tables.read(path, ("id", "kind") if own else ("id", "kind", "image")):
+        row |= {
+            "kind": kind_named(row["kind"]),
+            "image": _tidy_path(row.get("image") or NO_PICTURE),
+        }
         first_line, first = rows.setdefault(composed(row["id"]), (line, row))
         if row == first:
             continue
@@ -125,7 +133,10 @@ def read_items(folder: Path) -> ItemTable:
     ordered = sorted((row for _, row in rows.values()), key=lambda row: row["id"])
     columns = {name: [row[name] for row in ordered] for name in sorted(ordered[0])}
     paths = [on_disk(folder / image) for image in columns.pop("image")]
-    return ItemTable(columns.pop("id"), Kinds.of(columns.pop("kind")), paths, columns)
+    kinds_of_items = Kinds.of(columns.pop("kind"))
+    return ItemTable(
+        columns.pop("id"), kinds_of_items, paths, columns, [own] * len(paths) if own else ()
+    )
 
 
 def _tidy_path(cell: str) -> str:

@@ -147,6 +147,9 @@ def thumbnail(picture: Image.Image, side: int = THUMBNAIL_SIDE) -> bytes:
     return buffer.getvalue()
 
 
+BLANK = thumbnail(Image.new("RGB", (8, 8), "gainsboro"))  # For an item that has no picture.
+
+
 class Decoded(NamedTuple):
     """What is made of a file. The hash is its `content_hash`."""
 

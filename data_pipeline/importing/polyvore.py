@@ -59,6 +59,8 @@ def outfits(source: Path, options: Options) -> Gathered:
         title = _one_line(about.get("title")) or _one_line(about.get("url_name"))
         found.pictures[key] = [images / f"{name}.jpg"]
         found.attributes[key] = {"title": title}
+        if options.whole_outfits:
+            found.attributes[key]["fine_category"] = str(about.get("category_id") or "")
         return key
 
     def parse(outfit: Record) -> tuple[list[Key], str | None]:

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,11 @@ from ..stores.picture_files import PictureFiles
 from . import attributes, comment_filters, questions, splits, templates
 from .questions import NONE, Outfits, Questions, packed
 from .splits import Lists
-from .vocabulary import Vocabulary, encode_all, tokenise
+from .vocabulary import Vocabulary, encode_all, spelled
 
 _DIGESTED_AT_ONCE = 2**16
 
-ReadFiles = Callable[[Sequence[Path]], PictureFiles]
+ReadFiles = Callable[[ItemTable], PictureFiles]
 
 log = logging.getLogger("jaxnor")
 
@@ -138,7 +138,7 @@ def prepare(
 
     source, comments = _comments(catalogue, pairs, spec)
     texts = [text for of_pair in comments["train"] for text in of_pair]
-    sentences = map(tokenise, tqdm(texts, "tokenising", unit=" comments", delay=2))
+    sentences = map(spelled, tqdm(texts, "tokenising", unit=" comments", delay=2))
     vocabulary, words = encode_all(sentences, spec.vocabulary_size, spec.max_words)
     return Dataset(
         items=items,
@@ -166,7 +166,7 @@ def _read_pictures(
     """The hashes by id, the store, and a line for each id whose picture is to be skipped."""
     store: PictureStore | PictureFiles | None = None
     if read:
-        store = read(items.paths)
+        store = read(items)
         hashes = store.hashes
         problems = store.problems
     else:

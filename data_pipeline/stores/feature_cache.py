@@ -92,6 +92,10 @@ class FeatureCache:
                 found[name][at] = x
         return found
 
+    def hold(self, keys: Sequence[str], arrays: Arrays) -> None:
+        """Keeps rows in this process's memory alone."""
+        self._hold(packed(keys, arrays))
+
     def add(self, keys: Sequence[str], arrays: Arrays) -> None:
         """Stores rows as one file."""
         part = packed(keys, arrays)

@@ -9,9 +9,12 @@ from scipy.sparse import csr_array
 from jaxnor.baselines.topics import incidence
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.data_pipeline.prepare.vocabulary import UNKNOWN
+from jaxnor.evaluation import rouge
 from jaxnor.evaluation.holdout import Writer
+from jaxnor.pretrained.text import unit
 
 MOST_CONSIDERED = 300  # A pair with more related comments gets an even sample of them.
+MOST_TRIED = 100  # As the constant comment.
 TOPIC_WORDS = 30
 LEXRANK_THRESHOLD = 0.1
 LEXRANK_DAMPING = 0.85
@@ -21,6 +24,33 @@ def most_frequent(dataset: Dataset) -> Writer:
     """The commonest training comment, whatever the pair. It shows what a metric gives for free."""
     commonest = statistics.mode(text for texts in dataset.comments["train"] for text in texts)
     return lambda pairs: [commonest] * len(pairs)
+
+
+def constant(dataset: Dataset) -> Writer:
+    """One comment, whatever the pair: the training comment with the best ROUGE-L against others."""
+    texts = [text for texts in dataset.comments["train"] for text in texts]
+    sample = texts[:: -(-len(texts) // MOST_TRIED)]
+    rule = rouge.rule_for([sample])
+
+    def merit(text: str) -> float:
+        return sum(rouge.rouge(text, [other], rule)["rouge-l"]["f"] for other in sample)
+
+    best = max(dict.fromkeys(sample), key=merit)
+    return lambda pairs: [best] * len(pairs)
+
+
+def nearest(dataset: Dataset, summaries: np.ndarray) -> Writer:
+    """The first comment of the training pair whose top and bottom look most like these."""
+    commented = [at for at, texts in enumerate(dataset.comments["train"]) if texts]
+    tops, bottoms = dataset.pairs["train"][commented].T
+    vectors = unit(summaries - summaries.mean(axis=0, dtype=np.float32))
+
+    def one(pair: np.ndarray) -> str:
+        like_top, like_bottom = vectors[pair] @ vectors.T
+        best = np.argmax(like_top[tops] + like_bottom[bottoms])
+        return dataset.comments["train"][commented[best]][0]
+
+    return lambda pairs: [one(pair) for pair in pairs]
 
 
 def _unit_rows(x: csr_array) -> csr_array:

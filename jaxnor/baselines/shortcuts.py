@@ -51,6 +51,11 @@ def popular(popularity: np.ndarray) -> Judge:
     return pairwise(np.ones((len(popularity), 1)), popularity[:, None].astype(float))
 
 
+def unseen(popularity: np.ndarray) -> Judge:
+    """Prefers what training never saw. That pays where a split holds out items with their pairs."""
+    return popular(popularity == 0)
+
+
 def near(vectors: Vectors) -> Judge:
     """Minus the squared distance, as of colour histograms or of backdrops."""
     squares = np.square(vectors).sum(axis=1)

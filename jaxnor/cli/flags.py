@@ -29,10 +29,16 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("give --config (for example --config outfits) or a command")
     if args.run is not training.train and rest[0].startswith("-"):
         parser.error("a command comes before its flags")
-    takes_settings = training.train, training.compare, training.config, stocking.shop
+    takes_settings = (
+        training.train,
+        training.compare,
+        training.sweep,
+        training.config,
+        stocking.shop,
+    )
     if overrides and args.run not in takes_settings:
         raise InputError(
-            "--config.* applies to training, shop and compare; a finished run keeps its own"
+            "--config.* applies to training, shop, compare and sweep; a finished run keeps its own"
         )
     return args
 

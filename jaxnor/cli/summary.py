@@ -56,6 +56,19 @@ def of_metrics(metrics: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def of_sweep(rows: list[dict[str, Any]]) -> Iterator[str]:
+    """What `jaxnor.sweep` gives, as a table."""
+    names = [*rows[0]["settings"], *(_OF_OUTFITS.get(x, x.upper()) for x in rows[0]["valid"])]
+    table = [names]
+    table += [
+        [*map(str, x["settings"].values()), *map(_percent, x["valid"].values())] for x in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    yield "On the validation split, the best first:"
+    for cells in table:
+        yield "  ".join(map(str.rjust, cells, widths))
+
+
 def of_status(status: dict[str, Any]) -> Iterator[str]:
     """What `jaxnor.status` gives, as lines."""
     model = status["model"]

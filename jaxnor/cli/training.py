@@ -6,11 +6,12 @@ from pathlib import Path
 
 import jaxnor
 from jaxnor.cli import summary
-from jaxnor.cli.common import OVERRIDES, Command, flags, print_json
+from jaxnor.cli.common import OVERRIDES, Command, flags, print_json, show
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.runtime import allocator
 
 MAX_JSON_BYTES = 256 * 2**20
+_GPUS = "train one run at a time on each of these GPUs"
 
 
 def add_commands(command: Command) -> None:
@@ -27,9 +28,28 @@ def add_commands(command: Command) -> None:
     add = sub.add_argument
     add("--workdir", type=Path, required=True, help="the folder for its runs and tables")
     add("--data", type=Path, help="a catalogue folder (default: the synthetic demo wardrobe)")
-    add("--methods", nargs="+", help="default: all; see docs/comparison.md")
+    add("--methods", nargs="+", help="names from docs/comparison.md, or config files")
     add("--seeds", type=int, default=3, help="how many seeds (default: 3)")
     add("--reference", help="the method that others are tested against (default: nor)")
+    add("--gpus", nargs="+", default=[], metavar="N", help=_GPUS)
+
+    sub = command(sweep, of_run=False)
+    sub.epilog = OVERRIDES
+    add = sub.add_argument
+    add("name", help="a config file, or outfits, nor, nor_plus, ...")
+    add("--vary", nargs="+", action="extend", required=True, metavar="SETTING=A,B", help="to try")
+    add("--workdir", type=Path, required=True, help="the folder for its runs")
+    add("--data", type=Path, help="a catalogue folder (default: the synthetic demo wardrobe)")
+    add("--gpus", nargs="+", default=[], metavar="N", help=_GPUS)
+
+    sub = command(embed)
+    add = sub.add_argument
+    add(
+        "--out", type=Path, required=True, metavar="FILE", help="ending in .parquet or .safetensors"
+    )
+    add("--data", type=Path, help="a catalogue or a folder of pictures (default: the run's items)")
+
+    command(allow)
 
     add = command(score_text, of_run=False).add_argument
     add("file", type=Path, help='JSON: [{"candidate": "...", "references": ["..."]}]')
@@ -73,8 +93,39 @@ def evaluate(args: Namespace) -> None:
 
 def compare(args: Namespace) -> None:
     """Train and evaluate baselines and ablations, and write the paper's tables."""
-    options = flags(args, "data", "methods", "seeds", "reference", "overrides")
+    options = flags(args, "data", "methods", "seeds", "reference", "overrides", "gpus")
     print(jaxnor.compare(args.workdir, **options))
+
+
+def sweep(args: Namespace) -> None:
+    """Train with each combination of some settings' values, and list them by validation."""
+    values = {name: its.split(",") for name, _, its in (x.partition("=") for x in args.vary)}
+    rows = jaxnor.sweep(args.name, values, **flags(args, "workdir", "data", "overrides", "gpus"))
+    for line in summary.of_sweep(rows):
+        show(line)
+
+
+def embed(args: Namespace) -> None:
+    """Write the items' features to a file, which a catalogue can take as its own."""
+    from jaxnor.data_pipeline.catalogue import embeddings
+
+    path = embeddings.checked_name(args.out)
+    found = jaxnor.Recommender(args.workdir).embed(data=args.data)
+    found.save(path)
+    print(f"{len(found.ids):,} items' {', '.join(found.arrays)} written to {path}")
+
+
+def allow(args: Namespace) -> None:
+    """Let commands run the model.py of a run that came from elsewhere. Read it first."""
+    from jaxnor.config import own_models
+    from jaxnor.storage.run_folder import RunFolder
+
+    run = RunFolder(args.workdir)
+    code = run.config().model.code
+    if not run.code.is_file():
+        raise InputError(f"{run.path} has no model of its own")
+    own_models.allow(code, run.code.read_bytes())
+    print(f"Commands now run {run.code}")
 
 
 def score_text(args: Namespace) -> None:

@@ -3,7 +3,6 @@
 import dataclasses
 import difflib
 import inspect
-import runpy
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,12 @@ from typing import Any
 from flax import traverse_util
 from ml_collections import ConfigDict
 
-from jaxnor.config import editor, recommender
+from jaxnor.config import editor, own_models, recommender
+from jaxnor.config.setting import Setting, Settings, Values
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.model.interface import OutfitModel
+from jaxnor.model.registry import MODELS
 
-EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 SETTINGS = {"recommender": recommender.SETTINGS, "editor": editor.SETTINGS}
 
 
@@ -24,7 +25,8 @@ def defaults(system: str = "recommender") -> ConfigDict:
 
 
 def _locked(values: dict[str, Any]) -> ConfigDict:
-    return ConfigDict(traverse_util.unflatten_dict(values, sep=".")).lock()
+    """Types are checked by `override`, which takes more of them than the library does."""
+    return ConfigDict(traverse_util.unflatten_dict(values, sep="."), type_safe=False).lock()
 
 
 def system_of(config: Mapping[str, Any] | ConfigDict) -> str:
@@ -35,7 +37,7 @@ def system_of(config: Mapping[str, Any] | ConfigDict) -> str:
 def load(name: str | Path) -> ConfigDict:
     """Runs `get_config` of a file or a packaged experiment. "nor:wlf" passes it "wlf"."""
     base, _, variant = (str(name), "", "") if Path(name).is_file() else str(name).partition(":")
-    packaged = {path.stem: path for path in EXPERIMENTS.glob("[a-z]*.py")}
+    packaged = own_models.packaged()
     path = Path(base)
     if not path.is_file():
         if base not in (path.stem, f"experiments/{path.stem}.py") or path.stem not in packaged:
@@ -43,14 +45,42 @@ def load(name: str | Path) -> ConfigDict:
             raise InputError(f"the config {base} is neither a file nor one of {known}")
         path = packaged[path.stem]
     try:
-        get_config = runpy.run_path(str(path))["get_config"]
+        module = own_models.executed(path)
+        get_config = vars(module)["get_config"]
         if variant and not inspect.signature(get_config).parameters:
             raise InputError(f"the config {base} has no variants")
-        return restore((get_config(variant) if variant else get_config()).to_dict())
+        config = restore((get_config(variant) if variant else get_config()).to_dict())
     except InputError:
         raise
     except Exception as error:  # The file is the user's own program.
         raise InputError(f"{path}: get_config() failed with {error!r}") from error
+    model: Any = getattr(module, config.model.name, None) if "model" in config else None
+    if not own_models.is_model(model):
+        return config
+    return override(with_model(config, model), {"model.code": own_models.adopted(path, module)})
+
+
+def with_model(config: ConfigDict, model: type[OutfitModel]) -> ConfigDict:
+    """A copy that names a model of your own. Each field of its class is a setting in `model`."""
+    own = {f"model.{name}": x for name, x in own_models.settings_of(model).items()}
+    values = dict(flatten(config))
+    if config.model.name != model.__name__:
+        values = {name: x for name, x in values.items() if name in recommender.SETTINGS}
+        values |= {"model.name": model.__name__, "model.code": ""}
+    return _locked(own | values)
+
+
+def _settings(config: Mapping[str, Any] | ConfigDict) -> Settings:
+    """Its system's, and those of any model of the user's own."""
+    known = SETTINGS[system_of(config)]
+    model: Any = config.get("model") or {}
+    if model.get("name", "nor") in MODELS:
+        return known
+    own = {}
+    for name, value in model.items():
+        kind = type(value.item() if hasattr(value, "item") else value)
+        own[f"model.{name}"] = Setting(value, Values(kind, signed=True), "The model's own.")
+    return known | {name: x for name, x in own.items() if name not in known}
 
 
 def flatten(tree: Mapping[str, Any] | ConfigDict) -> list[tuple[str, Any]]:
@@ -61,13 +91,17 @@ def flatten(tree: Mapping[str, Any] | ConfigDict) -> list[tuple[str, Any]]:
 
 def restore(saved: Mapping[str, Any]) -> ConfigDict:
     """A config from its dictionary. Settings that it lacks take their defaults."""
-    return override(defaults(system_of(saved)), dict(flatten(saved)))
+    blank = _locked({name: setting.default for name, setting in _settings(saved).items()})
+    return _changed(blank, dict(flatten(saved)), _settings(saved))
 
 
 def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
     """A copy with changes by dotted name. Text, as on a command line, is parsed."""
+    return _changed(config, changes, _settings(config))
+
+
+def _changed(config: ConfigDict, changes: Mapping[str, Any], known: Settings) -> ConfigDict:
     values = dict(flatten(config))
-    known = SETTINGS[system_of(config)]
     for name, value in changes.items():
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
@@ -83,10 +117,15 @@ def section(kind: type, values: ConfigDict, **extra: Any) -> Any:
 
 
 def resolve(
-    config: str | Path | ConfigDict, overrides: Mapping[str, Any], *, is_demo: bool
+    config: str | Path | ConfigDict,
+    overrides: Mapping[str, Any],
+    *,
+    is_demo: bool,
+    model: type[OutfitModel] | None = None,
 ) -> tuple[ConfigDict, dict[str, Any]]:
     """The final config, and the demo's overrides that it took. The user's come last."""
     base = restore(config.to_dict()) if isinstance(config, ConfigDict) else load(config)
+    base = with_model(base, model) if model else base
     demo = dict(entry.split("=", 1) for entry in base.demo) if is_demo else {}
     settings = override(base, demo | dict(overrides))
     return settings, {k: v for k, v in flatten(settings) if k in demo.keys() - overrides.keys()}
@@ -94,4 +133,4 @@ def resolve(
 
 def explained(config: ConfigDict) -> list[tuple[str, Any, str]]:
     """Each setting's name, value and meaning."""
-    return [(name, config[name], x.meaning) for name, x in SETTINGS[system_of(config)].items()]
+    return [(name, config[name], x.meaning) for name, x in _settings(config).items()]

@@ -3,6 +3,7 @@
 from ml_collections import ConfigDict
 
 from jaxnor import config as configs
+from jaxnor.config import own_models, recommender
 from jaxnor.config.compute import tuning
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.model.backbone import REGION_WIDTH, BackboneSpec
@@ -18,12 +19,12 @@ def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[Outfi
     """The user's own class, or the one that the config names. Checks that its settings fit it."""
     model = config.model
     name = model.name
-    if own is None and name not in MODELS:
+    if own is None and not model.code and name not in MODELS:
         raise InputError(
-            f"model.name is {name!r}, not one of {', '.join(MODELS)}. "
-            "A model of your own is passed to the Python API as model=YourClass"
+            f"model.name is {name!r}, not one of {', '.join(MODELS)}. A model of your own is "
+            "defined in the config file, or passed to the Python API as model=YourClass"
         )
-    kind = own or MODELS[name]
+    kind = own or (own_models.named(name, model.code) if model.code else MODELS[name])
     if kind is Nor and model.pictures and config.data.picture_size % model.pool:
         raise InputError(f"data.picture_size must be a multiple of model.pool ({model.pool})")
     if kind is Nor and not model.pictures and (config.data.comments or not model.latent_factors):
@@ -34,12 +35,14 @@ def model_class(config: ConfigDict, own: type[OutfitModel] | None) -> type[Outfi
         raise InputError(
             f"nor_plus needs model.pictures=true and model.channels={REGION_WIDTH // 2}"
         )
-    if config.backbone.tuned_blocks and kind is not NorPlus:
-        raise InputError("backbone.tuned_blocks applies to nor_plus alone")
+    if config.backbone.tuned_blocks and kind.reads != "backbone":
+        raise InputError(f"backbone.tuned_blocks needs a model that reads a backbone, not {name}")
+    if config.backbone.tuned_blocks and config.backbone.merge_tokens:
+        raise InputError("backbone.merge_tokens needs backbone.tuned_blocks=0")
     if model.text and kind.reads_regions:
-        raise InputError("model.text applies to `--config outfits` alone")
+        raise InputError("model.text applies to models of whole outfits")
     if config.backbone.merge_tokens and kind.reads_regions:
-        raise InputError("backbone.merge_tokens applies to `--config outfits` alone")
+        raise InputError("backbone.merge_tokens applies to models of whole outfits")
     if config.data.max_items < 2:
         raise InputError("data.max_items must be at least 2")
     return kind
@@ -60,9 +63,11 @@ def build(
         items=items,
         kinds=kinds,
         vocabulary=words * kind.writes_comments,
+        tuned=backbone if backbone and backbone.tuned_blocks else None,
         **computed_as(tuning(config)),
     )
-    return NorPlus(spec, backbone) if backbone and backbone.tuned_blocks else kind(spec)
+    own = [x for x in own_models.settings_of(kind) if f"model.{x}" not in recommender.SETTINGS]
+    return kind(spec, **{name: config.model[name] for name in own if name in config.model})
 
 
 def search(config: ConfigDict) -> SearchSpec:

@@ -17,6 +17,7 @@ from jaxnor.model.spec import ENCODERS
 _DATA = group(
     "data",
     picture_size=(224, COUNT, "Pictures are stretched to a square with this side."),
+    embeddings=(True, SWITCH, "Take a catalogue's own embeddings in place of a backbone's."),
     split_seed=(0, COUNT_OR_ZERO, "Draws the splits and questions that the catalogue lacks."),
     negatives=(100, COUNT, "Wrong partners in each drawn candidate list."),
     comments=(True, SWITCH, "Learn to write comments. False is the paper's NOR-CG."),
@@ -24,13 +25,14 @@ _DATA = group(
     drop_chatter=(False, SWITCH, 'Do not train on the likes of "thanks for your comments".'),
     drop_absent=(False, SWITCH, "Do not train on comments about items that the pair lacks."),
     vocabulary_size=(92_295, COUNT, "The most words that the model knows."),
-    max_words=(30, COUNT, "Longer comments are cut."),
+    max_words=(30, COUNT, "Longer comments are cut, and counted in the log."),
     max_comments=(8, COUNT, "A pair with more gives a fresh sample of this many at each visit."),
     max_items=(8, COUNT, "Outfits: a longer one gives a fresh sample of this many at each visit."),
 )
 _MODEL = group(
     "model",
-    name=("nor", TEXT, "One of the models in jaxnor/model/registry.py."),
+    name=("nor", TEXT, "One in jaxnor/model/registry.py, or a class in the config file."),
+    code=("", TEXT, "Identifies the code of such a class. It is set as the file is loaded."),
     pictures=(True, SWITCH, "Read pictures. False is NOR-LF."),
     latent_factors=(True, SWITCH, "Learn a vector for each item (eq. 9). False is NOR-WLF."),
     mutual_attention=(True, SWITCH, "Let each garment choose where to look in the other."),
@@ -61,6 +63,12 @@ _BACKBONE = group(
 _OPTIMISER = group(
     "optimiser",
     learning_rate=(1e-3, AMOUNT, "Adam's."),
+    warmup_epochs=(0.0, AMOUNT_OR_ZERO, "The rate first rises from zero, for so many."),
+    decay_epochs=(
+        0.0,
+        AMOUNT_OR_ZERO,
+        "It then falls to zero as a cosine, in so many. 0 is never.",
+    ),
     l2=(1e-4, AMOUNT_OR_ZERO, "The weight of eq. 20, against losses that are sums."),
     clip=(5.0, AMOUNT, "Each entry of the gradient is clipped to this size."),
     weight_decay=(0.0, AMOUNT_OR_ZERO, "Decoupled, as in AdamW."),

@@ -4,7 +4,10 @@ import contextlib
 import dataclasses
 import json
 import math
+import os
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
 
@@ -19,6 +22,7 @@ class Values:
     may_be_zero: bool = False
     below: float = math.inf
     choices: tuple[str, ...] = ()
+    signed: bool = False
 
 
 COUNT = Values(int)
@@ -47,6 +51,7 @@ class Setting(NamedTuple):
         """The value to use. Text, as on a command line, is parsed."""
         values = self.values
         kind = values.type
+        given = _plain(given)
         value: Any = _parsed(given) if isinstance(given, str) and kind is not str else given
         if value is None and self.default is None:
             return None
@@ -57,12 +62,21 @@ class Setting(NamedTuple):
             wanted = " or ".join(values.choices) or _TYPE_NAMES.get(kind, "text")
             raise InputError(f"{name} must be {wanted}, not {given!r}")
         if kind in (int, float) and isinstance(value, int | float):
-            if not math.isfinite(value) or value < 0 or (value == 0 and not values.may_be_zero):
+            is_low = value < 0 or (value == 0 and not values.may_be_zero)
+            if not math.isfinite(value) or (is_low and not values.signed):
                 least = "0 or above 0" if values.may_be_zero else "above 0"
                 raise InputError(f"{name} must be {least}, not {given}")
             if value >= values.below:
                 raise InputError(f"{name} must be below {values.below}, not {given}")
         return value
+
+
+def _plain(given: Any) -> Any:
+    """NumPy's or JAX's number as Python's, and a path as text."""
+    if getattr(given, "shape", None) == ():
+        number = np.asarray(given)
+        return float(str(number)) if number.dtype.kind == "f" else number.item()
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
 def _parsed(text: str) -> Any:

@@ -75,10 +75,16 @@ class Holdout:
         questions = Questions(**{name: packed(x) for name, x in asked.items()}) if asked else None
         return cls(lists, pairs, saved["references"], np.array(saved["popularity"]), questions)
 
-    def measure(self, judge: Judge, kinds: Kinds, strict_ties: bool = False) -> Outcome:
-        """Every question that scores can answer."""
+    def measure(
+        self,
+        judge: Judge,
+        kinds: Kinds,
+        strict_ties: bool = False,
+        fine: Sequence[str] | None = None,
+    ) -> Outcome:
+        """Every question that scores can answer. `fine` has the items' fine categories."""
         ranked = self.rank(map(judge.score, self.listed()), strict_ties)
-        return self.ask(judge, kinds) | ranked if self.questions else ranked
+        return self.ask(judge, kinds, fine) | ranked if self.questions else ranked
 
     def listed(self) -> list[np.ndarray]:
         """For each direction, its candidates as outfits of two."""
@@ -97,7 +103,9 @@ class Holdout:
                 found.details[direction] = rows | {"query": lists.queries, "seen": seen}
         return found
 
-    def ask(self, judge: Judge, kinds: Kinds | None = None) -> Outcome:
+    def ask(
+        self, judge: Judge, kinds: Kinds | None = None, fine: Sequence[str] | None = None
+    ) -> Outcome:
         """Real against fake outfits, blanks and, given the catalogue's `kinds`, recall.
 
         An outfit is `seen` if training outfits hold all its items, and a blank if its missing one.
@@ -114,8 +122,10 @@ class Holdout:
             missing = asked.answers[:, 0]
             fitb = outfits.filled_in(outfits.answer_scores(asked, judge))
             parts["blanks"] = {"query": missing, "fitb": fitb, "seen": seen[missing]}
-            if kinds is not None:
+            if kinds is not None and judge.queries:
                 parts["blanks"]["recall_at_10"] = outfits.Recall(asked, judge, kinds)(judge)
+                if fine and (rows := outfits.fine_recall(asked, judge, fine, seen)):
+                    parts["fine"] = rows
         examples = outfits.labelled(real, fakes) if fewest >= FEWEST_VALID else ()
         return Outcome({"outfits": outfits.summary(parts)}, parts, examples)
 

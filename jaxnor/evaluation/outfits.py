@@ -1,6 +1,6 @@
 """The judge of outfits, and its measures: compatibility AUC, fill in the blank and recall."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,9 @@ from jaxnor.data_pipeline.prepare.questions import NONE, Outfits, Questions
 from jaxnor.runtime.products import ANY, Candidates, Queries
 
 RECALLED = 10
+FINE = "fine_category"  # The attribute that Polyvore Outfits' retrieval task ranks within.
+FINE_POOL = 3000
+FINE_METRICS = {f"fine_recall_at_{k}": k for k in (10, 30, 50)}
 # Each measure, and the part of `per_query.json` that has it.
 METRICS = {"auc": "outfits", "fitb": "blanks", "recall_at_10": "blanks"}
 
@@ -81,12 +84,62 @@ class Recall:
         found = np.zeros(len(vectors))
         for kind, candidates in self._candidates.items():
             asked = np.flatnonzero(self._kinds[self._missing] == kind)
-            rest = self._rest[asked]
-            worn = np.where((rest != NONE) & (self._kinds[rest] == kind), self._places[rest], NONE)
-            queries = Queries(vectors[asked], np.full(len(asked), ANY), worn)
-            above, level = candidates.ranks(queries, self._places[self._missing[asked]])
-            found[asked] = np.clip((RECALLED - above) / (level + 1), 0, 1)
+            places = np.where(self._kinds == kind, self._places, NONE)
+            ranks = _ranks(
+                candidates, places, vectors[asked], self._rest[asked], self._missing[asked]
+            )
+            found[asked] = _within(RECALLED, *ranks)
         return found
+
+
+def _ranks(
+    candidates: Candidates,
+    places: np.ndarray,
+    vectors: np.ndarray,
+    rest: Outfits,
+    missing: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """How many score above each missing item, and how many tie. `places` is by item."""
+    worn = np.where(rest == NONE, NONE, places[rest])
+    return candidates.ranks(Queries(vectors, np.full(len(rest), ANY), worn), places[missing])
+
+
+def _within(k: int, above: np.ndarray, level: np.ndarray) -> Float[np.ndarray, " blank"]:
+    return np.clip((k - above) / (level + 1), 0, 1)
+
+
+def fine_recall(
+    questions: Questions, judge: Judge, categories: Sequence[str], trained: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The retrieval task of Lin et al. (2020): each blank's item among 3,000 of its fine category.
+
+    Those are the split's own, filled up with `trained` ones. A category that has too few is left
+    out. Rows are weighted so that their mean is the mean over categories.
+    """
+    assert judge.vectors is not None and judge.queries
+    labels = np.array(categories)
+    missing = questions.answers[:, 0]
+    vectors = finite(judge.queries(questions.rest, missing))
+    numbers = np.arange(len(labels))
+    turns = np.select(
+        [np.isin(numbers, x) for x in (missing, questions.real)] + [trained], [0, 1, 2], 3
+    )
+    order = np.lexsort((np.random.default_rng(0).random(len(labels)), turns))[: (turns < 3).sum()]
+    parts = []
+    for category in sorted(set(labels[missing]) - {""}):
+        if len(pool := order[labels[order] == category][:FINE_POOL]) < FINE_POOL:
+            continue
+        places = np.full(len(labels), NONE)
+        places[pool] = np.arange(len(pool))
+        asked = np.flatnonzero(places[missing] != NONE)
+        given = vectors[asked], questions.rest[asked], missing[asked]
+        ranks = _ranks(Candidates(finite(judge.vectors[pool])), places, *given)
+        found = {name: _within(k, *ranks) / len(asked) for name, k in FINE_METRICS.items()}
+        parts.append(found | {"query": missing[asked], "seen": trained[missing[asked]]})
+    rows = {name: np.concatenate([x[name] for x in parts]) for name in parts[0]} if parts else {}
+    return rows | {
+        name: rows[name] * len(rows[name]) / len(parts) for name in FINE_METRICS if parts
+    }
 
 
 def summary(parts: dict[str, dict[str, np.ndarray]]) -> dict[str, Any] | None:
@@ -97,4 +150,5 @@ def summary(parts: dict[str, dict[str, np.ndarray]]) -> dict[str, Any] | None:
             unseen = rows[metric][~rows["seen"]]
             found[metric] = float(rows[metric].mean())
             found["unseen"][metric] = float(unseen.mean()) if len(unseen) else None
+    found |= {name: float(parts["fine"][name].mean()) for name in FINE_METRICS if "fine" in parts}
     return found if parts else None

@@ -1,4 +1,4 @@
-"""Transformers with the layouts of SigLIP's two towers and of DINOv2."""
+"""Transformers with the layouts of SigLIP's and CLIP's two towers, and of DINOv2."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -17,6 +17,12 @@ from jaxnor.runtime.hardware import default_tuning
 GRID = 7  # Patch tokens are pooled to GRID x GRID regions,
 REGION_WIDTH = 64  # and projected to this many features.
 
+# The mean and the deviation of red, green and blue, where a family does not map them to [-1, 1].
+_STANDARDISED = {
+    "dinov2": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
+    "clip": ((0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)),
+}
+
 Pictures = Shaped[Array, "n y x 3"]  # From 0 to 255.
 Queries = Float[Array, "n query width"]
 Merged = tuple[Float[Array, "n kept width"], Float[Array, "n kept"] | None]  # With their sizes.
@@ -24,7 +30,7 @@ Merged = tuple[Float[Array, "n kept width"], Float[Array, "n kept"] | None]  # W
 
 @dataclasses.dataclass(frozen=True)
 class BackboneSpec:
-    """The sizes of a backbone. `family` is "siglip" or "dinov2"."""
+    """The sizes of a backbone. `family` is "siglip", "clip" or "dinov2"."""
 
     family: str
     width: int
@@ -37,6 +43,23 @@ class BackboneSpec:
     tuned_blocks: int = 0  # The last blocks, which train with the model.
     picture_width: int = 0  # Of pictures that are not square. `picture_size` is then their height.
     attention: str = "plain"  # The blocks' kernel; see `attention_kernels.py`.
+    outputs: int = 0  # CLIP's summary is projected to so many values.
+    quick_gelu: bool = False  # OpenAI's CLIP has x sigmoid(1.702 x).
+    causal: bool = False  # In CLIP's text tower, a token sees no later one.
+
+    @property
+    def summary_width(self) -> int:
+        """Of a picture's summary, and of a text's vector."""
+        return self.outputs or self.width
+
+    @property
+    def has_class(self) -> bool:
+        """Whether a picture's first token is its class token, which becomes the summary."""
+        return self.family != "siglip"
+
+    def norm(self, name: str) -> nn.LayerNorm:
+        """With the family's epsilon."""
+        return nn.LayerNorm(1e-5 if self.family == "clip" else 1e-6, name=name)
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -84,21 +107,27 @@ class Attention(nn.Module):
         value = heads("value", x)
         kernel = spec.attention if queries.shape[1] > 1 else "plain"  # One query has no matrix.
         bias = None if sizes is None else jnp.log(sizes)
-        mixed = attention_kernels.attend(kernel, query, key, value, bias, spec.dtype)
+        if spec.causal:
+            mixed = jax.nn.dot_product_attention(query, key, value, is_causal=True)
+        else:
+            mixed = attention_kernels.attend(kernel, query, key, value, bias, spec.dtype)
         out = Linear(spec.width, spec.dtype, name="out")
         return out(mixed.reshape(queries.shape)), key.reshape(x.shape)
 
 
 class Mlp(nn.Module):
-    """Layer norm and two dense layers. SigLIP uses the tanh form of GELU, DINOv2 the exact one."""
+    """Layer norm and two dense layers. Each family has its own form of GELU."""
 
     spec: BackboneSpec
 
     @nn.compact
     def __call__(self, x: Tokens) -> Tokens:
         spec = self.spec
-        x = Linear(spec.hidden, spec.dtype, name="up")(nn.LayerNorm(name="norm")(x))
-        x = jax.nn.gelu(x, approximate=spec.family == "siglip")
+        x = Linear(spec.hidden, spec.dtype, name="up")(spec.norm("norm")(x))
+        if spec.quick_gelu:
+            x *= jax.nn.sigmoid(1.702 * x)
+        else:
+            x = jax.nn.gelu(x, approximate=spec.family == "siglip")
         return Linear(spec.width, spec.dtype, name="down")(x)
 
 
@@ -111,12 +140,12 @@ class Block(nn.Module):
     @nn.compact
     def __call__(self, x: Tokens, sizes: Sizes | None = None) -> Merged:
         spec = self.spec
-        normed = nn.LayerNorm(name="norm")(x)
+        normed = spec.norm("norm")(x)
         attended, keys = Attention(spec, name="attention")(normed, normed, sizes)
         x += attended
         if 0 < self.kept < x.shape[1]:
             sizes = jnp.ones(x.shape[:2]) if sizes is None else sizes
-            has_class = spec.family == "dinov2"
+            has_class = spec.has_class
             x, sizes = merging.merge(x, sizes, keys, self.kept, spec.dtype, spare_first=has_class)
         return x + Mlp(spec, name="mlp")(x), sizes
 
@@ -134,16 +163,16 @@ class Tower(nn.Module):
         rows, columns = spec.grid
         pictures = pictures[:, : rows * spec.patch, : columns * spec.patch]
         x = pictures / 127.5 - 1
-        if spec.family == "dinov2":
-            mean, deviation = jnp.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
+        if spec.family in _STANDARDISED:
+            mean, deviation = jnp.array(_STANDARDISED[spec.family])
             x = (pictures / 255 - mean[None, None, None]) / deviation[None, None, None]
         x = x.reshape(count, rows, spec.patch, columns, spec.patch, 3).swapaxes(2, 3)
         x = Linear(spec.width, spec.dtype, name="patches")(x.reshape(count, rows * columns, -1))
         x += self.param("positions", zeros, (rows * columns, spec.width))[None]
-        if spec.family == "dinov2":
+        if spec.has_class:
             first = jnp.tile(self.param("class_token", zeros, (spec.width,)), (count, 1, 1))
             x = jnp.concatenate([first, x], axis=1)
-        return x
+        return spec.norm("first_norm")(x) if spec.family == "clip" else x
 
     @nn.nowrap
     def frozen_blocks(self, x: Tokens, kept: Sequence[int] = ()) -> Merged:
@@ -154,11 +183,21 @@ class Tower(nn.Module):
         return x, sizes
 
     @nn.nowrap
-    def pooled(self, x: Tokens, sizes: Sizes | None) -> tuple[Array, Float[Array, "n width"]]:
+    def last_blocks(self, x: Tokens) -> Tokens:
+        """Those that may be tuned."""
+        spec = self.spec
+        for at in range(spec.depth - spec.tuned_blocks, spec.depth):
+            x, _ = Block(spec, name=f"block_{at}")(x)
+        return x
+
+    @nn.nowrap
+    def pooled(self, x: Tokens, sizes: Sizes | None) -> tuple[Array, Float[Array, "n summary"]]:
         """The final patch tokens and one summary vector, as the references give them."""
         spec = self.spec
-        x = nn.LayerNorm(name="norm")(x)
-        if spec.family == "dinov2":
+        x = spec.norm("norm")(x)
+        if spec.outputs:
+            return x[:, 1:], Linear(spec.outputs, spec.dtype, name="projection")(x[:, 0])
+        if spec.has_class:
             return x[:, 1:], x[:, 0]
         probe = self.param("probe", zeros, (spec.width,))
         summary, _ = Attention(spec, name="pool")(jnp.tile(probe, (len(x), 1, 1)), x, sizes)
@@ -180,9 +219,7 @@ class Head(Tower):
     @nn.compact
     def __call__(self, x: Tokens) -> tuple[Float[Array, "n rows columns width"], Array]:
         spec = self.spec
-        for at in range(spec.depth - spec.tuned_blocks, spec.depth):
-            x, _ = Block(spec, name=f"block_{at}")(x)
-        patches, summary = self.pooled(x, None)
+        patches, summary = self.pooled(self.last_blocks(x), None)
         return patches.reshape(len(x), *spec.grid, spec.width), summary
 
 
@@ -190,17 +227,22 @@ class TextTower(Tower):
     """A text's tokens to a unit "vector" in the space of the summaries. `spec` has its own sizes.
 
     SigLIP was trained on texts padded to one length, with no mask, and reads the last position.
-    So the padding is part of the input, and a shorter one gives other vectors.
+    So the padding is part of the input, and a shorter one gives other vectors. CLIP reads the
+    first `end` token.
     """
 
     vocabulary: int
     outputs: int
+    end: int | None = None
 
     @nn.compact
     def __call__(self, tokens: Integer[Array, "n token"]) -> dict[str, Float[Array, "n outputs"]]:
         x = nn.Embed(self.vocabulary, self.spec.width, name="words")(tokens)
         x, _ = self.frozen_blocks(x + self.param("positions", zeros, x.shape[1:])[None])
-        x = Linear(self.outputs, self.spec.dtype, name="head")(nn.LayerNorm(name="norm")(x[:, -1]))
+        last = (
+            x[:, -1] if self.end is None else x[jnp.arange(len(x)), (tokens == self.end).argmax(1)]
+        )
+        x = Linear(self.outputs, self.spec.dtype, name="head")(self.spec.norm("norm")(last))
         return {"vector": x / jnp.linalg.norm(x, axis=-1, keepdims=True)}
 
 
@@ -208,15 +250,17 @@ class TunedBlocks(nn.Module):
     """The head and the projection as trainable layers. A run starts them from the frozen ones."""
 
     spec: BackboneSpec
+    with_regions: bool = True
 
     @nn.compact
     def __call__(self, tokens: Tokens) -> dict[str, Array]:
         spec = self.spec
         patches, summary = Head(spec, name="head")(tokens.astype(jnp.float32))
-        return {
-            "regions": Linear(REGION_WIDTH, spec.dtype, name="regions")(pool_regions(patches)),
-            "summary": Linear(spec.width, spec.dtype, name="summary")(summary),
-        }
+        found = {"summary": Linear(spec.summary_width, spec.dtype, name="summary")(summary)}
+        if self.with_regions:
+            regions = Linear(REGION_WIDTH, spec.dtype, name="regions")
+            found["regions"] = regions(pool_regions(patches))
+        return found
 
 
 def pool_regions(tokens: Float[Array, "n side side width"]) -> Float[Array, "n region width"]:

@@ -1,10 +1,12 @@
 """The comment decoder: a GRU with cross-modality attention (eq. 13 to 17 and 19)."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxnor.model import recurrence
 from jaxnor.model.arrays import Array, Bool, Float, Int
@@ -58,16 +60,33 @@ class Decoder(nn.Module):
         xavier = nn.initializers.xavier_uniform()
         state = spec.state_width
         region = self.region_width
+        half = self.joined_width // 2
+        words = spec.vocabulary + spec.spare_words
         return DecoderWeights(
-            self.param("initial", xavier, (self.joined_width, state)),
+            self.param(
+                "initial", _fused([half, self.joined_width - half]), (self.joined_width, state)
+            ),
             self.param("embedding", xavier, (spec.vocabulary, spec.word_width)),
-            self.param("from_word", xavier, (spec.word_width, 3 * state)),
-            self.param("from_context", xavier, (region, 3 * state)),
-            self.param("from_state", xavier, (state, 3 * state)),
+            self.param("from_word", _fused([spec.word_width], 3), (spec.word_width, 3 * state)),
+            self.param("from_context", _fused([region], 3), (region, 3 * state)),
+            self.param("from_state", _fused([state], 3), (state, 3 * state)),
             self.param("bias", nn.initializers.zeros, (3 * state,)),
             self.param("w_g", xavier, (state, region)) if spec.cross_attention else None,
-            self.param("output", xavier, (state + region, spec.vocabulary + spec.spare_words)),
+            self.param("output", _fused([state, region]), (state + region, words)),
         )
+
+
+def _fused(heights: Sequence[int], across: int = 1) -> Callable[..., Array]:
+    """Xavier's method for each of the paper's matrices, which are stored in one.
+
+    They have these heights, and so many stand side by side.
+    """
+
+    def draw(key: Array, shape: Sequence[int]) -> Array:
+        fans = np.repeat(heights, heights)[:, None] + shape[1] // across
+        return jax.random.uniform(key, shape, minval=-1) * np.sqrt(6 / fans).astype(np.float32)
+
+    return draw
 
 
 def first_state(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, comments: int) -> State:

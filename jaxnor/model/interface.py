@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.model.arrays import Array, Bool, Float, Int
+from jaxnor.model.backbone import TunedBlocks
 from jaxnor.model.decoder import DecoderWeights, Prompt, comment_loss
 from jaxnor.model.spec import ModelSpec
 
@@ -94,7 +95,6 @@ class OutfitModel(nn.Module):
     reads_regions: ClassVar[bool] = True
     writes_comments: ClassVar[bool] = False
     uses_rivals: ClassVar[bool] = False
-    exact_query: ClassVar[bool] = False  # Whether a product with `query` is an item's whole fit.
 
     @classmethod
     def arranged(cls, kinds: Sequence[str]) -> list[int]:
@@ -105,6 +105,27 @@ class OutfitModel(nn.Module):
                 "for whole outfits, use `--config outfits`"
             )
         return [kinds.index(kind) for kind in cls.slots] or list(range(len(kinds)))
+
+    @property
+    def exact_query(self) -> bool:
+        """Whether a product with `query` is an item's whole fit."""
+        return False
+
+    @nn.nowrap
+    def through_backbone(self, params: Any, inputs: Inputs) -> Inputs:
+        """Where blocks are fine-tuned, what they make of "tokens". The model's callers do this."""
+        if not self.spec.tuned:
+            return inputs
+        *rows, count, width = inputs["tokens"].shape
+        blocks = TunedBlocks(self.spec.tuned, self.reads_regions)
+        tokens = inputs["tokens"].reshape(-1, count, width)
+        found = blocks.apply({"params": params["backbone"]}, tokens)
+        return inputs | jax.tree.map(lambda x: x.reshape(*rows, *x.shape[1:]), found)
+
+    @nn.nowrap
+    def read_of(self, batch: Any) -> Any:
+        """The part of a batch that its losses read."""
+        return batch
 
     @property
     def prior(self) -> Prior:

@@ -3,8 +3,9 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from jaxnor.model.arrays import Array, Float, Int
+from jaxnor.model.arrays import Array, Bool, Float, Int
 
 Table = Float[Array, "row width"]
 
@@ -19,6 +20,13 @@ class LatentFactors(nn.Module):
     def __call__(self, rows: Int[Array, " item"]) -> Float[Array, "item width"]:
         table = self.param("table", nn.initializers.xavier_uniform(), (self.items, self.width))
         return rows_of(table, rows)
+
+
+def as_two_tables(table: Table, is_top: Bool[np.ndarray, " row"]) -> Table:
+    """A fresh table, with its tops' rows at T's Xavier scale and its bottoms' at B's."""
+    rows, width = table.shape
+    own_rows = np.where(is_top, is_top.sum(), rows - is_top.sum())
+    return table * np.sqrt((rows + width) / (own_rows + width)).astype(np.float32)[:, None]
 
 
 @jax.custom_vjp

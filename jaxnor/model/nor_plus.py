@@ -13,7 +13,7 @@ import jax.numpy as jnp
 
 from jaxnor.model import listwise
 from jaxnor.model.arrays import Array, Bool, Float, Int
-from jaxnor.model.backbone import BackboneSpec, Linear, TunedBlocks
+from jaxnor.model.backbone import Linear
 from jaxnor.model.decoder import Decoder, DecoderWeights, Prompt
 from jaxnor.model.interface import Batch, Inputs, Items, Losses, Match, OutfitModel, take
 from jaxnor.model.matcher import Matcher, Side
@@ -49,9 +49,7 @@ class Memory(nn.Module):
 
 
 class NorPlus(OutfitModel):
-    """`tuned` describes the backbone's last blocks where they are fine-tuned."""
-
-    tuned: BackboneSpec | None = None
+    """docs/models.md describes it."""
 
     reads = "backbone"
     writes_comments = True
@@ -59,8 +57,6 @@ class NorPlus(OutfitModel):
 
     def setup(self) -> None:
         spec = self.spec
-        if self.tuned:
-            self.backbone = TunedBlocks(self.tuned)
         self.towers = Towers(spec, spec.towers, spec.retrieval_width)
         self.matcher = Matcher(spec, 0)
         self.describer = Towers(spec, 1, DESCRIPTION_WIDTH)
@@ -77,8 +73,6 @@ class NorPlus(OutfitModel):
     ) -> Items:
         """The vector is the retrieval vector, then the description that the decoder reads."""
         spec = self.spec
-        if self.tuned:
-            inputs = inputs | self.backbone(inputs["tokens"])
         summary, colours = (inputs[name].astype(jnp.float32) for name in ("summary", "colours"))
         towers = self.towers(jnp.concatenate([summary, spec.colour_weight * colours], -1), is_top)
         towers *= jax.lax.rsqrt((towers**2).sum(axis=-1, keepdims=True) + 1e-12)
@@ -126,11 +120,16 @@ class NorPlus(OutfitModel):
         """The weights of eq. 13 to 17."""
         return self.decoder()
 
+    @nn.nowrap
+    def read_of(self, batch: Batch) -> Batch:
+        """Not the paper's negative."""
+        items, inputs = jax.tree.map(lambda x: x[:, :2], (batch.items, batch.inputs))
+        return batch._replace(items=items, inputs=inputs)
+
     def __call__(self, batch: Batch) -> Losses:
         """Listwise losses in both directions, in place of eq. 18, and eq. 19."""
         spec = self.spec
-        positives = jax.tree.map(lambda x: x[:, :2], (batch.items, batch.inputs))
-        items = self.embed_batch(batch._replace(items=positives[0], inputs=positives[1]))
+        items = self.embed_batch(self.read_of(batch))
         sides = [self.prepare(take(items, (slice(None), n)), n == 0) for n in (0, 1)]
         losses = {"retrieval": jnp.float32(0), "matching": jnp.float32(0)}
         for asking in (0, 1):

@@ -14,7 +14,8 @@ class PictureFeatures(Tower):
     With `summary_only`, as for the set model, they are the "summary", for which tokens merge down
     to `kept`, and the "colours" of the garment alone, without a floor or a person's skin.
     Otherwise the colours are of all that is off the backdrop, and there are "regions" too. Where
-    blocks are tuned, the "tokens" that enter those replace the summary and the regions.
+    blocks are tuned, there are the "tokens" that enter those. They replace the summary, unless it
+    is all that a model reads, and the regions.
     """
 
     summary_only: bool = False
@@ -23,10 +24,10 @@ class PictureFeatures(Tower):
     @nn.compact
     def __call__(self, pictures: Pictures) -> dict[str, Array]:
         x, sizes = self.frozen_blocks(self.patches(pictures), self.kept)
-        features = {"tokens": x}
-        if not self.spec.tuned_blocks:
-            patches, summary = self.pooled(x, sizes)
-            features = {"summary": summary}
+        features = {"tokens": x} if self.spec.tuned_blocks else {}
+        if self.summary_only or not self.spec.tuned_blocks:
+            patches, summary = self.pooled(self.last_blocks(x), sizes)
+            features["summary"] = summary
             if not self.summary_only:
                 features["regions"] = pool_regions(patches.reshape(len(x), *self.spec.grid, -1))
         features = {name: x.astype("float16") for name, x in features.items()}

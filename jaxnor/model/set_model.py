@@ -19,9 +19,10 @@ import numpy as np
 
 from jaxnor.model import listwise
 from jaxnor.model.arrays import Array, Bool, Float, Int
-from jaxnor.model.interface import Inputs, Items, Losses, Match, OutfitModel, Prior
+from jaxnor.model.interface import Inputs, Items, Losses, OutfitModel, Prior
 from jaxnor.model.precision import einsum
 from jaxnor.model.towers import Towers
+from jaxnor.model.whole_outfits import OutfitBatch, WholeOutfitModel, shares, the_rest
 from jaxnor.runtime.placement import DEVICES
 
 SHARPNESS = 12.0  # A fit is this many times a mean cosine.
@@ -43,28 +44,10 @@ class Mix(NamedTuple):
     lines: tuple[tuple[float, float], ...] = ((1.0, 0.0),) * len(SIZES)
 
 
-class OutfitBatch(NamedTuple):
-    """One device's share of a step. See `data_pipeline.prepare.outfit_batches`."""
-
-    items: Int[Array, "outfit slot"]
-    present: Bool[Array, "outfit slot"]
-    liked: Bool[Array, " outfit"]  # False for a look that a user rejected.
-    kinds: Int[Array, "outfit slot"]
-    pools: Int[Array, "outfit slot"]  # Only items of one pool are each other's negatives.
-    others: Int[Array, "outfit slot other"]  # Items that training also has in this slot's place.
-    inputs: Inputs  # Each [outfit, slot, ...].
-
-
-class SetModel(OutfitModel):
+class SetModel(WholeOutfitModel):
     """`mix` is chosen after training, and stored with the weights."""
 
     mix: Mix = Mix()
-
-    slots = ()
-    batch_type = OutfitBatch
-    reads = "backbone"
-    reads_regions = False
-    exact_query = True
 
     @property
     def prior(self) -> Prior:
@@ -103,14 +86,13 @@ class SetModel(OutfitModel):
         return self._learned_width() + TASTE_WIDTH + AFTER_KEY
 
     def embed(self, inputs: Inputs, rows: Int[Array, " item"], kinds: Int[Array, " item"]) -> Items:
-        """The one region holds the picture's features, for words and labels to be read off."""
-        seen = jnp.concatenate([inputs["summary"], inputs["colours"]], axis=-1).astype(jnp.float32)
+        """The key, and what follows it."""
         worn = inputs["popularity"].astype(jnp.float32)
         after = jnp.log(worn.clip(1)), worn == 0, kinds
         vector = jnp.column_stack(
             [self._keys(inputs, kinds), *(x.astype(jnp.float32) for x in after)]
         )
-        return Items(seen[:, None], vector)
+        return Items.of(vector)
 
     def _keys(self, inputs: Inputs, kinds: Int[Array, " item"]) -> Float[Array, "item key"]:
         spec = self.spec
@@ -131,7 +113,7 @@ class SetModel(OutfitModel):
         wanted: Int[Array, "outfit asked"],
     ) -> Float[Array, "outfit asked key"]:
         """The trained queries for the `wanted` kinds, each from the slots in its context."""
-        weights = _shares(context)[..., None]
+        weights = shares(context)[..., None]
         if self.spec.by_kind:
             gates = 1 + GATE_RATE * (self.gates + self.gates.swapaxes(0, 1))
             is_known = (wanted[:, :, None] >= 0) & (kinds[:, None] >= 0)
@@ -150,7 +132,7 @@ class SetModel(OutfitModel):
         """The same, blended with the queries of the scorer that needs no training."""
         keys = vectors[..., :-AFTER_KEY]
         width = self._learned_width()
-        agreed = (_shares(context)[..., None] * keys[:, None, :, width:]).sum(axis=2)
+        agreed = (shares(context)[..., None] * keys[:, None, :, width:]).sum(axis=2)
         agreed *= (self.mix.taste + more_taste)[:, None, None]
         learned = self.mix.learned * self._asked(keys, _kinds_in(vectors), context, wanted)
         return learned.at[..., width:].add(agreed)
@@ -170,7 +152,7 @@ class SetModel(OutfitModel):
         """The mean fit, as a logit of being a real outfit."""
         vectors = items.vector
         size = present.sum(axis=1)
-        queries = self._mixed(vectors, _the_rest(present), _kinds_in(vectors), jnp.zeros(len(size)))
+        queries = self._mixed(vectors, the_rest(present), _kinds_in(vectors), jnp.zeros(len(size)))
         fits = (queries * vectors[..., :-AFTER_KEY]).sum(axis=-1)
         slope, intercept = jnp.array(self.mix.lines)[size.clip(SIZES[0], SIZES[-1]) - SIZES[0]].T
         return slope * fits.sum(axis=1, where=present) / size.clip(1) + intercept
@@ -179,11 +161,6 @@ class SetModel(OutfitModel):
         """The other item's fit is the same, by symmetry."""
         slope, intercept = self.mix.lines[0]
         return slope * fit + intercept
-
-    def match(self, top: Items, bottom: Items) -> Match:
-        """An outfit of two."""
-        both = jax.tree.map(lambda *each: jnp.stack(each)[None], top, bottom)
-        return Match(self.score(both, jnp.ones((1, 2), bool))[0])
 
     def __call__(self, batch: OutfitBatch) -> Losses:
         """For each tower, a softmax for each item over the step's items that could replace it.
@@ -196,13 +173,11 @@ class SetModel(OutfitModel):
         outfits, slots = batch.items.shape
         inputs = jax.tree.map(lambda x: x.reshape(outfits * slots, *x.shape[2:]), batch.inputs)
         keys = self._keys(inputs, batch.kinds.ravel()).reshape(outfits, slots, -1)
-        queries = self._asked(keys, batch.kinds, _the_rest(batch.present), batch.kinds)
+        queries = self._asked(keys, batch.kinds, the_rest(batch.present), batch.kinds)
         queries, keys = (x.reshape(outfits * slots, -1) for x in (queries, keys))
         listed = keys, batch.items.ravel(), batch.pools.ravel(), batch.present.ravel()
         rivals, items, pools, present = jax.lax.all_gather(listed, DEVICES, tiled=True)
-        known = (batch.items[..., None] == items[None, None]).any(axis=1, keepdims=True)
-        known |= (batch.others[..., None] == items[None, None, None]).any(axis=2)
-        allowed = (batch.pools[..., None] == pools[None, None]) & present[None, None] & ~known
+        allowed = batch.allows(items, pools) & present[None, None]
         width = self._learned_width()
         asking, answering = (
             x[:, :width].reshape(len(x), spec.towers, -1) for x in (queries, rivals)
@@ -211,18 +186,10 @@ class SetModel(OutfitModel):
         logits += einsum("qw,aw->qa", queries[:, width:], rivals[:, width:], spec.dtype)[None]
         losses = listwise.in_batch(logits, allowed.reshape(outfits * slots, -1)).mean(axis=0)
         losses = losses.reshape(outfits, slots)
-        lift = (_shares(batch.present) * (jnp.log1p(allowed.sum(axis=-1)) - losses)).sum(axis=1)
+        lift = (shares(batch.present) * (jnp.log1p(allowed.sum(axis=-1)) - losses)).sum(axis=1)
         each = jnp.where(batch.liked[:, None], losses, jax.nn.softplus(lift)[:, None])
         return {"matching": each.sum(where=batch.present)}
 
 
 def _kinds_in(vectors: Float[Array, "*item width"]) -> Int[Array, "*item"]:
     return vectors[..., -1].round().astype(int)
-
-
-def _the_rest(present: Bool[Array, "outfit slot"]) -> Bool[Array, "outfit slot slot"]:
-    return present[:, None] & ~jnp.eye(present.shape[1], dtype=bool)[None]
-
-
-def _shares(context: Bool[Array, "*asked slot"]) -> Float[Array, "*asked slot"]:
-    return context / context.sum(axis=-1, keepdims=True).clip(1)

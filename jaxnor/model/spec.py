@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from jaxnor.model.backbone import BackboneSpec
 from jaxnor.runtime.hardware import Tuning
 
 # Word numbers with a fixed meaning; the vocabulary starts with the same four.
@@ -21,6 +22,7 @@ class ModelSpec:
     vocabulary: int  # |V|; 0 leaves out the comment decoder (NOR-CG).
 
     kinds: int = 2  # A pair model's are bottom and top.
+    tuned: BackboneSpec | None = None  # The backbone, if its last blocks train with the model.
 
     pictures: bool = True  # False is NOR-LF.
     latent_factors: bool = True  # False is NOR-WLF.

@@ -24,6 +24,7 @@ from jaxnor.runtime.streaming import Results, Rows, Streamer
 
 FITTED_ON = 1024  # Pictures; the projection is fitted to the first of them by hash.
 CHUNK = 256  # Items read at a time.
+GIVEN = "given"  # The family of a backbone that is only a catalogue's embeddings.
 
 ReadPixels = Callable[[Sequence[int]], np.ndarray]  # By position in a list of hashes.
 
@@ -63,14 +64,25 @@ class BackboneFeatures:
             raise InputError(f"backbone.tuned_blocks is more than {name}'s {found.spec.depth}")
         spec = dataclasses.replace(found.spec, tuned_blocks=tuned_blocks)
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
-        recipe = recipe or Recipe.new(spec, found.digest, merges if summary_only else False)
+        recipe = recipe or Recipe.new(
+            spec, found.digest, merges if summary_only and not tuned_blocks else False
+        )
         features = cls(name, spec, found.digest, {}, cache_dir, recipe, summary_only)
         features.params = features._placed(found.params)
         return features
 
+    @property
+    def is_given(self) -> bool:
+        """Whether it has no weights, and so reads no picture."""
+        return self.spec.family == GIVEN
+
     @functools.cached_property
     def params(self) -> Any:
         """The backbone's weights, which must be the ones that the run was trained with."""
+        if self.is_given:
+            raise InputError(
+                "this run learned from a catalogue's embeddings, so it reads no picture"
+            )
         folder = weights.locate_same(self.name, self.digest, self.cache_dir)
         return self._placed(weights.load(folder, self.spec.picture_size, self.spec.dtype).params)
 
@@ -111,9 +123,10 @@ class BackboneFeatures:
 
     @functools.cached_property
     def _streamer(self) -> Streamer:
+        params = self.params
         spec = self.spec.with_fused_attention(math.prod(self.spec.grid))
         network = PictureFeatures(spec, self.summary_only, self.recipe.kept)
-        return Streamer(network, self.params, default_tuning().backbone_pictures)
+        return Streamer(network, params, default_tuning().backbone_pictures)
 
     def stream(self, batches: Iterator[Rows]) -> Iterator[Results]:
         """The raw features of batches of keys and pixels, in any order."""
@@ -154,13 +167,17 @@ class BackboneFeatures:
             inputs[name] = (product + self.projection[f"{name}.bias"]).astype(np.float16)
         return inputs
 
-    def tuned_params(self, like: Any) -> Any:
+    def tuned_params(self) -> Any:
         """The first weights of `TunedBlocks`: with them it gives the frozen features."""
         layers = {
             name: {part: self.projection[f"{name}.{part}"] for part in ("kernel", "bias")}
-            for name in ("regions", "summary")
+            for name in ("summary", "regions")[: 2 - self.summary_only]
         }
-        return layers | {"head": jax.device_get({name: self.params[name] for name in like["head"]})}
+        frozen = {"patches", "positions", "class_token", "first_norm"}
+        frozen |= {f"block_{at}" for at in range(self.spec.depth - self.spec.tuned_blocks)}
+        return layers | {
+            "head": jax.device_get({k: x for k, x in self.params.items() if k not in frozen})
+        }
 
 
 def _components(regions: np.ndarray) -> np.ndarray:

@@ -19,8 +19,26 @@ REVISIONS = {
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
 }
+_ACTIVATIONS = {"siglip": ["gelu_pytorch_tanh"], "clip": ["quick_gelu", "gelu"], "dinov2": ["gelu"]}
 _NEEDED = f"{CONFIG} and {WEIGHTS} (or {SHARD_LIST} with the files that it lists)"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def family_of(folder: Path, name: object) -> str:
+    """By its config alone. A model that cannot be computed here is refused."""
+    config = read_json(folder / CONFIG)
+    config = config if isinstance(config, dict) else {}
+    family = str(config.get("model_type")).removesuffix("_vision_model")
+    vision = config.get("vision_config") or config
+    if family not in _ACTIVATIONS:
+        raise InputError(
+            f"{name} holds a {family} model. SigLIP, SigLIP 2 of a fixed size, CLIP and DINOv2 are "
+            "supported. For another, give the catalogue your own embeddings"
+        )
+    activation = "swiglu" if vision.get("use_swiglu_ffn") else vision.get("hidden_act")
+    if activation not in (None, *_ACTIVATIONS[family]):
+        raise InputError(f"{name} is a {family} model with {activation}, which is not supported")
+    return family
 
 
 def weight_files(folder: Path) -> list[str]:
@@ -68,11 +86,11 @@ def locate(name: str, cache_dir: Path, also: Sequence[str] = ()) -> Path:
 
 
 def has_text(name: str, cache_dir: Path) -> bool:
-    """Whether a SigLIP has a text tower and a tokenizer. One on the hub is taken to have them."""
+    """Whether it has a text tower and a tokenizer. One on the hub is taken to have them."""
     folder = _local(name, cache_dir)
     if folder is None:
         return bool(_HUB_NAME.fullmatch(name))
-    whole = read_json(folder / CONFIG).get("model_type") == "siglip"
+    whole = read_json(folder / CONFIG).get("model_type") in ("siglip", "clip")
     return whole and all((folder / file).is_file() for file in TOKENIZER)
 
 
@@ -105,11 +123,14 @@ def _download(name: str, also: Sequence[str], by_hand: Path) -> Path:
     page = f"https://huggingface.co/{name}"
     needed = ", ".join([*also, _NEEDED])
     try:
+        family_of(fetch(CONFIG), name)
         fetch(CONFIG, *also)
         try:
             return fetch(WEIGHTS)
         except errors.EntryNotFoundError:
             return fetch(*weight_files(fetch(SHARD_LIST)))
+    except InputError:
+        raise
     except errors.GatedRepoError as error:
         raise InputError(
             f"the backbone {name} is gated. Accept its terms at {page}, and set HF_TOKEN to an "

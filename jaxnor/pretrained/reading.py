@@ -37,14 +37,16 @@ def each_file(
             for file, its in zip(files, pixels, strict=True):
                 yield file.problem or Read(file.hash, file.thumbnail, {"pixels": its})
     elif backbone.summary_only or len(paths) <= MOST_CACHED:
-        yield from _from_cache(backbone, paths)
+        yield from each_cached(backbone, read(backbone, paths))
     else:
         for start in range(0, len(paths), MOST_CACHED):
-            yield from _from_cache(backbone.uncached(), paths[start : start + MOST_CACHED])
+            apart = backbone.uncached()
+            yield from each_cached(apart, read(apart, paths[start : start + MOST_CACHED]))
 
 
-def _from_cache(backbone: BackboneFeatures, paths: Sequence[Path]) -> Iterator[Read | str]:
-    files = read(backbone, paths)
+def each_cached(backbone: BackboneFeatures, files: PictureFiles) -> Iterator[Read | str]:
+    """The same for files that have been `read`."""
+    paths = files.paths
     for start in range(0, len(paths), CHUNK):
         numbers = range(start, min(start + CHUNK, len(paths)))
         found: dict[int, Read] = {}

@@ -26,7 +26,7 @@ from jaxnor.runtime.placement import replicated
 from jaxnor.runtime.streaming import Rows, Streamer
 
 TOKENISED_AT_ONCE = 1024
-MAX_CHARACTERS = 2000  # That are tokenised. The tower reads only the first 63 tokens.
+MAX_CHARACTERS = 2000  # That are tokenised. The tower reads only the first 63 tokens, or 75.
 
 Vectors = Float[np.ndarray, "text width"]
 
@@ -51,7 +51,8 @@ class TextFeatures:
     @classmethod
     def of(cls, backbone: BackboneFeatures) -> "TextFeatures | None":
         """The backbone's text tower, if it has one and a tokenizer. Nothing is downloaded yet."""
-        if backbone.spec.family != "siglip" or not hub.has_text(backbone.name, backbone.cache_dir):
+        may_have = backbone.spec.family in ("siglip", "clip")
+        if not (may_have and hub.has_text(backbone.name, backbone.cache_dir)):
             return None
         text = cls(backbone.name, backbone.spec, backbone.digest, backbone.cache_dir)
         return _TOWERS.setdefault(backbone, text)
@@ -86,7 +87,7 @@ class TextFeatures:
 
     def _vectors(self, texts: Sequence[str], cache: FeatureCache, dtype: type) -> Vectors:
         if not texts:
-            return np.zeros((0, self.spec.width), np.float32)
+            return np.zeros((0, self.spec.summary_width), np.float32)
         hashed = [_hashed(text) for text in texts]
         self._compute(dict(hashed), cache, dtype)
         return cache.get([key for key, _ in hashed])["vector"].astype(np.float32)
@@ -129,15 +130,18 @@ class TextFeatures:
         vocabulary, settings = (folder / file for file in hub.TOKENIZER)
         try:
             tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-            pad_id = tokenizer.get_vocab()[read_json(settings)["pad_token"]]
+            pad = read_json(settings)["pad_token"]
+            pad_id = tokenizer.get_vocab()[pad["content"] if isinstance(pad, dict) else pad]
         except Exception as error:  # The library raises nothing narrower.
             raise InputError(f"cannot read the tokenizer in {folder}: {error}") from error
         spec, params = weights.load_text(folder, self.spec.dtype)
         length = len(params["positions"])
+        tokenizer.no_padding()
+        end = tokenizer.encode("").ids[-1] if spec.causal else None
         tokenizer.enable_truncation(length)
         tokenizer.enable_padding(pad_id=pad_id, length=length)
         words = len(params["words"]["embedding"])
-        tower = TextTower(spec.with_fused_attention(length), words, self.spec.width)
+        tower = TextTower(spec.with_fused_attention(length), words, self.spec.summary_width, end)
         params = replicated(params, spec.dtype)
         return tokenizer, Streamer(tower, params, default_tuning().backbone_texts)
 

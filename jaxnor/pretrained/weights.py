@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import hashlib
-import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.stores.file_hashes import stamp
 from jaxnor.model.backbone import BackboneSpec
-from jaxnor.pretrained.hub import CONFIG, REVISIONS, locate, weight_files
+from jaxnor.pretrained.hub import CONFIG, REVISIONS, family_of, locate, weight_files
 
 __all__ = ["REVISIONS", "Pretrained", "load", "load_text", "locate", "locate_same", "own_size"]
 
@@ -31,6 +30,7 @@ _SIGLIP = {
     "attention": {x: f"self_attn.{x[0]}_proj" for x in _ROLES} | {"out": "self_attn.out_proj"},
     "mlp": {"norm": "layer_norm2", "up": "mlp.fc1", "down": "mlp.fc2"},
 }
+_WITHOUT_BIAS = ("patch_embedding", "_projection")  # In CLIP.
 _DINOV2 = {
     "norm": "norm1",
     "attention": {x: f"attention.attention.{x}" for x in _ROLES}
@@ -55,20 +55,20 @@ def load(
     setting: str = "data.picture_size",
     close_up_width: int = 0,
 ) -> Pretrained:
-    """Reads a SigLIP or DINOv2 checkpoint for pictures of the size that `setting` gives.
+    """Reads a SigLIP, CLIP or DINOv2 checkpoint for pictures of the size that `setting` gives.
 
     They are square, unless DINOv2 is given a `close_up_width`.
     """
+    family = family_of(folder, folder)
+    config = read_json(folder / CONFIG)
     try:
-        config = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
-        family = config["model_type"].removesuffix("_vision_model")
-        if family not in ("siglip", "dinov2"):
-            raise InputError(f"{folder} holds a {family} model; SigLIP and DINOv2 are supported")
         tensors = _tensors(folder, text=False)
-        size = picture_size, close_up_width or picture_size
-        params = _siglip(tensors) if family == "siglip" else _dinov2(tensors, *size)
+        if family == "dinov2":
+            params = _dinov2(tensors, picture_size, close_up_width or picture_size)
+        else:
+            params = _siglip(tensors) if family == "siglip" else _clip(tensors)
     except (KeyError, ValueError, safetensors.SafetensorError) as error:
-        raise InputError(f"{folder} is not a whole SigLIP or DINOv2 model: {error!r}") from error
+        raise InputError(f"{folder} is not a whole {family} model: {error!r}") from error
 
     def require(holds: bool, given: str, wanted: object) -> None:
         if not holds:
@@ -78,8 +78,8 @@ def load(
     vision = config.get("vision_config", config)
     height = f"{setting}={picture_size}"
     width = f"data.close_up_width={close_up_width}"
-    if family == "siglip":
-        # At 384 it has 27 patches of 14 pixels a side. Its reference ignores the rest, as we do.
+    if family != "dinov2":
+        # At 384 SigLIP has 27 patches of 14 pixels a side. Its reference too ignores the rest.
         covered = math.isqrt(len(params["positions"])) * patch
         own = vision.get("image_size", 0)
         own = own if 0 <= own - covered < patch else covered
@@ -90,21 +90,34 @@ def load(
         require(close_up_width % patch == 0, width, f"a multiple of {patch}")
     sizes = _sizes(params, vision)
     spec = BackboneSpec(family, *sizes, patch, picture_size, dtype, picture_width=close_up_width)
+    if family == "clip":
+        outputs = len(params["projection"]["bias"]) if "projection" in params else 0
+        spec = dataclasses.replace(spec, outputs=outputs, quick_gelu=_has_quick_gelu(vision))
     return Pretrained(spec, params, _digest(folder))
 
 
 def load_text(folder: Path, dtype: str) -> tuple[BackboneSpec, Params]:
-    """Reads a SigLIP's text tower."""
+    """Reads a SigLIP's or a CLIP's text tower."""
+    family = family_of(folder, folder)
+    config = read_json(folder / CONFIG).get("text_config", {})
     try:
         tensors = _tensors(folder, text=True)
         params = _blocks(tensors, _SIGLIP, "encoder.layers")
-        params |= _layers(tensors, {"norm": "final_layer_norm", "head": "head"})
+        head = "text_projection" if family == "clip" else "head"
+        params |= _layers(tensors, {"norm": "final_layer_norm", "head": head})
         params["words"] = {"embedding": tensors["embeddings.token_embedding.weight"]}
         params["positions"] = tensors["embeddings.position_embedding.weight"]
-        sizes = _sizes(params, read_json(folder / CONFIG).get("text_config", {}))
+        sizes = _sizes(params, config, heads=8 if family == "clip" else 12)
     except (KeyError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder} has no whole text tower: {error!r}") from error
-    return BackboneSpec("siglip", *sizes, patch=0, picture_size=0, dtype=dtype), params
+    spec = BackboneSpec(family, *sizes, patch=0, picture_size=0, dtype=dtype)
+    if family == "clip":
+        spec = dataclasses.replace(spec, causal=True, quick_gelu=_has_quick_gelu(config))
+    return spec, params
+
+
+def _has_quick_gelu(config: dict[str, Any]) -> bool:
+    return config.get("hidden_act", "quick_gelu") == "quick_gelu"
 
 
 def locate_same(name: str, digest: str, cache_dir: Path, also: Sequence[str] = ()) -> Path:
@@ -116,7 +129,7 @@ def locate_same(name: str, digest: str, cache_dir: Path, also: Sequence[str] = (
 
 
 def own_size(folder: Path) -> int:
-    """The side of the pictures that a SigLIP was trained on."""
+    """The side of the pictures that a SigLIP or a CLIP was trained on."""
     config = read_json(folder / CONFIG)
     return config.get("vision_config", config).get("image_size", 224)
 
@@ -143,17 +156,17 @@ def _tensors(folder: Path, *, text: bool) -> Tensors:
     for part in weight_files(folder):
         with safetensors.safe_open(folder / part, "numpy") as file:
             for name in file.keys():  # noqa: SIM118
-                if name.startswith("text_model.") == text:
+                if name.startswith(("text_model.", "text_projection.")) == text:
                     short = name.removeprefix("text_model." if text else "vision_model.")
                     tensors[short] = np.asarray(file.get_tensor(name), np.float32)
     return tensors
 
 
-def _sizes(params: Params, config: dict[str, Any]) -> tuple[int, int, int, int]:
+def _sizes(params: Params, config: dict[str, Any], heads: int = 12) -> tuple[int, int, int, int]:
     """A tower's width, depth, heads and hidden units."""
     width, hidden = params["block_0"]["mlp"]["up"]["kernel"].shape
     depth = sum(name.startswith("block_") for name in params)
-    return width, depth, config.get("num_attention_heads", 12), hidden
+    return width, depth, config.get("num_attention_heads", heads), hidden
 
 
 def _layers(tensors: Tensors, names: Params, prefix: str = "") -> Params:
@@ -161,7 +174,8 @@ def _layers(tensors: Tensors, names: Params, prefix: str = "") -> Params:
 
     def layer(name: str) -> Params:
         weight = tensors[f"{prefix}{name}.weight"]
-        bias = tensors[f"{prefix}{name}.bias"]
+        is_bare = name.endswith(_WITHOUT_BIAS) and f"{prefix}{name}.bias" not in tensors
+        bias = np.zeros(len(weight), np.float32) if is_bare else tensors[f"{prefix}{name}.bias"]
         if weight.ndim == 1:
             return {"scale": weight, "bias": bias}
         return {
@@ -191,6 +205,20 @@ def _siglip(tensors: Tensors) -> Params:
     params["positions"] = tensors["embeddings.position_embedding.weight"]
     params["probe"] = tensors["head.probe"].ravel()
     return params
+
+
+def _clip(tensors: Tensors) -> Params:
+    """A picture tower that was saved alone may lack the projection."""
+    names = {
+        "patches": "embeddings.patch_embedding",
+        "first_norm": "pre_layrnorm",
+        "norm": "post_layernorm",
+    }
+    names |= {"projection": "visual_projection"} if "visual_projection.weight" in tensors else {}
+    params = _blocks(tensors, _SIGLIP, "encoder.layers") | _layers(tensors, names)
+    positions = tensors["embeddings.position_embedding.weight"]
+    params["class_token"] = tensors["embeddings.class_embedding"] + positions[0]
+    return params | {"positions": positions[1:]}
 
 
 def _dinov2(tensors: Tensors, height: int, width: int) -> Params:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from jaxnor.data_pipeline.catalogue.embeddings import Embeddings
 from jaxnor.data_pipeline.catalogue.items import read_folder
 from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP, known_kind
 from jaxnor.data_pipeline.errors import InputError
@@ -27,7 +28,7 @@ from jaxnor.recommend.search.filters import Where
 from jaxnor.recommend.search.ranker import RERANKED, Query
 from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.search.words import TextQuery
-from jaxnor.recommend.stock import exporting
+from jaxnor.recommend.stock import embedding, exporting
 from jaxnor.recommend.stock.browsing import Browser
 from jaxnor.recommend.stock.partners import PartnerSearch
 from jaxnor.recommend.stock.sync import Changes, sync
@@ -128,6 +129,10 @@ class Recommender:
         """A small JPEG of an item that is searched, by its id or SKU."""
         index, number = self.browser.locate(item)
         return index.thumbnail(number)
+
+    def embed(self, items: Given | None = None, *, data: Data = None) -> Embeddings:
+        """The features of some items, or of all that are searched, or of those in `data`."""
+        return embedding.embedded_items(self.lookup, self.index_folder, items, data)
 
     # Finding items.
 

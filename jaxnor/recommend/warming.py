@@ -61,6 +61,8 @@ def _samples(run: LoadedRun) -> dict[str, Piece]:
 def _read_photo(run: LoadedRun, samples: list[Piece]) -> None:
     """Reads items' pictures until one is accepted. A blank one would be refused half-way."""
     features = run.trained.features
+    if features.backbone and features.backbone.is_given:
+        return
     _ = features.tagger_of([]), features.backbone and features.backbone.params  # These must load.
     for sample in samples:
         photo = run.reader.decode(run.items.thumbnail(run.items.numbers[sample.id]))

@@ -18,9 +18,11 @@ def model_judge(scorer: Scorer, read: Read, kinds: np.ndarray, prior: Prior) -> 
     if scorer.model.reads_regions:
         return Judge(functools.partial(_as_lists, scorer, read))
     items = placed(read(np.arange(len(kinds))))
+    if not (width := scorer.model.retrieval_width()):
+        return Judge(functools.partial(scorer.score, items))
     return Judge(
         functools.partial(scorer.score, items),
-        np.asarray(items.vector),
+        np.asarray(items.vector)[:, :width],
         lambda outfits, like: scorer.queries(items, outfits, kinds[like], prior),
     )
 

@@ -24,11 +24,6 @@ SLOTS = (4, 12, 32)  # Outfits are padded to the first of these lengths that hol
 _FEW = {"embed": 1, "match": 16, "comment": 16, "score": 64, "query": 16}
 
 
-def _embed(model: OutfitModel, inputs: Any, rows: Array, kinds: Array) -> Items:
-    items = model.embed(inputs, rows, kinds.astype(bool) if model.slots else kinds)
-    return items._replace(regions=items.regions.astype("float16"))  # As an index stores them.
-
-
 def _match(model: OutfitModel, tops: Items, bottoms: Items) -> Match:
     found = model.each_pair("match", model.prepare(tops, True), model.prepare(bottoms, False))
     return found._replace(joined=None)
@@ -71,7 +66,7 @@ class Scorer:
             "comment": self.tuning.commented,
         }
         self.compiled: dict[str, Any] = {
-            "embed": jax.jit(functools.partial(self._apply, _embed)),
+            "embed": jax.jit(self._embed),
             "score": jax.jit(functools.partial(self._apply, _score)),
             "query": jax.jit(functools.partial(self._apply, _query)),
             "match": jax.jit(functools.partial(self._apply, _match)),
@@ -103,7 +98,10 @@ class Scorer:
             return np.asarray(scores).ravel()[:count]
         outfits = np.tile(np.arange(len(given.vector) + 1), (count, 1))
         outfits[:, -1] += np.arange(count)
-        return self.score(stacked([given, candidates]), outfits)
+        table = stacked([Items.of(given.vector), Items.of(candidates.vector)])
+        if not self._are_few("score", count):  # Then the table's shape is the program's.
+            table = padded(table, CANDIDATE_CHUNK + SLOTS[-1])
+        return self.score(table, outfits)
 
     def queries(
         self,
@@ -211,6 +209,15 @@ class Scorer:
 
     def _apply(self, method: Callable[..., Any], params: Any, *args: Any) -> Any:
         return self.model.apply({"params": params}, *args, method=method)
+
+    def _embed(self, params: Any, inputs: Any, rows: Array, kinds: Array) -> Items:
+        """A model without regions gets one: the frozen features, for words and labels."""
+        kinds = kinds.astype(bool) if self.model.slots else kinds
+        read = self.model.through_backbone(params, inputs)
+        regions, vector = self._apply(lambda model: model.embed(read, rows, kinds), params)
+        if not self.model.reads_regions:
+            regions = jnp.hstack([inputs["summary"], inputs["colours"]])[:, None]
+        return Items(regions.astype("float16"), vector.astype("float32"))  # As an index has them.
 
     def _prepare(self, params: Any, items: Items, is_top: bool) -> Any:
         return self._apply(lambda model: model.prepare(items, is_top), params)

@@ -208,7 +208,7 @@ class Index:
         pictures = [self.hash(n) for n in numbers], [self.thumbnail(n) for n in numbers]
         return segments.build(table, *pictures, self.items(numbers))
 
-    def vectors(self, numbers: np.ndarray, width: int) -> np.ndarray:
+    def vectors(self, numbers: np.ndarray, width: int | None) -> np.ndarray:
         """The first entries of these items' vectors, without touching their regions."""
         return self._read(numbers, [each.vector[:, :width] for each in self._features])
 

@@ -13,12 +13,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from jaxnor.data_pipeline.catalogue.items import ItemTable
+from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.catalogue.variants import DAILY, Variant, all_set, derived
 from jaxnor.data_pipeline.files.spelling import composed
 from jaxnor.data_pipeline.shops import availability
 from jaxnor.storage.segments import ATTRIBUTE
 
 OF_VARIANTS = (*DAILY, "size", "skus")
+_PATHS = ("picture", "embeddings")
 
 
 @dataclasses.dataclass
@@ -33,6 +35,7 @@ class Entry:
     listed: bool = True  # Whether the shop's latest word has it.
     corrections: dict[str, str] = dataclasses.field(default_factory=dict)
     removed: bool = False  # By the owner.
+    embeddings: str = ""  # The file of them that its catalogue had, if any.
 
     @property
     def is_shown(self) -> bool:
@@ -113,6 +116,7 @@ class Ledger(dict[str, Entry]):
         """Takes a catalogue as the shop's latest word. What a `whole` one lacks is unlisted."""
         self.columns |= table.attributes.keys()
         pictures = _moved(map(str, table.paths), os.path.realpath)
+        own = _moved((str(x or "") for x in table.embeddings), os.path.realpath)
         offered = {}
         for number, name in enumerate(table.ids):
             key = composed(name)
@@ -120,6 +124,7 @@ class Ledger(dict[str, Entry]):
             entry = self.setdefault(key, Entry(name, ""))
             entry.kind = table.kinds[number]
             entry.picture = pictures[number]
+            entry.embeddings = own[number] if own else ""
             entry.cells = cells | {x: entry.cells[x] for x in DAILY if x in entry.cells}
             offered[key] = cells, variants.get(key, ())
         self.restock(offered, whole=whole)
@@ -154,8 +159,9 @@ class Ledger(dict[str, Entry]):
             texts[ATTRIBUTE + name] = [cells.get(name, "") for cells in shown]
         flags = {"listed": [x.listed for x in entries], "removed": [x.removed for x in entries]}
         columns = {name: pa.array(cells, pa.string()) for name, cells in texts.items()}
-        pictures = _moved([entry.picture for entry in entries], relative)
-        columns["picture"] = pa.array(map(os.fsencode, pictures), pa.binary())
+        for name in _PATHS:
+            paths = _moved([getattr(entry, name) for entry in entries], relative)
+            columns[name] = pa.array(map(os.fsencode, paths), pa.binary())
         return pa.table(columns | {name: pa.array(x, pa.bool_()) for name, x in flags.items()})
 
     @classmethod
@@ -163,8 +169,9 @@ class Ledger(dict[str, Entry]):
         """The reverse."""
         columns = table.to_pydict()
         home = folder.resolve()
-        pictures = _moved(
-            map(os.fsdecode, columns["picture"]), lambda x: os.path.normpath(home / x)
+        pictures, embeddings = (
+            _moved(map(os.fsdecode, columns[name]), lambda x: os.path.normpath(home / x))
+            for name in _PATHS
         )
         shown = {x.removeprefix(ATTRIBUTE): columns[x] for x in columns if x.startswith(ATTRIBUTE)}
         entries = []
@@ -176,8 +183,21 @@ class Ledger(dict[str, Entry]):
             entry.corrections = {column: cells.get(column, "") for column in hidden}
             entry.listed = columns["listed"][at]
             entry.removed = columns["removed"][at]
+            entry.embeddings = embeddings[at]
             entries.append(entry)
         return cls(entries, shown)
+
+
+def item_table(entries: Sequence[Entry], *, with_attributes: bool = True) -> ItemTable:
+    """These items, with the files that they last came from."""
+    rows = [entry.attributes for entry in entries] if with_attributes else []
+    return ItemTable(
+        [entry.id for entry in entries],
+        Kinds.of(entry.kind for entry in entries),
+        [Path(entry.picture) for entry in entries],
+        {name: [row.get(name, "") for row in rows] for name in sorted(set().union(*rows))},
+        [Path(entry.embeddings) if entry.embeddings else None for entry in entries],
+    )
 
 
 def _shop_cells(entry: Entry) -> str:

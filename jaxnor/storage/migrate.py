@@ -57,6 +57,7 @@ def model_description(described: Record, folder: Path) -> Record:
         "features_digest": described["digest"],
         "features": _EXACT_FEATURES,
         "kinds": PAIR,
+        "capitals": False,
         "outfits": "train.json" if has_outfits else None,
     } | described
 
@@ -105,6 +106,9 @@ def data_as_recorded(
     """The dataset as the release that began some work saw it, and fingerprints like the `saved`."""
     if "words" not in saved and len(dataset.words):
         dataset = _with_english_words(dataset, spec)
+    elif saved.get("words") != digest(dataset.vocabulary.words) and len(dataset.words):
+        plain = _with_words(dataset, dataset.comments["train"], spec, by_character=True)
+        dataset = plain if saved["words"] == digest(plain.vocabulary.words) else dataset
     found = dataset.fingerprints()
     if "words" not in saved:
         del found["words"]
@@ -121,7 +125,14 @@ def _with_english_words(dataset: Dataset, spec: DataSpec) -> Dataset:
     if dataset.comment_source == "catalogue":
         given = dataset.items, dataset.pairs["train"].tolist(), train
         train = comment_filters.kept(*given, spec.drop_chatter, spec.drop_absent, lambda _: True)
-    texts = (tokenise(text, by_character=False) for of_pair in train for text in of_pair)
+    return _with_words(dataset, train, spec, by_character=False)
+
+
+def _with_words(
+    dataset: Dataset, train: list[list[str]], spec: DataSpec, *, by_character: bool
+) -> Dataset:
+    """In lower case, and split at every mark but an apostrophe or a hyphen."""
+    texts = (tokenise(text, by_character=by_character) for of_pair in train for text in of_pair)
     vocabulary, words = encode_all(texts, spec.vocabulary_size, spec.max_words)
     comments = dataset.comments | {"train": train}
     return dataclasses.replace(dataset, comments=comments, vocabulary=vocabulary, words=words)

@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 
 from jaxnor import __version__
 from jaxnor import config as configs
+from jaxnor.config import own_models
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files.folders import is_unused, local_path, replacing
 from jaxnor.data_pipeline.files.json_files import (
@@ -23,7 +24,7 @@ FORMAT_VERSION = 2
 MODELS = "models"
 # The settings that may differ when a run resumes. The rest define it.
 _FREE = tuple(
-    """demo compute. decode. edit. evaluation. rules. data.skip_bad_pictures
+    """demo compute. decode. edit. evaluation. rules. data.skip_bad_pictures data.embeddings
     train.epochs train.patience train.checkpoint_minutes""".split()
 )
 _SYSTEMS = {"recommender": "a recommender", "editor": "the Fashion++ editor"}
@@ -39,6 +40,7 @@ class RunFolder:
         self.metrics = self.path / "metrics.json"
         self.report = self.path / "report.html"
         self.details = self.path / "per_query.json"
+        self.code = self.path / "model.py"  # Of a model of the user's own.
         self.live_index = self.path / "live-index"  # Searched in place of the run's own items.
 
     def model(self, name: str) -> "RunFolder":
@@ -107,6 +109,9 @@ class RunFolder:
             finished=False,
             **more,
         )
+        if source := own_models.kept(config.model.code if "model" in config else ""):
+            with replacing(self.code) as scratch:
+                scratch.write_bytes(source)
 
     def has_model(self) -> bool:
         """Whether training has ended at least once, and its model is still there."""
@@ -149,7 +154,7 @@ class RunFolder:
         return [
             f"{name} was {saved[name]} and is now {value}"
             for name, value in configs.flatten(self.settled(config))
-            if value != saved[name] and not name.startswith(_FREE)
+            if value != saved.get(name, value) and not name.startswith(_FREE)
         ]
 
     def check_config(self, config: ConfigDict) -> None:

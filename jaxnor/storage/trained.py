@@ -77,6 +77,7 @@ def save(
         "resize": RESIZE_RULE,
         "backbone": None,
         "vocabulary": vocabulary.words if model.spec.vocabulary else [],
+        "capitals": vocabulary.capitals,
         "kinds": list(kinds),
         "outfits": OUTFITS,
         **model.tuned_values(),
@@ -139,7 +140,7 @@ def load(run: RunFolder, config: ConfigDict, own: type[OutfitModel] | None = Non
             Recipe.recorded(described),
             summary_only=not model_class.reads_regions,
         )
-    vocabulary = Vocabulary(described["vocabulary"])
+    vocabulary = Vocabulary(described["vocabulary"], described["capitals"])
     kinds = tuple(described["kinds"])
     sizes = described["trained_items"], len(vocabulary), backbone.spec if backbone else None
     model = models.build(model_class, config, *sizes, len(kinds))

@@ -28,7 +28,7 @@ from jaxnor.runtime.placement import from_every_process
 from jaxnor.training.buckets import Bucket
 from jaxnor.training.checkpoints import Checkpoints
 from jaxnor.training.devices import Trainer, weights_in_use
-from jaxnor.training.monitor import Monitor
+from jaxnor.training.monitor import Callback, Monitor
 from jaxnor.training.optimiser import Params
 from jaxnor.training.resident import Resident
 from jaxnor.training.schedule import Progress, Schedule
@@ -70,7 +70,12 @@ class Task:
 
 
 def fit(
-    task: Task, checkpoint_folder: Path, tensorboard: Path, *, profile: bool = False
+    task: Task,
+    checkpoint_folder: Path,
+    tensorboard: Path,
+    *,
+    profile: bool = False,
+    callback: Callback | None = None,
 ) -> tuple[Progress, Params]:
     """Goes on from the latest checkpoint, if any. Returns the progress and the best weights."""
     trainer = Trainer(task.module, task.optimiser, task.seed, task.buckets, task.fused)
@@ -81,7 +86,7 @@ def fit(
         feed = task.feed()
         _announce(task.name, shapes.params, feed.resident, progress.step)
         total = task.schedule.epochs * task.steps_per_epoch
-        monitor = Monitor(tensorboard, progress.step, total, profile, task.name)
+        monitor = Monitor(tensorboard, progress.step, total, profile, task.name, callback)
         state = trainer.place(state or trainer.start(task.warm(task.draw())))
         Loop(trainer, feed, task.schedule, checkpoints, monitor).run(state, progress)
     best = checkpoints.restore(progress.best_step or progress.step, shapes)

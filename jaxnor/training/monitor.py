@@ -2,19 +2,29 @@
 
 import contextlib
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import jax
 from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
+Callback = Callable[[dict[str, float], int], object]  # Takes named figures, and their step.
+
 
 class Monitor:
     """Only the first process shows or writes anything, a trace aside."""
 
     def __init__(
-        self, folder: Path, start: int, total: int, profile: bool, title: str = "training"
+        self,
+        folder: Path,
+        start: int,
+        total: int,
+        profile: bool,
+        title: str = "training",
+        callback: Callback | None = None,
     ) -> None:
+        self._callback = callback
         self._folder = folder
         self._leads = jax.process_index() == 0
         # A resumed run repeats the steps after its checkpoint; `purge_step` hides the first try.
@@ -48,5 +58,8 @@ class Monitor:
         self._writer.close()
 
     def _scalars(self, step: int, group: str, values: dict[str, float]) -> None:
-        for name, value in values.items():
-            self._writer.add_scalar(f"{group}/{name}", value, step)
+        named = {f"{group}/{name}": value for name, value in values.items()}
+        for name, value in named.items():
+            self._writer.add_scalar(name, value, step)
+        if self._callback and self._leads and named:
+            self._callback(named, step)

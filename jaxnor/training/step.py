@@ -43,7 +43,11 @@ def gradients(model: nn.Module, params: Params, batch: Batch, key: Array) -> tup
     """The gradient of one device's summed data losses, and those losses."""
 
     def total(params: Params) -> tuple[Any, Any]:
-        losses: Any = model.apply({"params": params}, batch, rngs={"dropout": key})
+        read = batch
+        if isinstance(model, OutfitModel):
+            read = model.read_of(batch)
+            read = read._replace(inputs=model.through_backbone(params, read.inputs))
+        losses: Any = model.apply({"params": params}, read, rngs={"dropout": key})
         return sum(losses.values()), losses
 
     return jax.grad(total, has_aux=True)(params)

@@ -6,7 +6,7 @@ import jax
 import pytest
 
 from jaxnor import InputError, config
-from jaxnor.config import compute, loading, setting
+from jaxnor.config import compute, loading, own_models, setting
 from tests.support import cli
 
 
@@ -102,7 +102,7 @@ def test_a_config_file_is_checked_as_flags_are(tmp_path):
         config.load(tmp_path / "mine.py")
 
 
-@pytest.mark.parametrize("name", [path.stem for path in loading.EXPERIMENTS.glob("[a-z]*.py")])
+@pytest.mark.parametrize("name", sorted(own_models.packaged()))
 def test_the_config_command_prints_every_setting_with_its_value_and_meaning(name, capsys):
     status, out, err = cli(capsys, "config", name, "--config.seed=7")
     expected = config.override(config.load(name), {"seed": 7})

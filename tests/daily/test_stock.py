@@ -7,7 +7,8 @@ import pytest
 
 import jaxnor
 from jaxnor.data_pipeline.files.folders import sole_writer
-from jaxnor.recommend.stock import refreshing, sync
+from jaxnor.pretrained import embedded
+from jaxnor.recommend.stock import sync
 from jaxnor.storage import generations, segments
 from tests import support
 from tests.support import cli
@@ -175,7 +176,7 @@ def test_a_stock_sheet_rewrites_no_features(shop, monkeypatch):
     asked = jaxnor.Recommender(shop.run)
     asked.update({TOP: {"stock": 1}})
     monkeypatch.setattr(segments, "build", support.interrupt)
-    monkeypatch.setattr(refreshing, "hash_files", support.interrupt)
+    monkeypatch.setattr(embedded, "hashes", support.interrupt)
     changes = sync.Changes(sheet={name: {"price": "1.00"} for name in shop.kinds})
     summary = sync.sync(asked.run, asked.index_folder, changes)
     assert summary.endswith(f"{len(shop.kinds)} with new attributes")

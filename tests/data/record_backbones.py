@@ -11,6 +11,7 @@ import numpy as np
 import safetensors.numpy
 import torch
 import transformers
+from transformers import image_utils
 
 from tests import support, toy_text
 
@@ -51,4 +52,24 @@ recorded["siglip_text"] = {
     "shapes": shapes,
     "vectors": output.pooler_output.double().detach().numpy().round(6).tolist(),
 }
+
+# Both towers of a CLIP, with OpenAI's activation and with OpenCLIP's.
+for activation in ("quick_gelu", "gelu"):
+    with tempfile.TemporaryDirectory() as folder:
+        state = transformers.CLIPModel(transformers.CLIPConfig(**toy_text.clip(activation)))
+        shapes = {key: list(x.shape) for key, x in state.state_dict().items()}
+        toy_text.write_clip(Path(folder), activation, shapes)
+        tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+        tokens = tokenizer(toy_text.TEXTS, padding=True, truncation=True, max_length=77)
+        mean, deviation = image_utils.OPENAI_CLIP_MEAN, image_utils.OPENAI_CLIP_STD
+        pixels = (support.backbone_pictures() / 255 - np.array(mean)) / np.array(deviation)
+        model = transformers.CLIPModel.from_pretrained(folder)
+        pixels = torch.tensor(pixels).float().permute(0, 3, 1, 2)
+        given = {name: torch.tensor(tokens[name]) for name in ("input_ids", "attention_mask")}
+        output = model(pixel_values=pixels, **given)
+        summary = model.visual_projection(model.vision_model(pixels).pooler_output)
+    recorded.setdefault("clip", {"shapes": shapes})[activation] = {
+        "summary": summary.double().detach().numpy().round(6).tolist(),
+        "vectors": output.text_embeds.double().detach().numpy().round(6).tolist(),
+    }
 (support.DATA / "backbones.json").write_text(json.dumps(recorded) + "\n")

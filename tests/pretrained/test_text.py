@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
+import jaxnor
 from jaxnor import InputError
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.pretrained.text import TextFeatures
@@ -26,6 +27,27 @@ def test_the_text_tower_equals_the_reference_alone_and_in_chunks(toy, tmp_path):
     many = text([*map(str, range(15)), *toy_text.TEXTS, "A RED SKIRT", "\ud800"])
     np.testing.assert_allclose(many[15:20], expected[[0, 1, 2, 3, 0]], atol=1e-5)
     assert (many.dtype, text([]).shape) == (np.float32, (0, 16))
+
+
+@pytest.mark.parametrize("activation", ["quick_gelu", "gelu"])
+def test_both_of_clips_towers_equal_the_reference(activation, tmp_path):
+    expected = support.backbone_case("clip")[activation]
+    folder = toy_text.write_clip(tmp_path / "clip", activation)
+    backbone = BackboneFeatures.named(str(folder), 28, "float32", 0, tmp_path)
+    summary = backbone.of_pixels(support.backbone_pictures())["summary"]
+    np.testing.assert_allclose(summary, expected["summary"], atol=2e-3)
+    vectors = TextFeatures.of(backbone)(toy_text.TEXTS)
+    np.testing.assert_allclose(vectors, expected["vectors"], atol=1e-5)
+
+
+def test_a_clip_trains_on_titles_is_tuned_and_reads_words(looks_wardrobe, tmp_path, no_evaluation):
+    settings = support.small_outfits(toy_text.write_clip(tmp_path / "clip"))
+    settings |= {"train.epochs": 1, "backbone.tuned_blocks": 1}
+    jaxnor.train("outfits:text", data=looks_wardrobe, workdir=tmp_path / "run", overrides=settings)
+    shop = jaxnor.Recommender(tmp_path / "run")
+    plain, tilted = (shop.complete("top-0002", kind="bag", k=3, text=x) for x in (None, "red"))
+    assert (len(tilted), tilted == plain) == (3, False)
+    assert shop.embed("top-0002")["embedding"].shape == (1, 10)
 
 
 def test_only_a_new_text_needs_the_weights_and_they_must_be_the_same(toy, tmp_path):

@@ -63,10 +63,30 @@ def test_a_sharded_checkpoint_equals_the_whole_one(backbone, tmp_path, monkeypat
     ],
 )
 def test_a_refused_download_says_what_to_do(tmp_path, monkeypatch, refusal, message):
-    (tmp_path / "config.json").touch()
+    (tmp_path / "config.json").write_text('{"model_type": "clip"}')
     serve_from(tmp_path, monkeypatch, refusal)
     with pytest.raises(InputError, match=message):
         weights.locate("a/b", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"model_type": "vit"},
+        {"model_type": "siglip2"},
+        {"model_type": "dinov2", "use_swiglu_ffn": 1},
+    ],
+)
+def test_an_unsupported_model_is_refused_before_its_weights_are_asked_for(
+    config, tmp_path, monkeypatch
+):
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    asked = []
+    download = lambda _, file, **__: asked.append(file) or tmp_path / file  # noqa: E731
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(InputError, match="supported"):
+        weights.locate("a/b", tmp_path)
+    assert asked == ["config.json"]
 
 
 def test_siglip_reads_its_own_size_where_patches_do_not_fill_it(backbone, tmp_path):

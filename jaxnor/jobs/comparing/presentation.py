@@ -17,6 +17,7 @@ _TIME = ("training", "all", "seconds")
 _RANKING = [(direction, "all", metric) for direction in DIRECTIONS for metric in ranking.METRICS]
 _OUTFITS = [("outfits", "all", metric) for metric in outfits.METRICS]
 _OUTFITS += [("outfits", "unseen", metric) for metric in ("fitb", "recall_at_10")]
+_FINE = [("outfits", "all", metric) for metric in outfits.FINE_METRICS]
 _TEXT = [("text", "all", m) for m in TEXT_METRICS]
 _SUBSETS = [(d, x, m) for d in DIRECTIONS for x in ("seen", "unseen") for m in ("map", "auc")]
 _PLOTTED = {
@@ -37,7 +38,7 @@ def _heading(column: Column) -> str:
     task, subset, metric = column
     if column == _TIME:
         return "Training (s)"
-    name = "Recall at 10" if metric == "recall_at_10" else metric.upper()
+    name = f"Recall at {metric[-2:]}" if "recall_at_" in metric else metric.upper()
     if task == "outfits":
         return name + ", unseen item" * (subset == "unseen")
     return " ".join([task.capitalize()] * (task != "text") + [subset] * (subset != "all") + [name])
@@ -61,6 +62,7 @@ def _tables(figures: Sequence[Figure]) -> dict[str, TextTable]:
     made = {}
     for title, names, columns in (
         ("Whole outfits", methods, [*_OUTFITS, _TIME]),
+        ("Retrieval within fine categories", methods, _FINE),
         ("Ranking (the paper's tables 2 and 3)", main, [*_RANKING, _TIME]),
         ("Comments (table 4)", main, _TEXT),
         ("Ablations: ranking (tables 5, 7 and 8)", variants, [*_RANKING, _TIME]),

@@ -13,6 +13,7 @@ TEXT_METRICS = (*rouge.METRICS, *bleu.METRICS)
 # Each task with each of its metrics, and the parts of `per_query.json` that it is the mean of.
 _MEASURES = [
     *(("outfits", metric, [part]) for metric, part in outfits.METRICS.items()),
+    *(("outfits", metric, ["fine"]) for metric in outfits.FINE_METRICS),
     *((direction, metric, [direction]) for direction in DIRECTIONS for metric in ranking.METRICS),
     *(("both", metric, list(DIRECTIONS)) for metric in ranking.METRICS),
     *(("text", metric, ["text"]) for metric in TEXT_METRICS),
@@ -44,7 +45,9 @@ class Figure(NamedTuple):
 def _samples(runs: list[Result], parts: list[str], metric: str, subset: str) -> Iterator:
     """For each of the parts that the runs have: [seed, question], or [seed, comment, count]."""
     column = "bleu" if metric in bleu.METRICS else metric
-    for part in filter(runs[0].details.__contains__, parts):
+    if metric in outfits.FINE_METRICS and subset != "all":  # Its rows' weights are for the whole.
+        return
+    for part in (x for x in parts if column in runs[0].details.get(x, ())):
         seen = np.array(runs[0].details[part]["seen"])
         kept = {"all": np.ones_like(seen), "seen": seen, "unseen": ~seen}[subset]
         yield np.array([run.details[part][column] for run in runs], float)[:, kept]

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from tqdm import tqdm
 
+from jaxnor.data_pipeline.files.pictures import BLANK
 from jaxnor.data_pipeline.prepare.attributes import ClaimReader
 from jaxnor.data_pipeline.prepare.vocabulary import tokenise
 from jaxnor.evaluation import deletion
@@ -39,6 +40,8 @@ def tested(run: LoadedRun, held: Holdout) -> dict[str, Any]:
     is_small = len(pairs) < FEWEST_PAIRS or run.config.data.picture_size < SMALLEST_PICTURE
     if is_small or run.items.items(pairs[0]).regions.shape[1] < 2:
         return {"mutual": None, "words": None}
+    if BLANK in map(run.items.thumbnail, pairs.ravel()):
+        return {"mutual": None, "words": None}
     with tqdm(desc="testing attention", total=5, delay=3, leave=False) as bar:
         trial = _Trial(run, held.popularity, pairs, bar)
         return {"mutual": trial.mutual(), "words": trial.words()}
@@ -47,7 +50,7 @@ def tested(run: LoadedRun, held: Holdout) -> dict[str, Any]:
 def telling(words: Sequence[str], reader: ClaimReader) -> list[int]:
     """The places of the words that name a colour, a pattern or a type; failing those, of all."""
     named = {part for claim in reader.claims(" ".join(words)) for part in tokenise(claim.value)}
-    return [at for at, word in enumerate(words) if word in named or not named]
+    return [at for at, word in enumerate(words) if word.lower() in named or not named]
 
 
 def log_probability(

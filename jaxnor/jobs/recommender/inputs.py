@@ -8,6 +8,7 @@ import numpy as np
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.jobs.loading import chunks, gathered, held
+from jaxnor.model.backbone import GRID, REGION_WIDTH
 from jaxnor.model.interface import Items, OutfitModel
 from jaxnor.pretrained.features import FITTED_ON, BackboneFeatures, ReadPixels
 from jaxnor.pretrained.item_features import ItemFeatures, descriptions
@@ -36,7 +37,7 @@ def fit_projection(model: OutfitModel, backbone: BackboneFeatures, dataset: Data
     sample = np.argsort(dataset.hashes[: dataset.trained])[: FITTED_ON * (1 + fits_taste)]
     if fits_taste and len(sample) < 2 * FITTED_ON:
         sample = np.argsort(dataset.hashes)[: 4 * FITTED_ON]
-    frozen = backbone.plain if backbone.spec.tuned_blocks else backbone
+    frozen = backbone.plain if backbone.spec.tuned_blocks and not fits_taste else backbone
     parts = (frozen.raw(*_reader(dataset, x)) for x in chunks(sample, "features"))
     backbone.fit(raw := gathered(parts, len(sample)))
     if fits_taste:
@@ -65,6 +66,14 @@ class ItemInputs:
         texts = descriptions(self.dataset.items, numbers.tolist()) if self.model.spec.text else []
         inputs = self._features.completed(seen, self.kinds[numbers], texts)
         return inputs | {"popularity": self._popularity[numbers]}
+
+    def example(self, count: int) -> Arrays:
+        """Rows of the shapes that the model itself reads, which is after any tuned blocks."""
+        inputs = self(np.zeros(count, int))
+        if (tuned := self.model.spec.tuned) and self.model.reads_regions:
+            inputs["summary"] = np.zeros((count, tuned.summary_width), np.float32)
+            inputs["regions"] = np.zeros((count, GRID**2, REGION_WIDTH), np.float32)
+        return inputs
 
     def resident(self, numbers: np.ndarray, budget: int | None) -> Resident:
         """These items' inputs, if they fit in `budget` bytes on each device."""

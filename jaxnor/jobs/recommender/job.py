@@ -13,6 +13,8 @@ from ml_collections import ConfigDict
 
 from jaxnor import config as configs
 from jaxnor.config import compute, models
+from jaxnor.data_pipeline.catalogue import embeddings
+from jaxnor.data_pipeline.catalogue.items import ItemTable
 from jaxnor.data_pipeline.catalogue.variants import read_variants
 from jaxnor.data_pipeline.demo.wardrobe import SYNTHETIC_MARK
 from jaxnor.data_pipeline.errors import InputError
@@ -24,9 +26,9 @@ from jaxnor.data_pipeline.prepare.splits import Settled
 from jaxnor.data_pipeline.stores.picture_files import PictureFiles
 from jaxnor.jobs.recommender import encoders, inputs, lineage, warm_start
 from jaxnor.jobs.recommender.model_fit import ModelFit, batch_size_for
-from jaxnor.jobs.recommender.objectives import OBJECTIVES
+from jaxnor.jobs.recommender.objectives import objective_of
 from jaxnor.model.interface import OutfitModel
-from jaxnor.pretrained import reading
+from jaxnor.pretrained import embedded, reading
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.pretrained.recipe import Recipe
@@ -34,6 +36,7 @@ from jaxnor.runtime import hosts
 from jaxnor.storage import damage, migrate, trained
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training.checkpoints import saved_steps
+from jaxnor.training.monitor import Callback
 from jaxnor.training.schedule import Progress
 
 log = logging.getLogger("jaxnor")
@@ -43,7 +46,7 @@ Prepare = Callable[[Path, DataSpec, Path], Dataset]
 
 def catalogue_folder(data: str | Path | None, model_type: type[OutfitModel]) -> Path:
     """The user's catalogue, or the demo for a model of this class."""
-    demo = OBJECTIVES[model_type.batch_type].demo
+    demo = objective_of(model_type).demo
     return demo.cached(folders.default_cache()) if data is None else folders.local_path(data)
 
 
@@ -73,6 +76,7 @@ def execute(
     own: type[OutfitModel] | None = None,
     prepare: Prepare = datasets.prepare,
     recipe: Recipe | None = None,
+    callback: Callback | None = None,
 ) -> bool:
     """Brings a run folder as far as its finished model. False on all processes but the first.
 
@@ -94,8 +98,13 @@ def execute(
         had_model = run.has_model()
         backbone = None
         if model_type.reads == "backbone":
-            backbone = backbone_of(config, model_type, recipe or _recipe(run, earlier, config))
-            prepare = _from_files(backbone, config, with_features=not had_model)
+            recipe = recipe or _recipe(run, earlier, config)
+            backbone = backbone_of(config, model_type, folder, recipe)
+            _check_same_features(backbone, earlier, init_from)
+            read = functools.partial(
+                item_files, backbone, config, folder, with_features=not had_model
+            )
+            prepare = functools.partial(datasets.prepare, read=read)
         parent = RunFolder(init_from).live() if init_from and folders.is_unused(run.path) else None
         settled = lineage.after(parent) if parent else lineage.before(run)
         record = run.path / "run.json"
@@ -124,7 +133,8 @@ def execute(
         if complete:
             return leads
         with hosts.together():
-            if backbone and had_model:  # It trains on, so it needs its features after all.
+            if backbone and had_model and not own_embeddings(config, folder):
+                # It trains on, so it needs its features after all.
                 reading.read_together(backbone, dataset.items.paths, strict=False)
             ItemFeatures(model, backbone).read_titles(dataset.items, together=True)
             if backbone and leads:  # A new run inherits its projection, or fits one.
@@ -135,7 +145,7 @@ def execute(
             if backbone:  # All processes read what the first has kept.
                 backbone.projection = migrate.projection(run.kept_arrays("projection", dict))
             fit = ModelFit(config, dataset, encoders.as_recorded(model, run), backbone)
-            progress, params = fit.train(run, earlier)
+            progress, params = fit.train(run, earlier, callback)
             if leads:
                 fit.export(run, progress, params, folder)
     return leads
@@ -159,10 +169,30 @@ def _is_complete(run: RunFolder, fit: ModelFit) -> bool:
     return False
 
 
+def own_embeddings(config: ConfigDict, folder: Path) -> Path | None:
+    """The catalogue's file of them, if it is to be used."""
+    return embeddings.find(folder) if config.data.embeddings and folder.is_dir() else None
+
+
+def _check_same_features(
+    backbone: BackboneFeatures, earlier: trained.Trained | None, name: object
+) -> None:
+    theirs = earlier.backbone if earlier else None
+    if theirs and theirs.digest != backbone.digest:
+        raise InputError(f"{name} learned from other features than this run would")
+
+
 def backbone_of(
-    config: ConfigDict, model_type: type[OutfitModel], recipe: Recipe | None = None
+    config: ConfigDict, model_type: type[OutfitModel], folder: Path, recipe: Recipe | None = None
 ) -> BackboneFeatures:
-    """The config's backbone, as a model of this class reads it."""
+    """The config's backbone, as a model of this class reads it, or that of the catalogue's own."""
+    if path := own_embeddings(config, folder):
+        if config.backbone.tuned_blocks:
+            raise InputError(f"fine-tuning needs pictures, not {path}; set data.embeddings=false")
+        log.info("Features come from %s, in place of %s.", path, config.backbone.name)
+        how = compute.tuning(config).dtype, folders.default_cache()
+        summary_only = not model_type.reads_regions
+        return embedded.backbone_of(embeddings.read(path), *how, summary_only=summary_only)
     return BackboneFeatures.named(
         config.backbone.name,
         config.data.picture_size,
@@ -184,25 +214,33 @@ def _recipe(run: RunFolder, earlier: trained.Trained | None, config: ConfigDict)
     return None
 
 
-def _from_files(backbone: BackboneFeatures, config: ConfigDict, *, with_features: bool) -> Prepare:
-    read = functools.partial(
-        PictureFiles.checked, resize=backbone.resize, cache_dir=backbone.cache_dir
-    )
-    if with_features:
-        strict = not config.data.skip_bad_pictures
-        read = functools.partial(reading.read_together, backbone, strict=strict)
-    return functools.partial(datasets.prepare, read=read)
+def item_files(
+    backbone: BackboneFeatures,
+    config: ConfigDict,
+    folder: Path,
+    items: ItemTable,
+    *,
+    with_features: bool = True,
+) -> PictureFiles:
+    """Reads a catalogue's items and, if asked, leaves their features in the backbone's cache."""
+    if own_embeddings(config, folder):
+        return embedded.EmbeddedItems(backbone, items)
+    if not with_features:
+        return PictureFiles.checked(items.paths, backbone.resize, backbone.cache_dir)
+    return reading.read_together(backbone, items.paths, strict=not config.data.skip_bad_pictures)
 
 
 def _facts(
     folder: Path, dataset: Dataset, model_type: type[OutfitModel], config: ConfigDict
 ) -> dict[str, Any]:
     """Logs what there is to train on, and returns the same for `run.json`."""
-    objective = OBJECTIVES[model_type.batch_type]
+    objective = objective_of(model_type)
     counts = {split: len(outfits) for split, outfits in dataset.outfits.items()}
     kinds = dataset.items.kinds.names
     items = f"{len(dataset.items):,} items" + f" ({', '.join(kinds)})" * (len(kinds) > 2)
     log.info("%s; %ss: %s.", items, objective.unit, ", ".join(f"{counts[x]:,} {x}" for x in counts))
+    if not counts["train"] and objective.fewest == 1:
+        raise InputError(f"{folder} has no outfit in the train split, and this model needs some")
     if counts["train"] < objective.fewest:
         log.info("Training needs %d outfits, so this run does without.", objective.fewest)
     if dataset.comment_source == "templates":

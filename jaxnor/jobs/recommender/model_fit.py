@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import logging
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ml_collections import ConfigDict
 
 from jaxnor import config as configs
 from jaxnor.config import compute, models
+from jaxnor.data_pipeline.catalogue.kinds import TOP
 from jaxnor.data_pipeline.catalogue.variants import read_variants
 from jaxnor.data_pipeline.files.folders import new_folder
 from jaxnor.data_pipeline.prepare.batches import BatchSpec
@@ -22,8 +24,10 @@ from jaxnor.data_pipeline.stores.picture_files import PictureFiles
 from jaxnor.evaluation.holdout import Holdout
 from jaxnor.jobs.recommender import validation, warm_start
 from jaxnor.jobs.recommender.inputs import ItemInputs, kinds_of
-from jaxnor.jobs.recommender.objectives import OBJECTIVES
+from jaxnor.jobs.recommender.objectives import objective_of
 from jaxnor.model.interface import OutfitModel, take
+from jaxnor.model.latent import as_two_tables
+from jaxnor.model.nor import Nor
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage import damage, segments, trained
@@ -32,6 +36,7 @@ from jaxnor.storage.ledger import Ledger
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import buckets, optimiser
 from jaxnor.training.loop import Feed, Task, fit
+from jaxnor.training.monitor import Callback
 from jaxnor.training.schedule import Progress, Schedule
 
 LEAST_BATCH = 128
@@ -56,7 +61,7 @@ class ModelFit:
     backbone: BackboneFeatures | None
 
     def __post_init__(self) -> None:
-        self._objective = OBJECTIVES[self.model.batch_type]
+        self._objective = objective_of(type(self.model))
         self._inputs = ItemInputs(self.model, self.backbone, self.dataset)
         self._scorer = Scorer(self.model, None, models.search(self.config))
 
@@ -73,7 +78,9 @@ class ModelFit:
         rows = liked + len(self.dataset.rejected) if liked >= self._objective.fewest else 0
         return -(-rows // self.config.train.batch_size)
 
-    def train(self, run: RunFolder, earlier: trained.Trained | None) -> tuple[Progress, Any]:
+    def train(
+        self, run: RunFolder, earlier: trained.Trained | None, callback: Callback | None = None
+    ) -> tuple[Progress, Any]:
         """Trains or resumes. Returns the progress and the best weights."""
         config = self.config
         spec = BatchSpec(
@@ -84,14 +91,17 @@ class ModelFit:
             rivals=self.model.uses_rivals,
             shard=(jax.process_index(), jax.process_count()),
         )
+        adam = configs.section(optimiser.OptimiserSpec, config.optimiser)
         task = Task(
             name=config.model.name,
             module=self.model,
-            optimiser=optimiser.build(configs.section(optimiser.OptimiserSpec, config.optimiser)),
+            optimiser=optimiser.build(adam.in_epochs_of(self.steps_per_epoch)),
             seed=config.seed,
             schedule=self.schedule,
             steps_per_epoch=self.steps_per_epoch,
-            draw=self._objective.drawing(self.model, spec, self._inputs),
+            draw=functools.partial(
+                self._draw, self._objective.drawing(self.model, spec, self._inputs)
+            ),
             feed=functools.partial(self._feed, spec),
             warm=functools.partial(self._warm, earlier),
             buckets=self._buckets(spec),
@@ -99,7 +109,8 @@ class ModelFit:
         )
         if not task.steps_per_epoch:
             return Progress(), jax.device_get(task.warm(task.draw()))
-        return fit(task, run.checkpoints, run.tensorboard, profile=config.compute.profile)
+        watching: dict[str, Any] = {"profile": config.compute.profile, "callback": callback}
+        return fit(task, run.checkpoints, run.tensorboard, **watching)
 
     def _buckets(self, spec: BatchSpec) -> Any:
         if not (self.model.spec.vocabulary and compute.tuning(self.config).buckets):
@@ -118,12 +129,24 @@ class ModelFit:
         embedding = validation.Embedding(self._scorer, validated, resident, numbers, self._inputs)
         fetch = None if resident.inputs else self._inputs
         batches = self._objective.batches(spec, self.dataset, fetch)
-        validate = validation.Validation(valid, embedding, self._objective.asking(self._scorer))
-        return Feed(batches, resident, validate, self._objective.chosen_by, self.model.batch_type)
+        commenting = validation.Commenting.of(valid, embedding, self.dataset.vocabulary)
+        asking = self._objective.asking(self._scorer)
+        validate = validation.Validation(valid, embedding, asking, commenting)
+        chosen_by = validation.TOTAL if commenting else self._objective.chosen_by
+        return Feed(batches, resident, validate, chosen_by, self.model.batch_type)
+
+    def _draw(self, random: Callable[[], Any]) -> Any:
+        """Tuned blocks start as the backbone's."""
+        if not (self.backbone and self.model.spec.tuned):
+            return random()
+        return random() | {"backbone": self.backbone.tuned_params()}
 
     def _warm(self, earlier: trained.Trained | None, params: Any) -> Any:
-        if self.backbone and "backbone" in params:
-            params = params | {"backbone": self.backbone.tuned_params(params["backbone"])}
+        if isinstance(self.model, Nor) and "latent" in params:
+            is_top = self.dataset.items.kinds.are(TOP)[: self.dataset.trained]
+            params = params | {
+                "latent": {"table": as_two_tables(params["latent"]["table"], is_top)}
+            }
         return warm_start.carry_over(earlier, params, self.dataset) if earlier else params
 
     def export(self, run: RunFolder, progress: Progress, params: Any, catalogue: Path) -> None:

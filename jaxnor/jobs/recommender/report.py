@@ -19,7 +19,7 @@ from jaxnor.evaluation.looks import MEANINGS
 from jaxnor.evaluation.outfits import Judge, answer_scores
 from jaxnor.jobs import html
 from jaxnor.jobs.recommender.attention import telling
-from jaxnor.jobs.recommender.objectives import OBJECTIVES
+from jaxnor.jobs.recommender.objectives import objective_of
 from jaxnor.jobs.recommender.sampling import sampled
 from jaxnor.jobs.recommender.trial import Trial
 from jaxnor.recommend.answers import Look
@@ -39,7 +39,7 @@ def write(
 ) -> None:
     """Writes the report of a finished run. Samples are a seeded draw, not a selection."""
     record = run.folder.record()
-    objective = OBJECTIVES[run.trained.model.batch_type]
+    objective = objective_of(type(run.model))
     rows = {x: {"This run": metrics[x]} | _baselines(run, held[x], x == "test") for x in held}
     aucs = {name: headline(row).get("auc") for name, row in rows["test"].items()}
     verdicts = {name: x for name, x in record.get("attention", {}).items() if x}
@@ -68,10 +68,11 @@ def write(
 
 
 def _baselines(run: LoadedRun, held: Holdout, with_outfits: bool) -> dict[str, dict[str, Any]]:
-    """Their summaries. Two rank the lists; those and some dearer ones answer on whole outfits."""
+    """Their summaries. Three rank the lists; those and some dearer ones answer on whole outfits."""
     items = run.items
     judges = {
         "Popularity": shortcuts.popular(held.popularity),
+        "Unseen first": shortcuts.unseen(held.popularity),
         "Random": shortcuts.random(len(items), 0),
     }
     strict = run.config.evaluation.strict_ties

@@ -11,7 +11,7 @@ from jaxnor.data_pipeline.prepare.splits import HELD_OUT
 from jaxnor.data_pipeline.prepare.vocabulary import sentence
 from jaxnor.evaluation import calibration
 from jaxnor.evaluation.holdout import Holdout, Outcome
-from jaxnor.evaluation.outfits import Judge
+from jaxnor.evaluation.outfits import FINE, Judge
 from jaxnor.jobs.loading import chunks
 from jaxnor.jobs.recommender import attention, report
 from jaxnor.jobs.recommender.trial import Trial
@@ -57,7 +57,8 @@ def _measured(run: LoadedRun, judge: Judge, held: Holdout, strict_ties: bool) ->
         sides = (map(run.items.items, some.T) for some in chunks(pairs, "commenting", 512))
         return [sentence(x.words) for both in sides for x in run.commentary.write(*both)]
 
-    scored = held.measure(judge, run.items.kinds, strict_ties)
+    fine = run.items.attributes()[FINE] if FINE in run.items.attribute_names else None
+    scored = held.measure(judge, run.items.kinds, strict_ties, fine)
     if len(run.trained.vocabulary) and len(held.pairs):
         return scored | held.measure_comments(write, run.commentary.claims)
     return scored | Outcome({"text": None}, {})

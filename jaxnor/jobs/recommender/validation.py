@@ -15,6 +15,8 @@ import numpy as np
 
 from jaxnor.data_pipeline.prepare.batches import fetched
 from jaxnor.data_pipeline.prepare.questions import NONE
+from jaxnor.data_pipeline.prepare.vocabulary import Vocabulary, sentence
+from jaxnor.evaluation import rouge
 from jaxnor.evaluation.holdout import FEWEST_VALID, Holdout, Outcome, headline
 from jaxnor.evaluation.outfits import Judge
 from jaxnor.jobs.recommender.inputs import ItemInputs
@@ -25,6 +27,9 @@ from jaxnor.runtime.placement import DEVICES
 from jaxnor.scoring import grouping
 from jaxnor.scoring.scorer import MOST_PAIRS, Scorer
 from jaxnor.training.resident import Resident
+
+COMMENTED = 128  # The most pairs whose comments are written after each epoch.
+TOTAL = "total"  # AUC plus ROUGE-L, so that the chosen epoch can both rank and write.
 
 
 def items_of(holdout: Holdout) -> np.ndarray:
@@ -76,6 +81,35 @@ class Embedding:
 
 
 @dataclasses.dataclass
+class Commenting:
+    """Called with weights and their `Embedding`, it gives the comments' ROUGE-L F."""
+
+    scorer: Scorer
+    vocabulary: Vocabulary
+    rows: np.ndarray  # Of each pair's top and bottom, in the embedding.
+    references: list[list[str]]
+
+    @classmethod
+    def of(cls, holdout: Holdout, embedding: Embedding, words: Vocabulary) -> "Commenting | None":
+        """None if the model writes no comments, or the split has none."""
+        usable = np.flatnonzero(np.isin(holdout.pairs, embedding.items).all(axis=1))
+        if not (embedding.scorer.model.spec.vocabulary and len(usable)):
+            return None
+        chosen = np.random.default_rng(0).permutation(usable)[:COMMENTED]
+        rows = np.searchsorted(embedding.items, holdout.pairs[chosen])
+        return cls(embedding.scorer, words, rows, [holdout.references[at] for at in chosen])
+
+    def __call__(self, params: Any, table: Items) -> float:
+        self.scorer.params = jax.device_put(jax.device_get(params))
+        local = jax.tree.map(lambda x: x.addressable_data(0), table)
+        sides = (jax.device_get(take(local, rows)) for rows in self.rows.T)
+        written = np.asarray(self.scorer.comment(*sides).words)
+        comments = (sentence(self.vocabulary.decode(row)) for row in written)
+        cases = list(zip(comments, self.references, strict=True))
+        return rouge.mean(rouge.of_cases(cases, rouge.rule_for(self.references)))["rouge-l"]["f"]
+
+
+@dataclasses.dataclass
 class Validation:
     """Called with weights, by all processes together, it gives each of them the `headline`."""
 
@@ -83,6 +117,7 @@ class Validation:
     embedding: Embedding
     # What measures any questions on whole outfits, given how to make a judge of a scorer.
     ask: Callable[[Holdout, Callable[[Scorer], Judge]], dict[str, float]] | None = None
+    commenting: Commenting | None = None
 
     def __post_init__(self) -> None:
         def scores(params: Any, table: Items, blocks: tuple) -> Array:
@@ -94,9 +129,14 @@ class Validation:
         questions = self.holdout.questions
         if not len(self.embedding.items) or (questions and len(questions.real) < FEWEST_VALID):
             return {}
+        table = self.embedding(params)
         if questions:
-            return self._ask(params, self.embedding(params))
-        return headline(self._rank(params, self.embedding(params)).summary)
+            return self._ask(params, table)
+        found = headline(self._rank(params, table).summary)
+        if self.commenting:
+            found["rouge-l"] = self.commenting(params, table)
+            found[TOTAL] = found["auc"] + found["rouge-l"]
+        return found
 
     def _rows(self, outfits: np.ndarray) -> np.ndarray:
         return np.where(outfits == NONE, NONE, np.searchsorted(self.embedding.items, outfits))

@@ -42,7 +42,8 @@ def carry_over(earlier: trained.Trained, fresh: Any, dataset: Dataset) -> Any:
     with damage.explained(earlier.folder):
         old_ids = Index.open(earlier.folder / "items").ids[: earlier.model.spec.items]
     items = _shared(dataset.items.ids[: dataset.trained], old_ids)
-    words = _shared(dataset.vocabulary.words, earlier.vocabulary.words)
+    spellings = ([word.lower() for word in x.vocabulary.words] for x in (dataset, earlier))
+    words = _shared(*spellings)
     by_name: dict[str, Any] = {
         "latent/table": items,
         "decoder/embedding": words,

@@ -1,7 +1,7 @@
 """The items that a request gives."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Piece(NamedTuple):
     features: Items
     attributes: Mapping[str, str]
     is_photo: bool = False
+    pixels: Any = None  # A photo's.
 
 
 def piece_of(index: Index, number: int) -> Piece:

@@ -15,9 +15,8 @@ from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.files.folders import default_cache
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
-from jaxnor.data_pipeline.stores.file_hashes import hash_files
 from jaxnor.model.interface import Items
-from jaxnor.pretrained import reading
+from jaxnor.pretrained import embedded, reading
 from jaxnor.pretrained.features import CHUNK
 from jaxnor.pretrained.item_features import description, descriptions
 from jaxnor.recommend.items.pieces import Piece
@@ -74,7 +73,8 @@ class ItemReader:
         if kind is None:
             kinds = " or ".join(map(with_article, sorted(self.trained.kinds, key=shown_order)))
             raise UnsuitablePhotoError(f"may be {kinds}. This run cannot tell; say which")
-        return Piece("", kind, self._embed(seen, Kinds.of([kind]), [""]), attributes, is_photo=True)
+        features = self._embed(seen, Kinds.of([kind]), [""])
+        return Piece("", kind, features, attributes, is_photo=True, pixels=photo.pixels)
 
     def _embed(self, seen: Arrays, kinds: Kinds, titles: Sequence[str]) -> Items:
         """As items in no training outfit."""
@@ -118,7 +118,10 @@ class ItemReader:
         unchanged = self._unchanged(table, were)
         new = table.select(number for number in range(len(table)) if number not in unchanged)
         self.trained.features.read_titles(new)
-        stream = reading.each_file(self.trained.backbone, new.paths, self._resize)
+        backbone = self.trained.backbone
+        stream = reading.each_file(backbone, new.paths, self._resize)
+        if backbone and embedded.applies(backbone, new):
+            stream = reading.each_cached(backbone, embedded.EmbeddedItems(backbone, new))
         parts = []
         size = min(CHUNK, segments.ROWS)
         starts = range(0, len(table), size)
@@ -153,7 +156,8 @@ class ItemReader:
                 alike.append((number, at))
         if were:
             return {number: at for number, at in alike if were[table.ids[number]] == items.hash(at)}
-        hashes, _ = hash_files([table.paths[number] for number, _ in alike], default_cache())
+        same = table.select(number for number, _ in alike)
+        hashes, _ = embedded.hashes(self.trained.backbone, same, default_cache())
         return dict(alike[n] for n, digest in hashes.items() if digest == items.hash(alike[n][1]))
 
     def _segment(

@@ -137,8 +137,10 @@ class Ranker:
                 yield numbers, self.scores(query.given, numbers)
 
     def _all_scored(self, query: Query, mask: np.ndarray | None) -> Ranked:
-        scores = self._run.scorer.against(features_of(query.given), self._every(), self._kind)
         places = np.arange(len(self.numbers)) if mask is None else np.flatnonzero(mask)
+        if not self._run.model.slots:
+            return self.numbers[places], self.scores(query.given, self.numbers[places])
+        scores = self._run.scorer.against(features_of(query.given), self._every(), self._kind)
         return self.numbers[places], scores[places]
 
     def _every(self) -> Iterator[Any]:

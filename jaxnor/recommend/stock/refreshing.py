@@ -7,14 +7,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from jaxnor.data_pipeline.catalogue.items import ItemTable
-from jaxnor.data_pipeline.catalogue.kinds import Kinds
 from jaxnor.data_pipeline.files.folders import default_cache
-from jaxnor.data_pipeline.stores.file_hashes import hash_files
+from jaxnor.data_pipeline.files.pictures import BLANK
+from jaxnor.pretrained import embedded
 from jaxnor.pretrained.item_features import description
 from jaxnor.recommend.items.reader import ItemReader
 from jaxnor.storage.index import Index
-from jaxnor.storage.ledger import Entry, Ledger
+from jaxnor.storage.ledger import Entry, Ledger, item_table
 
 
 class Refresh:
@@ -44,7 +43,7 @@ class Refresh:
         self.unwanted = set(held.ids) - {entry.id for entry in wanted}
         self._outdated = self._outdated_in(held, wanted)
         again = [x for x in wanted if x.id in given and x.id in self._hashes]
-        found, unreadable = _hashed(again)
+        found, unreadable = self._hashed(again)
         self.problems += [_problem(entry, why) for entry, why in unreadable]
         self.replaced = {name for name, digest in found.items() if digest != self._hashes[name]}
         self.stale = [x for x in wanted if x.id in self._outdated or x.id in self.replaced]
@@ -65,10 +64,10 @@ class Refresh:
         """The stale items' features. `problems` gains the pictures that cannot be used."""
         kept = [x for x in self.stale if x.id in self._hashes and x.id not in self.replaced]
         hashes = {entry.id: self._hashes[entry.id] for entry in kept}
-        gone = hashes.keys() - {x for x, digest in _hashed(kept)[0].items() if digest == hashes[x]}
+        gone = {name for name, _ in hashes.items() - self._hashed(kept)[0].items()}
         waiting = {entry.id: entry for entry in self.stale}
         filed = [entry for entry in self.stale if entry.id not in gone]
-        for segment in self._reader.segments(_table(filed), self.problems):
+        for segment in self._reader.segments(item_table(filed), self.problems):
             yield segment
             for name in segment["id"].to_pylist():
                 del waiting[name]
@@ -76,34 +75,31 @@ class Refresh:
         for name in (waiting.keys() - self._hashes.keys() - self._given) & own.numbers.keys():
             self._hashes[name] = own.hash(own.numbers[name])  # Its segment was damaged.
         rest = [x for x in waiting.values() if x.id in self._outdated and x.id in self._hashes]
+        thumbnails = {entry.id: self._thumbnail(entry) for entry in rest}
         with tempfile.TemporaryDirectory() as folder:
-            small = [self._with_thumbnail(x, Path(folder, f"{n}.jpg")) for n, x in enumerate(rest)]
+            small = []
+            for number, entry in enumerate(rest):
+                path = Path(folder, f"{number}.jpg")
+                if thumbnails[entry.id] != BLANK:  # Which says nothing of its item.
+                    path.write_bytes(thumbnails[entry.id])
+                small.append(dataclasses.replace(entry, picture=str(path)))
             were = {entry.id: self._hashes[entry.id] for entry in rest}
-            yield from self._reader.segments(_table(small), self.problems, were) if small else ()
+            if small:
+                yield from self._reader.segments(item_table(small), self.problems, were)
 
-    def _with_thumbnail(self, entry: Entry, path: Path) -> Entry:
-        index = next(
-            index for index in (*self._indexes, self._reader.items) if entry.id in index.numbers
-        )
-        path.write_bytes(index.thumbnail(index.numbers[entry.id]))
-        return dataclasses.replace(entry, picture=str(path))
+    def _thumbnail(self, entry: Entry) -> bytes:
+        index = next(x for x in (*self._indexes, self._reader.items) if entry.id in x.numbers)
+        return index.thumbnail(index.numbers[entry.id])
 
-
-def _hashed(entries: Sequence[Entry]) -> tuple[dict[str, str], list[tuple[Entry, str]]]:
-    """Each picture's hash by its item's id, and the reason for each that cannot be opened."""
-    if not entries:
-        return {}, []
-    hashes, problems = hash_files([Path(entry.picture) for entry in entries], default_cache())
-    found = {entries[at].id: digest for at, digest in hashes.items()}
-    return found, [(entries[at], why) for at, why in problems.items()]
+    def _hashed(self, entries: Sequence[Entry]) -> tuple[dict[str, str], list[tuple[Entry, str]]]:
+        """Each picture's hash by its item's id, and the reason for each that cannot be opened."""
+        if not entries:
+            return {}, []
+        table = item_table(entries, with_attributes=False)
+        hashes, problems = embedded.hashes(self._reader.trained.backbone, table, default_cache())
+        found = {entries[at].id: digest for at, digest in hashes.items()}
+        return found, [(entries[at], why) for at, why in problems.items()]
 
 
 def _problem(entry: Entry, why: str) -> str:
     return f"{entry.picture} (id {entry.id}): {why}"
-
-
-def _table(entries: Sequence[Entry]) -> ItemTable:
-    rows = [entry.attributes for entry in entries]
-    columns = {name: [row.get(name, "") for row in rows] for name in sorted(set().union(*rows))}
-    kinds = Kinds.of(entry.kind for entry in entries)
-    return ItemTable([x.id for x in entries], kinds, [Path(x.picture) for x in entries], columns)

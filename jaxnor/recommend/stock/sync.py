@@ -194,6 +194,7 @@ class _Sync:
                 entry.cells = earlier[key].cells | today
                 entry.kind = earlier[key].kind
                 entry.picture = earlier[key].picture
+                entry.embeddings = earlier[key].embeddings
         writer.record(self._ledger)
 
     def _refresh(self, given: set[str]) -> tuple[Refresh, set[str]]:
