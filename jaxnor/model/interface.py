@@ -170,8 +170,10 @@ class OutfitModel(nn.Module):
         """Its product with an item's retrieval vector ranks the `wanted` kind as the next item."""
         return vectors[:, 0, : self.retrieval_width()]
 
-    def score_of_fit(self, fit: Any) -> Any:
-        """With `exact_query`: the score of an outfit of two, from that product."""
+    def score_of_fit(self, fit: Any, given: Any = None) -> Any:
+        """With `exact_query`: the scores of outfits of two, from a row of such products for each
+        `given` vector.
+        """
         return fit
 
     def prepare(self, items: Items, is_top: bool) -> Any:

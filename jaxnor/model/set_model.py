@@ -29,6 +29,7 @@ SHARPNESS = 12.0  # A fit is this many times a mean cosine.
 TASTE_WIDTH = 125
 TASTE_AT_FIRST = 4.0  # The weight of the taste vectors' product when training starts.
 AFTER_KEY = 3  # Entries of a stored vector.
+APPEAL_WIDTH = TASTE_WIDTH + AFTER_KEY
 GATE_RATE = 3.0  # The weights of kinds move this many times as fast as the others.
 TEXT_DROPOUT = 0.25  # The share of items that train without their text, as a photo has none.
 SIZES = (2, 3, 4, 5)  # Outfits of these lengths have a line each; longer ones share the last.
@@ -42,6 +43,8 @@ class Mix(NamedTuple):
     prior: Prior = Prior()
     # For each of `SIZES`, the slope and the intercept that make a mean fit a logit.
     lines: tuple[tuple[float, float], ...] = ((1.0, 0.0),) * len(SIZES)
+    # For a catalogue of pairs, by kind: the weights of a vector's last entries in `appeal`.
+    appeal: tuple[tuple[float, ...], ...] = ()
 
 
 class SetModel(WholeOutfitModel):
@@ -68,7 +71,8 @@ class SetModel(WholeOutfitModel):
         mix = stored["mix"]
         prior = Prior(**mix["prior"])._replace(novelty=tuple(mix["prior"]["novelty"]))
         lines = tuple(map(tuple, mix["lines"]))
-        return self.clone(mix=Mix(mix["learned"], mix["taste"], prior, lines))
+        appeal = tuple(map(tuple, mix["appeal"]))
+        return self.clone(mix=Mix(mix["learned"], mix["taste"], prior, lines, appeal))
 
     def setup(self) -> None:
         spec = self.spec
@@ -146,21 +150,36 @@ class SetModel(WholeOutfitModel):
     ) -> Float[Array, "outfit width"]:
         """Its product with an item's vector is the item's fit, plus what `Prior.weights` add."""
         query = self._mixed(vectors, present[:, None], wanted[:, None], prior[:, 0])[:, 0]
-        return jnp.column_stack([query, prior[:, 1:], jnp.zeros(len(query))])
+        query = jnp.column_stack([query, prior[:, 1:], jnp.zeros(len(query))])
+        return query.at[:, -APPEAL_WIDTH:].add(self._appeal(wanted)) if self.mix.appeal else query
+
+    @nn.nowrap
+    def _appeal(self, kinds: Int[Array, "*item"]) -> Float[Array, "*item last"]:
+        weights = jnp.array(self.mix.appeal)[kinds]
+        return jnp.where(kinds[..., None] >= 0, weights, 0)
+
+    @nn.nowrap
+    def appeal(self, vectors: Float[Array | np.ndarray, "*item width"]) -> Any:
+        """How much more often than most an item is worn, or looks as if it would be."""
+        if not self.mix.appeal:
+            return 0.0
+        last = jnp.asarray(vectors[..., -APPEAL_WIDTH:])
+        return (last * self._appeal(_kinds_in(last))).sum(axis=-1)
 
     def score(self, items: Items, present: Bool[Array, "outfit slot"]) -> Float[Array, " outfit"]:
         """The mean fit, as a logit of being a real outfit."""
         vectors = items.vector
         size = present.sum(axis=1)
         queries = self._mixed(vectors, the_rest(present), _kinds_in(vectors), jnp.zeros(len(size)))
-        fits = (queries * vectors[..., :-AFTER_KEY]).sum(axis=-1)
+        fits = (queries * vectors[..., :-AFTER_KEY]).sum(axis=-1) + 2 * self.appeal(vectors)
         slope, intercept = jnp.array(self.mix.lines)[size.clip(SIZES[0], SIZES[-1]) - SIZES[0]].T
         return slope * fits.sum(axis=1, where=present) / size.clip(1) + intercept
 
-    def score_of_fit(self, fit: Any) -> Any:
+    def score_of_fit(self, fit: Any, given: Any = None) -> Any:
         """The other item's fit is the same, by symmetry."""
         slope, intercept = self.mix.lines[0]
-        return slope * fit + intercept
+        own = np.reshape(0 if given is None else self.appeal(given), (-1, 1))
+        return slope * (fit + own if own.any() else fit) + intercept
 
     def __call__(self, batch: OutfitBatch) -> Losses:
         """For each tower, a softmax for each item over the step's items that could replace it.

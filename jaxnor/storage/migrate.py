@@ -51,6 +51,8 @@ def model_description(described: Record, folder: Path) -> Record:
     """`model.json`, which has no version of its own."""
     if "digest" not in described:  # An editor's.
         return {"sha256": {}} | described
+    if "mix" in described:
+        described["mix"].setdefault("appeal", [])
     has_outfits = "kinds" in described or (folder / "train.json").exists()
     return {
         "sha256": {"weights.safetensors": described["digest"]},

@@ -1,20 +1,23 @@
 """Choosing, on the validation split, how far to trust what the set model learned."""
 
 import functools
+import itertools
 import logging
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from jaxnor.data_pipeline.catalogue.kinds import PAIR, other_side
 from jaxnor.data_pipeline.prepare.dataset import Dataset
 from jaxnor.data_pipeline.prepare.questions import NONE, Questions, parts_of
-from jaxnor.evaluation import calibration, outfits
+from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
+from jaxnor.evaluation import calibration, outfits, ranking
 from jaxnor.evaluation.holdout import FEWEST_VALID, Holdout, headline
 from jaxnor.evaluation.outfits import Judge
 from jaxnor.model.beam_search import SearchSpec
 from jaxnor.model.interface import Prior
-from jaxnor.model.set_model import SIZES, Mix, SetModel
+from jaxnor.model.set_model import APPEAL_WIDTH, SIZES, TASTE_WIDTH, Mix, SetModel
 from jaxnor.scoring.judge import Read, model_judge, placed
 from jaxnor.scoring.scorer import Scorer
 
@@ -23,6 +26,7 @@ UNTRAINED = Mix(learned=0.0, taste=10.0)
 SHARES = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1.0)
 UNCHECKED_SHARE = 0.3  # Where there is no validation split to choose on.
 POPULARITIES = (0.0, 0.5, 0.75, 1.0)
+APPEALS = (0.0, 0.25, 0.5, 0.75, 1.0)
 MORE_TASTE = (0.0, 2.0, 4.0, 8.0, 12.0)  # Times the spread of random outfits' scores.
 
 log = logging.getLogger("jaxnor")
@@ -37,7 +41,7 @@ def described(model: SetModel) -> str:
 
 
 def chosen(scorer: Scorer, read: Read, dataset: Dataset, has_trained: bool) -> SetModel:
-    """The model with its blend, then its prior, then a line for each size of outfit."""
+    """The model with its blend, any appeal, its prior, and a line for each size of outfit."""
     questions = dataset.questions["valid"]
     items = placed(read(np.arange(len(dataset.items))))
 
@@ -53,6 +57,8 @@ def chosen(scorer: Scorer, read: Read, dataset: Dataset, has_trained: bool) -> S
         else:
             mix = _mix(UNCHECKED_SHARE, _spreads(judges, dataset.outfits["train"]))
     if _can_choose(questions):
+        if _is_of_pairs(dataset):
+            mix = mix._replace(appeal=_appeal(judge_with(mix)(Prior()), dataset))
         judge = judge_with(mix)
         mix = mix._replace(prior=_prior(judge, dataset), lines=_lines(questions, judge(Prior())))
     model: Any = scorer.model.clone(mix=mix)
@@ -138,6 +144,40 @@ def _best_share(questions: Questions, judges: list[Judge], spreads: np.ndarray) 
     behind = max(each, key=np.mean) - each
     is_close = behind.mean(axis=1) <= behind.std(axis=1) / np.sqrt(behind.shape[1]) / 2
     return SHARES[int(is_close.argmax())]
+
+
+def _is_of_pairs(dataset: Dataset) -> bool:
+    worn = dataset.outfits["train"]
+    kinds = dataset.items.kinds
+    return kinds.names == tuple(sorted(PAIR)) and worn.shape[1] == 2 and len(worn) >= FEWEST_VALID
+
+
+def _appeal(judge: Judge, dataset: Dataset) -> tuple[tuple[float, ...], ...]:
+    """A fit leaves popularity out, and a pair's partner is to be found among all items alike.
+
+    So each kind gets some of an item's log popularity, and of what ridge regression predicts of
+    that from its `taste` vector, which covers unseen items. Their weights go by the lists' AUC.
+    """
+    assert judge.vectors is not None
+    last = judge.vectors[:, -APPEAL_WIDTH:].astype(float)
+    taste = last[:, :TASTE_WIDTH]
+    found = {}
+    for direction, lists in dataset.lists["valid"].items():
+        kind = other_side(DIRECTIONS[direction])
+        trained = dataset.items.kinds.are(kind) & (dataset.popularity > 0)
+        centred = taste[trained] - taste[trained].mean(axis=0)
+        gram = centred.T @ centred
+        ridge = (np.trace(gram) / TASTE_WIDTH + 1e-6) * np.eye(TASTE_WIDTH)
+        slopes = np.linalg.solve(gram + ridge, centred.T @ last[trained, TASTE_WIDTH])
+        slopes /= (centred @ slopes).std() + 1e-6
+        tried = [np.r_[x * slopes, y, 0, 0] for x, y in itertools.product(APPEALS, repeat=2)]
+        found[kind] = tried[0]
+        if len(lists.queries) >= FEWEST_VALID:
+            fits = judge.score(lists.outfits(direction))
+            scores = (fits + (last @ weights)[lists.candidates] for weights in tried)
+            aucs = [ranking.per_query(lists, x)["auc"].mean() for x in scores]
+            found[kind] = tried[int(np.argmax(aucs))]
+    return tuple(tuple(found[kind].tolist()) for kind in dataset.items.kinds.names)
 
 
 def _prior(judge: Callable[[Prior], Judge], dataset: Dataset) -> Prior:

@@ -137,12 +137,13 @@ class PartnerSearch:
         """The same by blocked products on the devices, with gender as a mask there."""
         search = self.search
         offered, candidates = self._offered(kind)
-        table = Items.of(padded(self._vectors(given), self._block))
+        own = search.index.vectors(given, None)
+        table = Items.of(padded(own, self._block))
         vectors = search.ranker(kind).queries(table, np.arange(len(given))[:, None])
         place = np.searchsorted(offered[:-1], given)
         itself = np.where(offered[place] == given, place, NONE)[:, None]
         fits, places = candidates.top(Queries(vectors, search.rules.genders[given], itself), count)
-        return offered[places], search.run.model.score_of_fit(fits)
+        return offered[places], search.run.model.score_of_fit(fits, own)
 
     def _on_devices(self, kind: str) -> tuple[np.ndarray, Candidates]:
         """A kind's items that are in stock and pass the filters. `NONE` follows their numbers."""
