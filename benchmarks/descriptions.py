@@ -44,7 +44,7 @@ TYPES = {
     },
     "bottom": {
         "trousers": {
-            "Trousers": "trousers|jeans|joggers|chinos|jeggings|treggings|culottes|slacks|sweatpants",
+            "Trousers": "trousers|jeans|joggers|chinos|[jt]r?eggings|culottes|slacks|sweatpants",
             "Leggings/Tights": "leggings|tights",
         },
         "skirt": {"Skirt": "skirts?"},

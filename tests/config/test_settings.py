@@ -3,6 +3,7 @@
 import json
 
 import jax
+import numpy as np
 import pytest
 
 from jaxnor import InputError, config
@@ -23,6 +24,10 @@ def checked(values, given, default=1):
         (setting.AMOUNT, "1E-3", 0.001),
         (setting.AMOUNT, 2, 2.0),
         (setting.SHARE, ".5", 0.5),
+        (setting.COUNT, np.int64(3), 3),
+        (setting.AMOUNT, np.float32(0.001), 0.001),
+        (setting.AMOUNT, np.logspace(-3, -2, 2)[0], 0.001),
+        (setting.SWITCH, np.True_, True),
         (setting.SWITCH, "False", False),
         (setting.SWITCH, "1", True),
         (setting.TEXT, "007", "007"),
@@ -106,7 +111,7 @@ def test_a_config_file_is_checked_as_flags_are(tmp_path):
 def test_the_config_command_prints_every_setting_with_its_value_and_meaning(name, capsys):
     status, out, err = cli(capsys, "config", name, "--config.seed=7")
     expected = config.override(config.load(name), {"seed": 7})
-    known, printed = loading.SETTINGS[config.system_of(expected)], {}
+    known, printed = loading._settings(expected), {}
     for line in out.splitlines():
         assignment, meaning = line.split("  # ")
         key, value = assignment.rstrip().split(" = ")

@@ -93,3 +93,34 @@ def test_without_outfits_it_answers_untrained_and_reads_words(looks_wardrobe, tm
     )
     jaxnor.shop(data, workdir=tmp_path / "run")
     assert set(run.items.ids) - set(Index.open(run.folder.live_index).ids) == {"bag-0001"}
+
+
+def test_on_a_catalogue_of_pairs_popularity_counts_alike_in_every_answer(
+    wardrobe, backbone, tmp_path
+):
+    """A few bottoms are in most pairs, whatever the top."""
+    data = support.copy_catalogue(wardrobe, tmp_path / "data", without="c*.csv")
+    tops, bottoms = (
+        [x["id"] for x in support.rows_of(data / "items.csv") if x["kind"] == k]
+        for k in ("top", "bottom")
+    )
+    rng = np.random.default_rng(0)
+    pairs = {
+        (top, bottoms[int(len(bottoms) * rng.random() ** 4)]) for top in tops for _ in range(5)
+    }
+    splits = dict(zip(tops, ["train", "train", "valid", "test"] * 99, strict=False))
+    rows = "\n".join(f"{top},{bottom},{splits[top]}" for top, bottom in sorted(pairs))
+    (data / "pairs.csv").write_text(f"top,bottom,split\n{rows}")
+    settings = support.small_outfits(backbone) | {"train.epochs": 1}
+    found = jaxnor.train("outfits", data=data, workdir=tmp_path / "run", overrides=settings)
+    assert found["test"]["bottoms"]["auc"] > 0.65
+    shop = jaxnor.Recommender(tmp_path / "run")
+    shop.export(tmp_path / "all.csv", k=3)
+    listed = [
+        x for x in support.rows_of(tmp_path / "all.csv") if x["query"] in (tops[0], bottoms[0])
+    ]
+    scores = shop.score_outfits([[x["query"], x["id"]] for x in listed])
+    assert [float(x["score"]) for x in listed] == pytest.approx([x.score for x in scores], abs=1e-3)
+    assert [x.id for x in shop.recommend(top=tops[0], k=3)] == [
+        x["id"] for x in listed if x["query"] == tops[0]
+    ]

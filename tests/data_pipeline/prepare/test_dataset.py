@@ -3,6 +3,7 @@ import pytest
 
 from jaxnor import InputError
 from jaxnor.data_pipeline.prepare import dataset, vocabulary
+from tests import support
 from tests.support import copy_catalogue, picture_bytes, write_catalogue
 
 PAIRS = "top,bottom\na,x\nb,y\nc,x"
@@ -99,13 +100,26 @@ def test_given_splits_groups_and_lists_are_kept(tmp_path, cache):
 
 def test_words_are_numbered_by_frequency_cut_and_ended():
     texts = map(vocabulary.tokenise, ["It\u2019s a T-shirt, a", "a b"])
-    known, words = vocabulary.encode_all(texts, size=7, max_words=4)
+    with support.warnings_logged() as logged:
+        known, words = vocabulary.encode_all(texts, size=7, max_words=4)
+    assert "1 of 2 training comments are cut at 4 words. data.max_words=5" in logged.getvalue()
+    assert "2 words in 1 training comments are made unknown" in logged.getvalue()
     assert known.words[4:] == ["a", ",", "b"]
-    assert words.tolist() == [[3, 4, 3, 5, 2], [4, 6, 2, 0, 0]]
+    assert words.tolist() == [[3, 4, 3, 5, 0], [4, 6, 2, 0, 0]]  # The cut one does not end.
     assert (
         vocabulary.sentence(vocabulary.tokenise("It\u2019s a T-shirt, wow!"))
         == "it's a t-shirt, wow!"
     )
+
+
+def test_text_comes_back_as_it_was_written():
+    texts = [
+        "Top with 3/4-length sleeves from H&M. Made of Tencel™ lyocell (50%).",
+        'H&M calls this top "Divided". The 1½-inch hem is approx. 4 cm, and costs $19.99!',
+    ]
+    known, words = vocabulary.encode_all(map(vocabulary.spelled, texts), 99, 99)
+    assert [vocabulary.sentence(known.decode(row)) for row in words] == texts
+    assert ("top" in known.words, "Top" in known.words) == (True, False)
 
 
 def test_filters_drop_chatter_and_absent_items_from_training_only(tmp_path, cache):
