@@ -59,7 +59,11 @@ SETTINGS = {
     "data.max_words": 130,
     "data.drop_chatter": False,
     "data.drop_absent": False,
-    "train.epochs": 60,
+    "decode.no_repeat": 0,
+    "model.input_dropout": 0.2,
+    "model.hidden_dropout": 0.1,
+    "train.batch_size": 32,
+    "train.epochs": 25,
     "train.patience": 10,
 }
 

@@ -33,6 +33,8 @@ def get_config(variant: str = "") -> ConfigDict:
     config.model.match_width = 64
     config.model.word_width = 64
     config.model.state_width = 256
+    config.model.word_guess = 1.0  # These two were chosen on H&M's descriptions.
+    config.model.word_dropout = 0.3
 
     config.optimiser.learning_rate = 7e-4
     config.optimiser.comment_rate = 4.0

@@ -32,7 +32,7 @@ class Layer(nn.Module):
 class OutfitTransformer(jaxnor.WholeOutfitModel):
     """Each field is a setting, such as `model.layers`."""
 
-    width: int = 128
+    width: int = 64
     layers: int = 2
     heads: int = 8
     dropout: float = 0.1
@@ -93,8 +93,9 @@ class OutfitTransformer(jaxnor.WholeOutfitModel):
 
 
 def get_config() -> ConfigDict:
-    """The default model's data and optimiser."""
+    """The default model's data and optimiser. The values were chosen on MANGO's validation."""
     config = configs.with_model(configs.load("outfits"), OutfitTransformer)
-    config.optimiser.learning_rate = 1e-3
+    config.train.epochs = 80
+    config.train.patience = 8
     config.demo = ()
     return config

@@ -20,7 +20,7 @@ PENALTY = 5e-4  # Of the masks' L1 norm, and of the general embeddings' length.
 class TypeAware(jaxnor.WholeOutfitModel):
     """An item's vector is its projection towards each kind, its general length, and its kind."""
 
-    width: int = 64
+    width: int = 128
     hidden: int = 512
     margin: float = 0.2
     wrong: int = 8  # Negatives for each pair. The paper draws one.
@@ -102,5 +102,8 @@ def _kinds(vectors: Float[Array, "*item vector"]) -> Int[Array, "*item"]:
 def get_config() -> ConfigDict:
     """The default model's data and optimiser. The values were chosen on MANGO's validation."""
     config = configs.with_model(configs.load("outfits"), TypeAware)
+    config.model.input_dropout = 0.5
+    config.train.epochs = 50
+    config.train.patience = 5
     config.demo = ()
     return config

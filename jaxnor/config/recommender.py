@@ -51,6 +51,8 @@ _MODEL = group(
     colour_weight=(1.5, AMOUNT_OR_ZERO, "NOR+, outfits: the colour histogram's scale."),
     popularity_weight=(1.0, AMOUNT_OR_ZERO, "NOR+: 1 undoes how often popular items are rivals."),
     hard_negatives=(4, COUNT_OR_ZERO, "NOR+: for mutual attention. 0 leaves only a dot product."),
+    word_guess=(0.0, AMOUNT_OR_ZERO, "NOR+: the weight of guessing a comment's words at a glance."),
+    word_dropout=(0.0, SHARE, "NOR+: the share of earlier words that training hides from the GRU."),
     by_kind=(True, SWITCH, "Outfits: let each two kinds weigh a vector's entries their own way."),
     text=(False, SWITCH, "Outfits: read each item's title and attributes, besides its picture."),
 )

@@ -155,9 +155,15 @@ def outputs(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, words: Wo
         return jnp.concatenate([early, late])
 
 
-def comment_loss(spec: ModelSpec, weights: DecoderWeights, prompts: Prompt, words: Words) -> Array:
-    """Eq. 17 and 19, summed over every word and end mark."""
-    hidden = outputs(spec, weights, prompts, words)
+def comment_loss(
+    spec: ModelSpec,
+    weights: DecoderWeights,
+    prompts: Prompt,
+    words: Words,
+    read: Words | None = None,
+) -> Array:
+    """Eq. 17 and 19, summed over every word and end mark. The GRU may `read` other words."""
+    hidden = outputs(spec, weights, prompts, words if read is None else read)
     targets = jnp.moveaxis(words, -1, 0).ravel()
     with jax.named_scope("output_layer"):
         hidden = hidden.reshape(len(targets), -1)

@@ -14,10 +14,11 @@ import jax.numpy as jnp
 from jaxnor.model import listwise
 from jaxnor.model.arrays import Array, Bool, Float, Int
 from jaxnor.model.backbone import Linear
-from jaxnor.model.decoder import Decoder, DecoderWeights, Prompt
+from jaxnor.model.decoder import Decoder, DecoderWeights, Prompt, comment_loss
 from jaxnor.model.interface import Batch, Inputs, Items, Losses, Match, OutfitModel, take
 from jaxnor.model.matcher import Matcher, Side
 from jaxnor.model.precision import einsum
+from jaxnor.model.spec import PAD, UNKNOWN
 from jaxnor.model.towers import Towers
 from jaxnor.runtime.placement import DEVICES
 
@@ -63,6 +64,7 @@ class NorPlus(OutfitModel):
         self.top_memory = Memory(spec.dtype)
         self.bottom_memory = Memory(spec.dtype)
         self.decoder = Decoder(spec, 2 * DESCRIPTION_WIDTH, 2 * spec.channels)
+        self.guesser = Linear(spec.vocabulary, spec.dtype)
 
     def retrieval_width(self) -> int:
         """All towers' vectors, end to end."""
@@ -79,7 +81,8 @@ class NorPlus(OutfitModel):
         parts = [towers.reshape(len(rows), -1) * (SHARPNESS / spec.towers) ** 0.5]
         if spec.vocabulary:
             seen = jax.lax.stop_gradient(jnp.concatenate([summary, colours], -1))
-            parts.append(self.describer(seen, is_top)[:, 0])
+            description = self.describer(seen, is_top)[:, 0]
+            parts.append(jax.nn.standardize(description) if spec.word_guess else description)
         return Items(inputs["regions"].astype(jnp.float32), jnp.concatenate(parts, axis=-1))
 
     def prepare(self, items: Items, is_top: bool) -> Prepared:
@@ -119,6 +122,31 @@ class NorPlus(OutfitModel):
     def decoder_weights(self) -> DecoderWeights:
         """The weights of eq. 13 to 17."""
         return self.decoder()
+
+    def comment_losses(self, tops: Prepared, bottoms: Prepared, batch: Batch) -> Losses:
+        """Eq. 19, with two remedies for a GRU that learns long texts by heart and stops looking.
+
+        Earlier words are hidden at random. And one layer must tell which words a comment has from
+        the two garments' memories alone, so those come to hold what is said.
+        """
+        spec = self.spec
+        if not spec.vocabulary:
+            return {}
+        prompts = self.each_pair("prompt", tops, bottoms)
+        read = batch.words
+        if spec.word_dropout:
+            hidden = jax.random.bernoulli(self.make_rng("dropout"), spec.word_dropout, read.shape)
+            read = jnp.where(hidden & (read != PAD), UNKNOWN, read)
+        weights = self.decoder_weights()
+        losses = {"generation": comment_loss(spec, weights, prompts, batch.words, read)}
+        if spec.word_guess:
+            pairs, _, width = prompts.regions.shape
+            glance = prompts.regions.reshape(pairs, 2, -1, width).mean(axis=2).reshape(pairs, -1)
+            chances = jax.nn.log_softmax(self.guesser(glance))
+            words = batch.words.reshape(pairs, -1)
+            likely = jnp.take_along_axis(chances, words, axis=1).sum(where=words > UNKNOWN)
+            losses["guessing"] = -spec.word_guess * likely
+        return losses
 
     @nn.nowrap
     def read_of(self, batch: Batch) -> Batch:

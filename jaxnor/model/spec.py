@@ -45,6 +45,8 @@ class ModelSpec:
     colour_weight: float = 1.5  # The colour histogram's scale beside the backbone's summary.
     popularity_weight: float = 1.0  # 1 undoes how often popular items are in-batch negatives.
     hard_negatives: int = 4  # For mutual attention; 0 leaves the dot product alone.
+    word_guess: float = 0.0  # NOR+: the weight of guessing a comment's words, in no order.
+    word_dropout: float = 0.0  # NOR+: the share of earlier words hidden from the GRU in training.
 
     # Used by the set model alone.
     by_kind: bool = True  # Whether each two kinds weigh the entries of a vector in their own way.

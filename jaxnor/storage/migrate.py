@@ -29,6 +29,9 @@ _EXACT_FEATURES: Record = {"reduced": False, "kept": []}  # Whole pictures, and 
 
 def run_record(record: Record) -> Record:
     """`run.json`."""
+    model = record["config"].get("model", {})
+    if model.get("name") == "nor_plus" and "word_guess" not in model:
+        record["pinned"] = ["model.word_guess", "model.word_dropout"]  # `nor_plus` now sets them.
     if record["format_version"] > 1:
         return record
     config = record["config"]

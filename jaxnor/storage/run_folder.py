@@ -125,10 +125,17 @@ class RunFolder:
         return self.config() == self.settled(config)
 
     def settled(self, config: ConfigDict) -> ConfigDict:
-        """A config that leaves the batch's size open takes the one that the run began with."""
-        if is_unused(self.path) or config.train.get("batch_size") != 0:
+        """A recommender keeps the batch size that it began with, if the config leaves that open.
+
+        It also keeps any `pinned` values.
+        """
+        if is_unused(self.path) or configs.system_of(config) == "editor":
             return config
-        return configs.override(config, {"train.batch_size": self.config().train.batch_size})
+        kept = [
+            *self.record().get("pinned", ()),
+            *["train.batch_size"] * (not config.train.batch_size),
+        ]
+        return configs.override(config, {name: self.config()[name] for name in kept})
 
     def pinned(self, config: ConfigDict) -> dict[str, Any]:
         """The values that the run keeps where its config file has since been given others."""

@@ -59,7 +59,9 @@ def build(spec: OptimiserSpec) -> optax.GradientTransformation:
         optax.clip(spec.clip),
         optax.adamw(spec.rate(), weight_decay=spec.weight_decay),
         _scaled(spec.backbone_rate, ("backbone",)),
-        _scaled(spec.comment_rate, ("decoder", "describer", "top_memory", "bottom_memory")),
+        _scaled(
+            spec.comment_rate, ("decoder", "describer", "top_memory", "bottom_memory", "guesser")
+        ),
     ]
     return optax.chain(*parts, *([_averaging(spec.average)] if spec.average else []))
 
