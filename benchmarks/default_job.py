@@ -63,7 +63,7 @@ def tower_weights(spec: BackboneSpec) -> Any:
 
 def set_model(tuning: Tuning) -> SetModel:
     """That of `--config outfits`."""
-    return SetModel(ModelSpec(0, 0, KINDS, **TOWERS, dtype=tuning.dtype))
+    return SetModel(ModelSpec(0, 0, KINDS, **TOWERS, outfit_loss=2.0, dtype=tuning.dtype))
 
 
 def set_inputs(numbers: np.ndarray) -> dict[str, np.ndarray]:

@@ -154,7 +154,8 @@ def nor_plus(sizes: Sizes, platform: str | None = None) -> tuple[NorPlus, Callab
         plain = batch(dataclasses.replace(sizes, batch=pairs, picture=1), 1, seed)
         return plain._replace(inputs=inputs, rivals=rivals)
 
-    return NorPlus(dataclasses.replace(sizes.spec(platform), **widths)), features
+    spec = dataclasses.replace(sizes.spec(platform), **widths, word_guess=1.0, word_dropout=0.3)
+    return NorPlus(spec), features
 
 
 def weights(sizes: Sizes, spec: ModelSpec | None = None) -> Any:

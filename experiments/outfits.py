@@ -30,6 +30,7 @@ def get_config(variant: str = "") -> ConfigDict:
     config.model.retrieval_width = 48
     config.model.input_dropout = 0.3
     config.model.hidden_dropout = 0.2
+    config.model.outfit_loss = 2.0
 
     config.optimiser.learning_rate = 2e-3
     config.optimiser.l2 = 0.0

@@ -53,6 +53,7 @@ _MODEL = group(
     hard_negatives=(4, COUNT_OR_ZERO, "NOR+: for mutual attention. 0 leaves only a dot product."),
     word_guess=(0.0, AMOUNT_OR_ZERO, "NOR+: the weight of guessing a comment's words at a glance."),
     word_dropout=(0.0, SHARE, "NOR+: the share of earlier words that training hides from the GRU."),
+    outfit_loss=(0.0, AMOUNT_OR_ZERO, "Outfits: the weight of telling them from false ones."),
     by_kind=(True, SWITCH, "Outfits: let each two kinds weigh a vector's entries their own way."),
     text=(False, SWITCH, "Outfits: read each item's title and attributes, besides its picture."),
 )

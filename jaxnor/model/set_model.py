@@ -26,6 +26,7 @@ from jaxnor.model.whole_outfits import OutfitBatch, WholeOutfitModel, shares, th
 from jaxnor.runtime.placement import DEVICES
 
 SHARPNESS = 12.0  # A fit is this many times a mean cosine.
+EVEN_FIT = 5.0  # In training, the mean fit of an outfit that is as likely real as false.
 TASTE_WIDTH = 125
 TASTE_AT_FIRST = 4.0  # The weight of the taste vectors' product when training starts.
 AFTER_KEY = 3  # Entries of a stored vector.
@@ -193,6 +194,7 @@ class SetModel(WholeOutfitModel):
         inputs = jax.tree.map(lambda x: x.reshape(outfits * slots, *x.shape[2:]), batch.inputs)
         keys = self._keys(inputs, batch.kinds.ravel()).reshape(outfits, slots, -1)
         queries = self._asked(keys, batch.kinds, the_rest(batch.present), batch.kinds)
+        whole = {"outfits": self._outfit_loss(batch, keys, queries)} if spec.outfit_loss else {}
         queries, keys = (x.reshape(outfits * slots, -1) for x in (queries, keys))
         listed = keys, batch.items.ravel(), batch.pools.ravel(), batch.present.ravel()
         rivals, items, pools, present = jax.lax.all_gather(listed, DEVICES, tiled=True)
@@ -207,7 +209,27 @@ class SetModel(WholeOutfitModel):
         losses = losses.reshape(outfits, slots)
         lift = (shares(batch.present) * (jnp.log1p(allowed.sum(axis=-1)) - losses)).sum(axis=1)
         each = jnp.where(batch.liked[:, None], losses, jax.nn.softplus(lift)[:, None])
-        return {"matching": each.sum(where=batch.present)}
+        return {"matching": each.sum(where=batch.present)} | whole
+
+    def _outfit_loss(
+        self,
+        batch: OutfitBatch,
+        keys: Float[Array, "outfit slot key"],
+        queries: Float[Array, "outfit slot key"],
+    ) -> Float[Array, ""]:
+        """Real outfits against false ones, as in OutfitTransformer (Sarkar et al., 2023).
+
+        A softmax only orders one slot's rivals. This puts all outfits' scores on one scale.
+        """
+        wrong, exists = self.negatives(batch, Items(jnp.zeros((*keys.shape[:2], 0, 0)), keys), 1)
+        false_keys = wrong.vector[:, :, 0]
+        false_queries = self._asked(false_keys, batch.kinds, the_rest(batch.present), batch.kinds)
+        real, false = (
+            (products.sum(axis=-1) * shares(batch.present)).sum(axis=1) - EVEN_FIT
+            for products in (queries * keys, false_queries * false_keys)
+        )
+        each = jax.nn.softplus(-real) + jax.nn.softplus(false)
+        return self.spec.outfit_loss * each.sum(where=exists.any(axis=(1, 2)) & batch.liked)
 
 
 def _kinds_in(vectors: Float[Array, "*item width"]) -> Int[Array, "*item"]:

@@ -49,6 +49,7 @@ class ModelSpec:
     word_dropout: float = 0.0  # NOR+: the share of earlier words hidden from the GRU in training.
 
     # Used by the set model alone.
+    outfit_loss: float = 0.0  # The weight of telling whole outfits from false ones.
     by_kind: bool = True  # Whether each two kinds weigh the entries of a vector in their own way.
     text: bool = False  # Whether an item's title and attributes are inputs.
 

@@ -24,14 +24,14 @@ _RETUNED = """
     parser.batch_size parser.epochs parser.decay_epochs texture.contrast texture.ablation_code
     edit.step edit.pull edit.real_cloth edit.by_gain edit.least_gain
 """.split()
+_NEW_LOSSES = ["model.word_guess", "model.word_dropout", "model.outfit_loss"]  # Once all zero.
 _EXACT_FEATURES: Record = {"reduced": False, "kept": []}  # Whole pictures, and every token.
 
 
 def run_record(record: Record) -> Record:
     """`run.json`."""
-    model = record["config"].get("model", {})
-    if model.get("name") == "nor_plus" and "word_guess" not in model:
-        record["pinned"] = ["model.word_guess", "model.word_dropout"]  # `nor_plus` now sets them.
+    if "model" in record["config"] and "code" not in record["config"]["model"]:
+        record["pinned"] = _NEW_LOSSES
     if record["format_version"] > 1:
         return record
     config = record["config"]
