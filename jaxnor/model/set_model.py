@@ -193,8 +193,11 @@ class SetModel(WholeOutfitModel):
         outfits, slots = batch.items.shape
         inputs = jax.tree.map(lambda x: x.reshape(outfits * slots, *x.shape[2:]), batch.inputs)
         keys = self._keys(inputs, batch.kinds.ravel()).reshape(outfits, slots, -1)
-        queries = self._asked(keys, batch.kinds, the_rest(batch.present), batch.kinds)
-        whole = {"outfits": self._outfit_loss(batch, keys, queries)} if spec.outfit_loss else {}
+        if spec.outfit_loss:
+            queries, whole = self._against_false(batch, keys)
+        else:
+            queries = self._asked(keys, batch.kinds, the_rest(batch.present), batch.kinds)
+            whole = {}
         queries, keys = (x.reshape(outfits * slots, -1) for x in (queries, keys))
         listed = keys, batch.items.ravel(), batch.pools.ravel(), batch.present.ravel()
         rivals, items, pools, present = jax.lax.all_gather(listed, DEVICES, tiled=True)
@@ -211,25 +214,22 @@ class SetModel(WholeOutfitModel):
         each = jnp.where(batch.liked[:, None], losses, jax.nn.softplus(lift)[:, None])
         return {"matching": each.sum(where=batch.present)} | whole
 
-    def _outfit_loss(
-        self,
-        batch: OutfitBatch,
-        keys: Float[Array, "outfit slot key"],
-        queries: Float[Array, "outfit slot key"],
-    ) -> Float[Array, ""]:
-        """Real outfits against false ones, as in OutfitTransformer (Sarkar et al., 2023).
+    def _against_false(
+        self, batch: OutfitBatch, keys: Float[Array, "outfit slot key"]
+    ) -> tuple[Float[Array, "outfit slot key"], Losses]:
+        """The queries, and a loss of real outfits against false ones, as in Sarkar et al. (2023).
 
         A softmax only orders one slot's rivals. This puts all outfits' scores on one scale.
         """
         wrong, exists = self.negatives(batch, Items(jnp.zeros((*keys.shape[:2], 0, 0)), keys), 1)
-        false_keys = wrong.vector[:, :, 0]
-        false_queries = self._asked(false_keys, batch.kinds, the_rest(batch.present), batch.kinds)
-        real, false = (
-            (products.sum(axis=-1) * shares(batch.present)).sum(axis=1) - EVEN_FIT
-            for products in (queries * keys, false_queries * false_keys)
-        )
+        both = jnp.concatenate([keys, wrong.vector[:, :, 0]])
+        kinds, present = (jnp.tile(x, (2, 1)) for x in (batch.kinds, batch.present))
+        queries = self._asked(both, kinds, the_rest(present), kinds)
+        fits = ((queries * both).sum(axis=-1) * shares(present)).sum(axis=1)
+        real, false = jnp.split(fits - EVEN_FIT, 2)
         each = jax.nn.softplus(-real) + jax.nn.softplus(false)
-        return self.spec.outfit_loss * each.sum(where=exists.any(axis=(1, 2)) & batch.liked)
+        loss = each.sum(where=exists.any(axis=(1, 2)) & batch.liked)
+        return queries[: len(keys)], {"outfits": self.spec.outfit_loss * loss}
 
 
 def _kinds_in(vectors: Float[Array, "*item width"]) -> Int[Array, "*item"]:

@@ -200,3 +200,14 @@ def test_export(benchmark, outfits_run):
     assert (found["items"], found["rows"]) == (180, 1800)
     export, *products = (found["seconds"][name] for name in ("export", "jax", "numpy"))
     assert found["times_the_product"] == pytest.approx(export / min(products))
+
+
+def test_the_garments_that_a_description_names(monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    named = runpy.run_path(str(FOLDER / "descriptions.py"))["named"]
+    text = "Long-sleeved vest top in sweatshirt fabric. T-shirt fit. 5-pocket jeans, top-stitched."
+    assert [named(text, kind) for kind in ("top", "bottom")] == ["Vest top", "Trousers"]
+    assert (named("A T-shirt with a shirt collar", "top"), named("A top", "bottom")) == (
+        "T-shirt",
+        "",
+    )

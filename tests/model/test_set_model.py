@@ -110,3 +110,24 @@ def test_its_loss_lowers_for_accelerators_with_every_product_in_bfloat16(weights
     loss = jax.jit(lambda params, batch: loss_of(model, params)(batch))
     traced = loss.trace(weights[0], jax.tree.map(lambda x: x[None], BATCH))
     assert tiny.share_in_bfloat16(traced.lower(lowering_platforms=(platform,)).as_text()) == 1
+
+
+def test_the_outfit_loss_by_hand(weights):
+    """Of two outfits in the same pools, each is the other's only false twin."""
+    items = np.array([[0, 1, 2], [3, 4, 5]], np.int32)
+    present, none = np.ones((2, 3), bool), np.full((2, 3, 1), -1, np.int32)
+    inputs = jax.tree.map(lambda x: x[items], INPUTS)
+    batch = OutfitBatch(items, present, present[:, 0], items % 3, items % 3, none, inputs)
+    quiet = dataclasses.replace(SPEC, outfit_loss=2.0, input_dropout=0.0, hidden_dropout=0.0)
+
+    def losses(batch):
+        keys = {"dropout": jax.random.key(0)}
+        return SetModel(quiet).apply({"params": weights[0]}, batch, rngs=keys)
+
+    found = jax.jit(jax.vmap(losses, axis_name=DEVICES))(jax.tree.map(lambda x: x[None], batch))
+    fits = [
+        [fit_by_tower(weights, n, set(row) - {n}).mean() for n in row] for row in items.tolist()
+    ]
+    logits = np.mean(fits, axis=1) - 5
+    expected = 2 * (np.logaddexp(0, logits) + np.logaddexp(0, -logits)).sum()
+    assert found["outfits"][0] == pytest.approx(expected, rel=1e-4)
