@@ -95,6 +95,7 @@ def small_outfits(backbone):
         "model.tower_width": 64,
         "model.retrieval_width": 16,
         "model.input_dropout": 0.05,
+        "model.outfit_loss": 0.0,  # In four epochs it leaves this toy too few looks.
         "optimiser.learning_rate": 0.01,
         "optimiser.average": 0.8,
         "train.batch_size": 32,

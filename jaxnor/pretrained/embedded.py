@@ -49,8 +49,10 @@ def backbone_of(
     if made.get("summary_only") == summary_only and "colours" in shapes:
         spec = BackboneSpec(**made["spec"] | {"dtype": dtype})
         if spec.summary_width == shapes[MAIN] and (summary_only or "regions" in shapes):
-            known = made["name"], spec, made["sha256"], {}, cache_dir, Recipe.recorded(made)
-            return BackboneFeatures(*known, summary_only)
+            recipe = Recipe.recorded(made)
+            return BackboneFeatures(
+                made["name"], spec, made["sha256"], {}, cache_dir, recipe, summary_only
+            )
     spec = BackboneSpec(GIVEN, shapes[MAIN], 0, 0, 0, 0, SIDE, dtype)
     digest = hashlib.sha256(ascii((made.get("sha256"), shapes)).encode()).hexdigest()
     return BackboneFeatures("", spec, digest, {}, cache_dir, Recipe(reduced=True), summary_only)

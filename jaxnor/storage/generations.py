@@ -43,7 +43,8 @@ class IndexWriter:
         if is_unused(folder):
             empty = {"format_version": FORMAT_VERSION, "weights": weights, "segments": []}
             write_json(folder / MANIFEST, migrate.index_manifest(empty) | {"model": model})
-        self.manifest = read_manifest(folder) | {"format_version": FORMAT_VERSION}
+        self.manifest = read_manifest(folder)
+        self.manifest["format_version"] = FORMAT_VERSION
         self.manifest["segments"] = _whole(folder, self.manifest["segments"])
         self._began: Manifest = {name: copy.deepcopy(self.manifest[name]) for name in _GENERATION}
 

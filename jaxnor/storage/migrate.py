@@ -91,7 +91,7 @@ def photos_record(record: Record) -> Record:
 
 def index_manifest(manifest: Record) -> Record:
     """`index.json`. Before version 3 it had no digests, no ledger and no history."""
-    blank = {"model": "", "ledger": {}, "before": None, "last": "", "unfinished": False}
+    blank: Record = {"model": "", "ledger": {}, "before": None, "last": "", "unfinished": False}
     entries = [{"sha256": None} | entry for entry in manifest["segments"]]
     return blank | {"synced": None, "changes": []} | manifest | {"segments": entries}
 

@@ -1,3 +1,5 @@
+import types
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -73,3 +75,12 @@ def test_a_top_without_comments_takes_the_words_of_tops_with_its_partners(model,
     words = np.matmul(*model(counts, np.array(pairs), np.random.default_rng(0)))
     of_wool = words[:, :2].sum(axis=1) / words.sum(axis=1)
     assert of_wool[wool] > 0.53 > 0.47 > of_wool[linen]
+
+
+def test_the_constant_and_the_nearest_comment_by_hand():
+    said = [["red top and blue jeans"], [], ["red top", "x"], ["blue jeans"]]
+    pairs = np.array([[0, 3], [2, 4], [1, 4], [1, 3]])
+    data = types.SimpleNamespace(comments={"train": said}, pairs={"train": pairs})
+    assert extractive.constant(data)(pairs[:1]) == ["red top and blue jeans"]
+    looks = np.eye(4)[[0, 1, 1, 2, 3]]  # Item 2 looks like item 1.
+    assert extractive.nearest(data, looks)(np.array([[2, 4], [2, 3]])) == ["red top", "blue jeans"]

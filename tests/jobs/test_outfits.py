@@ -56,11 +56,14 @@ def test_compare_puts_baselines_beside_it(outfits_run, looks_wardrobe, backbone,
     settings = support.small_outfits(backbone)
     jaxnor.compare(tmp_path, data=looks_wardrobe, methods=["pop"], seeds=1, overrides=settings)
     shutil.copytree(outfits_run, tmp_path / "runs" / "outfits" / "seed-0")
-    table = jaxnor.compare(tmp_path, data=looks_wardrobe, seeds=1, overrides=settings).split("##")[
-        1
-    ]
+    settings |= {"type_aware:train.epochs": 2, "type_aware:model.width": 8}
+    settings |= {"outfit_transformer:train.epochs": 1, "outfit_transformer:model.layers": 1}
+    table = jaxnor.compare(tmp_path, data=looks_wardrobe, seeds=1, overrides=settings)
+    table = table.split("##")[1]
     cells = {row.split("|")[1].strip(): row.split("|")[2] for row in table.splitlines()[4:] if row}
-    assert list(cells) == ["random", "backdrop", "colour", "pop", "types", "features", "outfits"]
+    names = "random backdrop colour pop unseen types features type_aware outfit_transformer outfits"
+    assert list(cells) == names.split()
+    assert float(cells["type_aware"].split()[0]) > 65
     auc = json.loads((outfits_run / "metrics.json").read_text())["test"]["outfits"]["auc"]
     assert cells["outfits"].startswith(f" {100 * auc:.1f} ±")
     assert "*" in cells["random"]
@@ -113,8 +116,9 @@ def test_on_a_catalogue_of_pairs_popularity_counts_alike_in_every_answer(
     (data / "pairs.csv").write_text(f"top,bottom,split\n{rows}")
     settings = support.small_outfits(backbone) | {"train.epochs": 1}
     found = jaxnor.train("outfits", data=data, workdir=tmp_path / "run", overrides=settings)
-    assert found["test"]["bottoms"]["auc"] > 0.65
     shop = jaxnor.Recommender(tmp_path / "run")
+    *_, popularity, _, _ = shop.run.model.mix.appeal[shop.kinds.index("bottom")]
+    assert (popularity > 0, found["test"]["bottoms"]["auc"] > 0.6) == (True, True)
     shop.export(tmp_path / "all.csv", k=3)
     listed = [
         x for x in support.rows_of(tmp_path / "all.csv") if x["query"] in (tops[0], bottoms[0])

@@ -179,7 +179,7 @@ def test_any_model_on_a_backbone_can_fine_tune_it(
 
 def test_a_callback_gets_every_figure_in_the_order_of_steps(looks_wardrobe, backbone, tmp_path):
     calls = []
-    settings = support.small_outfits(backbone) | {"train.epochs": 2}
+    settings = support.small_outfits(backbone) | {"train.epochs": 2, "model.outfit_loss": 2}
     options = {"data": looks_wardrobe, "workdir": tmp_path, "overrides": settings}
     metrics = jaxnor.train("outfits", **options, callback=lambda *given: calls.append(given))
     epochs = json.loads((tmp_path / "run.json").read_text())["progress"]["epochs"]
@@ -187,7 +187,7 @@ def test_a_callback_gets_every_figure_in_the_order_of_steps(looks_wardrobe, back
         (x["auc"], x["step"]) for x in epochs
     ]
     assert [step for _, step in calls] == sorted(step for _, step in calls)
-    assert "train/matching" in calls[0][0]
+    assert {"train/matching", "train/outfits"} <= calls[0][0].keys()
     assert calls[-1][0]["final/test/outfits/auc"] == metrics["test"]["outfits"]["auc"]
     # The epoch was chosen by the figures that the run is served with.
     best = max(epochs, key=lambda x: x["mean"])

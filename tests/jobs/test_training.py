@@ -197,7 +197,7 @@ def test_steady_state_neither_compiles_nor_syncs_and_patience_ends_the_run(
             events.append("sync")
 
     def watched(self, *args):
-        self.feed = self.feed._replace(validate=lambda _: {"auc": next(aucs)})
+        self.feed = self.feed._replace(validate=lambda _: {"auc": next(aucs)}, chosen_by="auc")
         fetch = type(jax.numpy.zeros(1))._value.fget
         with monkeypatch.context() as patch:  # Every read of an array's value goes through this.
             patch.setattr(
@@ -308,3 +308,13 @@ def test_bad_settings_get_one_error_and_no_run(tmp_path, capsys, arguments, mess
     )
     assert (status, out, err.count("\n"), message in err) == (2, "", 1, True), err
     assert not (tmp_path / "run").exists()
+
+
+def test_the_chosen_epoch_can_both_rank_and_write(run):
+    progress = RunFolder(run).record()["progress"]
+    best = max(progress["epochs"], key=lambda epoch: epoch["auc"] + epoch["rouge-l"])
+    written = json.loads((run / "metrics.json").read_text())["valid"]["text"]["rouge-l"]["f"]
+    assert (best["step"], best["rouge-l"]) == (
+        progress["best_step"],
+        pytest.approx(written, abs=0.02),
+    )

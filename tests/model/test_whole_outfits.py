@@ -12,7 +12,7 @@ from jaxnor.model.interface import Items
 from jaxnor.model.whole_outfits import OutfitBatch
 
 ITEMS = np.array([[0, 1, 2], [3, 4, 5], [6, 7, 6], [9, 1, 11]], np.int32)
-PRESENT = np.roll(ITEMS, 2, axis=1) != ITEMS
+PRESENT = np.arange(12).reshape(4, 3) != 8
 FEATURES = np.random.default_rng(0).normal(size=(12, 5)).astype(np.float32)
 OTHERS = np.where(ITEMS == 0, 3, -1)[..., None].astype(np.int32)  # 3 also completes 1 and 2.
 INPUTS = {"summary": FEATURES[ITEMS], "colours": FEATURES[ITEMS, :2]}
@@ -38,7 +38,7 @@ def test_negatives_have_the_slots_pool_and_make_no_known_outfit():
     given = jax.device_put(BATCH), numbers, 60
     wrong, exists = model.apply(variables, *given, method="negatives", rngs=KEYS)
     drawn = [[set(x.ravel().tolist()) for x in row] for row in wrong.vector]
-    assert drawn[0] == [{9}, {4, 7}, {5, 11}]  # Item 6 is in no slot that is present.
+    assert drawn[0] == [{6, 9}, {4, 7}, {5, 11}]
     assert np.array_equal(exists.all(axis=-1), PRESENT)
 
 

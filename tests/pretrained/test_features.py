@@ -61,7 +61,7 @@ def test_tuned_blocks_start_as_the_frozen_features(backbone, tmp_path):
     expected = frozen.projected(frozen.raw(hashes, pixels.__getitem__))
     tokens = jax.numpy.array(tuned.raw(hashes, pixels.__getitem__)["tokens"])
     blocks = TunedBlocks(tuned.spec)
-    params = tuned.tuned_params(jax.eval_shape(blocks.init, jax.random.key(0), tokens)["params"])
+    params = tuned.tuned_params()
     found = jax.jit(blocks.apply)({"params": params}, tokens)
     assert expected["regions"].shape == (8, 49, 64)
     tiny.assert_close(found, {name: expected[name] for name in found}, 0.03)

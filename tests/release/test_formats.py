@@ -15,8 +15,10 @@ from flax import traverse_util
 import jaxnor
 from jaxnor import config as configs
 from jaxnor.data_pipeline.catalogue.items import read_items
+from jaxnor.data_pipeline.prepare import dataset
 from jaxnor.jobs import tagging
 from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.storage import migrate
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.training import devices
 from jaxnor.training.loop import Loop
@@ -190,6 +192,18 @@ def test_a_stopped_nor_resumes(first, no_evaluation):
     expected = first["stopped_run"]
     assert saved < progress["step"] == expected["step"]
     assert_same(progress["epochs"][0], expected["epochs"][0])
+
+
+def test_a_run_that_began_with_lower_case_words_keeps_them(tmp_path, cache):
+    tables = {"comments": "top,bottom,comment\na,c,From H&M"}
+    data = support.write_catalogue(tmp_path, "ab", "cd", "top,bottom,split\na,c,train", **tables)
+    spec = dataset.DataSpec(picture_size=8)
+    today = dataset.prepare(data, spec, cache)
+    words = [*today.vocabulary.words[:4], "&", "from", "h", "m"]
+    saved = today.fingerprints() | {"words": dataset.digest(words)}
+    found, fingerprints = migrate.data_as_recorded(saved, today, spec)
+    assert (found.vocabulary.words, fingerprints) == (words, saved)
+    assert today.vocabulary.words[4:] == ["from", "H&M"]
 
 
 def test_nor_plus_trains_on_from_its_checkpoint(first, monkeypatch):

@@ -62,9 +62,9 @@ def test_the_worked_example_trains_is_compared_and_answers_over_http(
 
     (folder / "mine.py").unlink()
     command = [*program, "serve", "--workdir", "mine", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, **options) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as server:
         try:
-            ready = next(line for line in server.stderr if line.startswith("Ready at"))
+            ready = next(line for line in server.stdout if line.startswith("Ready at"))
             with httpx.Client(base_url=ready.split()[-1], trust_env=False, timeout=60) as http:
                 [look] = http.post("api/complete", json={"items": ["top-0002"], "k": 1}).json()
                 assert {"top", "bottom", "shoes"} <= {x["kind"] for x in look["items"]}

@@ -65,7 +65,7 @@ def _from_embed(model: OutfitModel, spec: BatchSpec, inputs: ItemInputs) -> Call
 
 def _from_all(model: OutfitModel, spec: BatchSpec, inputs: ItemInputs) -> Callable[[], Any]:
     """A model may make its weights in any of its methods."""
-    slots = np.zeros((1, 2), np.int32)
+    slots: Any = np.zeros((1, 2), np.int32)
     present = slots == 0
     rows = take(inputs.example(2), None)
     example = OutfitBatch(slots, present, present[:, 0], slots, slots, slots[..., None], rows)
