@@ -71,3 +71,19 @@ def test_compare_writes_its_tables_and_resumes(wardrobe, tmp_path, monkeypatch):
         jaxnor.compare(tmp_path, **options | {"overrides": support.SMALL | {"data.split_seed": 1}})
     with pytest.raises(jaxnor.InputError, match="no method is named"):
         jaxnor.compare(tmp_path, data=wardrobe, methods=["oracle"])
+
+
+def test_a_catalogue_with_fine_categories_gets_polyvores_retrieval_table(
+    looks_wardrobe, backbone, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("jaxnor.evaluation.outfits.FINE_POOL", 20)
+    data = support.copy_catalogue(looks_wardrobe, tmp_path / "data")
+    items = data / "items.csv"
+    header, *lines = items.read_text().splitlines()
+    items.write_text("\n".join([f"{header},fine_category", *(f"{x},{x[:3]}" for x in lines)]))
+    settings = support.small_outfits(backbone)
+    table = jaxnor.compare(tmp_path / "w", data=data, methods=["random"], overrides=settings)
+    rows = table.split("## Retrieval within fine categories")[1].splitlines()
+    assert rows[2] == "| Method | Recall at 10 | Recall at 30 | Recall at 50 |"
+    recalls = [float(cell.split()[0]) for cell in rows[4].split("|")[2:5]]
+    assert recalls == [pytest.approx(50, abs=10), 100, 100]
