@@ -46,7 +46,7 @@ def polyvore(imported, without="", compatibility=TRUE + "0 7_1 9_2\n0 8_2 9_1\n"
         for n, its in SETS.items()
     ]
     metadata = {x: {"semantic_category": c, "url_name": f"a {x}"} for x, c in CATEGORIES.items()}
-    metadata["a"]["title"] = "Silk\n top "
+    metadata["a"] |= {"title": "Silk\n top ", "category_id": "17"}
     files = {
         "polyvore_item_metadata.json": metadata,
         "nondisjoint/train.json": outfits[:1],
@@ -61,7 +61,8 @@ def polyvore(imported, without="", compatibility=TRUE + "0 7_1 9_2\n0 8_2 9_1\n"
 
 def test_polyvore_outfits_keeps_kinds_titles_and_questions(imported):
     said, rows = polyvore(imported)
-    assert {"a,top,../images/a.jpg,Silk top", "d,dress,../images/d.jpg,a d"} < set(rows["items"])
+    expected = {"a,top,../images/a.jpg,17,Silk top", "d,dress,../images/d.jpg,,a d"}
+    assert expected < set(rows["items"])
     assert rows["outfits"][:4] == ["1,a,train", "1,b,train", "1,c,train", "7,s,test"]
     assert rows["fakes"] == [f"test,fake-test-{x}" for x in ("5,t", "5,w", "6,h", "6,v")]
     # Set 9's right answer is also offered under set 7's name for it, and is not wrong for that.
