@@ -12,7 +12,7 @@ import jaxnor
 from jaxnor import config as configs
 from jaxnor.model.arrays import Array, Bool, Float, Int
 from jaxnor.model.interface import Inputs, Items, Losses
-from jaxnor.model.whole_outfits import OutfitBatch, shares, the_rest
+from jaxnor.model.whole_outfits import OutfitBatch, kinds_in, shares, the_rest
 
 PENALTY = 5e-4  # Of the masks' L1 norm, and of the general embeddings' length.
 
@@ -53,7 +53,7 @@ class TypeAware(jaxnor.WholeOutfitModel):
 
     def _pairs(self, vectors: Float[Array, "outfit slot vector"]) -> Array:
         """[outfit, slot, slot, width]: each item in the space that it shares with each other."""
-        kinds = _kinds(vectors)
+        kinds = kinds_in(vectors)
         return self._towards(vectors, jnp.repeat(kinds[:, None], kinds.shape[1], axis=1))
 
     def score(self, items: Items, present: Bool[Array, "outfit slot"]) -> Float[Array, " outfit"]:
@@ -73,7 +73,7 @@ class TypeAware(jaxnor.WholeOutfitModel):
         """Its product with an item is that item's mean similarity to the outfit's."""
         asked = jnp.broadcast_to(wanted[:, None, None], (*present.shape, 1))
         given = self._towards(vectors, asked)[:, :, 0] * self.metric[None, None]
-        weights = shares(present)[..., None] * nn.one_hot(_kinds(vectors), self.spec.kinds)
+        weights = shares(present)[..., None] * nn.one_hot(kinds_in(vectors), self.spec.kinds)
         return jnp.einsum("osk,osw->okw", weights, given).reshape(len(wanted), -1)
 
     def __call__(self, batch: OutfitBatch) -> Losses:
@@ -93,10 +93,6 @@ class TypeAware(jaxnor.WholeOutfitModel):
             "triplets": hinges.sum(where=counted) / self.wrong,
             "penalties": PENALTY * (lengths + masks),
         }
-
-
-def _kinds(vectors: Float[Array, "*item vector"]) -> Int[Array, "*item"]:
-    return vectors[..., -1].round().astype(int)
 
 
 def get_config() -> ConfigDict:

@@ -91,8 +91,9 @@ def flatten(tree: Mapping[str, Any] | ConfigDict) -> list[tuple[str, Any]]:
 
 def restore(saved: Mapping[str, Any]) -> ConfigDict:
     """A config from its dictionary. Settings that it lacks take their defaults."""
-    blank = _locked({name: setting.default for name, setting in _settings(saved).items()})
-    return _changed(blank, dict(flatten(saved)), _settings(saved))
+    known = _settings(saved)
+    blank = _locked({name: setting.default for name, setting in known.items()})
+    return _changed(blank, dict(flatten(saved)), known)
 
 
 def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:

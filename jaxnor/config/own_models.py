@@ -8,7 +8,6 @@ import ast
 import dataclasses
 import functools
 import hashlib
-import importlib.util
 import re
 import sys
 from pathlib import Path
@@ -34,9 +33,7 @@ def packaged() -> dict[str, Path]:
 def executed(path: Path) -> ModuleType:
     """A Python file, run afresh."""
     name = f"jaxnor_config_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]}"
-    spec = importlib.util.spec_from_loader(name, None, origin=str(path))
-    assert spec
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module

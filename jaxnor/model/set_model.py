@@ -22,7 +22,7 @@ from jaxnor.model.arrays import Array, Bool, Float, Int
 from jaxnor.model.interface import Inputs, Items, Losses, OutfitModel, Prior
 from jaxnor.model.precision import einsum
 from jaxnor.model.towers import Towers
-from jaxnor.model.whole_outfits import OutfitBatch, WholeOutfitModel, shares, the_rest
+from jaxnor.model.whole_outfits import OutfitBatch, WholeOutfitModel, kinds_in, shares, the_rest
 from jaxnor.runtime.placement import DEVICES
 
 SHARPNESS = 12.0  # A fit is this many times a mean cosine.
@@ -139,7 +139,7 @@ class SetModel(WholeOutfitModel):
         width = self._learned_width()
         agreed = (shares(context)[..., None] * keys[:, None, :, width:]).sum(axis=2)
         agreed *= (self.mix.taste + more_taste)[:, None, None]
-        learned = self.mix.learned * self._asked(keys, _kinds_in(vectors), context, wanted)
+        learned = self.mix.learned * self._asked(keys, kinds_in(vectors), context, wanted)
         return learned.at[..., width:].add(agreed)
 
     def query(
@@ -165,13 +165,13 @@ class SetModel(WholeOutfitModel):
         if not self.mix.appeal:
             return 0.0
         last = jnp.asarray(vectors[..., -APPEAL_WIDTH:])
-        return (last * self._appeal(_kinds_in(last))).sum(axis=-1)
+        return (last * self._appeal(kinds_in(last))).sum(axis=-1)
 
     def score(self, items: Items, present: Bool[Array, "outfit slot"]) -> Float[Array, " outfit"]:
         """The mean fit, as a logit of being a real outfit."""
         vectors = items.vector
         size = present.sum(axis=1)
-        queries = self._mixed(vectors, the_rest(present), _kinds_in(vectors), jnp.zeros(len(size)))
+        queries = self._mixed(vectors, the_rest(present), kinds_in(vectors), jnp.zeros(len(size)))
         fits = (queries * vectors[..., :-AFTER_KEY]).sum(axis=-1) + 2 * self.appeal(vectors)
         slope, intercept = jnp.array(self.mix.lines)[size.clip(SIZES[0], SIZES[-1]) - SIZES[0]].T
         return slope * fits.sum(axis=1, where=present) / size.clip(1) + intercept
@@ -179,8 +179,9 @@ class SetModel(WholeOutfitModel):
     def score_of_fit(self, fit: Any, given: Any = None) -> Any:
         """The other item's fit is the same, by symmetry."""
         slope, intercept = self.mix.lines[0]
-        own = np.reshape(0 if given is None else self.appeal(given), (-1, 1))
-        return slope * (fit + own if own.any() else fit) + intercept
+        if self.mix.appeal and given is not None:
+            fit = fit + np.asarray(self.appeal(given))[:, None]
+        return slope * fit + intercept
 
     def __call__(self, batch: OutfitBatch) -> Losses:
         """For each tower, a softmax for each item over the step's items that could replace it.
@@ -230,7 +231,3 @@ class SetModel(WholeOutfitModel):
         each = jax.nn.softplus(-real) + jax.nn.softplus(false)
         loss = each.sum(where=exists.any(axis=(1, 2)) & batch.liked)
         return queries[: len(keys)], {"outfits": self.spec.outfit_loss * loss}
-
-
-def _kinds_in(vectors: Float[Array, "*item width"]) -> Int[Array, "*item"]:
-    return vectors[..., -1].round().astype(int)

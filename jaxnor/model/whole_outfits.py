@@ -101,6 +101,11 @@ class WholeOutfitModel(OutfitModel):
         return {"matching": loss + jax.nn.softplus(false).sum(where=exists.any(axis=(1, 2)))}
 
 
+def kinds_in(vectors: Float[Array, "*item width"]) -> Int[Array, "*item"]:
+    """Of a model that keeps each item's kind as its vector's last entry."""
+    return vectors[..., -1].round().astype(int)
+
+
 def shares(present: Bool[Array, "*outfit slot"]) -> Float[Array, "*outfit slot"]:
     """The weights of a mean over the slots that are filled."""
     return present / present.sum(axis=-1, keepdims=True).clip(1)

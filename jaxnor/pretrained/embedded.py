@@ -79,7 +79,7 @@ def _rows(backbone: BackboneFeatures | None, table: ItemTable) -> dict[int, tupl
 
 
 def applies(backbone: BackboneFeatures | None, table: ItemTable) -> bool:
-    """Whether the table's items are to be `read` here."""
+    """Whether the table's items are to be read as `EmbeddedItems`."""
     return bool(backbone and (backbone.is_given or _rows(backbone, table)))
 
 

@@ -88,7 +88,9 @@ def _as_trained(scorer: Scorer) -> Callable[..., dict[str, float]]:
     return lambda holdout, judge_of: headline(holdout.ask(judge_of(scorer)).summary)
 
 
-_OF_OUTFITS = Objective("outfit", looks, _outfits, _from_all, "mean", 1, True, _as_trained)
+_OF_OUTFITS = Objective(
+    "outfit", looks, _outfits, _from_all, "mean", fused=True, asking=_as_trained
+)
 _OBJECTIVES: dict[type, Objective] = {
     OutfitModel: Objective("pair", wardrobe, _pairs, _from_loss, "auc"),
     WholeOutfitModel: _OF_OUTFITS,
