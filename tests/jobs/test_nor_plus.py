@@ -1,9 +1,12 @@
 import json
+import types
 
 import numpy as np
 import pytest
 
 import jaxnor
+from jaxnor.data_pipeline.prepare.vocabulary import Vocabulary
+from jaxnor.jobs.recommender import warm_start
 from jaxnor.pretrained import weights
 from tests import support, tiny
 
@@ -54,3 +57,15 @@ def test_fine_tuning_moves_the_last_block(plus_run, backbone, tmp_path, no_evalu
     assert 1e-5 < moved < 1e-2
     assert not any("block_0" in name for name in tuned)
     assert len(jaxnor.Recommender(tmp_path).recommend(top=support.picture_bytes())) == 10
+
+
+def test_a_new_run_takes_the_guessed_words_over_by_spelling(plus_run):
+    earlier = jaxnor.Recommender(plus_run).run
+    words = earlier.trained.vocabulary.words
+    vocabulary = Vocabulary(["new", *reversed(words)])
+    data = types.SimpleNamespace(items=earlier.items, trained=0, vocabulary=vocabulary)
+    old = earlier.trained.params["guesser"]
+    fresh = {name: np.zeros((*x.shape[:-1], len(vocabulary))) for name, x in old.items()}
+    found = warm_start.carry_over(earlier.trained, {"guesser": fresh}, data)["guesser"]
+    for name, x in old.items():
+        np.testing.assert_array_equal(found[name][..., :0:-1], x)

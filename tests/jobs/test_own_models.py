@@ -153,6 +153,8 @@ def test_a_sweep_gives_each_job_a_gpu_and_shows_only_validation(
     best = json.loads((tmp_path / "w/optimiser.learning_rate=0.01/metrics.json").read_text())
     assert out.splitlines()[2].split()[:2] == ["0.01", f"{best['valid']['outfits']['auc']:.1%}"]
     assert cli(capsys, *command)[1:] == (out, "")
+    other = support.copy_catalogue(looks_wardrobe, tmp_path / "other", without="outfits.csv")
+    assert "holds a different run" in cli(capsys, *command, "--data", other)[2]
     assert "not '3'" in cli(capsys, *command, "3", "--vary", "seed=1")[2]
 
 

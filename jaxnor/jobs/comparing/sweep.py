@@ -15,6 +15,7 @@ from jaxnor.data_pipeline.files.folders import local_path, sole_writer
 from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.evaluation.holdout import headline
 from jaxnor.jobs.comparing import scheduling
+from jaxnor.jobs.recommender import job
 from jaxnor.model.interface import OutfitModel
 from jaxnor.runtime.neighbours import start_devices
 from jaxnor.storage.run_folder import RunFolder
@@ -58,8 +59,11 @@ def sweep(
         run = RunFolder(folder / quote(title, safe="=,"))
         jobs[title] = scheduling.Job(title, run, its, demo, catalogue, model)
     with sole_writer(folder):
-        if model or not gpus:
+        done = next((x for x in jobs.values() if x.run.is_finished(x.config)), None)
+        if done or model or not gpus:
             start_devices()
+        if done:  # Such a run is passed over, so nothing else would notice other data.
+            job.check_data(done.config, catalogue, done.run, model)
         scheduling.finish(list(jobs.values()), gpus)
     found = [
         {

@@ -101,10 +101,7 @@ def execute(
             recipe = recipe or _recipe(run, earlier, config)
             backbone = backbone_of(config, model_type, folder, recipe)
             _check_same_features(backbone, earlier, init_from)
-            read = functools.partial(
-                item_files, backbone, config, folder, with_features=not had_model
-            )
-            prepare = functools.partial(datasets.prepare, read=read)
+            prepare = _from_files(backbone, config, folder, with_features=not had_model)
         parent = RunFolder(init_from).live() if init_from and folders.is_unused(run.path) else None
         settled = lineage.after(parent) if parent else lineage.before(run)
         record = run.path / "run.json"
@@ -149,6 +146,19 @@ def execute(
             if leads:
                 fit.export(run, progress, params, folder)
     return leads
+
+
+def check_data(
+    config: ConfigDict, data: Path | None, run: RunFolder, own: type[OutfitModel] | None
+) -> None:
+    """Refuses a catalogue that a run did not train on, and computes no features."""
+    model_type = models.model_class(config, own)
+    folder = catalogue_folder(data, model_type)
+    prepare: Prepare = datasets.prepare
+    if model_type.reads == "backbone":
+        backbone = backbone_of(config, model_type, folder, _recipe(run, None, config))
+        prepare = _from_files(backbone, config, folder, with_features=False)
+    run.check_data(prepared(folder, config, model_type, run.path / "run.json", prepare)[1])
 
 
 def _is_complete(run: RunFolder, fit: ModelFit) -> bool:
@@ -212,6 +222,13 @@ def _recipe(run: RunFolder, earlier: trained.Trained | None, config: ConfigDict)
     if earlier and earlier.backbone and config.backbone.merge_tokens is None:
         return earlier.backbone.recipe
     return None
+
+
+def _from_files(
+    backbone: BackboneFeatures, config: ConfigDict, folder: Path, *, with_features: bool
+) -> Prepare:
+    read = functools.partial(item_files, backbone, config, folder, with_features=with_features)
+    return functools.partial(datasets.prepare, read=read)
 
 
 def item_files(

@@ -44,10 +44,13 @@ def carry_over(earlier: trained.Trained, fresh: Any, dataset: Dataset) -> Any:
     items = _shared(dataset.items.ids[: dataset.trained], old_ids)
     spellings = ([word.lower() for word in x.vocabulary.words] for x in (dataset, earlier))
     words = _shared(*spellings)
+    columns = [np.s_[:, places] for places in words]
     by_name: dict[str, Any] = {
         "latent/table": items,
         "decoder/embedding": words,
-        "decoder/output": [np.s_[:, places] for places in words],
+        "guesser/bias": words,
+        "decoder/output": columns,
+        "guesser/kernel": columns,
     }
     old = traverse_util.flatten_dict(earlier.params, sep="/")
     new = {name: np.array(x) for name, x in traverse_util.flatten_dict(fresh, sep="/").items()}
