@@ -17,7 +17,9 @@ from .kinds import BOTTOM, PAIR, TOP, kind_named, other_side
 from .outfits import Blank, Members, Outfit, read_blanks, read_fakes, read_feedback, read_outfits
 from .rows import SPLITS, CatalogueTables, Cells, SplitColumn, split_named
 
-TABLES = tuple("items variants pairs outfits comments candidates blanks fakes feedback".split())
+TABLES = tuple(
+    "items variants pairs outfits purchases comments candidates blanks fakes feedback".split()
+)
 MISSING = "missing-pictures.csv"  # In these two, imports list what they left out.
 LEFT_OUT = "left-out.csv"
 _CANDIDATE_COLUMNS = ("split", "query_kind", "query", "candidate", "label")

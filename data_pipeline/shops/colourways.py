@@ -53,11 +53,18 @@ def collapse(products: Sequence[Product], today: datetime.date) -> list[Colourwa
             cells = _cells(product, offers) | derived(sold)
             own = _commonest(x.picture for x in offers) or _captioned(product, colour, colours)
             picture = own or next(iter(product.pictures), "")
+            cells["image_link"] = _address(picture)
             is_shared = not own and len(colours) > 1
             found[name] = Colourway(name, product, offers, sold, cells, picture, is_shared, kinds)
             if not (product.is_garment and product.on_sale and sold):
                 found[name].left_out = NOT_ON_SALE if product.is_garment else NOT_CLOTHING
     return list(found.values())
+
+
+def _address(picture: str) -> str:
+    """Where a page can show the picture from, or a blank. A password is not for a page."""
+    address = f"https:{picture}" if picture.startswith("//") else picture
+    return address if re.match(r"(?i)https?://[^/?#@\\]+(?:[/?#]|$)", address) else ""
 
 
 def _variant(offer: Offer, price: str) -> Variant:

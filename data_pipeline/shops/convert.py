@@ -19,6 +19,7 @@ _TOO_FEW = (
     "carries the answers"
 )
 _LEFT_OUT_COLUMNS = ("id", "title", "reason", "picture")
+_PURCHASE_COLUMNS = ("shopper", "order", "date", "item")
 _FIRST = "id kind image product title colour type gender price currency stock size link".split()
 
 # By id: an item's cells and its variants, as far as they are known before any picture is read.
@@ -47,7 +48,6 @@ def convert(
         raise InputError(f"{images} is not a folder")
     platform, products = platforms.read(platform, source)
     colourways = collapse(products, datetime.date.today())
-    index = outfits.ColourwayIndex(colourways)
     notes: list[str] = []
     links = None
     if related := related or related_tables.beside(source):
@@ -56,6 +56,8 @@ def convert(
 
     with folder.opened(out, platform) as state:
         own_rows = state.note_corrections(out)
+        state.note_departures(colourways)
+        index = outfits.ColourwayIndex(colourways, state.former)
         own_outfits = state.own_outfits(out)
         last_images = [(out / state.images).resolve()] * bool(state.images)
         images = images or next(filter(Path.is_dir, [*last_images, source.parent / "images"]), None)
@@ -92,6 +94,7 @@ def convert(
             "items.csv": _item_table(rows),
             "variants.csv": (COLUMNS, sizes),
             "outfits.csv": (("outfit", "item", "date"), members),
+            "purchases.csv": (_PURCHASE_COLUMNS, outfits.purchases(state.baskets)),
             LEFT_OUT: (_LEFT_OUT_COLUMNS, listed),
         }
         folder.commit(out, written, state)

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from ..catalogue.items import values_in
 from ..catalogue.rows import Cells
 from ..catalogue.variants import DAILY
 from ..errors import InputError
@@ -17,7 +18,7 @@ from ..files.spelling import composed
 from .colourways import Colourway
 from .outfits import LINK, ORDER, Basket, digest
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD = "shop.json"
 PICTURES = "pictures"
 _STATE = ".last-import.json"
@@ -41,6 +42,15 @@ class ImportState:
     baskets: dict[str, Basket] = dataclasses.field(default_factory=dict)  # By the order's digest.
     links: list[list[str]] = dataclasses.field(default_factory=list)
     images: str = ""  # The pictures' folder, relative to the catalogue.
+    former: dict[str, str] = dataclasses.field(default_factory=dict)  # Ids of items gone, by SKU.
+
+    def note_departures(self, colourways: Sequence[Colourway]) -> None:
+        """Remembers the SKUs of items that have left the export, for orders that name them."""
+        present = {item.id for item in colourways}
+        for name in self.imported.keys() - present:
+            skus = values_in(self.imported[name].get("skus", ""))
+            self.former |= dict.fromkeys([name, *skus], name)
+        self.former = {sku: name for sku, name in self.former.items() if name not in present}
 
     def note_corrections(self, folder: Path) -> dict[str, Cells]:
         """Takes in what the user has changed in items.csv. Returns the rows of their own items."""
@@ -135,6 +145,8 @@ def opened(out: Path, platform: str) -> Iterator[ImportState]:
 def _read_state(out: Path) -> ImportState:
     try:
         record = read_versioned(out / _STATE, _WHAT, FORMAT_VERSION)
+        if record["format_version"] < 3:
+            record["former"] = {}
         state = ImportState(**{x.name: record[x.name] for x in dataclasses.fields(ImportState)})
         if record["format_version"] == 1:  # Its orders had neither a number nor a day.
             state.baskets = {digest(items): Basket(items) for items in record["baskets"]}

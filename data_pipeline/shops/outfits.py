@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..files import tables
 from ..files.spelling import folded
-from . import numbers, rows
+from . import numbers, rows, shoppers
 from .colourways import Colourway
 from .rows import Row
 
@@ -24,7 +25,7 @@ MOST_FROM_A_BASKET = 6
 MOST_FROM_A_LINK = 16
 _SEPARATES = {"top", "bottom"}
 
-# The columns and words of an export of order lines. Nothing about a buyer is read.
+# The columns and words of an export of order lines.
 _NUMBER = "order order_id order_number order_no increment_id order_increment_id".split()
 _SKU = "sku lineitem_sku item_sku product_sku variant_sku".split()
 _PLAIN = ("|".join(_NUMBER), "|".join([*_SKU, "item", "line_items", "line_item_1"]))
@@ -41,16 +42,22 @@ Found = tuple[dict[str, tuple[str, ...]], Counter[str]]
 
 
 class Basket(NamedTuple):
-    """The colourways of one order, and its day as year-month-day."""
+    """The colourways of one order, and its day as year-month-day.
+
+    An order that gave no date has the day on which it was first read, and no shopper.
+    """
 
     items: list[str]
     day: str = ""
+    shopper: str = ""
 
 
 class ColourwayIndex:
     """The colourways that an order or a link means by a SKU, a handle, an id or a line's name."""
 
-    def __init__(self, colourways: Sequence[Colourway]) -> None:
+    def __init__(self, colourways: Sequence[Colourway], former: Mapping[str, str]) -> None:
+        """`former` has, by SKU, the ids of items that earlier exports had."""
+        self._former = {loosely(name): item for name, item in former.items()}
         self._exact: dict[str, list[str]] = {}
         self._loose: dict[str, list[str]] = {}
         for item in colourways:
@@ -67,7 +74,12 @@ class ColourwayIndex:
 
     def one(self, names: Sequence[str]) -> str | None:
         """The colourway of the first name that means only one."""
-        return next((found[0] for found in map(self.every, names) if len(found) == 1), None)
+        for name in names:
+            if len(found := self.every(name)) == 1:
+                return found[0]
+            if not found and loosely(name) in self._former:
+                return self._former[loosely(name)]
+        return None
 
 
 def loosely(name: str) -> str:
@@ -86,11 +98,12 @@ def with_orders(
     signature = next((x for x in (_SHOPIFY, _PLAIN) if rows.header(path, x)), None)
     if signature is None:
         needed = "a row for each item of an order, with the columns order and sku"
-        raise InputError(f"{path} needs {needed}; {rows.described(path)}")
+        raise InputError(f"{path} needs {needed}{_columns_seen(path)}")
     columns = ["name"] if signature is _SHOPIFY else _NUMBER
     undone_words = {*_UNDONE, "closed"} if platform.startswith("magento") else set(_UNDONE)
     orders: dict[str, list[Line]] = {}
     dates: dict[str, str] = {}
+    customers: dict[str, str] = {}
     undone = set()
     order = ""
     for row in rows.read(path, signature):
@@ -98,6 +111,7 @@ def with_orders(
         order = cell or order or row.needed(*columns)  # A blank one continues.
         orders.setdefault(order, []).extend(_lines(row))
         dates[order] = dates.get(order) or row.cell(*_DATE)
+        customers[order] = customers.get(order) or shoppers.customer_of(row)
         statuses = {row.word(name).removeprefix("wc_") for name in _STATUS}
         if statuses & undone_words or row.cell("cancelled_at", "canceled_at"):
             undone.add(order)
@@ -109,7 +123,9 @@ def with_orders(
         notes.append(f"{share} name no single colourway, such as {min(unknown)[:80]!r}.")
     days = numbers.plain_days(dates.values())
     baskets = dict(kept)
-    for order, lines in orders.items():
+    groups: dict[tuple[str, str], list[str]] = {}
+    for order in sorted(orders, key=lambda order: (days[dates[order]], order)):
+        lines = orders[order]
         items = sorted({name for line in lines if (name := found[line])})
         day = days[dates[order]]
         # Files without dates may each number their orders from 1.
@@ -118,9 +134,29 @@ def with_orders(
         earlier = baskets.pop(name, Basket([], datetime.date.today().isoformat()))
         if any(found[line] is None for line in lines):  # Such an item may have left the export.
             items = sorted({*items, *(x for x in earlier.items if not index.every(x))})
-        if len(items) > 1 and order not in undone:
+        if len(items) > (0 if day else 1) and order not in undone:
             baskets[name] = Basket(items, day or earlier.day)
-    return baskets
+        if day:
+            groups.setdefault((customers[order], "" if customers[order] else name), []).append(name)
+    by_day = sorted(kept, key=lambda name: (kept[name].day, name))
+    whose = shoppers.named({x: kept[x].shopper for x in by_day if kept[x].shopper}, groups.values())
+    return {name: basket._replace(shopper=whose.get(name, "")) for name, basket in baskets.items()}
+
+
+def purchases(baskets: Mapping[str, Basket]) -> list[tuple[str, str, str, str]]:
+    """The rows of purchases.csv, by day."""
+    return [
+        (f"shopper-{basket.shopper}", f"{ORDER}{name}", basket.day, item)
+        for name, basket in sorted(baskets.items(), key=lambda entry: (entry[1].day, entry[0]))
+        if basket.shopper
+        for item in basket.items
+    ]
+
+
+def _columns_seen(path: Path) -> str:
+    """Only a line that is surely a header is quoted, as any other may name a customer."""
+    names = rows.header(path, ["|".join([*_NUMBER, *_SKU, *_DATE, *_STATUS, *_QUANTITY, "total"])])
+    return f"; {tables.described(names)}" if names else ""
 
 
 def _lines(row: Row) -> Iterator[Line]:
@@ -172,7 +208,7 @@ def from_baskets(baskets: Iterable[Sequence[str]], items: RowsById) -> Found:
     """One item of each kind, in every way that a basket allows."""
     found: dict[tuple[str, ...], str] = {}
     skipped: Counter[str] = Counter()
-    for basket in sorted(sorted(set(basket)) for basket in baskets):
+    for basket in sorted(sorted(set(basket)) for basket in baskets if len(basket) > 1):
         parts = list(_wearable((name for name in basket if name in items), items))
         ways = sum(math.prod(map(len, choices)) for choices in parts)
         if len(basket) > LARGEST_BASKET or ways > MOST_FROM_A_BASKET:

@@ -136,13 +136,13 @@ def test_formulas_are_text_in_the_tables_and_whole_when_they_are_read(shop):
 def test_other_folders_are_refused(shop):
     shop.convert(shop.export("magento.csv"))
     record = shop.out / "shop.json"
-    assert json.loads(record.read_text()) == {"format_version": 2, "platform": "magento"}
+    assert json.loads(record.read_text()) == {"format_version": 3, "platform": "magento"}
     with pytest.raises(InputError, match="is from magento, not from shopify"):
         shop.convert(shop.export("shopify.csv"))
     (shop.out / ".last-import.json").write_text("{")
     with pytest.raises(InputError, match="restore it"):
         shop.convert(shop.export("magento.csv"))
-    record.write_text('{"format_version": 3}')
+    record.write_text('{"format_version": 4}')
     with pytest.raises(InputError, match="upgrade jaxnor"):
         shop.convert(shop.export("magento.csv"))
     record.unlink()
