@@ -44,6 +44,11 @@ def of_metrics(metrics: dict[str, Any]) -> str:
     else:
         rows = {f"{s:6}{name}": metrics[s][x] for s in metrics for x, name in _DIRECTIONS.items()}
         lines = _table(_OF_LISTS, rows)
+    if shoppers := test.get("shoppers"):
+        lines.append(
+            f"Test purchases: AUC {_percent(shoppers['auc'])} with the shopper's history, "
+            f"{_percent(shoppers['without_history'])} without."
+        )
     if text := test["text"]:
         rouge, bleu = map(_percent, (text["rouge-l"]["f"], text["bleu-4"]))
         lines.append(f"Test comments: ROUGE-L F {rouge}, BLEU-4 {bleu}.")

@@ -86,6 +86,11 @@ _TRAIN = group(
     min_epochs=(1, COUNT, "Earlier epochs are never chosen as the best."),
     patience=(3, COUNT, "Stop after this many epochs without a better validation score."),
 )
+_SHOPPER = group(
+    "shopper",
+    epochs=(12, COUNT_OR_ZERO, "Passes over purchases.csv. With 0, a history counts by likeness."),
+    l2=(30.0, AMOUNT_OR_ZERO, "Holds the shopper model to plain likeness, against summed losses."),
+)
 _DECODE = group(
     "decode",
     beam_size=(3, COUNT, "Comments that beam search keeps at a time."),
@@ -113,5 +118,5 @@ _COMPUTE = group(
 )
 SETTINGS = (
     common.GENERAL | _DATA | common.BAD_PICTURES | _MODEL | _BACKBONE | _OPTIMISER | _TRAIN
-    | common.CHECKPOINTS | _DECODE | _RULES | _EVALUATION | common.COMPUTE | _COMPUTE
+    | common.CHECKPOINTS | _SHOPPER | _DECODE | _RULES | _EVALUATION | common.COMPUTE | _COMPUTE
 )  # fmt: skip

@@ -9,6 +9,7 @@ import logging
 import shutil
 from pathlib import Path
 
+from jaxnor.data_pipeline.catalogue.items import read_items
 from jaxnor.data_pipeline.catalogue.reading import read_catalogue
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
@@ -17,13 +18,14 @@ from jaxnor.data_pipeline.files.json_files import read_json, write_json
 from jaxnor.data_pipeline.files.spelling import composed
 from jaxnor.data_pipeline.prepare.splits import FAMILY, TRIAL
 from jaxnor.data_pipeline.shops.numbers import plain_days
-from jaxnor.jobs.recommender import job, lineage, results, trial
+from jaxnor.jobs.recommender import departed, job, lineage, results, shopper_fit, trial
 from jaxnor.jobs.recommender.trial import Ids
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.stock.sync import Changes, sync
 from jaxnor.storage.run_folder import MODELS, RunFolder
 
 FEWEST_NEW = 20  # Orders or links that give an outfit. Half go on trial, and fewer would be a toss.
+FEWEST_BOUGHT = 200  # Or so many new lines of orders, for the shopper model.
 MOST_ON_TRIAL = 500
 _OFFERED = "offered.json"  # The outfits that a candidate had. It is written last.
 
@@ -31,7 +33,7 @@ log = logging.getLogger("jaxnor")
 
 
 def learn(shop: RunFolder, catalogue: Path) -> None:
-    """If there are enough new outfits, trains a candidate, which goes live if it is no worse."""
+    """If there are enough new orders, trains a candidate, which goes live if it is no worse."""
     with sole_writer(shop.path / MODELS):
         _tidy(shop)
         name = shop.models()[-1]
@@ -42,13 +44,21 @@ def learn(shop: RunFolder, catalogue: Path) -> None:
         unplaced = [its for its in families if placed.isdisjoint(its)]
         offered = latest.path / _OFFERED
         known = set(map(tuple, read_json(offered))) if offered.exists() else set()
-        if (count := sum(known.isdisjoint(its) for its in unplaced)) < FEWEST_NEW:
+        count = sum(known.isdisjoint(its) for its in unplaced)
+        purchases = shopper_fit.purchases_for(latest.config(), None, catalogue)
+        bought = max(len(purchases) - latest.record().get("purchases", 0), 0)
+        if count < FEWEST_NEW and bought < FEWEST_BOUGHT:
             if count:
                 log.info("New outfits: %d. A new model is trained at %d.", count, FEWEST_NEW)
             return
-        newest = [ids for its in unplaced[-min(len(unplaced) // 2, MOST_ON_TRIAL) :] for ids in its]
+        on_trial = min(len(unplaced) // 2, MOST_ON_TRIAL) if count >= FEWEST_NEW else 0
+        newest = [ids for its in unplaced[len(unplaced) - on_trial :] for ids in its]
         name = f"{MODELS}/{int(latest.path.name) + 1 if name else 2}"
-        log.info("New outfits: %d. Training %s.", count, shop.path / name)
+        news = f"New outfits: {count:,}" + f"; new purchases: {bought:,}" * bool(bought)
+        log.info("%s. Training %s.", news, shop.path / name)
+        if gone := departed.among(purchases, read_items(catalogue)):
+            earlier = [LoadedRun(shop.path, name=each) for each in shop.models()]
+            departed.hand_to(shop.model(name), earlier, gone)
         lineage.hand_to(shop.model(name), settled + tuple((ids, TRIAL) for ids in newest))
         _try(shop, name, catalogue, newest)
         write_json(shop.path / name / _OFFERED, [ids for its in families for ids in its])
@@ -86,6 +96,9 @@ def verdict(candidate: RunFolder) -> str:
         if name in found["live"]
     ]
     measured = f" On {found['outfits']:,} new outfits: {', '.join(figures)}." * bool(figures)
+    if "shoppers" in found["live"]:
+        new, old = (found[side]["shoppers"] for side in ("candidate", "live"))
+        measured += f" With shoppers' histories: AUC {new:.1%} against {old:.1%}."
     if objections := found["objections"]:
         return f"{candidate.path} did not go live: {'; '.join(objections)}.{measured}"
     return f"{candidate.path} passed its trial.{measured}"

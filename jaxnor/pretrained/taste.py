@@ -50,14 +50,14 @@ def fit(raw: Arrays, kinds: Kinds, names: Sequence[str], text: TextFeatures | No
     arrays: Arrays = {}
     for part, basis in (bases | (_worded(text) if text else {})).items():
         x = features[part] @ basis.astype(np.float32)
-        means = _means(x, kinds, len(names))
+        means = kind_means(x, kinds, len(names))
         apart = x - means[kinds]
-        kernel = _components(apart, *REDUCED[part]) if part in REDUCED else np.eye(x.shape[1])
+        kernel = principal_axes(apart, *REDUCED[part]) if part in REDUCED else np.eye(x.shape[1])
         squares = np.square(apart @ kernel)
         if len(WEIGHTS[part]) == 1:
             squares = squares.sum(axis=1, keepdims=True)
         # The floor is for a tiny sample, whose spread says nothing of later items'.
-        scales = kind_weights / np.maximum(_means(squares, kinds, len(names)) ** 0.5, 0.01)
+        scales = kind_weights / np.maximum(kind_means(squares, kinds, len(names)) ** 0.5, 0.01)
         stored = basis @ kernel, means @ kernel, scales, [0], WEIGHTS[part]
         for name, array in zip(_STORED, stored, strict=True):
             arrays[f"taste.{part}.{name}"] = np.ascontiguousarray(array, np.float32)
@@ -102,12 +102,13 @@ def _worded(text: TextFeatures) -> Arrays:
     return found | ({"polyvore": learned[text.digest]} if text.digest in learned else {})
 
 
-def _means(x: Rows, kinds: Kinds, count: int) -> Float[np.ndarray, "kind width"]:
+def kind_means(x: Rows, kinds: Kinds, count: int) -> Float[np.ndarray, "kind width"]:
+    """The mean row of each of `count` kinds, and last that of all."""
     members = (np.arange(count + 1)[:, None] == kinds).astype(np.float32)
     return (members @ x + FEW * x.mean(axis=0)) / (members.sum(axis=1, keepdims=True) + FEW)
 
 
-def _components(x: Rows, count: int, whitening: float) -> Float[np.ndarray, "width component"]:
+def principal_axes(x: Rows, count: int, whitening: float) -> Float[np.ndarray, "width component"]:
     """The principal axes, each divided by a power of its variance."""
     variances, axes = np.linalg.eigh(x.T @ x)
     relative = variances[::-1][:count] / max(variances[-1], 1e-12)

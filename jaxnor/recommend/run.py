@@ -1,5 +1,6 @@
 """A finished run in memory: all that does not depend on which index is searched."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,20 @@ import numpy as np
 from jaxnor.config import compute, models
 from jaxnor.evaluation.calibration import Calibration
 from jaxnor.model.interface import Items, OutfitModel
+from jaxnor.model.shopper import Shopper
 from jaxnor.recommend.answers import Rating
 from jaxnor.recommend.comments import Commentary
 from jaxnor.recommend.items.pieces import Piece, features_of
 from jaxnor.recommend.items.reader import ItemReader
+from jaxnor.recommend.shoppers import keys
 from jaxnor.recommend.stylist.traits import TraitReader
 from jaxnor.runtime.neighbours import start_devices
 from jaxnor.scoring.scorer import Scorer
-from jaxnor.storage import damage, trained
+from jaxnor.storage import damage, trained, trained_shopper
 from jaxnor.storage.index import MANIFEST, Index
 from jaxnor.storage.run_folder import RunFolder
 
-_DEFINING = ("model", "config", "finished")  # In `run.json`.
+_DEFINING = ("model", "config", "finished", trained_shopper.RECORD)  # In `run.json`.
 
 
 class LoadedRun:
@@ -58,12 +61,18 @@ class LoadedRun:
         line = self.record.get("calibration")
         self.calibration = Calibration(*line) if line else None
         self.commentary = Commentary(self.scorer, self.trained.vocabulary, self.items)
+        self._shopper = trained_shopper.load(self.folder, self.record)
+
+    @functools.cached_property
+    def shopper(self) -> Shopper:
+        """The model that it learned from purchases or, with none, one that needs no training."""
+        return self._shopper or keys.untrained(self.trained, self.scorer, self.items)
 
     def latest(self, index: Path) -> "LoadedRun":
         """This, or the model and the rules that have since taken its place for an index."""
         name = self.shop.model_of(index) if (index / MANIFEST).exists() else self.shop.model_of()
         record = self.shop.model(name).record()
-        if name == self.name and all(record[x] == self.record[x] for x in _DEFINING):
+        if name == self.name and all(record.get(x) == self.record.get(x) for x in _DEFINING):
             return self
         return LoadedRun(self.shop.path, name=name, **self._options)
 

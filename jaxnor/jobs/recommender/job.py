@@ -24,7 +24,7 @@ from jaxnor.data_pipeline.prepare import dataset as datasets
 from jaxnor.data_pipeline.prepare.dataset import Dataset, DataSpec
 from jaxnor.data_pipeline.prepare.splits import Settled
 from jaxnor.data_pipeline.stores.picture_files import PictureFiles
-from jaxnor.jobs.recommender import encoders, inputs, lineage, warm_start
+from jaxnor.jobs.recommender import departed, encoders, inputs, lineage, shopper_fit, warm_start
 from jaxnor.jobs.recommender.model_fit import ModelFit, batch_size_for
 from jaxnor.jobs.recommender.objectives import objective_of
 from jaxnor.model.interface import OutfitModel
@@ -32,6 +32,7 @@ from jaxnor.pretrained import embedded, reading
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.pretrained.recipe import Recipe
+from jaxnor.recommend.run import LoadedRun
 from jaxnor.runtime import hosts
 from jaxnor.storage import damage, migrate, trained
 from jaxnor.storage.run_folder import RunFolder
@@ -95,6 +96,7 @@ def execute(
         compute.use_compilation_cache(config)
         folder = catalogue_folder(data, model_type)
         read_variants(folder)  # So that a mistake in them is found before training.
+        purchases = shopper_fit.purchases_for(config, own, folder)
         had_model = run.has_model()
         backbone = None
         if model_type.reads == "backbone":
@@ -126,8 +128,11 @@ def execute(
                 locks.enter_context(folders.sole_writer(run.path))
                 if parent:
                     lineage.hand_to(run, settled)
+                    if gone := departed.among(purchases, dataset.items):
+                        departed.hand_to(run, [LoadedRun(parent.path, own, name="")], gone)
                 run.begin(config, demo, fingerprints, facts, **more)
         if complete:
+            shopper_fit.bring_up_to_date(run, purchases, own)
             return leads
         with hosts.together():
             if backbone and had_model and not own_embeddings(config, folder):
@@ -145,6 +150,7 @@ def execute(
             progress, params = fit.train(run, earlier, callback)
             if leads:
                 fit.export(run, progress, params, folder)
+        shopper_fit.bring_up_to_date(run, purchases, own)
     return leads
 
 

@@ -194,7 +194,7 @@ class _Samples:
     def side_by_side(self, trial: Trial) -> dict[str, Any]:
         """The live model's figures and first looks, and the candidate's."""
         sides = trial.live, trial.candidate
-        titles = {"auc": "AUC", "fitb": "FITB", **MEANINGS}
+        titles = {"auc": "AUC", "fitb": "FITB", "shoppers": "AUC with a history", **MEANINGS}
         anchors = [x for x in trial.candidate.looks if all(side.looks.get(x) for side in sides)]
         return trial.record() | {
             "rows": {title: [x.figures.get(name) for x in sides] for name, title in titles.items()},

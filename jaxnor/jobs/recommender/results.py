@@ -14,11 +14,12 @@ from jaxnor.evaluation.holdout import Holdout, Outcome
 from jaxnor.evaluation.outfits import FINE, Judge
 from jaxnor.jobs.loading import chunks
 from jaxnor.jobs.recommender import attention, report
+from jaxnor.jobs.recommender.shopper_results import Answering
 from jaxnor.jobs.recommender.trial import Trial
 from jaxnor.model.interface import OutfitModel
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.scoring.judge import model_judge
-from jaxnor.storage import damage
+from jaxnor.storage import damage, trained_shopper
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.storage.trained import finished_folder
 
@@ -37,7 +38,8 @@ def evaluate(
     run = LoadedRun(workdir, model)
     judge = judge_of(run)
     strict = run.config.evaluation.strict_ties if strict_ties is None else strict_ties
-    return {split: _measured(run, judge, holdout(run, split), strict).summary for split in HELD_OUT}
+    found = {split: _measured(run, judge, holdout(run, split), strict) for split in HELD_OUT}
+    return _metrics(run, found)
 
 
 def holdout(run: LoadedRun, split: str) -> Holdout:
@@ -64,6 +66,16 @@ def _measured(run: LoadedRun, judge: Judge, held: Holdout, strict_ties: bool) ->
     return scored | Outcome({"text": None}, {})
 
 
+def _metrics(run: LoadedRun, found: dict[str, Outcome]) -> dict[str, Any]:
+    """Each split's summary, with that of its purchases if the run learned from any."""
+    metrics = {split: outcome.summary for split, outcome in found.items()}
+    if held := trained_shopper.held_out(run.folder, run.record):
+        answering = Answering(run, run.items, run.shopper)
+        for split, asked in held.questions.items():
+            metrics[split] = metrics[split] | {"shoppers": answering.summary(asked, held.sold)}
+    return metrics
+
+
 def finish(
     folder: RunFolder,
     model: type[OutfitModel] | None,
@@ -82,7 +94,7 @@ def finish(
     found = {split: _measured(run, judge, held[split], strict) for split in held}
     examples = found["valid"].examples
     run.calibration = calibration.fit(*examples) if examples and len(examples[0]) else None
-    metrics = {split: outcome.summary for split, outcome in found.items()}
+    metrics = _metrics(run, found)
     write_json(folder.details, {split: x.with_ids(run.items.ids) for split, x in found.items()})
     write_json(folder.metrics, metrics)
     folder.update(calibration=run.calibration, finished=True)

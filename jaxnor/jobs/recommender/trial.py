@@ -13,6 +13,7 @@ from jaxnor.data_pipeline.catalogue.reading import Catalogue, read_catalogue
 from jaxnor.data_pipeline.prepare.questions import ask
 from jaxnor.evaluation import looks
 from jaxnor.evaluation.holdout import Holdout, headline
+from jaxnor.jobs.recommender import shopper_results
 from jaxnor.jobs.recommender.sampling import sampled
 from jaxnor.recommend.answers import Look
 from jaxnor.recommend.recommender import Recommender
@@ -39,6 +40,7 @@ class Trial:
     outfits: int
     live: Showing
     candidate: Showing
+    serves_shoppers_worse: bool = False
 
     @property
     def objections(self) -> list[str]:
@@ -46,6 +48,8 @@ class Trial:
         old = self.live.figures
         new = self.candidate.figures
         found = [f"its looks fail a check ({x.lower()})" for x in looks.failed(new, old)]
+        if self.serves_shoppers_worse:
+            found.insert(0, "it does worse with shoppers' histories")
         if new.get("mean", 0) < old.get("mean", 0):
             found.insert(0, "it does worse on the newest orders")
         return found
@@ -71,8 +75,13 @@ def held(live: LoadedRun, folder: Path, newest: Collection[Ids], candidate: Load
         by_id = {index.ids[anchor]: its for anchor, its in sample.looks.items()}
         return Showing(sample.figures | measured(run, index, catalogue, asked), by_id)
 
-    sides = (showing(run, run.reader.index(x)) for run, x in ((live, known), (candidate, table)))
-    return Trial(len(asked), *sides)
+    live_index = live.reader.index(known)
+    old = showing(live, live_index)
+    new = showing(candidate, candidate.reader.index(table))
+    is_worse = False
+    if found := shopper_results.compared(live, live_index, candidate):
+        old.figures["shoppers"], new.figures["shoppers"], is_worse = found
+    return Trial(len(asked), old, new, is_worse)
 
 
 def measured(
