@@ -20,6 +20,7 @@ _HOMES = {
     "compare": "jaxnor.jobs.comparing.comparison",
     "evaluate": "jaxnor.jobs.recommender.results",
     "rollback": "jaxnor.jobs.indexing",
+    "sales": "jaxnor.jobs.sales",
     "score_text": "jaxnor.evaluation.rouge",
     "shop": "jaxnor.jobs.shop",
     "status": "jaxnor.jobs.status",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxnor import __version__
-from jaxnor.cli import asking, editing, serving, stocking, training
+from jaxnor.cli import asking, editing, serving, stocking, storefront, training
 from jaxnor.cli.common import OVERRIDES
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import local_path
@@ -76,6 +76,6 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument("--rerank", type=int, default=1000, help="items re-ranked; 0 for all")
         return sub
 
-    for module in (asking, editing, stocking, serving, training):
+    for module in (asking, editing, stocking, storefront, serving, training):
         module.add_commands(command)
     return parser

@@ -14,12 +14,17 @@ def add_commands(command: Command) -> None:
     add("--edit-workdir", type=Path, metavar="RUN", help="a Fashion++ run, for the edit view")
     add("--host", default="127.0.0.1", help="default: this machine only")
     add("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
-    add("--token", help="require this bearer token (or set JAXNOR_TOKEN)")
+    add("--token", help="the owner's bearer token (or set JAXNOR_TOKEN)")
+    add(
+        "--public", action="store_true", help="let anyone read looks and send events, within limits"
+    )
+    add("--rate", type=int, default=300, help="with --public: requests a minute from one address")
+    add("--max-age", type=int, default=0, metavar="S", help="seconds that a CDN may keep looks")
     add("--queue", type=int, default=64, help="requests in progress before others get 429")
     add("--prefix", default="", metavar="PATH", help="serve under this path, such as /outfits")
     origin = "a site whose pages may call the API, such as https://shop.example; may be repeated"
     add("--allow-origin", action="append", default=[], metavar="ORIGIN", help=origin)
-    add("--feedback", type=Path, metavar="FILE", help="save kept and rejected looks in this table")
+    add("--feedback", type=Path, metavar="FILE", help="also save verdicts in this table")
 
 
 def serve(args: Namespace) -> None:

@@ -31,13 +31,18 @@ def figure(plot: Figure) -> str:
     return address(buffer.getvalue(), "png")
 
 
-def write(path: Path, template: str, **values: Any) -> None:
-    """Fills a template, named by its path in this folder."""
+def filled(template: str, **values: Any) -> str:
+    """A template, named by its path in this folder, with these values."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["percent"] = lambda x: "n/a" if x is None else f"{100 * x:.1f}"
+    return environment.get_template(template).render(values)
+
+
+def write(path: Path, template: str, **values: Any) -> None:
+    """The same as a file."""
     with replacing(path) as scratch:
-        scratch.write_text(environment.get_template(template).render(values), encoding="utf-8")
+        scratch.write_text(filled(template, **values), encoding="utf-8")

@@ -1,6 +1,5 @@
 """`status`: what is live in a run, how old it is, and what changed last."""
 
-import datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from jaxnor.data_pipeline.shops import losses
 from jaxnor.jobs import indexing, learning
 from jaxnor.storage import damage
 from jaxnor.storage.generations import ledger_in
-from jaxnor.storage.index import MANIFEST, open_stored, read_manifest
+from jaxnor.storage.index import open_stored, read_manifest, synced_at
 from jaxnor.storage.run_folder import RunFolder
 from jaxnor.storage.trained import finished_folder
 
@@ -30,12 +29,12 @@ def status(workdir: str | Path) -> dict[str, Any]:
     return {
         "model": {
             "folder": str(live.path),
-            "at": _written(own),
+            "at": synced_at(own),
             "outfits": live.record()["data"]["outfits"]["train"],
         },
         "index": {
             "folder": str(folder),
-            "at": _written(folder),
+            "at": synced_at(folder),
             "items": len(index),
             "on_sale": len(
                 losses.on_sale(dict(zip(index.ids, index.attribute_rows(), strict=True)))
@@ -48,9 +47,3 @@ def status(workdir: str | Path) -> dict[str, Any]:
         "rollback": indexing.last_changed(shop),
         "changes": manifest["changes"][::-1],
     }
-
-
-def _written(index: Path) -> str:
-    """When it was last synced or, if it does not say, its file's time."""
-    changed = datetime.datetime.fromtimestamp((index / MANIFEST).stat().st_mtime, datetime.UTC)
-    return read_manifest(index)["synced"] or changed.isoformat(timespec="seconds")

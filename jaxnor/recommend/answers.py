@@ -1,11 +1,17 @@
 """What a `Recommender` returns."""
 
 import dataclasses
+import hashlib
+import json
 from collections.abc import Iterable
 
 import numpy as np
 
 from jaxnor.data_pipeline.catalogue.kinds import shown_order
+from jaxnor.data_pipeline.files.spelling import composed
+
+APPROVED = "approved"
+PINNED = "pinned"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,6 +99,13 @@ class Look:
     score: float
     probability: float | None
     sentence: str  # For shoppers: what makes it work.
+    id: str  # See `look_id`.
+    rule: str | None = None  # `APPROVED` or `PINNED`, if the owner's rules made it.
+
+
+def look_id(ids: Iterable[str]) -> str:
+    """The same for the same items, whatever their order, the model or the day."""
+    return hashlib.sha256(json.dumps(sorted(map(composed, ids))).encode()).hexdigest()[:16]
 
 
 class Looks(list[Look]):

@@ -2,9 +2,11 @@
 
 import contextlib
 import copy
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from tqdm import tqdm
@@ -12,7 +14,7 @@ from tqdm import tqdm
 from jaxnor.data_pipeline.catalogue.embeddings import Embeddings
 from jaxnor.data_pipeline.catalogue.items import read_folder
 from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP, known_kind
-from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files.folders import is_unused, local_path
 from jaxnor.data_pipeline.shops import sheets
 from jaxnor.model.interface import Items, OutfitModel, stacked, take
@@ -24,6 +26,7 @@ from jaxnor.recommend.looks.swaps import smallest_swap
 from jaxnor.recommend.looks.templates import Templates
 from jaxnor.recommend.reasons.explainer import Explainer
 from jaxnor.recommend.run import LoadedRun
+from jaxnor.recommend.search import merchandising
 from jaxnor.recommend.search.filters import Where
 from jaxnor.recommend.search.ranker import RERANKED, Query
 from jaxnor.recommend.search.search import Search
@@ -32,10 +35,16 @@ from jaxnor.recommend.stock import embedding, exporting
 from jaxnor.recommend.stock.browsing import Browser
 from jaxnor.recommend.stock.partners import PartnerSearch
 from jaxnor.recommend.stock.sync import Changes, sync
+from jaxnor.recommend.storefront import static
+from jaxnor.recommend.storefront.showcase import SHOWN, Showcase, showcase
+from jaxnor.storage import rulebook
 from jaxnor.storage.index import Index, OtherWeightsError, open_stored
+from jaxnor.storage.rulebook import Rulebook
 from jaxnor.storage.run_folder import RunFolder
 
 Data = str | Path | None  # Another catalogue, in which ids are looked up.
+
+log = logging.getLogger("jaxnor")
 
 
 class Recommender:
@@ -64,21 +73,42 @@ class Recommender:
         folder = shop.live_index if index is None else local_path(index)
         run = LoadedRun(workdir, model, name=shop.model_of(folder), fixed_shapes=serving)
         self._load(run, folder, rerank, opens_files=not serving)
+        self.rulebook = Rulebook()
         if index is None and is_unused(folder):
             self._use(run.items)
         else:
             self._open()
+        self._read_rules()
 
     @classmethod
     def of(cls, run: LoadedRun, index: Index) -> "Recommender":
-        """Over a run that is loaded already. It takes ids, and no paths."""
+        """Over a run that is loaded already. It takes no paths, and knows no `rules.toml`."""
         made = cls.__new__(cls)
         made._load(run, run.shop.live_index, RERANKED, opens_files=False)
+        made.rulebook = Rulebook()
         return made._use(index)
 
     def reopened(self) -> "Recommender":
         """A copy that searches the stored index as it is now, with the model that is now live."""
         return copy.copy(self)._open()
+
+    def with_rules(self) -> "Recommender":
+        """A copy that heeds `rules.toml` as it is now."""
+        return copy.copy(self)._read_rules()
+
+    def _read_rules(self) -> "Recommender":
+        book = rulebook.read(self.run.shop)
+        reach = merchandising.reach(book, self.search.index)
+        # A look's items leave the shop in time, which is no mistake.
+        if idle := [x.place for x, counts in reach.items() if x.sort != "look" and 0 in counts]:
+            log.warning("These rules in %s match no item:%s", book.path, listing(idle))
+        self.rulebook = book
+        return self._search_with(self.search)
+
+    def _search_with(self, search: Search) -> "Recommender":
+        self.search = search.under(self.rulebook)
+        self.browser = Browser(self.search)
+        return self
 
     def _load(self, run: LoadedRun, folder: Path, rerank: int, *, opens_files: bool) -> None:
         self.run = run
@@ -105,10 +135,8 @@ class Recommender:
         return self._use(index)
 
     def _use(self, index: Index) -> "Recommender":
-        self.search = Search(self.run, index, self._rerank)
-        self.browser = Browser(self.search)
         self.lookup = Lookup(self.run.reader, [index, self.run.items], self._opens_files)
-        return self
+        return self._search_with(Search(self.run, index, self._rerank))
 
     @property
     def comment_source(self) -> str:
@@ -167,6 +195,17 @@ class Recommender:
         if brief != Brief():
             raise InputError("kinds, a budget and a draw are for whole looks, so give no kind")
         return self.answer([self.completion_query(items, kind, k, where, text)])[0]
+
+    def showcase(self, sku: str, *, k: int = SHOWN, **options: Any) -> Showcase:
+        """All that a product page shows for an id, a SKU or a product. `options` are `complete`'s.
+
+        One that the shop does not have gets no looks.
+        """
+        index = self.search.index
+        if (number := index.named.get(sku)) is None:
+            return showcase(self.search, "", [])
+        looks = cast(answers.Looks, self.complete(index.ids[number], k=k, **options))
+        return showcase(self.search, index.ids[number], looks)
 
     def recommend(
         self,
@@ -400,6 +439,24 @@ class Recommender:
         asked = self._query([], "", k, where, text)._replace(comments=comments and not platform)
         partners = PartnerSearch(self.search, self.templates, asked)
         return exporting.write(partners, local_path(path), platform)
+
+    def export_looks(
+        self,
+        folder: str | Path,
+        *,
+        k: int = SHOWN,
+        where: Where | None = None,
+        text: str | None = None,
+    ) -> int:
+        """Writes the tag and every item's `showcase` as files. Returns how many have looks."""
+        asked = self._query([], "", k, where, text)
+
+        def showcase_of(name: str) -> Showcase:
+            given = asked._replace(given=[self.lookup.piece(name)])
+            looks = looks_for(self.search, self.templates, given, Brief())
+            return showcase(self.search, name, looks)
+
+        return static.write(self.search.index, showcase_of, local_path(folder))
 
 
 def _sides(top: Item | None, bottom: Item | None) -> tuple[Item, str, str]:

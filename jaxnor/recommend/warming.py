@@ -47,8 +47,15 @@ def warm_index(recommender: Recommender) -> None:
         search.fetch([Query(given, kind, 1)], [1])
         ranker.scores(given, ranker.numbers[:1])
         ranker.likeness(search.index.items(ranker.numbers[:1]))
+    _ = search.index.named.loose
+    warm_rules(recommender)
+
+
+def warm_rules(recommender: Recommender) -> None:
+    """What is made again when the rules change."""
+    rules = recommender.search.rules
     browser = recommender.browser
-    _ = search.index.named, search.rules.products, search.rules.genders
+    _ = rules.products, rules.genders
     _ = browser.order, browser.filters, browser.prices, browser.picture_shape
 
 

@@ -12,13 +12,24 @@ from fastapi.security import HTTPBearer
 from starlette.applications import Starlette
 from starlette.datastructures import URL
 from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.routing import Mount
 
 from jaxnor import __version__
 from jaxnor.data_pipeline.errors import InputError, TooLargeError, UnknownItemError
 from jaxnor.editing.editor import Editor
 from jaxnor.recommend.recommender import Recommender
-from jaxnor.serving import asking, browsing, editing, gate, pages, replies
+from jaxnor.serving import (
+    access,
+    asking,
+    browsing,
+    editing,
+    examples,
+    gate,
+    monitoring,
+    pages,
+    storefront,
+)
 from jaxnor.serving import feedback as saving
 from jaxnor.serving.service import Service
 
@@ -49,45 +60,45 @@ def create(
     capacity: int = 64,
     editor: Editor | None = None,
     *,
+    public: bool = False,
+    rate: int = access.RATE,
+    max_age: int = 0,
     prefix: str = "",
     origins: Sequence[str] = (),
     feedback: saving.FeedbackFile | None = None,
     opened_ns: int | None = None,
 ) -> Starlette:
     """Compiles, and returns the application. `opened_ns` is when the index began to load."""
-    gate.check_token(token)
+    policy = access.Policy(token, public=public, rate=rate, trusts_local=feedback is not None)
     opened_ns = opened_ns or time.time_ns()
     app = fastapi.FastAPI(
         title="jaxnor",
         version=__version__,
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
         servers=[{"url": "."}],  # Right under any prefix, even one that a proxy strips.
         root_path_in_servers=False,
     )
     app.state.feedback = feedback
     app.state.editor = editing.EditService(editor) if editor else None
-    app.state.service = service = Service(recommender, opened_ns)
-    app.add_middleware(gate.Gate, token=token, capacity=capacity)
+    app.state.policy = policy
+    app.state.service = Service(recommender, opened_ns, capacity)
+    app.state.storefront = storefront.Storefront(max_age)
     app.add_exception_handler(InputError, _bad_input)
     app.add_exception_handler(RequestValidationError, _bad_input)
     app.add_exception_handler(Exception, _fault)
     described_token = Depends(HTTPBearer(auto_error=False))  # For `/docs`; the gate checks it.
     for module in (asking, browsing, saving, editing):
         app.include_router(module.router, prefix="/api", dependencies=[described_token])
+    app.include_router(storefront.router, dependencies=[described_token])
+    app.include_router(monitoring.router)
+    app.include_router(examples.router)
     pages.add_to(app)
-
-    @app.get("/health")
-    async def health() -> replies.Health:
-        """Needs no token."""
-        return replies.Health(
-            status="ready",
-            edits=bool(app.state.editor),
-            items=len(service.recommender.search.index),
-            compilations=service.compilations,
-        )
-
-    return _mounted(app, prefix, origins)
+    routes = {*app.openapi()["paths"], *gate.OPEN_ROUTES, *gate.OPEN_FOLDERS, *gate.ITEM_PICTURES}
+    app.state.metrics = monitoring.Metrics(app.state.service, routes)
+    app.add_middleware(GZipMiddleware, compresslevel=4)
+    app.add_middleware(gate.Gate, policy=policy, capacity=capacity)
+    app.add_middleware(monitoring.Observer, metrics=app.state.metrics)
+    return _mounted(app, prefix, origins or ["*"] * public)
 
 
 def _mounted(app: fastapi.FastAPI, prefix: str, origins: Sequence[str]) -> Starlette:
@@ -112,7 +123,7 @@ def _mounted(app: fastapi.FastAPI, prefix: str, origins: Sequence[str]) -> Starl
             CORSMiddleware,
             allow_origins=origins,
             allow_methods=["GET", "POST"],
-            allow_headers=["Authorization", "Content-Type"],
-            expose_headers=["Retry-After", "Lacking-Kind"],
+            allow_headers=["Authorization", "Content-Type", "If-None-Match"],
+            expose_headers=["ETag", "Retry-After", "Lacking-Kind", "Unknown-Items"],
         )
     return site

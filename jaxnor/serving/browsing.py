@@ -7,11 +7,10 @@ import fastapi
 from fastapi import APIRouter, Request, Response
 
 from jaxnor.data_pipeline.catalogue.kinds import shown_order
-from jaxnor.data_pipeline.errors import InputError
 from jaxnor.recommend.stock.browsing import Listed
 from jaxnor.serving import replies, schemas
 from jaxnor.serving.asking import Conditions, Count, Words
-from jaxnor.serving.service import Shared
+from jaxnor.serving.calls import Shared
 
 MAX_CONTAINS = 200  # Characters.
 ATTENTIONS = ("mutual", "words")
@@ -23,15 +22,15 @@ router = APIRouter()
 
 
 @router.get("/run")
-async def about(service: Shared, request: Request) -> replies.About:
+async def about(call: Shared, request: Request) -> replies.About:
     """What the run learned from, what it can do, and the filters that suit its index."""
-    recommender = service.recommender
+    recommender = call.recommender
     run = recommender.run
     data = run.record["data"]
     tests = run.record.get("attention", {})
     outfits = data["outfits"]["train"] if run.model.has_learned else 0
     return replies.About(
-        kinds=recommender.browser.kinds,
+        kinds=call.browser.kinds,
         photo_kinds=sorted(recommender.photo_kinds, key=shown_order),
         detects_kinds=not run.model.reads_regions,
         learned_from=replies.Learned(
@@ -41,17 +40,18 @@ async def about(service: Shared, request: Request) -> replies.About:
         calibrated=run.calibration is not None,
         comment_source=recommender.comment_source,
         attention=[name for name in ATTENTIONS if (tests.get(name) or {}).get("passes")],
-        saves_feedback=request.app.state.feedback is not None,
+        saves_feedback=call.visitor.is_owner,
+        has_owner=request.app.state.policy.token is not None,
         edits=request.app.state.editor is not None,
-        filters=recommender.browser.filters,
-        prices=recommender.browser.prices,
-        picture_shape=recommender.browser.picture_shape,
+        filters=call.browser.filters,
+        prices=call.browser.prices,
+        picture_shape=call.browser.picture_shape,
     )
 
 
 @router.get("/items")
 async def items(
-    service: Shared,
+    call: Shared,
     kind: Words = None,
     contains: Annotated[str, fastapi.Query(max_length=MAX_CONTAINS)] = "",
     text: Words = None,
@@ -61,21 +61,26 @@ async def items(
     offset: Annotated[int, fastapi.Query(ge=0)] = 0,
     limit: Count = 24,
 ) -> replies.Listing:
-    """A page of the index or, with `id` given once for each, just those items in that order.
+    """A page of the index or, with `id` given once for each, those that pass, in that order.
 
-    Every word of `contains` must be in the id or an attribute. `text` is a description, and puts
-    the items that fit it first.
+    Every word of `contains` must be in the id or an attribute. `text` is a description, and keeps
+    the items that fit it, the best first.
     """
-    recommender = service.recommender
-    browser = recommender.browser
-    if id and (kind or contains or text or where):
-        raise InputError("id goes without kind, contains, text and where")
-    words = await service.run(recommender.words, text) if text else None
+    recommender = call.recommender
+    browser = call.browser
+    browser.check(where)
+    words = await call.run(recommender.words, text=text) if text else None
 
     def found() -> tuple[int, list[Listed]]:
+        located = [browser.locate(name, trained=trained) for name in id or ()]
+        if id and not (kind or contains or words or where):
+            return len(id), [browser.listed(*each) for each in located]
+        numbers = browser.matching(kind, contains, where, words).tolist()
         if id:
-            return len(id), [browser.listed(*browser.locate(x, trained=trained)) for x in id]
-        numbers = browser.matching(kind, contains, where, words)
+            passing = set(numbers)
+            numbers = [
+                n for index, n in located if index is recommender.search.index and n in passing
+            ]
         page = numbers[offset : offset + limit]
         return len(numbers), [browser.listed(recommender.search.index, number) for number in page]
 
@@ -85,10 +90,10 @@ async def items(
 
 @router.get("/thumbnail", response_class=Response)
 def thumbnail(
-    service: Shared,
+    call: Shared,
     id: Annotated[str, fastapi.Query(max_length=schemas.MAX_TEXT)],
     trained: Trained = False,
 ) -> Response:
     """An item's picture as a small JPEG."""
-    index, number = service.recommender.browser.locate(id, trained=trained)
+    index, number = call.browser.locate(id, trained=trained)
     return Response(index.thumbnail(number), media_type="image/jpeg")

@@ -1,44 +1,39 @@
-"""What a request must pass before it is read: the token, the size limit and the load limit.
+"""What a request must pass before it is read: the token, and limits on rate, size and load.
 
-Everything is guarded but a short list of public pages, so no new route or spelling escapes.
+Everything is guarded but a short list of open pages, so no new route or spelling escapes.
 """
 
 import asyncio
 import contextlib
 import dataclasses
-import secrets
 from collections.abc import Iterator
 
-from starlette.datastructures import Headers, QueryParams
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import pictures
+from jaxnor.serving.access import PICTURE_COST, Policy, Visitor
+from jaxnor.serving.worker import busy
 
-PUBLIC_ROUTES = ("/", "/health", "/docs", "/openapi.json")
-PUBLIC_FOLDER = "/page/"  # Of static files.
+OPEN_ROUTES = ("/", "/health", "/docs", "/openapi.json", "/looks.js")
+OPEN_FOLDERS = ("/page/", "/parts/")  # Of static files.
+ITEM_PICTURES = ("/pictures/", "/api/thumbnail")
 # Their body is a file.
 PICTURE_ROUTES = ("/api/picture", "/api/recommend/picture", "/api/edit", "/api/garments")
 MAX_JSON_BYTES = 12 * 2**20
+PUBLIC_JSON_BYTES = 2 * 2**20
+PUBLIC_PICTURE_BYTES = 8 * 2**20
+MAX_EVENT_BYTES = 8192
 MAX_HELD_BYTES = 768 * 2**20  # Of the bodies of all requests in progress.
 BODY_SECONDS = 60
-TOO_LARGE = f"the upload is larger than the limit of {pictures.MAX_BYTES // 2**20} MiB"
+TOO_LARGE = "the upload is larger than the limit of {} MiB"
 JSON_TOO_LARGE = (
-    f"the body is larger than the limit of {MAX_JSON_BYTES // 2**20} MiB; "
+    "the body is larger than the limit of {} MiB; "
     "POST a large picture to /api/picture first, and send the copy that comes back"
 )
-_BUSY = "the server is busy; try again"
-
-
-def check_token(token: str | None) -> None:
-    """Refuses what an unset shell variable leaves, and a token that no header can carry."""
-    if token is not None and (not token or token != token.strip()):
-        raise InputError(
-            "the token (--token or JAXNOR_TOKEN) is empty, or has spaces around it. "
-            "To serve without a token, set neither"
-        )
 
 
 @contextlib.contextmanager
@@ -52,44 +47,52 @@ def as_upload() -> Iterator[None]:
 
 @dataclasses.dataclass(repr=False)
 class Gate:
-    """ASGI middleware. `capacity` is how many requests that queue may be in progress."""
+    """ASGI middleware. `capacity` is how many requests with a body may be in progress.
+
+    It leaves the sender in the request's `state.visitor`, which is None for an unknown one.
+    """
 
     app: ASGIApp
-    token: str | None
+    policy: Policy
     capacity: int
     in_progress: int = 0
     held_bytes: int = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Refuses the request or passes it on."""
-        guarded = scope["type"] == "http" and not _is_public(scope)
-        if guarded and (refusal := self._refusal(scope)):
-            await refusal(scope, receive, send)
-        elif guarded and _queues(scope):
-            await self._counted(scope, receive, send)
-        else:
-            await self.app(scope, receive, send)
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        try:
+            visitor = self.policy.visitor(scope)
+            if not _is_open(scope):
+                self._check(scope, visitor)
+        except HTTPException as error:
+            refusal = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+            return await refusal(scope, receive, send)
+        scope["state"] = {**scope.get("state", {}), "visitor": visitor}
+        if visitor and _has_body(scope):
+            return await self._counted(scope, receive, send, _limit(scope, visitor))
+        return await self.app(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> JSONResponse | None:
-        headers = Headers(scope=scope)
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self.token and not (
-            scheme.lower() == "bearer"
-            and secrets.compare_digest(given.encode("latin-1"), self.token.encode())
-        ):
-            return JSONResponse(
-                {"detail": "a valid token is needed"}, 401, {"WWW-Authenticate": "Bearer"}
-            )
-        most, too_large = _limit(scope)
-        if int(headers.get("content-length", 0)) > most:
-            return JSONResponse({"detail": too_large}, 413)
-        if _queues(scope) and self.in_progress >= self.capacity:
-            return JSONResponse({"detail": _BUSY}, 429, {"Retry-After": "1"})
-        return None
+    def _check(self, scope: Scope, visitor: Visitor | None) -> None:
+        if visitor is None:
+            raise HTTPException(401, "a valid token is needed", {"WWW-Authenticate": "Bearer"})
+        path = route_path(scope)
+        if visitor.allowance:
+            visitor.allowance.spend(PICTURE_COST if path.startswith(ITEM_PICTURES) else 1)
+        if path in PICTURE_ROUTES:
+            visitor.slow_down()
+        most, too_large = _limit(scope, visitor)
+        if int(Headers(scope=scope).get("content-length", 0)) > most:
+            raise HTTPException(413, too_large)
+        if _has_body(scope) and self.in_progress >= self.capacity:
+            raise busy()
 
-    async def _counted(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _counted(
+        self, scope: Scope, receive: Receive, send: Send, limit: tuple[int, str]
+    ) -> None:
         """Passes on a request that adds to the load. Ends a body that stalls or passes a limit."""
-        most, too_large = _limit(scope)
+        most, too_large = limit
         deadline = asyncio.get_running_loop().time() + BODY_SECONDS
         received = 0
 
@@ -106,7 +109,7 @@ class Gate:
             if received > most:
                 raise HTTPException(413, too_large)
             if self.held_bytes > MAX_HELD_BYTES:
-                raise HTTPException(429, _BUSY, {"Retry-After": "1"})
+                raise busy()
             if message["type"] == "http.disconnect":
                 raise HTTPException(400, "the upload was cut off")
             return message
@@ -126,19 +129,22 @@ def route_path(scope: Scope) -> str:
     return path.removeprefix(root) if f"{path}/".startswith(f"{root}/") else path
 
 
-def _is_public(scope: Scope) -> bool:
+def _is_open(scope: Scope) -> bool:
     path = route_path(scope)
-    is_listed = path in PUBLIC_ROUTES or path.startswith(PUBLIC_FOLDER)
-    return is_listed and scope["method"] in ("GET", "HEAD")
+    return (path in OPEN_ROUTES or path.startswith(OPEN_FOLDERS)) and not _has_body(scope)
 
 
-def _queues(scope: Scope) -> bool:
-    """Whether it may wait for the model: any request with a body, or with words to read."""
-    return scope["method"] != "GET" or "text" in QueryParams(scope["query_string"])
+def _has_body(scope: Scope) -> bool:
+    return scope["method"] not in ("GET", "HEAD")
 
 
-def _limit(scope: Scope) -> tuple[int, str]:
+def _limit(scope: Scope, visitor: Visitor) -> tuple[int, str]:
     """The most bytes in this request's body, and what is said of more."""
-    if route_path(scope) in PICTURE_ROUTES:
-        return pictures.MAX_BYTES, TOO_LARGE
-    return MAX_JSON_BYTES, JSON_TOO_LARGE
+    path = route_path(scope)
+    if path == "/api/events":
+        return MAX_EVENT_BYTES, f"an event is larger than the limit of {MAX_EVENT_BYTES:,} bytes"
+    if path in PICTURE_ROUTES:
+        most = PUBLIC_PICTURE_BYTES if visitor.is_stranger else pictures.MAX_BYTES
+        return most, TOO_LARGE.format(most // 2**20)
+    most = PUBLIC_JSON_BYTES if visitor.is_stranger else MAX_JSON_BYTES
+    return most, JSON_TOO_LARGE.format(most // 2**20)

@@ -76,7 +76,8 @@ class About(BaseModel):
     calibrated: bool = Field(description="Otherwise every probability is null.")
     comment_source: str
     attention: list[str] = Field(description="The maps that passed their deletion test.")
-    saves_feedback: bool
+    saves_feedback: bool = Field(description="Whether this sender may approve and reject looks.")
+    has_owner: bool = Field(description="Whether there is a token to sign in with.")
     edits: bool
     filters: list[Choice]
     prices: tuple[float, float] | None = Field(description="The lowest and the highest.")
@@ -84,7 +85,7 @@ class About(BaseModel):
 
 
 class Saved(BaseModel):
-    """The name that a look has in the feedback file."""
+    """The look's name in the feedback file or, without one, its id."""
 
     outfit: str
 
@@ -96,3 +97,8 @@ class Health(BaseModel):
     items: int
     edits: bool
     compilations: int
+    model: str
+    index_synced: str
+    index_age_seconds: int
+    version: str = Field(description="It changes with the model, the index and the rules.")
+    behind: list[str] = Field(description="Of `index` and `rules`, those whose file is unusable.")

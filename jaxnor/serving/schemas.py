@@ -154,3 +154,13 @@ class FeedbackRequest(Body):
 
     items: Ids
     verdict: Literal["keep", "reject"]
+
+
+class EventRequest(Body):
+    """`model`, `anchor` and `look` are from `/api/looks`. `items` were clicked or added."""
+
+    type: Literal["view", "click", "add"]
+    model: Text
+    anchor: Text
+    look: str = Field(pattern="^[0-9a-f]{16}$")
+    items: Ids = []

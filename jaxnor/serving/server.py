@@ -13,7 +13,7 @@ import uvicorn
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.editing.editor import Editor
 from jaxnor.recommend.recommender import Recommender
-from jaxnor.serving import api, gate
+from jaxnor.serving import access, api
 from jaxnor.serving.feedback import FeedbackFile
 
 _PREFIX = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
@@ -33,6 +33,9 @@ class ServerOptions:
     host: str
     port: int
     token: str | None
+    public: bool
+    rate: int
+    max_age: int
     queue: int
     prefix: str
     allow_origin: Sequence[str]
@@ -60,11 +63,21 @@ def origin_of(given: str) -> str:
 def serve(options: ServerOptions) -> None:
     """Takes the port first, to fail early, but accepts connections only once it has compiled."""
     host = options.host
-    gate.check_token(options.token)
+    access.check_token(options.token)
     if not host:  # A socket takes it for every address.
         raise InputError("--host is empty; give 127.0.0.1, or 0.0.0.0 for every address")
-    if options.queue < 1:
-        raise InputError("--queue must be at least 1")
+    if not (options.token or options.public or access.is_loopback(host)):
+        raise InputError(
+            f"others can reach {host}. Give --public to let anyone read the looks, "
+            "or --token (or JAXNOR_TOKEN) to let in only those who have it, or both"
+        )
+    if options.feedback and options.public and not options.token:
+        raise InputError(
+            "verdicts need the owner's token, so with --public --feedback needs --token"
+        )
+    for name, least in (("queue", 1), ("rate", access.SLOW_COST), ("max_age", 0)):
+        if getattr(options, name) < least:
+            raise InputError(f"--{name.replace('_', '-')} must be at least {least}")
     prefix = prefix_of(options.prefix)
     origins = [origin_of(given) for given in options.allow_origin]
     feedback = FeedbackFile(options.feedback) if options.feedback else None
@@ -75,8 +88,6 @@ def serve(options: ServerOptions) -> None:
             listener.bind((host, options.port))
         except (OSError, OverflowError) as error:
             raise InputError(f"cannot listen on {host}, port {options.port}: {error}") from error
-        if not options.token and host not in ("127.0.0.1", "::1", "localhost"):
-            log.warning("There is no --token, so anyone who reaches %s can use this server.", host)
         log.info("Loading and compiling.")
         opened_ns = time.time_ns()
         app = api.create(  # No name here may hold the first index, or it would never be freed.
@@ -84,6 +95,9 @@ def serve(options: ServerOptions) -> None:
             options.token,
             options.queue,
             Editor(options.edit_workdir) if options.edit_workdir else None,
+            public=options.public,
+            rate=options.rate,
+            max_age=options.max_age,
             prefix=prefix,
             origins=origins,
             feedback=feedback,

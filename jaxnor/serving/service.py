@@ -1,113 +1,101 @@
-"""What the routes share: the threads, and the recommender over the index now served."""
+"""What the routes share: the two queues, and the recommender that is now served."""
 
-import asyncio
-import concurrent.futures
 import functools
 import gc
 import logging
 import threading
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+import uuid
+from typing import Any, NamedTuple
 
 import jax
-from fastapi import Depends, Request
 
-from jaxnor.data_pipeline.catalogue.kinds import kind_named
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.files import pictures
 from jaxnor.recommend import warming
 from jaxnor.recommend.recommender import Recommender
-from jaxnor.serving import gate, schemas
+from jaxnor.recommend.storefront.showcase import model_name
 from jaxnor.serving.watching import Watcher
 from jaxnor.serving.worker import Worker
+from jaxnor.storage import rulebook
+from jaxnor.storage.index import MANIFEST, synced_at
 
-DECODERS = 2  # Pictures decoded at a time, which bounds their memory.
-REDUCED_SIDE = 1024
+SLOW_SHARE = 4  # The slow queue holds a quarter as many requests, so it never crowds out looks.
 
 log = logging.getLogger("jaxnor")
+
+
+class Live(NamedTuple):
+    """A recommender, a name that changes whenever its answers may, and its index's time."""
+
+    recommender: Recommender
+    version: str
+    synced: str
 
 
 class Service:
     """Compiles when it is made. The index was opened at the time `opened_ns`, or later.
 
-    A request takes `recommender` once, and so sees one index.
+    Photos, words and long lists go to the `slow` queue, and all else to the `fast` one.
     """
 
-    def __init__(self, recommender: Recommender, opened_ns: int) -> None:
-        self._watcher = Watcher(recommender.index_folder, opened_ns, self._reopen)
+    def __init__(self, recommender: Recommender, opened_ns: int, capacity: int) -> None:
+        manifest = recommender.index_folder / MANIFEST
+        find_rules = functools.partial(rulebook.path_of, recommender.run.shop)
+        self.watchers = {
+            "index": Watcher("index", lambda: manifest, opened_ns, self._reopen),
+            "rules": Watcher("rules", find_rules, opened_ns, self.read_rules),
+        }
         warming.warm_index(recommender)
         warming.warm_model(recommender)
-        self.recommender = recommender
-        self.worker = Worker()
-        self._decoders = concurrent.futures.ThreadPoolExecutor(DECODERS)
+        self.models: set[str] = set()  # The names of all that it has served.
+        self._switching = threading.Lock()
+        self._serve(recommender, synced_at(recommender.search.index.folder))
+        self.fast = Worker(capacity)
+        self.slow = Worker(-(-capacity // SLOW_SHARE), gives_way=self.fast)
         self.compilations = 0  # Since it was ready, besides those that warm a new index.
         jax.monitoring.register_event_duration_secs_listener(self._count)
-        self._watcher.start()
+        for watcher in self.watchers.values():
+            watcher.start()
+
+    @property
+    def recommender(self) -> Recommender:
+        """The one now served."""
+        return self.live.recommender
 
     def stop(self) -> None:
         """Finishes what is under way."""
-        self._watcher.stop()
-        self.worker.shutdown()
+        for watcher in self.watchers.values():
+            watcher.stop()
+        self.slow.shutdown()
+        self.fast.shutdown()
         jax.monitoring.unregister_event_duration_listener(self._count)
 
     def _count(self, event: str, duration_secs: float, **_: Any) -> None:
-        if threading.current_thread() is not self._watcher:
+        if not isinstance(threading.current_thread(), Watcher):
             self.compilations += event.endswith("backend_compile_duration")
 
+    def _serve(self, recommender: Recommender, synced: str) -> None:
+        self.models.add(model_name(recommender.run))
+        self.live = Live(recommender, uuid.uuid4().hex[:12], synced)
+
+    def read_rules(self) -> None:
+        """Serves by the rules as they are now."""
+        with self._switching:
+            fresh = self.recommender.with_rules()
+            if fresh.rulebook != self.recommender.rulebook:
+                warming.warm_rules(fresh)
+                self._serve(fresh, self.live.synced)
+                log.info("The rules have changed: there are %s.", f"{len(fresh.rulebook.rules):,}")
+
     def _reopen(self) -> None:
-        fresh = self.recommender.reopened()
-        if not (count := len(fresh.search.index)):  # As it is when a build has just begun.
-            raise InputError(f"{fresh.index_folder} has no items")
-        gc.collect()  # The index before last, so that at most two are in memory.
-        warming.warm_index(fresh)
-        if is_new_model := fresh.run is not self.recommender.run:
-            warming.warm_model(fresh)
-        self.recommender = fresh
+        """It keeps the rules that it has, so stock never waits for a mistake in those."""
+        with self._switching:
+            fresh = self.recommender.reopened()
+            if not (count := len(fresh.search.index)):  # As it is when a build has just begun.
+                raise InputError(f"{fresh.index_folder} has no items")
+            gc.collect()  # The index before last, so that at most two are in memory.
+            warming.warm_index(fresh)
+            if is_new_model := fresh.run is not self.recommender.run:
+                warming.warm_model(fresh)
+            self._serve(fresh, synced_at(fresh.index_folder))
         changed = "model" if is_new_model else "index"
         log.info("The %s has changed: serving %s items.", changed, f"{count:,}")
-
-    async def run(self, method: Callable[..., Any], *given: Any, **options: Any) -> Any:
-        """Calls a method of the recommender on the model's thread."""
-        return await asyncio.wrap_future(self.worker.submit(method, *given, **options))
-
-    async def answer(self, method: Any, *given: Any, **options: Any) -> Any:
-        """The same for one that makes a query, which is answered with any others that wait."""
-        make = functools.partial(method, *given, **options)
-        return await asyncio.wrap_future(self.worker.ask(method.__self__, make))
-
-    async def decode(self, content: bytes) -> Any:
-        """A picture as the recommender takes it."""
-        return await self._decoding(self.recommender.run.reader.decode, content)
-
-    async def reduce(self, content: bytes) -> bytes:
-        """A picture as a JPEG that any browser shows and any JSON body can hold."""
-        return await self._decoding(
-            lambda x: pictures.thumbnail(pictures.decode(x), REDUCED_SIDE), content
-        )
-
-    async def _decoding(self, work: Callable[[bytes], Any], content: bytes) -> Any:
-        with gate.as_upload():
-            job = self._decoders.submit(work, content)
-            try:
-                return await asyncio.wrap_future(job)
-            finally:
-                del job  # It holds the error, whose traceback holds this frame and the upload.
-
-    async def item(self, item: str | schemas.Picture, kind: str | None = None) -> Any:
-        """An id, or a decoded picture. Any kind that it states must be `kind`."""
-        if isinstance(item, str):
-            return item
-        if kind and item.kind and kind_named(item.kind) != kind:
-            raise InputError(f"the picture given as the {kind} has the kind {item.kind!r}")
-        return await self.decode(item.picture)
-
-    async def items(self, items: Iterable[str | schemas.Picture]) -> list[tuple[Any, Any]]:
-        """Each different one, after the kind that it states."""
-        return [(getattr(x, "kind", None), await self.item(x)) for x in dict.fromkeys(items)]
-
-
-async def _service(request: Request) -> Service:
-    return request.app.state.service
-
-
-Shared = Annotated[Service, Depends(_service)]

@@ -5,10 +5,12 @@ An item's features come from a segment. Its attributes come from the ledger, if 
 
 import concurrent.futures
 import contextlib
+import datetime
 import functools
+import json
 import mmap
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,14 @@ from tqdm import tqdm
 
 from jaxnor.data_pipeline.catalogue.items import ItemTable, with_skus
 from jaxnor.data_pipeline.catalogue.kinds import Kinds
+from jaxnor.data_pipeline.catalogue.variants import Variant
 from jaxnor.data_pipeline.errors import DamagedError, InputError
 from jaxnor.data_pipeline.files.json_files import NotJsonError, read_versioned
 from jaxnor.data_pipeline.files.spelling import Numbers, folded
 from jaxnor.data_pipeline.shops.availability import is_sold_out
 from jaxnor.model.interface import Items
 from jaxnor.storage import migrate, segments
+from jaxnor.storage.names import Names
 
 FORMAT_VERSION = 3
 MANIFEST = "index.json"
@@ -49,14 +53,16 @@ class OtherWeightsError(InputError):
 
 
 class Index:
-    """Items by number, in the order they were added."""
+    """Items by number, in the order they were added. A ledger's paths start from `folder`."""
 
     def __init__(
         self,
         parts: Sequence[pa.Table],
         removed: Sequence[Sequence[int]] = (),
         ledger: pa.Table | None = None,
+        folder: Path = Path(),
     ) -> None:
+        self.folder = folder.resolve()
         self._parts = list(parts)
         self._features = [segments.features(part) for part in parts]
         self._starts = np.cumsum([0, *map(len, parts)])
@@ -93,7 +99,8 @@ class Index:
                 parts = list(
                     pool.map(lambda x: segments.load(folder / x["file"], x["sha256"]), entries)
                 )
-            return cls(parts, [x["removed"] for x in entries], ledger_table(folder, manifest))
+            removed = [entry["removed"] for entry in entries]
+            return cls(parts, removed, ledger_table(folder, manifest), folder)
         except DamagedError:
             if read_manifest(folder) == manifest:
                 raise
@@ -128,11 +135,11 @@ class Index:
         return Numbers(self.ids)
 
     @functools.cached_property
-    def named(self) -> Mapping[str, int]:
+    def named(self) -> Names:
         """The same by SKU or by product too; see `with_skus`."""
         blank = pa.repeat("", len(self))
         skus, products, stocks = (self._attributes.get(x, blank).to_pylist() for x in _NAMING)
-        return with_skus(self.numbers, skus, products, map(is_sold_out, stocks))
+        return Names(with_skus(self.numbers, skus, products, map(is_sold_out, stocks)), products)
 
     def hashes(self) -> list[str]:
         """Those of every item's picture file."""
@@ -141,6 +148,21 @@ class Index:
     def hash(self, number: int) -> str:
         """The hash of an item's picture file."""
         return self._cell("hash", number)
+
+    def with_hash(self, digest: str) -> int | None:
+        """The number of an item whose picture file has this hash."""
+        number = pc.index(self._column("hash"), digest).as_py()
+        return number if number >= 0 else None
+
+    def picture_file(self, number: int) -> Path | None:
+        """Where an item's picture was when it was last given. It may since have changed."""
+        path = self._ledger["picture"][number].as_py() if self._ledger is not None else b""
+        return Path(os.path.normpath(self.folder / os.fsdecode(path))) if path else None
+
+    def variants_of(self, number: int) -> list[Variant]:
+        """An item's sizes, if its shop named any."""
+        cell = self._ledger["variants"][number].as_py() if self._ledger is not None else ""
+        return [Variant(*variant) for variant in json.loads(cell or "[]")]
 
     def thumbnail(self, number: int) -> bytes:
         """An item's picture as a small JPEG."""
@@ -178,10 +200,10 @@ class Index:
         """An attribute's different values, folded, and each item's place among them."""
         return self._caseless(segments.ATTRIBUTE + attribute)
 
-    def containing(self, words: Sequence[str]) -> np.ndarray:
-        """Which items have each word somewhere in their id or attributes, in any letter case."""
+    def containing(self, words: Sequence[str], attributes: Sequence[str]) -> np.ndarray:
+        """Which items have each word in their id or one of the attributes, in any letter case."""
         mask = np.ones(len(self), bool)
-        columns = ["id", *(segments.ATTRIBUTE + name for name in self._attributes)]
+        columns = ["id", *(segments.ATTRIBUTE + name for name in attributes)]
         for word in set(map(folded, words)):
             found = (self._caseless(column) for column in columns)
             mask &= np.any([np.asarray(pc.match_substring(x, word))[at] for x, at in found], axis=0)
@@ -224,6 +246,12 @@ class Index:
 def read_manifest(folder: Path) -> Manifest:
     """A stored index's list."""
     return migrate.index_manifest(read_versioned(folder / MANIFEST, "an index", FORMAT_VERSION))
+
+
+def synced_at(folder: Path) -> str:
+    """When a stored index was last synced or, if it does not say, its file's time."""
+    changed = datetime.datetime.fromtimestamp((folder / MANIFEST).stat().st_mtime, datetime.UTC)
+    return read_manifest(folder)["synced"] or changed.isoformat(timespec="seconds")
 
 
 def ledger_table(folder: Path, generation: Manifest) -> pa.Table | None:

@@ -1,5 +1,6 @@
 """The run folder: its layout, its record, and the check that a resumed run is the same run."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ MODELS = "models"
 # The settings that may differ when a run resumes. The rest define it.
 _FREE = tuple(
     """demo compute. decode. edit. evaluation. rules. data.skip_bad_pictures data.embeddings
-    train.epochs train.patience train.checkpoint_minutes""".split()
+    shopper. train.epochs train.patience train.checkpoint_minutes""".split()
 )
 _SYSTEMS = {"recommender": "a recommender", "editor": "the Fashion++ editor"}
 
@@ -42,6 +43,19 @@ class RunFolder:
         self.details = self.path / "per_query.json"
         self.code = self.path / "model.py"  # Of a model of the user's own.
         self.live_index = self.path / "live-index"  # Searched in place of the run's own items.
+        self.events = self.path / "events"  # What shoppers did with the looks.
+
+    def catalogue(self) -> Path | None:
+        """The one that `shop` keeps beside it, or else the one it was trained on, if there."""
+        home = self.path.resolve()
+        folders = [home.with_name(f"{home.name}-catalogue")]
+        if recorded := self.record().get("catalogue"):
+            folders.append(Path(os.path.normpath(home / recorded)))
+        return next(filter(Path.is_dir, folders), None)
+
+    def relative(self, folder: Path) -> str:
+        """A folder as the record names it, so that the two can be moved together."""
+        return os.path.relpath(folder.resolve(), self.path.resolve())
 
     def model(self, name: str) -> "RunFolder":
         """A shop's later models are runs of their own, such as "models/2". Its first is ""."""

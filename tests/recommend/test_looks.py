@@ -281,7 +281,7 @@ def test_the_commands_print_what_python_returns(
 
     [look] = json.loads(printed("complete", "--item", "top-0001", "--k", 1, "--json"))
     assert look["items"] == [vars(item) for item in shop.complete("top-0001", k=1)[0].items]
-    assert list(look) == ["items", "score", "probability", "sentence"]
+    assert list(look) == ["items", "score", "probability", "sentence", "id", "rule"]
     other = shutil.copytree(looks_wardrobe, tmp_path / "other")
     with (other / "items.csv").open("a") as file:
         file.write("new,bag,images/bag-0002.jpg\n")

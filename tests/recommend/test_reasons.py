@@ -62,10 +62,16 @@ def test_a_contribution_is_the_lead_over_other_items_of_the_kind(shop, outfits):
     assert reasons.weakest == min(reasons.items, key=lambda item: item.contribution).id
 
 
-def test_a_training_outfit_is_its_own_first_precedent(shop, outfits):
-    first, second, _ = shop.explain_outfit(outfits[1]).precedents
-    assert {item.id for item in first.items} >= set(outfits[1])
-    assert 1 + 1e-4 > first.likeness > 1 - 1e-4 > second.likeness
+def test_precedents_are_other_outfits_on_sale_the_most_alike_first(shop, outfits):
+    [own, *_] = shop.explain_outfit(outfits[1][:2]).precedents
+    whole = [item.id for item in own.items]
+    first, *_ = shop.explain_outfit(whole[1:]).precedents
+    assert {item.id for item in first.items} >= set(whole[1:])
+    assert first.likeness == pytest.approx(1, abs=1e-4)
+    others = shop.explain_outfit(whole).precedents
+    assert len(others) == 3 and own.items not in [each.items for each in others]
+    assert others[0].likeness >= others[1].likeness >= others[2].likeness
+    assert not any(item.id.endswith("7") for each in others for item in each.items)  # Sold out.
 
 
 def test_the_replacement_scores_as_promised(shop):

@@ -1,9 +1,11 @@
 """Servers on loopback, each on a thread of the test's own process."""
 
 import contextlib
+import logging
 import shutil
 import socket
 import threading
+import time
 import types
 
 import httpx
@@ -13,6 +15,7 @@ import uvicorn
 from playwright.sync_api import sync_playwright
 
 import jaxnor
+from jaxnor.pretrained.text import unit
 from jaxnor.serving import api
 from jaxnor.serving.feedback import FeedbackFile
 
@@ -24,6 +27,8 @@ ATTRIBUTES = {
     "bottom-0002": {"link": "https://shop.example/p/2"},
     "shoes-0002": {"link": "/p/3"},
 }
+
+logging.getLogger("jaxnor.access").setLevel(logging.WARNING)
 
 
 @contextlib.contextmanager
@@ -45,13 +50,13 @@ def served(app, prefix=""):
 
 
 def read_words(recommender):
-    """Gives a run a text tower for which "like ID" is that item's picture. Others are constant."""
+    """Gives a run a text tower for which "like ID" is that item's picture. Others are blank."""
     features = recommender.run.trained.features
     own = recommender.run.items
 
     def text(texts, keep=True):
-        numbers = [own.numbers.get(each.split()[-1], 0) for each in texts]
-        return features.raw(own.items(np.array(numbers)))["summary"]
+        numbers = np.array([own.numbers.get(each.split()[-1], -1) for each in texts])
+        return unit(features.raw(own.items(numbers))["summary"]) * (numbers >= 0)[:, None]
 
     vars(features).update(text=text, _tagger=None)
 
@@ -60,8 +65,9 @@ def read_words(recommender):
 def shop(outfits_run, tmp_path_factory):
     """A whole-outfit run with every option: a token, a prefix, an origin and feedback."""
     root = tmp_path_factory.mktemp("shop")
-    index = shutil.copytree(next(outfits_run.glob("model-*/items")), root / "index")
-    recommender = jaxnor.Recommender(outfits_run, index=index, serving=True)
+    run = shutil.copytree(outfits_run, root / "own" / "run")  # Verdicts and events go into it.
+    index = shutil.copytree(next(run.glob("model-*/items")), root / "index")
+    recommender = jaxnor.Recommender(run, index=index, serving=True)
     recommender.update(ATTRIBUTES)
     read_words(recommender)
     options = {
@@ -71,7 +77,23 @@ def shop(outfits_run, tmp_path_factory):
     }
     app = api.create(recommender, TOKEN, **options)
     with served(app, "/looks") as http:
-        yield types.SimpleNamespace(app=app, http=http, index=index, feedback=root / "saved.csv")
+        files = {"run": run, "index": index, "feedback": root / "saved.csv"}
+        yield types.SimpleNamespace(app=app, http=http, **files)
+
+
+@pytest.fixture
+def no_rules_after(shop):
+    """For a test whose verdicts would change the answers of others."""
+    yield
+    (shop.run / "rules.toml").unlink(missing_ok=True)
+    shop.app.state.service.read_rules()
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @pytest.fixture(scope="package")

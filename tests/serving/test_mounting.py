@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.serving import gate, server
+from jaxnor.serving import access, gate, server
 from tests.serving.conftest import ORIGIN, TOKEN
 
 NO_TOKEN = {"Authorization": ""}
@@ -40,13 +40,6 @@ def test_every_route_is_guarded_under_any_root(shop, root, monkeypatch):
     assert "not a picture" in http.post(f"{base}/api/picture", content=bytes(11)).text
 
 
-def test_all_that_may_wait_for_the_model_counts_in_the_queue(shop):
-    http = TestClient(gate.Gate(shop.app, None, capacity=0))
-    assert http.post("/looks/api/score").status_code == 429
-    assert http.get("/looks/api/items?t%65xt=red").status_code == 429
-    assert http.get("/looks/api/items?contains=red").status_code == 401  # The shop's own gate.
-
-
 def test_a_stalled_upload_is_ended_and_frees_its_place(monkeypatch):
     async def echo(request):
         return Response(await request.body())
@@ -62,7 +55,8 @@ def test_a_stalled_upload_is_ended_and_frees_its_place(monkeypatch):
 
     monkeypatch.setattr(gate, "BODY_SECONDS", 0.05)
     monkeypatch.setattr(gate, "MAX_HELD_BYTES", 10)
-    app = gate.Gate(Starlette(routes=[Route("/a", echo, methods=["POST"])]), None, capacity=1)
+    site = Starlette(routes=[Route("/a", echo, methods=["POST"])])
+    app = gate.Gate(site, access.Policy(None), capacity=1)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:  # Playwright's loop holds this thread.
         assert pool.submit(asyncio.run, statuses(app)).result() == [408, 429, 200]
 

@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+import jaxnor
 from tests.serving.browser import PHONE, check_access, choose_photo, settled, watched
-from tests.serving.conftest import MARKUP, TOKEN, served
+from tests.serving.conftest import MARKUP, TOKEN, served, until
 from tests.support import heic_bytes
 
 IDS = ["top-0002", "bottom-0002", "shoes-0002"]
@@ -48,9 +49,14 @@ def test_a_look_is_built_by_keyboard_and_every_step_is_in_the_address(page):
     page.goto("")
     expect(page.get_by_label("Token")).to_be_focused()
     check_access(page)
+    page.keyboard.type("wrong\n")
+    expect(page.get_by_role("alert")).to_have_text("That token was not accepted.")
+    expect(page.get_by_label("Token")).to_be_focused()
     page.keyboard.type(f"{TOKEN}\n")
     page.get_by_label("Find a piece").fill("onerror")
+    expect(page.get_by_text("Not applied yet")).to_be_visible()
     page.keyboard.press("Enter")
+    expect(page.get_by_text("Not applied yet")).to_have_count(0)
     named(page, "link", "Top$").press("Enter")
     expect(page.locator(".tile .name").first).to_have_text(MARKUP)
     check_access(page)
@@ -80,7 +86,7 @@ def test_a_look_is_built_by_keyboard_and_every_step_is_in_the_address(page):
     expect(named(page, "link", "All")).to_have_attribute("aria-current", "true")
 
 
-def test_pieces_are_swapped_kept_and_redrawn(page, shop):
+def test_pieces_are_swapped_kept_and_redrawn(page, shop, no_rules_after):
     page.goto(LOOK)
     named(page, "button", "Swap").last.press("Enter")
     offers = page.locator("dialog a.tile")
@@ -89,6 +95,10 @@ def test_pieces_are_swapped_kept_and_redrawn(page, shop):
     page.keyboard.press("Escape")
     expect(named(page, "button", "Swap").last).to_be_focused()
     page.keyboard.press("Enter")
+    expect(offers.first).to_be_visible()
+    page.go_back()  # It closes the sheet, and stays with the look.
+    expect(offers).to_have_count(0)
+    named(page, "button", "Swap").last.press("Enter")
     promised = offers.first.locator(".badge").inner_text()
     offers.first.click()
     expect(page.locator(".dial")).to_have_text(promised.split()[0])
@@ -99,10 +109,12 @@ def test_pieces_are_swapped_kept_and_redrawn(page, shop):
     expect(named(page, "button", "No$")).to_have_attribute("aria-pressed", "true")
     saved = [line.split(",")[1:] for line in shop.feedback.read_text().splitlines()[-3:]]
     assert saved == [[name, "reject"] for name in look]
+    named(page, "button", "Yes$").click()
+    expect(named(page, "button", "Yes$")).to_have_attribute("aria-pressed", "true")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     named(page, "button", "Share").click()
     expect(page.locator(".toast")).to_have_text("Link copied.")
-    assert page.evaluate("navigator.clipboard.readText()") == page.url
+    assert page.evaluate("navigator.clipboard.readText()") == page.url.partition("&drawn=")[0]
 
     shoes = page.locator(".piece .name").last.inner_text()
     named(page, "button", "Keep").last.click()
@@ -115,8 +127,64 @@ def test_pieces_are_swapped_kept_and_redrawn(page, shop):
     expect(page.locator("a.card q")).to_have_count(8)
     first = page.locator("a.card").all_inner_texts()
     named(page, "button", "More looks").click()
-    expect(page.locator("a.card").nth(8)).to_be_visible()
+    expect(page.locator("a.card").nth(8)).to_be_focused()
     assert page.locator("a.card").all_inner_texts()[:8] == first
+
+
+def test_redrawing_with_the_same_piece_kept_gives_other_looks(page):
+    page.goto("?keep=bag-0001")
+    expect(page.locator("a.card")).to_have_count(8)
+    first = page.locator("a.card .lines").all_inner_texts()
+    page.locator("a.card").first.click()
+    for _ in range(2):
+        named(page, "button", "Keep").first.click()
+    named(page, "link", "Redraw the rest").click()
+    expect(page.locator("a.card").first).to_be_visible()
+    assert not set(first) & set(page.locator("a.card .lines").all_inner_texts())
+
+
+def test_the_search_and_the_place_in_it_outlast_a_visit_and_a_reload(page):
+    page.goto("?gender=men&more=1")
+    expect(page.locator("a.tile")).to_have_count(48)
+    page.locator("a.tile").nth(40).scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    page.locator("a.tile").nth(40).click()
+    expect(named(page, "link", "Choose another")).to_have_attribute("href", "?gender=men")
+    for step in (page.go_back, page.reload):
+        step()
+        expect(page.locator("a.tile")).to_have_count(48)
+        settled(page)
+        assert page.evaluate("scrollY") == pytest.approx(place, abs=2) and place > 1000
+
+
+def test_an_open_tab_follows_stock_and_prices(page, shop):
+    def set_stock(cells):
+        before = service.live.version
+        jaxnor.Recommender(shop.run, index=shop.index).update(cells)
+        until(lambda: service.live.version != before)
+
+    service = shop.app.state.service
+    page.goto("?keep=top-0002")
+    page.locator("a.card").first.click()
+    shoes = next(name for name in state(page)["look"] if name.startswith("shoes"))
+    price = service.recommender.lookup.piece("top-0002").attributes["price"]
+    set_stock({shoes: {"stock": 0}, "top-0002": {"price": 1234}})
+    try:
+        page.go_back()
+        expect(page.locator(".kept")).to_contain_text("1,234.00")
+        settled(page)
+        assert page.locator("a.card").count()
+        expect(page.locator(f"a.card[href*={shoes}]")).to_have_count(0)
+        page.goto(f"?keep={shoes}")
+        expect(page.locator(".warning")).to_contain_text("is sold out")
+        settled(page)
+        *prices, total = page.locator("a.card").first.locator(".line :last-child").all_inner_texts()
+        prices.remove("Sold out")
+        assert float(total) == pytest.approx(sum(map(float, prices)))
+        named(page, "link", "Use ").click()
+        expect(page.locator(".warning")).to_have_count(0)
+    finally:
+        set_stock({shoes: {"stock": 5}, "top-0002": {"price": price}})
 
 
 def test_advice_spares_what_is_kept_and_only_web_links_are_followed(page, shop):
@@ -127,11 +195,11 @@ def test_advice_spares_what_is_kept_and_only_web_links_are_followed(page, shop):
     settled(page)
     expect(page.locator(".why")).not_to_contain_text(re.compile("instead|Swap it in"))
     links = page.locator("a.shop").evaluate_all("all => all.map((a) => a.href)")
-    assert links == ["https://shop.example/p/2", str(shop.http.base_url.join("/p/3"))]
-    others = ["//other.example", "/\\other.example", "/\t/other.example", "data:,a", "http://"]
+    assert links == ["https://shop.example/p/2"]  # A bare path would lead to our own server.
+    others = ["//other.example", "/\\other.example", "/\t/other.example", "data:,a", "javascript:1"]
     script = """async (all) => {
       const { linkOf } = await import("./page/items.js");
-      return all.map((link) => linkOf({ attributes: { link } }));
+      return all.map((link) => linkOf({ link }));
     }"""
     assert page.evaluate(script, others) == [None] * 5
 
@@ -221,7 +289,7 @@ def test_the_api_can_be_tried_behind_a_proxy_that_strips_a_path(shared_tab, shop
         page.locator(".auth-container input").fill(TOKEN)
         page.keyboard.press("Enter")
         page.locator(".close-modal").click()
-        page.locator('[data-path="/api/run"]').click()
+        page.locator('[data-path="/api/similar"]').click()
         page.locator(".try-out__btn").click()
         page.locator(".execute").click()
-        expect(page.locator(".live-responses-table")).to_contain_text('"catalogue": "looks"')
+        expect(page.locator(".live-responses-table")).to_contain_text('"likeness"')

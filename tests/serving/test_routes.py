@@ -10,6 +10,7 @@ import pytest
 
 import jaxnor
 from jaxnor.recommend.answers import Rating
+from jaxnor.recommend.search import words
 from jaxnor.recommend.stock import browsing
 from tests.serving.conftest import read_words
 from tests.support import differences
@@ -49,8 +50,8 @@ def test_nothing_is_compiled_for_any_length_kind_photo_or_text(shop, photos):
     assert shop.http.get("health").json()["compilations"] == before
 
 
-def test_answers_are_pythons(shop, outfits_run, photos):
-    python = jaxnor.Recommender(outfits_run, index=shop.index)
+def test_answers_are_pythons(shop, photos):
+    python = jaxnor.Recommender(shop.run, index=shop.index)
     read_words(python)
     where, mixed = ["price<90", "colour!=red"], [photos[0], LOOK[1], ("shoes", photos[1])]
     sent = [picture(photos[0]), LOOK[1], picture(photos[1], kind="Shoe")]
@@ -100,12 +101,12 @@ def test_waiting_completions_share_a_search(shop, monkeypatch):
     alone = [post(shop, "complete", **body) for body in bodies]
     monkeypatch.setattr(service.recommender, "answer", lambda x: sizes.append(len(x)) or answer(x))
     is_held = threading.Event()
-    service.worker.submit(lambda: is_held.set() or release.wait())
+    service.fast.submit(lambda: is_held.set() or release.wait())
     assert is_held.wait(30)  # Or the worker might take the first request along with that job.
     with concurrent.futures.ThreadPoolExecutor(5) as pool:
         together = pool.map(lambda body: post(shop, "complete", **body), bodies)
         for _ in range(3000):
-            if service.worker._jobs.qsize() >= 5 or release.wait(0.01):
+            if service.fast._jobs.qsize() >= 5 or release.wait(0.01):
                 break
         release.set()
         assert (list(together), sizes) == (alone, [5])
@@ -130,16 +131,64 @@ def test_a_description_is_compared_with_a_bounded_number_of_pictures(shop, monke
     run = shop.app.state.service.recommender.run
     summaries = run.trained.features.raw(run.items.items(np.arange(180)))["summary"]
     cosines = summaries @ summaries[100] / np.linalg.norm(summaries, axis=1)
+    assert not listed(shop, text=f"like {run.items.ids[100]}")["total"]  # The toy's are all alike.
+    monkeypatch.setattr(words, "STANDS_OUT", 0)
     found = listed(shop, text=f"like {run.items.ids[100]}", limit=3)["items"]
     assert [x["id"] for x in found] == [run.items.ids[n] for n in np.argsort(-cosines)[:3]]
     monkeypatch.setattr(browsing, "MOST_DESCRIBED", 20)
     named, found = listed(shop, contains="backpack"), listed(shop, text="backpack")
-    assert found["total"] == 20 > named["total"] > 0
-    assert all(item in found["items"][: named["total"]] for item in named["items"])
+    assert found["total"] == named["total"] > 0
+    assert all(item in found["items"] for item in named["items"])
+    assert 0 < listed(shop, text=f"like {run.items.ids[0]}")["total"] <= 20
+
+
+def test_words_that_describe_nothing_find_nothing(shop):
+    assert listed(shop, text="xyzzyq")["total"] == 0
+
+
+def test_a_first_page_is_varied_and_what_is_sold_out_comes_last(shop):
+    every = listed(shop, limit=100)["items"] + listed(shop, offset=100, limit=100)["items"]
+    assert len({item["id"] for item in every}) == 180
+    assert len({item["product"] for item in every[:60]}) == 60
+    genders = [item["attributes"].get("gender") for item in every[:24]]
+    assert genders.count("Men") == genders.count("women") == 10
+    available = [item["available"] for item in every]
+    assert available == sorted(available, reverse=True) != [True] * 180
+
+
+def test_names_as_a_shop_has_them_are_answered(shop):
+    [exact] = post(shop, "complete", items=["top-0002"], k=1)
+    for typed in ("top-1", " TOP-0002-m "):
+        assert post(shop, "complete", items=[typed], k=1) == [exact]
+    cart = shop.http.post("api/complete", json={"items": ["socks", "top-0002", "gone"], "k": 1})
+    assert (cart.json(), cart.headers["Unknown-Items"]) == ([exact], "2")
+    bags = post(shop, "complete", items=LOOK, kind="bag", where={"id": ["bag-0001-M", "bag-2"]})
+    assert len(bags) == 2 and {x["id"] for x in bags} < {"bag-0001", "bag-0004", "bag-0005"}
+    passing = listed(shop, id=["top-0007", "bag-0001", "top-0002"], where="stock>0")["items"]
+    assert [item["id"] for item in passing] == ["bag-0001", "top-0002"]
+    assert shop.http.head("health").status_code == 200
+
+
+def test_every_prefilled_request_is_answered(shop, no_rules_after):
+    sent = 0
+    for path, methods in shop.http.get("openapi.json").json()["paths"].items():
+        content = methods.get("post", {}).get("requestBody", {}).get("content", {})
+        query = {
+            x["name"]: x["example"]
+            for x in methods.get("get", {}).get("parameters", ())
+            if x["required"] and x["in"] == "query"
+        }
+        if "application/json" in content:
+            shop.http.post(path[1:], json=content["application/json"]["example"]).raise_for_status()
+        elif query:
+            shop.http.get(path[1:], params=query).raise_for_status()
+        sent += "application/json" in content or bool(query)
+    assert sent >= 10
+    assert "top-0" not in shop.http.get("openapi.json", headers={"Authorization": ""}).text
 
 
 @pytest.mark.parametrize(
-    ("route", "body", "status", "words"),
+    ("route", "body", "status", "message"),
     [
         ("complete", {"items": []}, 422, "at least one item"),
         ("complete", {"items": [1] * 33}, 422, "limit of 32 items"),
@@ -157,9 +206,9 @@ def test_a_description_is_compared_with_a_bounded_number_of_pictures(shop, monke
         ("recommend", {"top": {"picture": "", "kind": "bag"}}, 422, "has the kind 'bag'"),
     ],
 )
-def test_bad_requests_are_refused_in_words(shop, route, body, status, words):
+def test_bad_requests_are_refused_in_words(shop, route, body, status, message):
     answer = shop.http.post(f"api/{route}", json=body)
-    assert (answer.status_code, words in answer.json()["detail"]) == (status, True), answer.text
+    assert (answer.status_code, message in answer.json()["detail"]) == (status, True), answer.text
 
 
 def test_only_maps_that_passed_their_test_are_offered(shop, monkeypatch):

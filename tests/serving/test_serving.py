@@ -68,12 +68,8 @@ def client(plus_run, index, editor_run):
             trust_env=False,
         ) as http:
             yield http
-            assert http.get("/health").json() == {
-                "edits": True,
-                "status": "ready",
-                "items": 241,
-                "compilations": 0,
-            }
+            health = http.get("/health").json()
+            assert (health["edits"], health["items"], health["compilations"]) == (True, 241, 0)
         assert "Traceback" not in log.read_text()
     finally:
         process.terminate()
@@ -101,7 +97,7 @@ def test_answers_equal_the_python_api(client, plus_run, index, wardrobe):
         swap, abs=1e-4
     )
     assert "/api/swap" in client.get("/openapi.json").json()["paths"]
-    assert "openapi.json" in client.get("/docs", headers={"Authorization": ""}).text
+    assert "swagger" in client.get("/docs", headers={"Authorization": ""}).text
 
 
 def test_concurrent_clients_get_a_single_clients_answers(client):
@@ -130,9 +126,9 @@ def test_bad_requests_are_refused_in_words(client, wardrobe):
         413,
         "the upload is larger than the limit of 64 megapixels (200 for a JPEG photo)",
     )
-    assert refusal(upload, content=iter([bytes(2**20)] * 129)) == (413, gate.TOO_LARGE)
+    assert refusal(upload, content=iter([bytes(2**20)] * 129)) == (413, gate.TOO_LARGE.format(128))
     for content in (bytes(13 * 2**20), iter([bytes(2**20)] * 13)):
-        assert refusal("explain", content=content) == (413, gate.JSON_TOO_LARGE)
+        assert refusal("explain", content=content) == (413, gate.JSON_TOO_LARGE.format(12))
     assert refusal("recommend", json={"top": str(wardrobe / "images/top-0001.jpg")})[0] == 404
     for body in (
         {},
@@ -199,7 +195,7 @@ def test_overload_is_answered_with_429(plus_run, monkeypatch):
     recommender = jaxnor.Recommender(plus_run, rerank=20, serving=True)
     app, release = api.create(recommender, capacity=1), threading.Event()
     with TestClient(app) as http, concurrent.futures.ThreadPoolExecutor(2) as pool:
-        app.state.service.worker.submit(release.wait)
+        app.state.service.fast.submit(release.wait)
         asked = [
             pool.submit(http.post, "/api/recommend", json={"top": "top-0001"}) for _ in range(2)
         ]

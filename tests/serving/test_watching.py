@@ -4,19 +4,11 @@ import concurrent.futures
 import json
 import shutil
 import threading
-import time
 
 import jaxnor
 from jaxnor.recommend.stock.sync import Changes, sync
 from jaxnor.serving import api, watching
-from tests.serving.conftest import served
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+from tests.serving.conftest import served, until
 
 
 def test_changes_are_served_with_no_failed_request(outfits_run, tmp_path, monkeypatch, caplog):
@@ -52,11 +44,24 @@ def test_changes_are_served_with_no_failed_request(outfits_run, tmp_path, monkey
             (folder / "index.json").write_text(json.dumps(manifest))
             until(lambda: "copied.arrow is missing or damaged" in caplog.text)
             assert best_bag() != first
+            until(lambda: http.get("health").json()["behind"] == ["index"])
             (folder / "copied.arrow").write_bytes(whole)
             until(lambda: best_bag() == first)
         finally:
             done.set()
         asking.result()
+
+        rules = shop.rulebook.path
+        rules.write_text(f'[[block]]\nwhere = "id={first}"')
+        until(lambda: best_bag() != first)
+        second = best_bag()
+        rules.write_text("[[block]]\nwhere = oops")
+        until(lambda: http.get("health").json()["behind"] == ["rules"])
+        assert "Still serving the earlier rules" in caplog.text and best_bag() == second
+        sync(shop.run, folder, Changes(remove=[second]))  # Stock does not wait for the rules.
+        until(lambda: best_bag() not in (first, second))
+        rules.unlink()
+        until(lambda: best_bag() == first and not http.get("health").json()["behind"])
         assert http.get("health").json()["compilations"] == 0
 
 
@@ -65,7 +70,9 @@ def test_a_change_while_the_server_loads_is_not_missed(tmp_path):
     changed = (tmp_path / "index.json").stat().st_ctime_ns
     for opened, expected in ((changed - 1, 1), (changed + 1, 0)):
         calls = []
-        watcher = watching.Watcher(tmp_path, opened, lambda calls=calls: calls.append(1))
+        watcher = watching.Watcher(
+            "", lambda: tmp_path / "index.json", opened, lambda x=calls: x.append(1)
+        )
         for _ in range(3):
             watcher._poll()
         assert len(calls) == expected

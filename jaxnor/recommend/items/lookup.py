@@ -47,6 +47,10 @@ class Lookup:
     indexes: Sequence[Index]
     opens_files: bool = True
 
+    def has(self, name: str) -> bool:
+        """Whether an id, a SKU or a product is known."""
+        return any(name in index.named for index in self.indexes)
+
     def piece(
         self, given: Item, kind: str | None = None, name: str = "photo", *, trusted: bool = False
     ) -> Piece:
@@ -57,8 +61,7 @@ class Lookup:
             given = self.reader.decode(given)
         if isinstance(given, Photo):
             return self.reader.piece(given, kind, name, trusted=trusted)
-        is_id = isinstance(given, str) and any(given in index.named for index in self.indexes)
-        if is_id or not self.opens_files:
+        if (isinstance(given, str) and self.has(given)) or not self.opens_files:
             index = self.indexes[_holder(self.indexes, str(given))]
             return piece_of(index, number_of(index.named, index.kinds, str(given), kind))
         if os.path.isfile(on_disk(Path(given))):  # noqa: PTH113 (`Path` raises on long names)

@@ -102,7 +102,7 @@ class Assembly:
             drafts = self._drafts()
             self._round += 1
             whole = [x for x in drafts if not x.lacking and len(x.rows) > 1]
-            whole = [x for x in whole if x.added] or whole
+            whole = [x for x in whole if x.added] or [x for x in whole if not self._is_rejected(x)]
             new = [x for x in whole if frozenset(x.added) not in seen]
             scored = list(zip(new, self._scores(new), strict=True))
             good = [
@@ -118,6 +118,9 @@ class Assembly:
                 waited += 1
                 for draft in new:
                     self._note(draft)
+
+    def _is_rejected(self, draft: _Draft) -> bool:
+        return self._search.rules.owners.is_rejected(draft.held.items.tolist())
 
     def _standing(self, draft: _Draft) -> float:
         return draft.merit() - SAME_TEMPLATE * self._shown[draft.template]
@@ -177,15 +180,15 @@ class Assembly:
             if is_needed and len(draft.needed) + 1 == len(draft.template.needed):
                 allowed &= ~np.isin(listed.numbers, self._endings[frozenset(draft.needed)])
             if not is_needed and len(draft.rows) > 1:
-                allowed &= goodness - self._repeats[listed.kind] / 4 >= HELPS_FROM
+                allowed &= goodness + listed.boost - self._repeats[listed.kind] / 4 >= HELPS_FROM
             if not is_needed and draft.needed:
                 allowed &= listed.turn == self._round % TURNS
             if not allowed.any():
                 draft.lacking = listed.kind if is_needed else None
                 continue
             leaning = listed.whim - self._repeats[listed.kind]
-            merits = goodness + leaning
-            appeal = goodness + draft.boldness * (leaning - tried[draft.template])
+            merits = goodness + listed.boost + leaning
+            appeal = goodness + listed.boost + draft.boldness * (leaning - tried[draft.template])
             at = int(np.where(allowed, appeal, -np.inf).argmax())
             tried[draft.template] += TRIED * (products == products[at])
             draft.rows.append(self._lists.first_rows[listed.kind] + at)

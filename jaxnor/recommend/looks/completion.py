@@ -1,16 +1,20 @@
 """The looks that answer one request or, if there are none, the piece that is lacking."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxnor.data_pipeline.catalogue.kinds import known_kind
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.recommend import answers
-from jaxnor.recommend.items.pieces import check_count, order_for
+from jaxnor.recommend.items.pieces import Piece, arranged, check_count, order_for
 from jaxnor.recommend.looks import templates as templating
 from jaxnor.recommend.looks.assembly import Assembly
+from jaxnor.recommend.looks.chosen import Chosen
 from jaxnor.recommend.looks.templates import SHOES, Template, Templates
 from jaxnor.recommend.reasons import captions
 from jaxnor.recommend.search.ranker import Query
@@ -29,10 +33,30 @@ class Brief(NamedTuple):
 
 
 def looks_for(search: Search, templates: Templates, asked: Query, brief: Brief) -> answers.Looks:
-    """Up to `k` of them. The query's kind is not read."""
+    """Up to `k` of them, those that the owner approved first. The query's kind is not read."""
     _check(asked, brief)
     if len(asked.given) > 1:
         order_for(search.run.model, [piece.kind for piece in asked.given])
+    around = _templates(search, templates, asked, brief)
+    owners = Chosen(search, asked, around[0].needed if brief.kinds else None, brief.budget)
+    start = brief.draw * asked.k
+    approved = itertools.islice(owners.approved(), start + asked.k)
+    first = [_approved(search, asked, added) for added in approved]
+    made = answers.Looks()
+    if pinned := owners.pinned(around):
+        with_pins = _made(search, templates, asked._replace(given=[*asked.given, *pinned]), brief)
+        made.extend(dataclasses.replace(look, rule=answers.PINNED) for look in with_pins)
+    made = made or _made(search, templates, asked, brief)
+    distinct: dict[str, answers.Look] = {}
+    for look in [*first, *made]:
+        distinct.setdefault(look.id, look)
+    looks = answers.Looks(list(distinct.values())[start : start + asked.k])
+    looks.lacking = None if distinct else made.lacking
+    return looks
+
+
+def _made(search: Search, templates: Templates, asked: Query, brief: Brief) -> answers.Looks:
+    """The model's and the stylist's looks, of this draw and of those before it."""
     chosen = _templates(search, templates, asked, brief)
     is_narrowed = asked.mask is not None or brief.budget is not None
     unfiltered = asked._replace(mask=None, k=1)
@@ -78,14 +102,32 @@ def _assembled(
 ) -> answers.Looks:
     index = search.index
     assembly = Assembly(search, asked, chosen, brief.budget, lenient)
-    found = list(itertools.islice(assembly, (brief.draw + 1) * asked.k))
     looks = answers.Looks()
-    for added, score, traits in found[brief.draw * asked.k :]:
-        names = [(piece.id, piece.kind) for piece in asked.given]
-        names += [(index.ids[number], index.kinds[number]) for number in added]
-        sentence = captions.write(traits, len(asked.given), [name for name, _ in names])
-        rating = search.run.rating(score)
-        looks.append(answers.Look(answers.worn(names), **vars(rating), sentence=sentence))
-    if not found and assembly.lacking:
+    for added, score, traits in itertools.islice(assembly, (brief.draw + 1) * asked.k):
+        names = [(index.ids[number], index.kinds[number]) for number in added]
+        looks.append(_look(search, asked, names, score, traits))
+    if not looks and assembly.lacking:
         [(looks.lacking, _)] = assembly.lacking.most_common(1)
     return looks
+
+
+def _approved(search: Search, asked: Query, added: Sequence[Piece]) -> answers.Look:
+    pieces = [*asked.given, *added]
+    score = search.run.score(arranged(search.run.model, pieces))
+    names = [(piece.id, piece.kind) for piece in added]
+    look = _look(search, asked, names, score, search.run.traits.of_pieces(pieces))
+    return dataclasses.replace(look, rule=answers.APPROVED)
+
+
+def _look(
+    search: Search, asked: Query, added: list[tuple[str, str]], score: float, traits: np.ndarray
+) -> answers.Look:
+    """`added` has each item's id and kind."""
+    names = [(piece.id, piece.kind) for piece in asked.given] + added
+    ids = [name for name, _ in names]
+    return answers.Look(
+        answers.worn(names),
+        **vars(search.run.rating(score)),
+        sentence=captions.write(traits, len(asked.given), ids),
+        id=answers.look_id(ids),
+    )

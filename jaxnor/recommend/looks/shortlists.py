@@ -20,6 +20,7 @@ CHEAPEST = 8  # Under a budget these join a shortlist, so that any look within i
 SAMPLE = 64  # Items of a kind, which show how well an ordinary one fits.
 WHIM = 0.7  # In standard deviations of a fit. It spreads a catalogue's looks over its items.
 CLOSE_UP = 3.0  # Taken off an item whose picture shows only a detail, which spoils a collage.
+BOOST = 1.5  # What a boost of 1 adds.
 TURNS = 3  # Optional pieces take turns, or the one straw bag would be in every summer look.
 
 
@@ -32,6 +33,7 @@ class Shortlist(NamedTuple):
     traits: np.ndarray
     prices: np.ndarray  # Zero without a budget.
     bonus: np.ndarray  # For the request's words, and for a picture of the whole item.
+    boost: np.ndarray  # The owner's. It is negative for what is buried.
     whim: np.ndarray  # Drawn by the given items' ids,
     turn: np.ndarray  # as is this, which of the `TURNS` it has.
     sample: np.ndarray
@@ -77,6 +79,7 @@ class Shortlists:
         bonus = -CLOSE_UP * traits["close_up"]
         if self._asked.words and len(numbers):
             bonus += self._asked.words.bonus(search.index, numbers)
+        weights = search.weights(numbers)
         return Shortlist(
             kind=kind,
             lenient=kind in self._lenient,
@@ -84,6 +87,7 @@ class Shortlists:
             traits=traits,
             prices=self._prices[numbers],
             bonus=bonus,
+            boost=np.zeros(len(numbers)) if weights is None else BOOST * weights,
             whim=WHIM * rng.standard_normal(len(numbers)),
             turn=rng.integers(TURNS, size=len(numbers)),
             sample=every[:: max(1, len(every) // SAMPLE)][:SAMPLE],

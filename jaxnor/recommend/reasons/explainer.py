@@ -20,6 +20,7 @@ from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.stylist.matching import BAG, BUSY_FROM, has_print
 
 PRECEDENTS = 3
+SOUGHT = 200  # The most alike training outfits, among which those on sale are preferred.
 SEASONS_APART = 3.6  # In warmth. Looks are built to a stricter limit; this one is a fault.
 # Two patterns clash if one of them costs this share of the outfit's mean contribution.
 CLASH_FROM = 0.03
@@ -78,7 +79,7 @@ class Explainer:
             replacement=replacement,
             aspect=STYLE if finding.aspect == "season" else finding.aspect,
             effect=finding.effect,
-            precedents=self._precedents(outfit),
+            precedents=self._precedents(search, outfit),
             sentence=sentences.write(finding),
             comment=run.comment(outfit, rating.score) if is_praised else None,
         )
@@ -114,8 +115,11 @@ class Explainer:
             means[kind] = vectors[kinds == kind].mean(axis=0)
         return unit(vectors - means[kinds]), means
 
-    def _precedents(self, outfit: Sequence[Piece]) -> list[Precedent]:
-        """By the mean, over the pieces, of the cosine with the most alike item of that kind."""
+    def _precedents(self, search: Search, outfit: Sequence[Piece]) -> list[Precedent]:
+        """By the mean, over the pieces, of the cosine with the most alike item of that kind.
+
+        They are other outfits, which the owner's rules allow. Those on sale come first.
+        """
         outfits = self._run.trained.outfits
         if not len(outfits):
             return []
@@ -127,11 +131,20 @@ class Explainer:
             vector = unit(appearance(piece.features)[0] - means[kind])
             cosines = vectors @ vector * (items.kinds.numbers[: len(vectors)] == kind)
             likeness += (cosines[outfits] * (outfits != NONE)).max(axis=1) / len(outfit)
-        found = []
-        for at in best(likeness, PRECEDENTS):
-            names = [(items.ids[n], items.kinds[n]) for n in outfits[at] if n != NONE]
-            found.append(Precedent(worn(names), float(likeness[at])))
-        return found
+        own = {piece.id for piece in outfit}
+        on_sale: list[Precedent] = []
+        others: list[Precedent] = []
+        for at in best(likeness, SOUGHT):
+            names = {items.ids[n]: items.kinds[n] for n in outfits[at] if n != NONE}
+            numbers = [search.index.numbers[x] for x in names if x in search.index.numbers]
+            if names.keys() == own or search.rules.owners.objects_to(numbers):
+                continue
+            precedent = Precedent(worn(names.items()), float(likeness[at]))
+            is_on_sale = len(numbers) == len(names) and search.rules.may_be_shown(numbers)
+            (on_sale if is_on_sale else others).append(precedent)
+            if len(on_sale) == PRECEDENTS:
+                break
+        return [*on_sale, *others][:PRECEDENTS]
 
 
 def _deciding(

@@ -1,4 +1,7 @@
-"""Filters on attributes: `colour=red`, `colour!=red`, `price<50` and `price=20..50`."""
+"""Filters on attributes: `colour=red`, `colour!=red`, `price<50` and `price=20..50`.
+
+An item's `id` and `kind` count as attributes.
+"""
 
 import itertools
 import math
@@ -11,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jaxnor.data_pipeline.catalogue.kinds import kind_named
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.spelling import folded
 from jaxnor.storage.index import Index
@@ -27,19 +31,45 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _NUMBER = r"-?(?:\d+(?:\.\d+)?|\.\d+)"
 _CONDITION = re.compile(r"([^<>=!]+)(?:==?|(?=[<>]|!=))(.*)", re.DOTALL)
+_KINDS = re.compile(r"[^|!=]+")
 _FORMS = "NAME=VALUE, NAME!=VALUE, NAME<NUMBER (or <=, >, >=) or NAME=LOW..HIGH"
 
 
-def matching(index: Index, where: Where) -> np.ndarray:
-    """Which items pass. Of one attribute's plain values any will do; all else must hold."""
+def matching(index: Index, where: Where, *, lenient: bool = False) -> np.ndarray:
+    """Which items pass. Of one attribute's plain values any will do; all else must hold.
+
+    If `lenient`, an attribute that no item has is blank, as is a number that cannot be read.
+    """
     mask = np.ones(len(index), bool)
     names = {folded(x): x for x in index.attribute_names}
-    for name, wanted in _by_attribute(where).items():
-        if (key := folded(name.strip())) not in names:
+    for name, values in by_attribute(where).items():
+        key = folded(name.strip())
+        wanted = [str(x).strip() for x in values]
+        if key == "id":
+            mask &= _named(index, wanted)
+            continue
+        if key == "kind":
+            cells, places = pa.array(index.kinds.names, pa.string()), index.kinds.numbers
+            wanted = [_KINDS.sub(lambda word: kind_named(word[0]), x) for x in wanted]
+        elif key in names or lenient:
+            cells, places = index.coded(names.get(key, key))
+        else:
             known = ", ".join(index.attribute_names) or "none"
             raise InputError(f"the items have no attribute {name!r}; they have {known}")
-        cells, places = index.coded(names[key])
-        mask &= _Cells(key, cells).passing([folded(str(x).strip()) for x in wanted])[places]
+        mask &= _Cells(key, cells, lenient).passing(list(map(folded, wanted)))[places]
+    return mask
+
+
+def _named(index: Index, wanted: Sequence[str]) -> np.ndarray:
+    """For `id`, whose values may be ids, SKUs or products."""
+    excluded = [text.removeprefix("!=") for text in wanted if text.startswith("!=")]
+    plain = [text for text in wanted if not text.startswith("!=")]
+    if any(text.startswith(tuple(_COMPARISONS)) and text not in index.named for text in plain):
+        raise InputError("a filter on id needs id=NAME or id!=NAME")
+    mask = np.full(len(index), bool(excluded) and not plain)
+    for texts, passes in ((plain, True), (excluded, False)):
+        for name in {x for text in texts for x in (text, *text.split("|"))}:
+            mask[index.named.every(name)] = passes
     return mask
 
 
@@ -57,7 +87,8 @@ def price_of(attributes: Mapping[str, str]) -> float:
     return float(np.nan_to_num(_Cells("price", cells).numbers()[0]))
 
 
-def _by_attribute(where: Where) -> dict[str, Sequence[Any]]:
+def by_attribute(where: Where) -> dict[str, Sequence[Any]]:
+    """What is asked of each attribute."""
     if isinstance(where, Mapping):
         return {name: [x] if isinstance(x, str | int | float) else x for name, x in where.items()}
     found: dict[str, Any] = {}
@@ -73,6 +104,7 @@ class _Cells(NamedTuple):
 
     name: str
     cells: pa.Array
+    lenient: bool = False
 
     def passing(self, wanted: Sequence[str]) -> np.ndarray:
         literal = np.asarray(pc.is_in(pa.array(wanted, pa.string()), self.cells))
@@ -121,7 +153,7 @@ class _Cells(NamedTuple):
         """NaN for a blank cell, which so passes no comparison."""
         is_number = pc.match_substring_regex(self.cells, f"^{_NUMBER}$")
         other = self.cells.filter(pc.and_not(pc.not_equal(self.cells, ""), is_number))
-        if len(other) and self.name != "stock":  # That may say "in" or "out".
+        if len(other) and self.name != "stock" and not self.lenient:  # Stock may say "in".
             raise InputError(
                 f"{self.name} cannot be compared: an item has {other[0].as_py()!r}, which is "
                 "not a plain number such as 19.99"

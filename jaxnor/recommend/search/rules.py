@@ -1,4 +1,7 @@
-"""A shop's rules: nothing out of stock, the query's own gender, and one result a product."""
+"""A shop's rules: nothing out of stock, the query's own gender, and one result a product.
+
+The merchandiser's own are applied here too, so whatever heeds these heeds those.
+"""
 
 import functools
 import re
@@ -6,14 +9,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Int, UInt8
 from ml_collections import ConfigDict
 
 from jaxnor.data_pipeline.files.spelling import folded
 from jaxnor.data_pipeline.shops.availability import is_sold_out
 from jaxnor.recommend.items.pieces import Piece
+from jaxnor.recommend.search.merchandising import Merchandising
 from jaxnor.runtime.products import ANY, NONE
 from jaxnor.storage.index import Index
+from jaxnor.storage.rulebook import Rulebook
 
 _GENDERS = ("women womens woman female ladies f w", "men mens man male m", "girls girl", "boys boy")
 _SPELLINGS = {x: n for n, words in enumerate(_GENDERS, ANY + 1) for x in words.split()}
@@ -31,17 +36,25 @@ class Held(NamedTuple):
 
     products: Int[np.ndarray, "*row held"]
     gender: Int[np.ndarray, "*row"]
+    items: Int[np.ndarray, "*row item"]  # Those of the index.
+    bans: UInt8[np.ndarray, "*row byte"]  # See `Merchandising`.
+
+    def apart(self) -> "Held":
+        """For items that would take their place, and not be worn with them."""
+        return self._replace(items=self.items[..., :0], bans=np.zeros_like(self.bans))
 
 
 class Rules:
     """The config's `rules` over one index. A rule whose attribute the items lack has no effect."""
 
-    def __init__(self, settings: ConfigDict, index: Index) -> None:
+    def __init__(self, settings: ConfigDict, index: Index, book: Rulebook | None = None) -> None:
         self._index = index
+        self.owners = Merchandising(book or Rulebook(), index)
         self._stock = settings.in_stock and "stock" in index.attribute_names
         self._gender = settings.same_gender and "gender" in index.attribute_names
         self._product = settings.one_per_product and "product" in index.attribute_names
-        self.may_drop = self._gender or self._product  # For what else a list holds.
+        # Whether an item may be dropped for what else a list holds.
+        self.may_drop = self._gender or self._product or self.owners.may_forbid
         self._for_gender = functools.cache(self._on_sale_for)
 
     def _each(self, attribute: str, meaning: Callable[[str], Any]) -> np.ndarray:
@@ -69,29 +82,35 @@ class Rules:
 
     def held(self, pieces: Sequence[Piece]) -> Held:
         """Where a list or a look for these pieces starts."""
-        numbers = [self._index.numbers.get(x.id) for x in pieces if not x.is_photo]
-        products = [self.products[number] for number in numbers if number is not None]
+        ids = (piece.id for piece in pieces if not piece.is_photo)
+        items = np.array([self._index.numbers[x] for x in ids if x in self._index.numbers], int)
+        products = self.products[items].tolist()
         names = (folded(piece.attributes.get("product", "")) for piece in pieces)
         products += [self._product_numbers[x] for x in names if x in self._product_numbers]
         genders = (gender_in(x.attributes.get("gender", "")) for x in pieces if self._gender)
-        return Held(np.array(products, int), np.array(next((x for x in genders if x != ANY), ANY)))
+        gender = np.array(next((x for x in genders if x != ANY), ANY))
+        return Held(np.array(products, int), gender, items, self.owners.bans_of(pieces))
 
     def held_by(self, items: Int[np.ndarray, " row"]) -> Held:
         """The same for each of some of the index's items."""
-        return Held(self.products[items, None], self.genders[items])
+        alone = items[:, None]
+        return Held(self.products[alone], self.genders[items], alone, self.owners.bans[items])
 
     def joined(self, held: Held, item: int) -> Held:
         """With one more item."""
         gender = np.where(held.gender == ANY, self.genders[item], held.gender)
-        return Held(np.append(held.products, self.products[item]), gender)
+        products = np.append(held.products, self.products[item])
+        bans = held.bans | self.owners.bans[item]
+        return Held(products, gender, np.append(held.items, item), bans)
 
     def allowed(self, gender: Any, mask: np.ndarray | None) -> np.ndarray | None:
-        """Of the items in `mask`, those that are in stock and suit a gender. None is all."""
+        """Of the items in `mask`, those in stock, not blocked, and for a gender. None is all."""
         on_sale = self._for_gender(int(gender))
         return mask if on_sale is None else on_sale if mask is None else on_sale & mask
 
     def _on_sale_for(self, gender: int) -> np.ndarray | None:
         masks = [self._each("stock", is_sold_out) == 0] if self._stock else []
+        masks += [] if self.owners.blocked is None else [~self.owners.blocked]
         masks += [] if gender == ANY else [np.isin(self.genders, (ANY, gender))]
         return np.all(masks, axis=0) if masks else None
 
@@ -100,7 +119,20 @@ class Rules:
         repeats = (self.products[items][..., None] == held.products[..., None, :]).any(axis=-1)
         gender = held.gender[..., None]
         suits = (gender == ANY) | (self.genders[items] == ANY) | (self.genders[items] == gender)
+        if self.owners.may_forbid:
+            suits &= ~self.owners.forbidden(held.items, held.bans, items)
         return (items != NONE) & suits & ~repeats
+
+    def may_be_shown(self, look: Sequence[int], given: Sequence[Piece] = ()) -> bool:
+        """Whether all of these items could be added to the given ones."""
+        held = self.held(given)
+        for number in look:
+            allowed = self.allowed(held.gender, None)
+            is_allowed = allowed is None or allowed[number]
+            if not (is_allowed and self.may_join(held, np.array([number]))[0]):
+                return False
+            held = self.joined(held, number)
+        return True
 
     def admitted(self, held: Held, items: Int[np.ndarray, "row item"], most: int) -> np.ndarray:
         """In each row, the places of the first items that may stand in one list, then `NONE`."""

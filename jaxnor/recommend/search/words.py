@@ -1,19 +1,26 @@
-"""Tilting an answer towards a few words, such as "for a summer wedding"."""
+"""A few words that describe what is wanted, such as "for a summer wedding"."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.pretrained.item_features import ItemFeatures
 from jaxnor.pretrained.text import unit
+from jaxnor.recommend.search.tilting import standard
 from jaxnor.storage.index import Index
 
-CONSIDERED = 1000  # The most items that the words choose among: those that match best.
-TILT = 4.0  # The words count this many times as much as the match, in standard deviations.
-TILT_OF_LOOKS = 2.0  # Less, as a shortlist has been chosen by the words already.
+TILT_OF_LOOKS = 2.0  # Less than of a list, as a shortlist has been chosen by the words already.
 MOST_CHARACTERS = 1000
 AT_ONCE = 8192
+# In SigLIP's cosines. Nonsense is about equally like every picture, and "pizza" is unlike all. So
+# words describe something only if their best picture reaches `LEAST` and `STANDS_OUT` of the rest.
+LEAST = 0.04
+STANDS_OUT = 0.045
+CLOSER = (
+    0.01  # They then describe the pictures that they fit this much better than "clothing" does.
+)
+SAMPLE = 512
 
 
 class TextQuery(NamedTuple):
@@ -44,25 +51,18 @@ class TextQuery(NamedTuple):
         summaries = (self.features.raw(index.items(part))["summary"] for part in parts)
         return np.concatenate([unit(part) @ self.vector for part in summaries])
 
+    def describes(self, index: Index, numbers: np.ndarray) -> np.ndarray:
+        """Which of these items' pictures show what the words say."""
+        if not len(numbers):
+            return np.zeros(0, bool)
+        cosines = self.cosines(index, numbers)
+        usual = np.median(self.cosines(index, np.arange(0, len(index), -(-len(index) // SAMPLE))))
+        if cosines.max() < max(LEAST, usual + STANDS_OUT):
+            return np.zeros(len(numbers), bool)
+        assert self.features.text
+        [anything] = self.features.text(["a product photo, clothing"])
+        return cosines > self._replace(vector=anything).cosines(index, numbers) + CLOSER
+
     def bonus(self, index: Index, numbers: np.ndarray) -> np.ndarray:
         """What the words add to these items, in standard deviations of their fit."""
-        return TILT_OF_LOOKS * _standard(self.cosines(index, numbers))
-
-
-def tilted_order(cosines: np.ndarray, scores: np.ndarray, k: int) -> np.ndarray:
-    """A new order for each row of items, which stand best first and may end in scores of -inf.
-
-    A small kind's worse half stays last.
-    """
-    listed = np.isfinite(scores)
-    counts = listed.sum(axis=1, keepdims=True)
-    good = np.where(counts >= CONSIDERED, counts, np.maximum(counts // 2, 2 * k))
-    listed[:, 0] = True  # So that an empty row has a spread.
-    spread = np.nan_to_num(scores, neginf=0).std(axis=1, keepdims=True, where=listed)
-    tilted = scores + TILT * spread * _standard(cosines, listed)
-    return np.lexsort((-tilted, np.arange(scores.shape[1]) >= good))
-
-
-def _standard(values: np.ndarray, where: Any = True) -> np.ndarray:
-    mean = values.mean(axis=-1, keepdims=True, where=where)
-    return (values - mean) / (values.std(axis=-1, keepdims=True, where=where) + 1e-9)
+        return TILT_OF_LOOKS * standard(self.cosines(index, numbers))

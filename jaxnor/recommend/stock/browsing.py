@@ -3,17 +3,21 @@
 import collections
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
 from jaxnor.data_pipeline.catalogue.items import number_of, values_in
 from jaxnor.data_pipeline.catalogue.kinds import known_kind, shown_order
+from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import pictures
-from jaxnor.data_pipeline.shops.availability import is_sold_out
+from jaxnor.data_pipeline.files.spelling import folded
+from jaxnor.recommend.search import filters
 from jaxnor.recommend.search.filters import Where
 from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.search.words import TextQuery
+from jaxnor.recommend.storefront import cards
+from jaxnor.runtime.products import ANY
 from jaxnor.storage.index import Index
 
 MOST_DESCRIBED = 10_000  # The most items whose pictures are compared with a description.
@@ -23,17 +27,16 @@ MOST_CHOICES = 60  # and one with more values is too long a menu.
 MOST_FILTERS = 6
 MEASURED = 15  # Pictures, for their usual shape.
 _OFFERED_FIRST = ("colour", "color", "pattern", "type", "gender", "material", "brand")
-_NOT_OFFERED = ("title", "description", "link", "price", "stock", "product", "skus", "group")
+_NOT_OFFERED = "title description link image_link price stock product skus group".split()
+PUBLIC = """age brand category color colour currency cut description fit gender image_link link
+    material occasion pattern price product season size skus style title type""".split()
 
 
 @dataclasses.dataclass(frozen=True)
-class Listed:
-    """An item. It is not `available` if it is sold out, or no longer in the index."""
+class Listed(cards.Card):
+    """An item's card, and its attributes."""
 
-    id: str
-    kind: str
     attributes: dict[str, str]
-    available: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,11 +48,13 @@ class Choice:
 
 
 class Browser:
-    """It uses no device, so any thread may call it."""
+    """It uses no device, so any thread may call it. It shows the `disclosed` attributes, or all."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, disclosed: Collection[str] | None = None) -> None:
         self._search = search
         self._index = search.index
+        self._disclosed = disclosed
+        self._names = list(filter(self._discloses, self._index.attribute_names))
         self.kinds = sorted(self._index.kinds.names, key=shown_order)
 
     def locate(self, name: str, *, trained: bool = False) -> tuple[Index, int]:
@@ -58,42 +63,76 @@ class Browser:
         return index, number_of(index.named, index.kinds, name)
 
     def listed(self, index: Index, number: int) -> Listed:
-        """An item with its attributes."""
-        attributes = index.attributes_of(number)
-        available = index is self._index and not is_sold_out(attributes.get("stock", ""))
-        return Listed(index.ids[number], index.kinds[number], attributes, available)
+        """An item's card, with its attributes."""
+        owners = self._search.rules.owners
+        shown = cards.card(index, number, owners.book, is_listed=index is self._index)
+        return Listed(**vars(shown), attributes=self.disclosed(index.attributes_of(number)))
+
+    @functools.cached_property
+    def public(self) -> "Browser":
+        """One for strangers, who see only the attributes that a product page would show."""
+        return Browser(self._search, {*PUBLIC, *self._search.rules.owners.book.public})
+
+    def disclosed(self, attributes: Mapping[str, str]) -> dict[str, str]:
+        """Those that may be seen."""
+        return {name: cell for name, cell in attributes.items() if self._discloses(name)}
+
+    def _discloses(self, name: str) -> bool:
+        return self._disclosed is None or folded(name.strip()) in self._disclosed
+
+    def check(self, where: Where | None) -> None:
+        """Refuses a filter that would reveal an attribute, or which attributes there are."""
+        known = {"id", "kind", *map(folded, self._names)}
+        for name in filters.by_attribute(where or ()) if self._disclosed is not None else ():
+            if folded(name.strip()) not in known:
+                names = ", ".join(self._names)
+                raise InputError(f"the items have no public attribute {name!r}; they have {names}")
 
     def matching(
         self, kind: str | None, contains: str, where: Where | None, words: TextQuery | None
     ) -> np.ndarray:
         """The items of a kind, or of any, that have every word of `contains` and pass the filters.
 
-        Those with the `words` in their attributes come first, then the others; each the best fit
-        first. Of too many others, an evenly spread sample is taken.
+        Those with the `words` in their attributes come first, then those whose picture the words
+        describe; each the best fit first. Of too many pictures, an evenly spread sample is taken.
         """
         index = self._index
-        mask = index.containing(contains.split())
+        mask = index.containing(contains.split(), self._names)
         if kind is not None:
             mask &= index.kinds.are(known_kind(kind, self._search.run.kinds))
         if (passing := self._search.mask(where)) is not None:
             mask &= passing
+        if (blocked := self._search.rules.owners.blocked) is not None:
+            mask &= ~blocked
         if not (words and mask.any()):
             return self.order[mask[self.order]]
-        is_short = len(words.text.split()) <= MOST_WORDS
-        named = index.containing(words.text.split()) if is_short else np.zeros(len(index), bool)
+        named = np.zeros(len(index), bool)
+        if len(words.text.split()) <= MOST_WORDS:
+            named = index.containing(words.text.split(), self._names)
         first = _spread(np.flatnonzero(mask & named), MOST_DESCRIBED)
         rest = _spread(np.flatnonzero(mask & ~named), MOST_DESCRIBED - len(first))
-        chosen = np.concatenate([first, rest])
+        chosen = np.concatenate([first, rest[words.describes(index, rest)]])
         return chosen[np.lexsort((-words.cosines(index, chosen), ~named[chosen]))]
 
     @functools.cached_property
     def order(self) -> np.ndarray:
-        """All items. The kinds take turns, so a first page shows them all."""
-        turns = np.zeros(len(self._index), np.int64)
-        for place, kind in enumerate(self.kinds):
-            of_kind = self._index.kinds.are(kind)
-            turns[of_kind] = np.arange(of_kind.sum()) * len(self.kinds) + place
-        return np.argsort(turns)
+        """All items, so that a first page is varied: the kinds and the genders take turns.
+
+        A product's other colourways come after every product's first, and what is sold out last.
+        """
+        index = self._index
+        rules = self._search.rules
+        shuffled = np.random.default_rng(0).permutation(len(index))
+        on_sale = rules.allowed(ANY, np.ones(len(index), bool))
+        assert on_sale is not None
+        shuffled = shuffled[np.argsort(~on_sale[shuffled], stable=True)]
+        repeat = _turns(rules.products[shuffled])
+        kinds = index.kinds.among(self.kinds)[shuffled]
+        genders = rules.genders[shuffled]
+        order = np.lexsort((_turns(repeat, kinds, genders), repeat))
+        turn = _turns(kinds[order], repeat[order])
+        places = np.lexsort((kinds[order], turn, repeat[order], ~on_sale[shuffled[order]]))
+        return shuffled[order[places]]
 
     @functools.cached_property
     def picture_shape(self) -> float:
@@ -105,8 +144,8 @@ class Browser:
     @functools.cached_property
     def filters(self) -> list[Choice]:
         """A filter holds for all that a look adds, so among several kinds it must cut across."""
-        names = [name for name in _OFFERED_FIRST if name in self._index.attribute_names]
-        names += [x for x in self._index.attribute_names if x not in (*names, *_NOT_OFFERED)]
+        names = [name for name in _OFFERED_FIRST if name in self._names]
+        names += [x for x in self._names if x not in (*names, *_NOT_OFFERED)]
         found = []
         for name in names:
             values = _values_by_kind(self._index, name)
@@ -129,6 +168,16 @@ class Browser:
 def _spread(numbers: np.ndarray, most: int) -> np.ndarray:
     count = min(len(numbers), most)
     return numbers[np.linspace(0, len(numbers), count, endpoint=False, dtype=int)]
+
+
+def _turns(*keys: np.ndarray) -> np.ndarray:
+    """For each row, how many before it have the same keys."""
+    order = np.lexsort(keys)
+    is_first = np.any([np.diff(key[order], prepend=np.nan) != 0 for key in keys], axis=0)
+    places = np.arange(len(order))
+    turns = np.empty_like(places)
+    turns[order] = places - np.maximum.accumulate(places * is_first)
+    return turns
 
 
 def _values_by_kind(index: Index, name: str) -> dict[str, list[str]]:

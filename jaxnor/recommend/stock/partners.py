@@ -15,7 +15,7 @@ from jaxnor.recommend.items.pieces import piece_of
 from jaxnor.recommend.looks.templates import Templates
 from jaxnor.recommend.search.ranker import Query, Ranked
 from jaxnor.recommend.search.search import SPARE, Search
-from jaxnor.recommend.search.words import CONSIDERED, tilted_order
+from jaxnor.recommend.search.tilting import CONSIDERED, tilted_order
 from jaxnor.runtime.chunks import padded
 from jaxnor.runtime.hardware import default_tuning
 from jaxnor.runtime.products import NONE, Candidates, Queries
@@ -54,13 +54,14 @@ class PartnerSearch:
         }
         self._cosines = asked.words and asked.words.cosines(index, np.arange(len(index)))
         self._offered = functools.cache(self._on_devices)
+        fewest = CONSIDERED if search.tilts(asked) else 0
         if search.run.model.exact_query:
             self._fetch = self._by_products
-            self._count = max(self.asked.k, CONSIDERED if asked.words else FIRST_COUNT)
+            self._count = max(self.asked.k, FIRST_COUNT, fewest)
             block = max(8192, 4 * default_tuning().searched[0] * jax.local_device_count())
         else:
             self._fetch = self._by_reranking
-            self._count = SPARE * self.asked.k
+            self._count = max(SPARE * self.asked.k, fewest)
             block = RERANKED_AT_ONCE
         most = MOST_LISTED // max(1, self._count, self.asked.k * self._width)
         self._block = max(1, min(block, most, len(index)))
@@ -109,18 +110,31 @@ class PartnerSearch:
             if not len(at := np.flatnonzero(turns != NONE)):
                 continue
             listed, fits = self._fetch(kind, given[at], count)
-            if self._cosines is not None:
-                order = tilted_order(self._cosines[listed], fits, k)
+            has_more = listed[:, -1] != NONE
+            if self.search.tilts(self.asked):
+                cosines = None if self._cosines is None else self._cosines[listed]
+                order = tilted_order(cosines, fits, k, self.search.weights(listed))
                 listed, fits = (np.take_along_axis(x, order, axis=1) for x in (listed, fits))
+            self._pin(kind, given[at], listed, fits)
             kept = rules.admitted(rules.held_by(given[at]), listed, k)
             numbers[at, :, turns[at]] = _taken(listed, kept, NONE)
             scores[at, :, turns[at]] = _taken(fits, kept, 0)
-            has_more = listed[:, -1] != NONE
             known[at] = np.minimum(known[at], np.where(has_more, (kept != NONE).sum(axis=1), k))
         in_turn, their_scores = (x.reshape(len(given), -1) for x in (numbers, scores))
         kept = rules.admitted(rules.held_by(given), in_turn, k)
         needed = np.where(kept[:, -1] == NONE, k, kept[:, -1] // self._width + 1)
         return _taken(in_turn, kept, NONE), _taken(their_scores, kept, 0), known < needed
+
+    def _pin(self, kind: str, given: np.ndarray, listed: np.ndarray, fits: np.ndarray) -> None:
+        """Moves each given item's pinned pieces to the front of its row."""
+        search = self.search
+        for row, number in enumerate(given.tolist() if search.rules.owners.book.of("pin") else ()):
+            if search.rules.owners.pinned_to([number]):
+                query = self.asked._replace(given=[piece_of(search.index, number)], kind=kind)
+                numbers, scores = search.pinned_first(query, (listed[row], fits[row]))
+                firsts = np.sort(np.unique(numbers, return_index=True)[1])[: listed.shape[1]]
+                listed[row, : len(firsts)] = numbers[firsts]
+                fits[row, : len(firsts)] = scores[firsts]
 
     def _by_reranking(self, kind: str, given: np.ndarray, count: int) -> Ranked:
         """Each given item's best of one kind, and the pairs' scores; then `NONE` and -inf."""

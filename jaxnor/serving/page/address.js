@@ -8,10 +8,11 @@ const LISTS = [
   "where", // Filters, as they are typed: "price<=50".
 ];
 const TEXTS = [
-  "view", // "edit", or none for the outfit builder.
-  "q", "kind", // What is sought in the catalogue,
+  "view", // "edit", "owner", or none for the outfit builder.
+  "q", "kind", "gender", // What is sought in the catalogue,
   "more", // and how many times more of a list was asked for.
-  "draw", // The pages of looks that were passed over by redrawing.
+  "draw", // The pages of looks that were passed over by redrawing,
+  "drawn", // and the pieces that were kept then, if others are kept now.
   "photo", "as", // The key of the user's photo, and the kind that they say it shows, or "worn".
   "text", // Words that tilt the looks.
   "swap", // The piece that alternatives are shown for.
@@ -43,16 +44,28 @@ export function addressOf(changes, from = current()) {
 // A step that Back undoes.
 export function go(changes, from) {
   const before = current();
+  rememberScroll();
   const address = addressOf(changes, from);
-  if (new URL(address, location).href !== location.href) history.pushState(null, "", address);
+  if (new URL(address, location).href !== location.href) history.pushState({ cameFrom: location.search }, "", address);
   dispatchEvent(new CustomEvent("visit", { detail: before }));
 }
 
 // A change too small for a step of its own.
 export function adjust(changes) {
-  history.replaceState(null, "", addressOf(changes));
+  history.replaceState(history.state, "", addressOf(changes));
   redraw();
 }
+
+// The same as Back if that leads to this address, and otherwise a small change.
+export function undo(changes) {
+  history.state?.cameFrom === addressOf(changes) ? history.back() : adjust(changes);
+}
+
+// For Back and for a reload. The browser's own memory gives up before a list has come.
+export const rememberScroll = () => history.replaceState({ ...history.state, scroll: scrollY }, "");
+
+// What was sought in the catalogue, which lasts while looks are shown.
+export const searchOf = ({ q, kind, gender }) => ({ q, kind, gender });
 
 // The properties of a link within the page. It can still be opened in a new tab.
 export function linkTo(changes, from = current()) {

@@ -1,22 +1,26 @@
 // Draws the view that the address names, whenever the address changes or an answer comes.
 
-import { current, linkTo } from "./address.js";
-import { TOKEN, about, retry, tab, watching } from "./client.js";
+import { current, go, linkTo, rememberScroll } from "./address.js";
+import { TOKEN, about, checkShop, retry, tab, useToken, watching } from "./client.js";
 import { h, patch } from "./dom.js";
 import { editView } from "./edit.js";
 import { lookView } from "./look.js";
 import { looksView } from "./looks.js";
 import { dismiss, notices } from "./notices.js";
-import { awaiting, counted, failure, heading, optional, skeleton, textForm } from "./parts.js";
+import { awaiting, counted, failure, forgetTyped, heading, optional, skeleton, takeFocusPlace, textForm } from "./parts.js";
 import { usePhoto } from "./photos.js";
 import { startView } from "./start.js";
 
 const root = document.getElementById("app");
 let shown = null; // The view that the focus was last moved for.
 let isDue = false;
+let scrollDue = history.state?.scroll; // Where to go, once the view is whole.
+let scrolled;
+let tries = 0; // Of a token.
 
 function viewOf(state) {
   if (state.view === "edit") return editView;
+  if (state.view === "owner") return ownerView;
   if (state.look.length) return lookView;
   return state.keep.length || state.photo ? looksView : startView;
 }
@@ -31,7 +35,7 @@ function page(state) {
     return [header(state, run), content, footer(view !== editView && run)];
   } catch (error) {
     if (error.status !== 401) throw error;
-    return [header(state, null), h("main", { key: "token" }, tokenForm()), footer(null)];
+    return [header(state, null), h("main", { key: `token ${tries}` }, tokenForm("This page is private")), footer(null)];
   }
 }
 
@@ -42,7 +46,12 @@ function header(state, run) {
   return h("header", h("a.brand", linkTo({}, {}), "Complete the look"), run?.edits && views);
 }
 
-const footer = (run) => h("footer", h("p", run && learned(run)), h("a", { href: "docs" }, "jaxnor’s API"));
+function footer(run) {
+  const signIn = run?.has_owner && !run.saves_feedback && h("a", linkTo({ view: "owner" }), "Sign in as the owner");
+  return h("footer", h("p", run && learned(run)), h("p.row", signIn, h("a", { href: "docs" }, "jaxnor’s API")));
+}
+
+const ownerView = () => tokenForm("Sign in as the owner");
 
 function learned({ learned_from: { catalogue, synthetic, outfits }, comment_source: comments }) {
   const source = `“${catalogue}”${synthetic ? ", a synthetic wardrobe of drawings" : ""}`;
@@ -52,16 +61,17 @@ function learned({ learned_from: { catalogue, synthetic, outfits }, comment_sour
   return comments === "templates" ? `${text} Its comments were learned from templates.` : text;
 }
 
-function tokenForm() {
+function tokenForm(title) {
   const box = { label: "Token", button: "Open", type: "password", maxlength: null, required: true, autocomplete: "current-password" };
   const use = (token) => {
-    tab.set(TOKEN, token);
-    retry();
+    tries += 1;
+    useToken(token);
+    if (current().view === "owner") go({ view: "" });
   };
   const advice = tab.get(TOKEN)
     ? h("p", { role: "alert" }, "That token was not accepted.")
     : h("p", "Enter the token that the server was started with.");
-  return h("div.gate", heading("This page is private"), advice, textForm(box, use));
+  return h("div.gate", heading(title), advice, textForm(box, use));
 }
 
 function draw() {
@@ -72,6 +82,11 @@ function draw() {
   const main = root.querySelector("main");
   main.setAttribute("aria-busy", isWaiting);
   settleFocus(main, content.properties.key, focused);
+  if (isWaiting) return;
+  const place = takeFocusPlace();
+  if (place != null) main.querySelector(`[data-paged] > :nth-child(${place + 1}) a`)?.focus();
+  if (scrollDue != null) scrollTo(0, scrollDue);
+  scrollDue = null;
 }
 
 // A dialogue holds the focus while it is open. A new view starts at its heading, and so does one
@@ -82,8 +97,9 @@ function settleFocus(main, view, focused) {
   const title = main.querySelector("h1");
   if (!title) return;
   const isLost = !focused.isConnected && document.activeElement === document.body;
-  if (view === "token" && view !== shown) main.querySelector("input").focus();
+  if (main.querySelector(".gate") && view !== shown) main.querySelector("input").focus();
   else if (isLost || (shown && view !== shown)) title.focus({ preventScroll: true });
+  if (view !== shown) forgetTyped();
   document.title = view === startView.name ? "Complete the look" : title.textContent;
   shown = view;
 }
@@ -94,8 +110,10 @@ function drawSoon() {
   isDue = true;
 }
 
-// What changed must come into view, on a phone above all. After Back, the browser sees to that.
+// What changed must come into view, on a phone above all. After Back, the page is where it was left.
 function moved({ detail: before }) {
+  scrollDue = before ? null : history.state?.scroll;
+  checkShop();
   retry();
   dismiss();
   draw();
@@ -116,4 +134,11 @@ addEventListener("visit", moved);
 addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 addEventListener("drop", onFile);
 addEventListener("paste", onFile);
+addEventListener("visibilitychange", () => document.hidden || checkShop());
+addEventListener("scroll", () => {
+  clearTimeout(scrolled);
+  scrolled = setTimeout(() => scrollDue == null && rememberScroll(), 100);
+});
+history.scrollRestoration = "manual";
+checkShop();
 draw();

@@ -9,6 +9,9 @@ export const TOKEN = `token ${new URL(".", location).pathname}`; // One host may
 export const WAITING = Symbol("waiting"); // Thrown by `need` until its answer has come.
 const answers = new Map();
 let hasWaited = false;
+let served; // The server's name for the state of the shop,
+let version = 0; // and how often that has changed.
+let checks = 0; // Under way.
 
 // A failure, as a sentence for the user.
 export class Refusal extends Error {
@@ -40,9 +43,11 @@ export const tab = {
 // A header carries bytes, and the server compares them with the token's UTF-8.
 const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
 
+export const authorization = () => (tab.get(TOKEN) ? { Authorization: `Bearer ${asBytes(tab.get(TOKEN))}` } : {});
+
 // `body` is nothing, a file or an object. The answer is JSON's value, or a picture's blob.
 export async function send(path, body) {
-  const headers = tab.get(TOKEN) ? { Authorization: `Bearer ${asBytes(tab.get(TOKEN))}` } : {};
+  const headers = authorization();
   const options = { headers, method: body ? "POST" : "GET", body, signal: AbortSignal.timeout(TIMEOUT_MS) };
   if (body && !(body instanceof Blob)) {
     options.body = JSON.stringify(body);
@@ -61,33 +66,61 @@ export async function send(path, body) {
   throw new Refusal(answer.detail ?? `the server answered ${response.status}`, response.status);
 }
 
-// `{value}`, `{error}`, or `{}` while it is on its way.
-export function peek(question, fetchIt) {
+// `{value}`, `{error}`, or `{}` while it is on its way. One that `lasts` does not depend on the shop's stock.
+// Any other is asked for again once the shop has changed, and keeps its old value until the new one comes.
+export function peek(question, fetchIt, lasts = false) {
   const answer = answers.get(question) ?? {};
   const isNew = !answers.delete(question); // The least recently used stands first.
   answers.set(question, answer);
-  if (isNew) fetchIt().then((value) => (answer.value = value), (error) => (answer.error = error)).then(redraw);
+  if (isNew || (!lasts && answer.version !== version)) {
+    const asked = (answer.version = version);
+    const settle = (result) => answer.version === asked && Object.assign(answer, { error: null, isPending: false, ...result });
+    answer.isPending = true;
+    fetchIt().then((value) => settle({ value }), (error) => settle({ error })).then(redraw);
+  }
   if (answers.size > MOST_ANSWERS) answers.delete(answers.keys().next().value);
   return answer;
 }
 
-export function need(question, fetchIt) {
-  const answer = peek(question, fetchIt);
+export function need(question, fetchIt, lasts) {
+  const answer = peek(question, fetchIt, lasts);
+  hasWaited ||= answer.isPending;
   if (answer.error) throw answer.error;
   if ("value" in answer) return answer.value;
-  hasWaited = true;
   throw WAITING;
 }
 
 // The API's answer to a GET or, with a body, a POST.
 export const ask = (path, body) => need(path + JSON.stringify(body ?? ""), () => send(path, body));
 
+// Whether the answer to a GET is about the shop as it is now.
+export const isFresh = (path) => !answers.get(`${path}""`).isPending;
+
+export const shopVersion = () => version;
+
+// Asks whether stock, prices, rules or the model have changed.
+export async function checkShop() {
+  checks += 1;
+  const now = await send("../health").then((health) => health.version, () => served);
+  if (served && now !== served) version += 1;
+  served = now;
+  checks -= 1;
+  redraw();
+}
+
+// Every answer is then asked for again, as it may be another for the owner.
+export function useToken(token) {
+  tab.set(TOKEN, token);
+  version += 1;
+  retry();
+}
+
 // What the run is and can do.
 export const about = () => ask("run");
 
 // Draws a view, and tells whether any part of it had to wait.
 export function watching(view) {
-  hasWaited = false;
+  hasWaited = checks > 0;
   return [view(), hasWaited];
 }
 

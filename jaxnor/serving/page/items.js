@@ -1,64 +1,65 @@
-// Items as the page shows them: by name, price and picture.
+// Items as the page shows them: by name, price and picture, from the cards that the tag shows too.
 
+import { capital, colourOf, framed, hasFailed, money, total } from "../parts/cards.js";
 import { linkTo, queryOf } from "./address.js";
-import { ask, peek, send } from "./client.js";
-import { h } from "./dom.js";
+import { WAITING, ask, isFresh, peek, send, shopVersion } from "./client.js";
+import { h, redraw } from "./dom.js";
 import { jpeg } from "./photos.js";
+
+export { capital };
 
 const AT_ONCE = 50; // Ids in one address.
 const GARMENTS = ["top", "dress", "bottom"];
-const money = new Intl.NumberFormat(undefined, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const known = new Map();
+const known = new Map(); // By name: the item, and the shop's version when it came.
 
-// The API's `{total, items}`. The items are then known by their ids.
+// The API's `{total, items}`. The items are then known by their ids, or else by `query.id`.
 export function listing(query) {
-  const found = ask(`items?${queryOf(query)}`);
-  for (const item of found.items) known.set(item.id, item);
+  const path = `items?${queryOf(query)}`;
+  const found = ask(path);
+  const note = (item, at) => [item.id, query.id?.[at]].forEach((name) => known.set(name, { item, version: shopVersion() }));
+  if (isFresh(path)) found.items.forEach(note);
   return found;
 }
 
-// The items with these ids or SKUs. Only those not yet known are asked for.
+// The items with these ids or SKUs. Only those not known as they are now are asked for.
 export function itemsOf(names) {
-  const lacking = [...new Set(names)].filter((name) => !known.has(name));
+  const lacking = [...new Set(names)].filter((name) => known.get(name)?.version !== shopVersion());
   for (let at = 0; at < lacking.length; at += AT_ONCE) {
     const id = lacking.slice(at, at + AT_ONCE);
-    listing({ id, trained: true }).items.forEach((item, place) => known.set(id[place], item));
+    try {
+      listing({ id, trained: true });
+    } catch (error) {
+      if (error !== WAITING || !id.every((name) => known.has(name))) throw error;
+    }
+    if (!id.every((name) => known.has(name))) throw WAITING;
   }
-  return names.map((name) => known.get(name));
+  return names.map((name) => known.get(name).item);
 }
 
 export const idsOf = (items) => items.filter((item) => !item.photo).map((item) => item.id);
 
-export const capital = (text) => text.replace(/^./u, (letter) => letter.toUpperCase());
+export const nameOf = (item) => item.title;
 
-export function nameOf({ attributes: { title, colour, color, pattern = "", type }, kind }) {
-  const words = [colour ?? color, !/^(plain|solid)$/i.test(pattern) && pattern, type ?? kind];
-  return title ?? capital(words.filter(Boolean).join(" ").replaceAll("|", " and "));
-}
+// For where two colourways of a product may stand side by side.
+export const fullName = (item) => [item.title, colourOf(item).toLowerCase()].filter(Boolean).join(", ");
 
-export const priceOf = ({ attributes: { price = "" } }) => (price && Number.isFinite(Number(price)) ? money.format(price) : price);
+export const priceOf = (item) => (item.photo ? "" : item.available ? money(item.price, item.currency) : "Sold out");
 
-// "" unless all but the photo have a price.
-export function totalOf(items) {
-  const total = items.filter((item) => !item.photo).reduce((sum, item) => sum + Number(item.attributes.price), 0);
-  return total ? money.format(total) : "";
-}
+// Of what can be bought.
+export const totalOf = (items) => total(items.filter((item) => !item.photo && item.available));
 
-// A shop's text, so only a web address or a path on this host is followed.
-export function linkOf({ attributes: { link = "" } }) {
-  if (!/^(https?:\/\/|\/)/i.test(link) || !URL.canParse(link, location)) return null;
-  const address = new URL(link, location);
-  return link.startsWith("/") && address.origin !== location.origin ? null : address.href;
-}
+// A bare path is one of the shop's own site, which this is not.
+export const linkOf = ({ link = "" }) => (/^https?:\/\//i.test(link) ? link : null);
 
-// It is fetched, not linked to, as it may need the token. Its name always stands beside it.
+// The shop's own, or else our copy. That is fetched, not linked to, as it may need the token.
 export function picture(item, alt = "") {
-  const path = `thumbnail?${queryOf({ id: item.id, trained: true })}`;
-  const src = item.photo ? jpeg(item.photo.picture) : peek(path, () => send(path).then(URL.createObjectURL)).value;
-  return h("span.picture", src && h("img", { src, alt, draggable: "false" }));
+  if (item.photo) return framed([jpeg(item.photo.picture)], redraw, { alt });
+  const path = item.pictures.find((address) => !hasFailed(address));
+  const src = /^https?:/i.test(path) ? path : peek(path, () => send(`../${path}`).then(URL.createObjectURL), true).value;
+  return framed([src].filter(Boolean), redraw, { alt });
 }
 
-export const caption = (item) => [h("span.name", nameOf(item)), " ", h("span.quiet", item.available ? priceOf(item) : "Not available")];
+export const caption = (item) => [h("span.name", nameOf(item)), " ", h("span.quiet", [colourOf(item), priceOf(item)].filter(Boolean).join(" · "))];
 
 // Unless it is given another link, it opens the looks that hold the item.
 export function tile(item, link = linkTo({ keep: [item.id] }, {}), ...more) {

@@ -1,18 +1,17 @@
 // One look: its pieces, which can be kept or swapped, beside the reasons.
 
-import { addressOf, adjust, go, linkTo } from "./address.js";
-import { about, ask, send, tab } from "./client.js";
+import { addressOf, adjust, go, linkTo, undo } from "./address.js";
+import { about, ask, checkShop, send, tab } from "./client.js";
 import { h, instead } from "./dom.js";
 import { clearButton, isFiltered, whereOf } from "./filters.js";
-import { capital, caption, idsOf, itemsOf, linkOf, nameOf, picture, tile, totalOf } from "./items.js";
-import { nextDraw } from "./looks.js";
+import { capital, caption, fullName, idsOf, itemsOf, linkOf, nameOf, picture, tile, totalOf } from "./items.js";
+import { drawnFor, nextDraw } from "./looks.js";
 import { act } from "./notices.js";
 import { awaiting, empty, heading, matchBadge, optional, points, skeleton } from "./parts.js";
 import { detectedKind, photoItems, photoPieces, photoWarning } from "./photos.js";
 import { attentionPanel, gain, precedentsPanel, reasonsOf, reasonsPanel, verdict } from "./reasons.js";
 
-const CLOSED = { look: [], swap: "", word: "" };
-const UNDRAWN = { more: "", draw: "-1" }; // With other pieces kept, no look has been shown yet.
+const CLOSED = { look: [], swap: "", word: "", drawn: "" };
 const OFFERED = 8; // Alternatives for one piece.
 
 export function lookView(state) {
@@ -22,22 +21,23 @@ export function lookView(state) {
   const reasons = optional(() => reasonsOf(state)); // With only the photo kept, so it stays while pieces are kept and let go.
   const photos = photoPieces(state).map((item) => ({ ...item, kind: item.kind || detectedKind(reasons) || "" }));
   const pieces = [...photos, ...items];
+  const drawn = state.drawn || drawnFor(kept);
 
   // The changes to the address that put one item in another's place, kept or not.
   const swapped = (oldId, newId) => {
     const change = (id) => (id === oldId ? newId : id);
-    return { ...CLOSED, look: ids.map(change), keep: kept.map(change) };
+    return { ...CLOSED, drawn, look: ids.map(change), keep: kept.map(change) };
   };
   const anyKept = Boolean(state.photo) || kept.length > 0;
   const rest = anyKept
-    ? h("a.button.main", linkTo({ ...CLOSED, more: "", draw: nextDraw(state) }), "Redraw the rest")
+    ? h("a.button.main", linkTo({ ...CLOSED, more: "", draw: nextDraw(state, kept) }), "Redraw the rest")
     : h("span.quiet", "Keep a piece to redraw the rest.");
   const total = totalOf(pieces);
   const weakest = reasons?.effect === "spoils" && pieces.length > 2 && reasons.weakest;
   const board = h(
     "section.board",
     { "aria-label": "The pieces" },
-    h("ul.pieces", { "--count": pieces.length }, pieces.map((item) => piece(item, kept, item.id === weakest))),
+    h("ul.pieces", { "--count": pieces.length }, pieces.map((item) => piece(item, kept, drawn, item.id === weakest))),
     h("div.actions", h("p", `${pieces.length} pieces`, total && [" · ", h("strong", total)]), shareButton(state, ids), rest),
     photoWarning(state),
   );
@@ -50,21 +50,20 @@ export function lookView(state) {
   );
   const headline = h("div.headline", heading("Your look"), h("div.verdict", { role: "status" }, reasons && verdict(reasons)));
   return [
-    h("a.back", linkTo(CLOSED), anyKept ? "All looks" : "Choose a piece"),
+    h("a.back", linkTo({ ...CLOSED, ...(drawn !== drawnFor(kept) && { more: "", draw: "" }) }), anyKept ? "All looks" : "Choose a piece"),
     h("div.look", headline, board, why, reasons && optional(() => precedentsPanel(reasons))),
     swapDialog(state, items, reasons?.probability, swapped),
   ];
 }
 
-function piece(item, kept, isWeakest) {
+function piece(item, kept, drawn, isWeakest) {
   const name = nameOf(item);
   const link = linkOf(item);
   const isKept = Boolean(item.photo) || kept.includes(item.id);
-  const button = (label, properties, changes) =>
-    h("button.button.small", { ...properties, "aria-label": `${label} ${name}`, onclick: () => adjust(changes) }, label);
+  const button = (label, properties, onclick) => h("button.button.small", { ...properties, "aria-label": `${label} ${name}`, onclick }, label);
   const keeping = isKept ? kept.filter((id) => id !== item.id) : [...kept, item.id];
-  const keep = button("Keep", { "aria-pressed": isKept }, { ...UNDRAWN, keep: keeping });
-  const swap = button("Swap", { "aria-haspopup": "dialog" }, { swap: item.id });
+  const keep = button("Keep", { "aria-pressed": isKept }, () => adjust({ drawn, keep: keeping }));
+  const swap = button("Swap", { "aria-haspopup": "dialog" }, () => go({ swap: item.id }));
   return h(
     "li.piece",
     { "data-kept": isKept },
@@ -93,7 +92,7 @@ function shareButton(state, look) {
   return h("button.button", { onclick: () => act("", share) }, "Share");
 }
 
-// Training can only use the shop's own items, so a look with a photo is not asked about.
+// Rules and training can only use the shop's own items, so a look with a photo is not asked about.
 function feedbackButtons(state, items) {
   if (!about().saves_feedback || state.photo || items.length < 2) return null;
   const key = `verdict ${JSON.stringify(items.toSorted())}`;
@@ -101,12 +100,13 @@ function feedbackButtons(state, items) {
     const save = async () => {
       await send("feedback", { items, verdict });
       tab.set(key, verdict);
-      return "Thank you. That is saved.";
+      checkShop();
+      return verdict === "keep" ? "Saved. This look now comes first." : "Saved. This look will not be shown again.";
     };
     const isSaved = tab.get(key) === verdict;
-    return h("button.button.small", { "aria-pressed": isSaved, onclick: () => isSaved || act("Saving…", save) }, label);
+    return h("button.button.small", { "aria-pressed": isSaved, onclick: (event) => event.detail > 1 || act("Saving…", save) }, label);
   };
-  const question = h("h3", { id: "feedback" }, "Would you wear it?");
+  const question = h("h3", { id: "feedback" }, "Show it to shoppers?");
   return h("div.feedback", { role: "group", "aria-labelledby": "feedback" }, question, button("keep", "Yes"), button("reject", "No"));
 }
 
@@ -114,11 +114,11 @@ function swapDialog(state, items, probability, swapped) {
   const old = items.find((item) => item.id === state.swap);
   if (!old) return h("dialog");
   const rest = [...photoItems(state), ...idsOf(items.filter((item) => item !== old))];
-  const close = instead(() => adjust({ swap: "" }));
+  const close = instead(() => undo({ swap: "" }));
   const now = probability != null && `The look is now at ${points(probability)}%. `;
   const sheet = h(
     "div.sheet",
-    h("h2", { id: "swap-title" }, "In place of ", h("em", nameOf(old))),
+    h("h2", { id: "swap-title" }, "In place of ", h("em", fullName(old))),
     h("button.close", { "aria-label": "Close", onclick: close }, "×"),
     h("p.quiet", now, isFiltered(state) && ["Your filters apply. ", clearButton()]),
     awaiting(() => alternatives(state, old, rest, swapped), skeleton("tiles", OFFERED)),
@@ -140,7 +140,9 @@ function alternatives(state, old, rest, swapped) {
   const offer = ({ item, probability }) => {
     const changes = swapped(old.id, item.id);
     const onclick = instead(() => {
-      adjust({ swap: "" }); // Back then undoes the swap, and does not reopen the dialogue.
+      const isOwnStep = history.state?.cameFrom === addressOf({ swap: "" });
+      // Back then undoes the swap, and does not reopen the dialogue.
+      adjust(isOwnStep ? changes : { swap: "" });
       go(changes);
     });
     const flag = nearest.includes(item.id) && h("span.flag", "Similar, but better");

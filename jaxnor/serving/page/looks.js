@@ -1,19 +1,25 @@
 // Whole looks around the pieces that the user keeps.
 
-import { go, linkTo } from "./address.js";
+import { go, linkTo, searchOf } from "./address.js";
 import { about, ask } from "./client.js";
 import { h } from "./dom.js";
 import { filterBar, isFiltered, whereOf } from "./filters.js";
-import { capital, collage, idsOf, itemsOf, nameOf, picture, priceOf, totalOf } from "./items.js";
+import { capital, collage, fullName, idsOf, itemsOf, nameOf, picture, priceOf, totalOf } from "./items.js";
 import { awaiting, choicesOf, counted, empty, heading, matchBadge, menu, optional, paged, skeleton } from "./parts.js";
 import { WORN, detectedKind, photoItems, photoPieces, photoWarning } from "./photos.js";
 
 const PAGE = 8;
 const MOST_PAGES = 4;
 const MOST_DRAWS = 20;
+const POOR_BELOW = 0.3; // As for the tag.
 
-// The first page of looks that has not been shown.
-export const nextDraw = ({ draw, more }) => ((parseInt(draw) || 0) + (parseInt(more) || 0) + 1) % MOST_DRAWS;
+// What `state.drawn` holds: the pieces that the last list of looks was for.
+export const drawnFor = (keep) => `[${keep.toSorted()}]`;
+
+// The first page of looks that has not been shown with these pieces kept.
+export function nextDraw({ draw, drawn, more }, keep) {
+  return drawn && drawn !== drawnFor(keep) ? 0 : ((parseInt(draw) || 0) + (parseInt(more) || 0) + 1) % MOST_DRAWS;
+}
 
 export function looksView(state) {
   const kept = [...photoPieces(state), ...itemsOf(state.keep)];
@@ -21,11 +27,20 @@ export function looksView(state) {
   const pieces = h("ul.kept", { "aria-label": "Kept pieces" }, kept.map((item) => keptPiece(state, item, kept)));
   const mustAsk = state.photo && !state.as && !about().detects_kinds;
   return [
-    h("a.back", linkTo({}, {}), "Choose another piece"),
+    h("a.back", linkTo({}, searchOf(state)), "Choose another piece"),
     h("div.around", heading("Looks with ", h("em", subject)), pieces),
     photoWarning(state),
+    kept.filter((item) => !item.available).map((item) => soldOut(state, item, kept)),
     mustAsk ? kindQuestion() : [filterBar(state, kept), awaiting(() => looks(state, kept), skeleton("looks", PAGE))],
   ];
+}
+
+// With the item on sale that looks most like it.
+function soldOut(state, item, kept) {
+  const [other] = optional(() => itemsOf(idsOf(ask("similar", { item: item.id, k: 1 })))) ?? [];
+  const keep = idsOf(kept).map((id) => (id === item.id ? other?.id : id));
+  const offer = other && h("a.button.small", linkTo({ keep, more: "", draw: "" }), `Use ${fullName(other)}`);
+  return h("div.warning.row", { role: "status" }, h("span", `${fullName(item)} is sold out, so totals leave it out.`), offer);
 }
 
 function kindQuestion() {
@@ -54,11 +69,14 @@ const optionsOf = (state) => ({ where: whereOf(state), text: state.text });
 
 const drawn = (state, draw) => ask("complete", { items: [...photoItems(state), ...state.keep], k: PAGE, draw, ...optionsOf(state) });
 
+const isGood = ({ probability, rule }) => rule || probability == null || probability >= POOR_BELOW;
+
+const firstDraw = (state) => Math.max(parseInt(state.draw) || 0, 0) % MOST_DRAWS;
+
 // When the looks run out, a redraw starts again from the best.
-function completed(state, page) {
-  const first = Math.max(parseInt(state.draw) || 0, 0) % MOST_DRAWS;
-  return drawn(state, (drawn(state, first).length ? first : 0) + page);
-}
+const hasRunOut = (state) => firstDraw(state) > 0 && !drawn(state, firstDraw(state)).some(isGood);
+
+const completed = (state, page) => drawn(state, (hasRunOut(state) ? 0 : firstDraw(state)) + page);
 
 // If the model writes comments: those on each partner of the one kept piece, once they have come.
 function comments(state, [piece, ...others]) {
@@ -68,33 +86,37 @@ function comments(state, [piece, ...others]) {
 
 // A page of looks, with their items as they are shown.
 function described(state, kept, page) {
-  const found = completed(state, page);
+  const found = completed(state, page).filter(isGood);
   const photo = (id) => kept.find((item) => item.photo && item.id === id);
   itemsOf(found.flatMap((look) => idsOf(look.items)).filter((id) => !photo(id))); // In one request.
   const said = comments(state, kept);
-  return found.map(({ items, probability, sentence }) => ({
+  return found.map(({ items, probability, sentence, rule }) => ({
     items: items.map(({ id, kind }) => (photo(id) ? { ...photo(id), kind } : itemsOf([id])[0])),
     sentence: said && (said.find(({ id }) => idsOf(items).includes(id))?.comment || sentence),
     probability,
+    rule,
   }));
 }
 
 function looks(state, kept) {
   if (!described(state, kept, 0).length) {
-    const lacking = completed(state, 0).lacking ?? "piece";
+    const { lacking } = completed(state, 0);
+    if (!lacking) return empty("No look fits", `Nothing ${isFiltered(state) ? "that passes your filters" : "on sale"} makes a good look with this.`);
     return empty("No look fits", `It lacks a piece: ${lacking}. Nothing that suits it ${isFiltered(state) ? "passes your filters" : "is available"}.`);
   }
   const isLast = (page) => completed(state, page).length < PAGE;
   const { entries, below } = paged(state, MOST_PAGES, (page) => described(state, kept, page), "More looks", isLast);
-  return h("div", h("p.unseen", { role: "status" }, counted(entries.length, "look")), h("ol.looks", entries.map(lookCard)), below);
+  const again = hasRunOut(state) && h("p.warning", "There are no other good looks, so here are the best again.");
+  const count = h("p.unseen", { role: "status" }, counted(entries.length, "look"));
+  return h("div.stack", again, count, h("ol.looks", { "data-paged": true }, entries.map(lookCard)), below);
 }
 
-function lookCard({ items, probability, sentence }, at) {
+function lookCard({ items, probability, sentence, rule }, at) {
   const line = (name, price) => h("span.line", h("span", name), " ", h("span", price), " ");
   const total = totalOf(items);
   const content = [
     collage(items),
-    h("span.title", h("span", `Look ${at + 1}`), " ", matchBadge(probability), " "),
+    h("span.title", h("span", `Look ${at + 1}`), " ", rule === "approved" ? h("span.badge", { "data-tone": "good" }, "The shop’s pick") : matchBadge(probability), " "),
     h("span.lines", items.map((item) => line(nameOf(item), priceOf(item)))),
     sentence && h("q", sentence),
     total && h("span.total", line("Total", total)),

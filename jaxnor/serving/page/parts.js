@@ -2,9 +2,12 @@
 
 import { adjust, linkTo } from "./address.js";
 import { Refusal, WAITING, retry } from "./client.js";
-import { h, instead } from "./dom.js";
+import { h, instead, redraw } from "./dom.js";
 import { capital } from "./items.js";
 import { photoButtons } from "./photos.js";
+
+let typed = null; // What a box holds, if the user has typed in it.
+let focusPlace = null; // Of the first entry that a longer list will add.
 
 // A part of a view, or else its placeholder, or else why it failed. A lacking token concerns the whole page.
 export function awaiting(view, placeholder = null, onFailure = failure) {
@@ -70,11 +73,30 @@ export function menu(label, value, choices, choose) {
 export const choicesOf = (values) => values.map((value) => [value, capital(value)]);
 
 // A form of one text box, which is sent by Enter or its button, or by emptying it.
+// Words that were typed but not sent are marked as such.
 export function textForm({ label, button, ...box }, use) {
   const onsubmit = instead((event) => use(event.target.elements[0].value.trim()));
-  const oninput = (event) => box.value && !event.target.value && use("");
+  const oninput = ({ target }) => {
+    if (box.value && !target.value) return use("");
+    if ("value" in box) typed = { label, over: box.value, text: target.value.trim() };
+    redraw();
+  };
+  if (typed?.label === label && typed.over !== box.value) typed = null;
+  const isUnsent = typed?.label === label && typed.text !== box.value;
   const input = h("input", { type: "search", maxlength: 200, autocomplete: "off", oninput, ...box });
-  return h("form.inline", { onsubmit }, field(label, input), h("button.button.main", button));
+  return h("form.inline", { onsubmit }, field(label, input), h("button.button.main", button), isUnsent && h("span.unsent", "Not applied yet"));
+}
+
+// Where in the list marked `data-paged` the focus is to go, or null. Tab would otherwise skip what was added.
+export function takeFocusPlace() {
+  const place = focusPlace;
+  focusPlace = null;
+  return place;
+}
+
+// A box that is made anew holds only what its view gives it.
+export function forgetTyped() {
+  typed = null;
 }
 
 // A list that grows by a page at a time: the entries that have come, and what stands below them.
@@ -82,9 +104,14 @@ export function textForm({ label, button, ...box }, use) {
 export function paged(state, mostPages, entriesOf, label, isLast = () => false) {
   const count = Math.min(1 + Math.max(parseInt(state.more) || 0, 0), mostPages);
   const pages = [...Array(count).keys()];
-  const more = h("p.centred", h("button.button", { onclick: () => adjust({ more: count }) }, label));
+  const entries = pages.flatMap((page) => optional(() => entriesOf(page)) ?? []);
+  const onclick = () => {
+    focusPlace = entries.length;
+    adjust({ more: count });
+  };
+  const more = h("p.centred", h("button.button", { onclick }, label));
   return {
-    entries: pages.flatMap((page) => optional(() => entriesOf(page)) ?? []),
+    entries,
     below: [awaiting(() => pages.forEach(entriesOf)), count < mostPages && !optional(() => isLast(count - 1)) && more],
   };
 }

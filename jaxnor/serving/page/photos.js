@@ -50,7 +50,7 @@ export const jpeg = (content) => `data:image/jpeg;base64,${content}`;
 // The answer of a route that takes the photo as its body.
 export function askWithPhoto(path, state) {
   const file = () => new Blob([Uint8Array.from(atob(base64(state)), (x) => x.charCodeAt(0))]);
-  return need(`${path} ${state.photo}`, async () => send(path, file()));
+  return need(`${path} ${state.photo}`, async () => send(path, file()), path === "garments");
 }
 
 // The photo, if there is one, as a list of the API's items. They go first, so answers call them "photo 1" and so on.
@@ -67,7 +67,7 @@ export function photoItems(state) {
 export function photoPieces(state) {
   return photoItems(state).map((given, place) => {
     const title = state.as === WORN ? `Your ${given.kind}` : "Your photo";
-    return { id: `photo ${place + 1}`, kind: given.kind ?? "", attributes: { title }, available: true, photo: given };
+    return { id: `photo ${place + 1}`, kind: given.kind ?? "", title, attributes: {}, available: true, photo: given };
   });
 }
 

@@ -4,7 +4,7 @@ import { adjust, linkTo } from "./address.js";
 import { about, ask } from "./client.js";
 import { h } from "./dom.js";
 import { whereOf } from "./filters.js";
-import { capital, caption, collage, idsOf, itemsOf, nameOf, picture } from "./items.js";
+import { capital, caption, collage, fullName, idsOf, itemsOf, nameOf, picture } from "./items.js";
 import { points, toneOf } from "./parts.js";
 import { photoItems } from "./photos.js";
 
@@ -30,7 +30,7 @@ export function verdict({ probability, verdict: words }) {
 export function reasonsPanel(state, pieces, kept, swapped) {
   const { weakest } = reasonsOf(state);
   const reasons = reasonsOf(state, kept.includes(weakest) ? [weakest] : []);
-  const names = new Map(pieces.map((item) => [item.id, nameOf(item)]));
+  const names = new Map(pieces.map((item) => [item.id, fullName(item)]));
   const parts = h("div", h("h3", "What each piece adds"), contributions(reasons, names));
   return h("div.stack", h("p.sentence", reasons.sentence), advice(reasons, names, swapped), parts);
 }
@@ -57,9 +57,10 @@ function contributions({ items, weakest }, names) {
 }
 
 export function precedentsPanel({ precedents }) {
-  if (!precedents.length) return null;
-  const looks = precedents.map(({ items }) => idsOf(items));
-  itemsOf(looks.flat()); // In one request.
+  const every = precedents.map(({ items }) => idsOf(items));
+  itemsOf(every.flat()); // In one request.
+  const looks = every.filter((look) => itemsOf(look).every((item) => item.available));
+  if (!looks.length) return null;
   const cards = looks.map((look) => h("li", h("a.card", linkTo({ look }, {}), collage(itemsOf(look), true))));
   const note = h("p.quiet", "The closest of those that the model was given.");
   return h("section.precedents", h("h2", "Outfits like it"), note, h("ul", cards));
