@@ -1,5 +1,6 @@
 """`jaxnor`, or `python -m jaxnor.main`: parses flags, dispatches, and reports errors."""
 
+import io
 import logging
 import os
 import sys
@@ -16,6 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.propagate = False
     log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a shop's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = flags.parse(sys.argv[1:] if argv is None else argv)
         args.run(args)

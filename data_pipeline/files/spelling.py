@@ -1,5 +1,6 @@
 """Text that looks the same is the same, whether its accents are composed or decomposed."""
 
+import functools
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,12 @@ def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     return composed(unicodedata.normalize("NFD", text).casefold().replace("i\u0307", "i"))
+
+
+@functools.lru_cache(16384)
+def bare(text: str) -> str:
+    """Only its letters and digits, with no case and no accents: "En stock ?" is "enstock"."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
 
 
 def on_disk(path: Path) -> Path:

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import datetime
 import functools
+import io
 import itertools
 import logging
 import re
@@ -14,6 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from . import packing
+from .encodings import encoding_of
+from .packing import Part
 from .scanning import is_hidden
 
 MAX_BYTES = 2 * 2**30
@@ -60,9 +64,9 @@ def unused(folder: Path, names: Sequence[str]) -> list[str]:
     )
 
 
-def headers(path: Path) -> Iterator[list[str]]:
+def headers(path: Path | Part) -> Iterator[list[str]]:
     """The column names, in lower case, of every line that `read` could take for the header."""
-    return ([cell.lower() for cell in cells] for *_, cells in _head(path, SEPARATORS))
+    return ([cell.lower() for cell in cells] for *_, cells in _head(_only(path), SEPARATORS))
 
 
 def described(names: Sequence[str]) -> str:
@@ -71,7 +75,7 @@ def described(names: Sequence[str]) -> str:
 
 
 def read(
-    path: Path,
+    path: Path | Part,
     required: Sequence[str],
     *,
     may_be_empty: Sequence[str] = (),
@@ -81,6 +85,7 @@ def read(
 
     The cells of columns that share a name in `may_repeat` are joined with commas.
     """
+    path = _only(path)
     start, separator, names = _header(path, required, may_repeat)
     repeated = {name for name in may_repeat if name and names.count(name) > 1}
     filled = [name for name in required if name not in may_be_empty]
@@ -112,8 +117,9 @@ def read(
         log.warning(f"{path}, line {widths[max(widths)]}: more cells than other lines; {advice}.")
 
 
-def read_numbered(path: Path, width: int) -> Iterator[Row]:
+def read_numbered(source: Path, width: int) -> Iterator[Row]:
     """The rows of a table without a header, at least `width` wide. Columns are "1", "2", ..."""
+    path = _only(source)
     # A tab or a bar is seldom text, so they go first; commas and spaces often are.
     heads: dict[str, list[int]] = {}
     for _, separator, cells in _head(path, "\t|;, "):
@@ -128,13 +134,14 @@ def read_numbered(path: Path, width: int) -> Iterator[Row]:
         yield line, {str(number): cell for number, cell in enumerate(cells, 1)}
 
 
-def lines(path: Path) -> Iterator[str]:
+def lines(path: Path | Part) -> Iterator[str]:
     """A text file's lines, with their ends."""
+    part = _only(path)
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            yield from file
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from error
+        with part.open() as file:
+            yield from io.TextIOWrapper(file, encoding_of(part), newline="")
+    except UnicodeError as error:
+        raise InputError(f"{part} is not text, or is cut short; save it as 'CSV UTF-8'") from error
 
 
 def write(
@@ -157,12 +164,26 @@ def _plain(cells: list[str]) -> list[str]:
     return [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
 
 
-def check_file(path: Path) -> None:
-    """Refuses what is no file, or is past the size limit."""
+def parts(path: Path) -> tuple[Part, ...]:
+    """The file itself, or the tables that it packs. One past the size limit is refused."""
     if not path.is_file():
         raise InputError(f"{path} is not a file")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GiB a table")
+    _check_format(path)
+    return packing.parts(path)
+
+
+def is_workbook(part: Part) -> bool:
+    """Whether it is Excel's own format, and not text."""
+    return part.suffix in _WORKBOOKS
+
+
+def _only(path: Path | Part) -> Part:
+    first, *others = (path,) if isinstance(path, Part) else parts(path)
+    if others:
+        raise InputError(f"{path} holds several tables; unpack it, and name one")
+    return first
 
 
 def _check_format(path: Path) -> None:
@@ -170,11 +191,9 @@ def _check_format(path: Path) -> None:
         raise InputError(f"{path} is in a format that is not read; save it as 'CSV UTF-8' or .xlsx")
 
 
-def _head(path: Path, separators: str) -> Iterator[tuple[int, str, list[str]]]:
+def _head(path: Part, separators: str) -> Iterator[tuple[int, str, list[str]]]:
     """The first lines' numbers, and their cells by each separator. A workbook's separator is ""."""
-    _check_format(path)
-    check_file(path)
-    if path.suffix.lower() in _WORKBOOKS:
+    if is_workbook(path):
         for number, row in itertools.islice(_sheet(path), LINES_ABOVE_HEADER + 1):
             yield number, "", row
     else:
@@ -184,7 +203,7 @@ def _head(path: Path, separators: str) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _header(
-    path: Path, required: Sequence[str], may_repeat: Collection[str]
+    path: Part, required: Sequence[str], may_repeat: Collection[str]
 ) -> tuple[int, str, list[str]]:
     nearest: list[str] = []
     for number, separator, cells in _head(path, SEPARATORS):
@@ -198,7 +217,7 @@ def _header(
     raise InputError(f"{path} has no column named {missing}; {described(nearest)}")
 
 
-def _records(path: Path, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
+def _records(path: Part, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
     """The line number and the cells of each record that is not blank, after `skip` lines."""
     records = _delimited(path, separator, skip) if separator else _sheet(path)
     return ((line, cells) for line, cells in records if line > skip and any(cells))
@@ -213,7 +232,7 @@ def _cells(line: str, separator: str) -> list[str]:
     return _plain([cell.strip() for cell in found])
 
 
-def _delimited(path: Path, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
+def _delimited(path: Part, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
     source, copy = itertools.tee(itertools.islice(lines(path), skip, None))
     # The strict mode refuses a space after a closing quote, so quotes are checked here instead.
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
@@ -245,7 +264,7 @@ def _well_quoted(separator: str) -> re.Pattern[str]:
     return re.compile(rf"{cell}(?:{between}{cell})*+[\r\n]*")
 
 
-def _unquoted(cell: str, path: Path, line: int) -> str:
+def _unquoted(cell: str, path: Part, line: int) -> str:
     """A cell between tabs, where most programs write quotation marks as the text that they are."""
     if _well_quoted("\t").fullmatch(cell):
         return "".join(_cells(cell, "\t"))
@@ -254,15 +273,16 @@ def _unquoted(cell: str, path: Path, line: int) -> str:
     return cell
 
 
-def _sheet(path: Path) -> Iterator[tuple[int, list[str]]]:
+def _sheet(path: Part) -> Iterator[tuple[int, list[str]]]:
     """The number and the cells of each row of the first sheet that is not hidden."""
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks to more than {MAX_BYTES // 2**30} GiB, the limit")
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+        with path.open() as file:
+            content = io.BytesIO(file.read())
+        with zipfile.ZipFile(content) as archive:
+            packing.check_unpacked(path, sum(part.file_size for part in archive.infolist()))
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
         with contextlib.closing(book):
             sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
             sheet.reset_dimensions()  # Many programs record them wrongly.

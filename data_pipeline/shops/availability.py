@@ -1,42 +1,67 @@
-"""The words in which shops say whether something can be bought."""
+"""What a shop says of whether something can be bought."""
 
 import functools
+import logging
+import re
 
-from . import numbers
-from .rows import NO, YES, key
+from . import numbers, words
 
-_IN = """in in_stock available limited_availability low_stock auf_lager lieferbar
-    verfügbar vorrätig en_stock disponible disponibile disponível em_estoque op_voorraad"""
-_TO_ORDER = "backorder onbackorder on_backorder back_order preorder pre_order"
-_OUT = """out out_of_stock sold_out unavailable not_available discontinued
-    not_in_stock no_stock nicht_auf_lager nicht_lieferbar nicht_verfügbar nicht_vorrätig
-    ausverkauft épuisé épuisée rupture rupture_de_stock en_rupture_de_stock indisponible agotado
-    agotada sin_stock no_disponible esaurito non_disponibile esgotado uitverkocht"""
-TO_ORDER = frozenset(_TO_ORDER.split())  # It can be bought, whatever its quantity.
-_WORDS = {word.replace("_", ""): True for word in (*_IN.split(), *TO_ORDER, *YES)}
-_WORDS |= {word.replace("_", ""): False for word in (*_OUT.split(), *NO)}
+# A quantity; or only whether it can be bought; or None if nothing is said; or else the text that
+# is not understood, which never means on sale.
+Stock = int | bool | str | None
+
+_MEANINGS = {"in": True, "to_order": True, "yes": True, "out": False, "no": False}
+
+log = logging.getLogger("jaxnor")
 
 
-def can_be_bought(word: str) -> bool | None:
-    """None for a word that is not known."""
-    return _WORDS.get(key(word).replace("_", ""))
+@functools.lru_cache(4096)
+def read(cell: str) -> Stock:
+    """A count, so "1.200" is 1200. "5 in stock" is one too, and "back in 5 days" is not."""
+    if not cell:
+        return None
+    text = re.sub(r"(?i)^https?://schema\.org/", "", cell)
+    if meaning := words.meaning_of(text, *_MEANINGS):
+        return _MEANINGS[meaning]
+    around = re.sub(r"[\W\d_]+", "", text)
+    is_count = not around or words.meaning_of(around, "units", "in")
+    if is_count and (quantities := numbers.readings(text)):
+        return int(max(quantities.values(), key=abs))
+    return cell
+
+
+def of_cells(quantity: str, status: str, backorders: str = "") -> Stock:
+    """From a row's cells, any of which may be blank. What can be ordered is never out."""
+    count = read(quantity)
+    said = read(status)
+    if isinstance(said, str):
+        return said
+    if said is not None and said <= 0:
+        return False
+    if count is None:
+        return True if said == 1 else said
+    if isinstance(count, str):
+        return count
+    may_order = words.meaning_of(status, "to_order") or words.meaning_of(backorders, "yes")
+    may_order = may_order or backorders.lower() in ("1", "2", "notify", "continue")
+    return True if may_order and count <= 0 else count
 
 
 @functools.lru_cache(4096)
 def plain(cell: str) -> str:
-    """A stock as anyone typed it, as a catalogue has it. Words that are not known give a blank."""
-    if quantities := numbers.readings(cell):
-        return as_cell(int(max(quantities.values(), key=abs)))
-    return as_cell(can_be_bought(cell))
+    """A stock as anyone typed it, as a catalogue has it."""
+    if isinstance(stock := read(cell), str):
+        log.warning("The stock %r is not understood, so it counts as sold out.", cell[:50])
+    return as_cell(stock)
 
 
 def is_sold_out(cell: str) -> bool:
-    """A quantity of zero or less, or words that say so. A blank cell does not."""
+    """A quantity of zero or less, or any words but those for in stock. A blank cell is not."""
     return plain(cell) in ("0", "out")
 
 
-def as_cell(stock: int | bool | None) -> str:
+def as_cell(stock: Stock) -> str:
     """A stock as a catalogue has it."""
-    if isinstance(stock, bool):
-        return "in" if stock else "out"
+    if isinstance(stock, bool | str):
+        return "in" if stock is True else "out"
     return "" if stock is None else str(max(stock, 0))

@@ -2,23 +2,20 @@
 
 import dataclasses
 import datetime
-import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from urllib.parse import unquote
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from ..catalogue.variants import Variant, derived
 from ..errors import InputError
-from ..files.spelling import folded
-from . import availability, naming, pricing
-from .products import Offer, Product, attribute_named, useful
-from .rows import key, unescaped
+from . import availability, extras, genders, grouping, language, naming, pricing
+from .grouping import commonest
+from .products import Offer, Product, is_size, useful
+from .rows import unescaped
 
 NOT_ON_SALE = "not on sale"
 NOT_CLOTHING = "not part of an outfit"
-_SIZE = re.compile("size|length|width|waist|inseam|größe|grösse|taille|talla|taglia|maat|tamanho")
-_COLOUR = re.compile("(?i)colou?r")
 _IN_OWN_CASE = ("title", "link", "brand", "feed_ids")
 
 
@@ -34,31 +31,82 @@ class Colourway:
     picture: str  # As the export names it.
     shares_picture: bool  # With other colourways, as the export has none of this one.
     kinds: dict[str, str]  # Those that its words allow, each with its type.
+    titled: dict[str, str]  # The same by its title alone.
     left_out: str = ""  # The reason.
 
 
-def collapse(products: Sequence[Product], today: datetime.date) -> list[Colourway]:
-    """An id is made of the product's name and the colour, so sizes and row order have no effect."""
+class _English(NamedTuple):
+    """Which of a shop's texts are."""
+
+    titles: bool
+    categories: bool
+
+
+def collapse(
+    products: Sequence[Product], today: datetime.date, earlier: Mapping[str, str]
+) -> tuple[list[Colourway], list[str]]:
+    """The colourways, and notes for the summary. `earlier` has the id that each SKU last had."""
     every = [offer for product in products for offer in product.variants if offer.on_sale]
     prices = dict(zip(map(id, every), pricing.prices(every, today), strict=True))
+    own = (x for product in products for x in product.categories if x not in product.standard)
+    english = _English(
+        language.is_english(product.attributes["title"] for product in products),
+        language.is_english(level for path in own for level in path),
+    )
+    stated: Counter[str] = Counter()
     found: dict[str, Colourway] = {}
+    # Beside "H" for "hombre", "M" is "mujer".
+    m_is_women = {"h", "m"} <= {x.attributes.get("gender", "").lower() for x in (*every, *products)}
     for product in products:
-        kinds = naming.possible_kinds(product.categories, product.attributes["title"])
-        colours = _by_colour(product.variants)
-        for colour, offers in sorted(colours.items()):
-            name = f"{product.name}--{colour}" if colour else product.name
+        groups = grouping.of_product(product, earlier)
+        for name, offers, own_picture in groups:
             if name in found:
                 raise InputError(f"{offers[0].where}: two products would have the id {name!r}")
             sold = tuple(sorted(_variant(x, prices[id(x)]) for x in offers if x.on_sale))
-            cells = _cells(product, offers) | derived(sold)
-            own = _commonest(x.picture for x in offers) or _captioned(product, colour, colours)
-            picture = own or next(iter(product.pictures), "")
-            cells["image_link"] = _address(picture)
-            is_shared = not own and len(colours) > 1
-            found[name] = Colourway(name, product, offers, sold, cells, picture, is_shared, kinds)
+            picture = own_picture or next(iter(product.pictures), "")
+            paths = next((x.categories for x in offers if x.categories), product.categories)
+            cells = _cells(product, offers, paths) | derived(sold)
+            if m_is_women and cells.get("gender") == "m":
+                cells["gender"] = "women"
+            stated[cells.get("gender", "")] += 1
+            cells |= _audience(cells, english) | {"image_link": _address(picture)}
+            kinds, titled = (_kinds(product, x, cells["title"], english) for x in (paths, []))
+            is_shared = not own_picture and len(groups) > 1
+            found[name] = Colourway(
+                name, product, offers, sold, cells, picture, is_shared, kinds, titled
+            )
             if not (product.is_garment and product.on_sale and sold):
                 found[name].left_out = NOT_ON_SALE if product.is_garment else NOT_CLOTHING
-    return list(found.values())
+    return list(found.values()), _notes(products, every, stated, english)
+
+
+def _notes(
+    products: Sequence[Product], offers: Sequence[Offer], stated: Counter[str], english: _English
+) -> list[str]:
+    """What was not understood, or not kept."""
+    unread = [x.extras for x in (*products, *offers)]
+    kept = {name for its in unread for name, cell in its.items() if cell}
+    lists = {
+        "Stock that is not understood, and counts as sold out": {
+            offer.stock for offer in offers if isinstance(offer.stock, str)
+        },
+        "Genders that are not understood": {x for x in stated if x and not genders.of_column(x)},
+        "Columns that are not kept, being private or the platform's own": set().union(*unread)
+        - kept,
+    }
+    notes = [f"{what}: {some_of(names)}." for what, names in lists.items() if names]
+    if not english.titles:
+        notes.append("The titles are not in English, so they do not decide a kind.")
+    if all(offer.stock is None for offer in offers):
+        notes.append("No column gives the stock, so all is on sale; see --column and --inventory.")
+    return notes
+
+
+def some_of(names: Iterable[str], most: int = 8) -> str:
+    """For the summary: the first few in quotes, and a count of the others."""
+    every = sorted(names)
+    others = f" and {len(every) - most:,} more" * (len(every) > most)
+    return ", ".join(repr(name[:50]) for name in every[:most]) + others
 
 
 def _address(picture: str) -> str:
@@ -69,64 +117,41 @@ def _address(picture: str) -> str:
 
 def _variant(offer: Offer, price: str) -> Variant:
     """Several options for its size, such as waist and length, are joined as in "32/34"."""
-    sizes = [x for name, x in offer.options.items() if x and _SIZE.search(key(name))]
+    sizes = [x for name, x in offer.options.items() if x and is_size(name)]
     size = unescaped(offer.size or "/".join(sizes))
-    currency = pricing.currency(offer.price or offer.sale_price)
+    currency = pricing.currency(offer.price or offer.sale_price) or pricing.currency(offer.currency)
+    currency = currency or offer.currency.upper() * bool(
+        re.fullmatch("[A-Za-z]{3}", offer.currency)
+    )
     return Variant(offer.sku, size, price, currency, availability.as_cell(offer.stock))
 
 
-@functools.lru_cache(4096)
-def _slug(text: str) -> str:
-    return re.sub(r"[\s!-/:-@\[-`{-~]+", "-", folded(unescaped(text))).strip("-")
-
-
-def _commonest(values: Iterable[str]) -> str:
-    filled = list(filter(None, values))
-    if len(filled) == 1:
-        return filled[0]
-    counts = Counter(filled)
-    return min(counts, key=lambda value: (-counts[value], value), default="")
-
-
-def _by_colour(variants: Sequence[Offer]) -> dict[str, list[Offer]]:
-    """By colour and pattern or, without those, by whichever option changes the picture."""
-    options = sorted({name for variant in variants for name in variant.options})
-    visible = [name for name in options if _is_visible(name)] or [
-        name for name in options if not _SIZE.search(key(name)) and _sets_picture(name, variants)
-    ]
-    found: dict[str, dict[object, Offer]] = {}
-    for variant in variants:
-        colour = _slug(" ".join(variant.options.get(name, "") for name in visible))
-        found.setdefault(colour, {})[variant.sku, *variant.options.values()] = variant  # Each once.
-    return {colour: list(its.values()) for colour, its in found.items()}
-
-
-def _is_visible(option: str) -> bool:
-    return attribute_named(option) in ("colour", "pattern") or bool(_COLOUR.search(option))
-
-
-def _sets_picture(option: str, variants: Sequence[Offer]) -> bool:
-    shown = {(x.options.get(option), x.picture) for x in variants if x.picture}
-    return len(shown) == len(dict(shown)) and len({picture for _, picture in shown}) > 1
-
-
-def _captioned(product: Product, colour: str, colours: Iterable[str]) -> str:
-    """The first picture whose file name or caption says this colour, and not a longer one."""
-    for picture, caption in product.pictures.items() if colour else ():
-        text = f"-{_slug(unquote(picture.partition('?')[0].rpartition('/')[2]))}-{_slug(caption)}-"
-        if max((x for x in sorted(colours) if f"-{x}-" in text), key=len, default="") == colour:
-            return picture
-    return ""
-
-
-def _cells(product: Product, variants: Sequence[Offer]) -> dict[str, str]:
+def _cells(
+    product: Product, variants: Sequence[Offer], paths: Sequence[list[str]]
+) -> dict[str, str]:
     stated = [{**x.attributes, **useful(x.options.items(), "/")} for x in variants]
     cells = dict(product.attributes)
     for name in set().union(*stated):
-        cells[name] = _commonest(its.get(name, "") for its in stated) or cells.get(name, "")
+        cells[name] = commonest(its.get(name, "") for its in stated) or cells.get(name, "")
     cells = {name: x if name in _IN_OWN_CASE else x.lower() for name, x in cells.items()}
-    levels = dict.fromkeys(level for path in sorted(product.categories) for level in path)
-    labels = [*levels, cells.get("tags", "")]
-    gender = naming.gender(cells.get("gender", ""), cells.get("age", ""), labels, cells["title"])
-    category = "|".join(levels)
-    return cells | {"product": product.name, "category": category, "gender": gender}
+    levels = dict.fromkeys(level for path in sorted(paths) for level in path)
+    numbers = sorted(f"{x.sku}={x.number}" for x in variants if x.number and x.on_sale)
+    own = {"product": product.name, "category": "|".join(levels), "variant_ids": "|".join(numbers)}
+    return extras.joined(product.extras, [x.extras for x in variants]) | cells | own
+
+
+def _audience(cells: Mapping[str, str], english: _English) -> dict[str, str]:
+    labels = [*cells["category"].split("|"), *cells.get("tags", "").split("|")]
+    stated = cells.get("gender", ""), cells.get("age", "")
+    gender, age = genders.audience(*stated, labels, cells["title"], english.titles)
+    return {"gender": gender, "age": age}
+
+
+def _kinds(
+    product: Product, paths: Sequence[list[str]], title: str, english: _English
+) -> dict[str, str]:
+    """Only English is read. Google's and Shopify's own categories are in it for every shop."""
+    if not english.categories:
+        paths = [path for path in paths if path in product.standard]
+    is_read = english.titles and not language.names_foreign_garment(title)
+    return naming.possible_kinds(paths, title * is_read)

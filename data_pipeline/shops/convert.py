@@ -9,9 +9,22 @@ from pathlib import Path
 from ..catalogue.reading import LEFT_OUT
 from ..catalogue.variants import COLUMNS, DAILY, Variant, all_set, derived
 from ..errors import InputError, listing
-from . import availability, folder, items, losses, numbers, outfits, platforms
+from . import (
+    availability,
+    baskets,
+    folder,
+    items,
+    losses,
+    numbers,
+    outfits,
+    platforms,
+    sights,
+)
+from . import columns as column_names
+from . import inventory as inventories
 from . import related as related_tables
-from .colourways import Colourway, collapse
+from .colourways import Colourway, collapse, some_of
+from .lookup import ColourwayIndex
 
 ENOUGH_OUTFITS = 300
 _TOO_FEW = (
@@ -19,7 +32,6 @@ _TOO_FEW = (
     "carries the answers"
 )
 _LEFT_OUT_COLUMNS = ("id", "title", "reason", "picture")
-_PURCHASE_COLUMNS = ("shopper", "order", "date", "item")
 _FIRST = "id kind image product title colour type gender price currency stock size link".split()
 
 # By id: an item's cells and its variants, as far as they are known before any picture is read.
@@ -34,21 +46,34 @@ def convert(
     images: Path | None = None,
     orders: Path | None = None,
     related: Path | None = None,
-    see: items.See | None = None,
+    inventory: Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    see: sights.See | None = None,
+    checks: bool = True,
     picture_hosts: Collection[str] = (),
     confirm: bool = False,
+    is_served: bool = False,
     early: Callable[[Offered], None] | None = None,
 ) -> str:
     """Writes or updates the catalogue in `out`. Returns a summary to print.
 
-    Without a platform, the header tells. `see` is asked only where words do not settle a kind.
-    `early` gets the stock and prices before any picture is sought, and may refuse them.
+    Without a platform, the header tells. `columns` joins those that earlier imports were given,
+    and a blank name forgets one. Without `checks`, `see` is asked only what words do not settle.
+    `early` gets the stock and prices before any picture is sought, and may refuse them. A catalogue
+    that `is_served` is not written without the stock that its shop counts.
     """
     if images and not images.is_dir():
         raise InputError(f"{images} is not a folder")
-    platform, products = platforms.read(platform, source)
-    colourways = collapse(products, datetime.date.today())
-    notes: list[str] = []
+    last = folder.last_state(out)
+    chosen = {
+        role: x for role, x in (last.columns | column_names.tidied(columns or {})).items() if x
+    }
+    platform, products, roles = platforms.read(platform, source, chosen, folder.platform_of(out))
+    notes = [f"Columns: {', '.join(f'{role}={x!r}' for role, x in roles.items())}."] * bool(roles)
+    is_live = is_served or bool(losses.on_sale({x: last.imported[x] for x in last.shown}))
+    notes += inventories.apply(products, source, inventory, is_live)
+    colourways, unread = collapse(products, datetime.date.today(), last.former)
+    notes += unread
     links = None
     if related := related or related_tables.beside(source):
         links = related_tables.read(related)
@@ -56,8 +81,8 @@ def convert(
 
     with folder.opened(out, platform) as state:
         own_rows = state.note_corrections(out)
-        state.note_departures(colourways)
-        index = outfits.ColourwayIndex(colourways, state.former)
+        state.columns = chosen
+        index = ColourwayIndex(colourways, state.former)
         own_outfits = state.own_outfits(out)
         last_images = [(out / state.images).resolve()] * bool(state.images)
         images = images or next(filter(Path.is_dir, [*last_images, source.parent / "images"]), None)
@@ -76,9 +101,12 @@ def convert(
         if early:
             early(offered)
         if orders:
-            state.baskets = outfits.with_orders(state.baskets, orders, platform, index, notes)
+            state.baskets, said = baskets.with_orders(
+                state.baskets, orders, chosen, platform, index
+            )
+            notes += said
 
-        places, seen = items.complete(colourways, out, images, state, see, picture_hosts)
+        places = items.complete(colourways, out, images, state, see, checks, picture_hosts)
         left_out = [item for item in colourways if item.left_out]
         if len(left_out) == len(colourways):
             reasons = [f"{item.id} ({item.picture}): {item.left_out}" for item in left_out]
@@ -87,25 +115,27 @@ def convert(
         sizes = [(name, *variant) for name in sorted(rows) for variant in offered[name][1]]
         rows |= {name: row for name, row in own_rows.items() if name not in state.imported}
         state.waiting = [row for row in own_outfits if row[1] not in rows]
-        exported = [[product.name, name] for product in products for name in product.links]
-        members = _outfit_rows(rows, own_outfits, exported, index, state, notes)
+        owners, ours = related_tables.owners(products, index, state, out)
+        notes += [f"{ours:,} links are our own answers, and are not learned from."] * bool(ours)
+        members = _outfit_rows(rows, own_outfits, owners, index, state, notes)
         listed = [(x.id, x.cells["title"], x.left_out, x.picture) for x in left_out]
         written: dict[str, folder.Table] = {
             "items.csv": _item_table(rows),
             "variants.csv": (COLUMNS, sizes),
             "outfits.csv": (("outfit", "item", "date"), members),
-            "purchases.csv": (_PURCHASE_COLUMNS, outfits.purchases(state.baskets)),
+            "purchases.csv": (baskets.PURCHASE_COLUMNS, baskets.purchases(state.baskets)),
             LEFT_OUT: (_LEFT_OUT_COLUMNS, listed),
         }
         folder.commit(out, written, state)
 
     names = {row.get("product") or name for name, row in rows.items()}
+    origin = "a table" if platform == platforms.GENERAL else platform
     lines = [
-        f"{out}: {len(rows):,} items of {len(names):,} products, from {platform}.",
+        f"{out}: {len(rows):,} items of {len(names):,} products, from {origin}.",
         f"Kinds: {_counted(Counter(row['kind'] for row in rows.values()))}.",
         f"Pictures: {_counted(places) or 'your own'}.",
     ]
-    return "\n".join(lines + _to_check(colourways, seen, state, out) + notes)
+    return "\n".join(lines + _to_check(colourways, state, out) + notes)
 
 
 def _offered(item: Colourway, state: folder.ImportState) -> tuple[dict, tuple[Variant, ...]]:
@@ -129,13 +159,13 @@ def _outfit_rows(
     rows: outfits.RowsById,
     own: list[list[str]],
     links: list[list[str]],
-    index: outfits.ColourwayIndex,
+    index: ColourwayIndex,
     state: folder.ImportState,
     notes: list[str],
 ) -> list[tuple[str, str, str]]:
     """The rows of outfits.csv. What each source gave goes to `notes`."""
     bought = outfits.from_baskets((basket.items for basket in state.baskets.values()), rows)
-    linked = outfits.from_links(links + state.links, index, rows, set(bought[0].values()))
+    linked = outfits.from_links(links, index, rows, set(bought[0].values()))
     members = {(name, item) for name, item in own if item in rows}
     for source, (found, skipped) in {"Orders": bought, "Links": linked}.items():
         members |= {(name, item) for name, its in found.items() for item in its}
@@ -152,20 +182,22 @@ def _outfit_rows(
     return sorted((name, item, days.get(name.partition("#")[0], "")) for name, item in members)
 
 
-def _to_check(
-    colourways: Sequence[Colourway], seen: int, state: folder.ImportState, out: Path
-) -> list[str]:
+def _to_check(colourways: Sequence[Colourway], state: folder.ImportState, out: Path) -> list[str]:
     """The summary's lines on items that the user may want to look at."""
     shared = sum(item.shares_picture and not item.left_out for item in colourways)
     corrected = sum(bool(state.corrections.get(name)) for name in state.shown)
+    shown = [item.cells for item in colourways if not item.left_out]
     counts = {
-        "Kinds chosen by the picture": seen,
+        "Kinds chosen by the picture": sum(x.get("kind_from") == "picture" for x in shown),
+        "Doubtful kinds, which a run's report shows": sum(map(sights.is_doubtful, shown)),
         "Colourways without a picture of their own, which show their product's": shared,
         "Items that keep corrections made by hand": corrected,
     }
     lines = [f"{what}: {count:,}." for what, count in counts.items() if count]
     if reasons := Counter(item.left_out.partition(":")[0] for item in colourways if item.left_out):
         lines.append(f"Left out: {_counted(reasons)}; see {out / LEFT_OUT}.")
+    if misfiled := [item.id for item in colourways if item.left_out.startswith(items.MISFILED)]:
+        lines.append(f"Their pictures contradict their words: {some_of(misfiled)}.")
     return lines
 
 

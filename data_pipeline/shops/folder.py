@@ -6,6 +6,7 @@ import math
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..catalogue.items import values_in
 from ..catalogue.rows import Cells
@@ -17,8 +18,9 @@ from ..files.json_files import read_json, read_versioned, write_json
 from ..files.spelling import composed
 from .colourways import Colourway
 from .outfits import LINK, ORDER, Basket, digest
+from .sights import Sight
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 RECORD = "shop.json"
 PICTURES = "pictures"
 _STATE = ".last-import.json"
@@ -38,19 +40,16 @@ class ImportState:
     corrections: dict[str, Cells] = dataclasses.field(default_factory=dict)
     removed: list[str] = dataclasses.field(default_factory=list)
     waiting: list[list[str]] = dataclasses.field(default_factory=list)  # The user's outfit rows.
-    seen: dict[str, str] = dataclasses.field(default_factory=dict)  # Kinds, by picture hash.
+    seen: dict[str, Sight] = dataclasses.field(default_factory=dict)  # By picture hash.
     baskets: dict[str, Basket] = dataclasses.field(default_factory=dict)  # By the order's digest.
     links: list[list[str]] = dataclasses.field(default_factory=list)
     images: str = ""  # The pictures' folder, relative to the catalogue.
-    former: dict[str, str] = dataclasses.field(default_factory=dict)  # Ids of items gone, by SKU.
-
-    def note_departures(self, colourways: Sequence[Colourway]) -> None:
-        """Remembers the SKUs of items that have left the export, for orders that name them."""
-        present = {item.id for item in colourways}
-        for name in self.imported.keys() - present:
-            skus = values_in(self.imported[name].get("skus", ""))
-            self.former |= dict.fromkeys([name, *skus], name)
-        self.former = {sku: name for sku, name in self.former.items() if name not in present}
+    former: dict[str, str] = dataclasses.field(default_factory=dict)  # Each SKU's last id.
+    columns: dict[str, str] = dataclasses.field(default_factory=dict)  # The owner's, by role.
+    # The last export's `link_cells` without our links, or None if that import did not read them.
+    own_links: dict[str, dict[str, list[str]]] | None = None
+    own_pairs: list[list[str]] = dataclasses.field(default_factory=list)  # The same, as products.
+    returned: list[list[str]] = dataclasses.field(default_factory=list)  # Ours, that it had.
 
     def note_corrections(self, folder: Path) -> dict[str, Cells]:
         """Takes in what the user has changed in items.csv. Returns the rows of their own items."""
@@ -89,6 +88,10 @@ class ImportState:
     def corrected(self, colourways: Sequence[Colourway]) -> dict[str, Cells]:
         """Takes in a new import, and returns the rows that it shows, with their corrections."""
         self.imported = {x.id: {c: cell for c, cell in x.cells.items() if cell} for x in colourways}
+        for item in colourways:
+            self.former |= {
+                name: item.id for name in (item.id, *(x.sku for x in item.offers)) if name
+            }
         self.shown = [item.id for item in colourways if not item.left_out]
         return {x: self.imported[x] | self.corrections.get(x, {}) | {"id": x} for x in self.shown}
 
@@ -122,7 +125,13 @@ def platform_of(catalogue: Path) -> str | None:
 
 def corrections_in(catalogue: Path) -> dict[str, Cells]:
     """The cells of items.csv that the last import found to be the owner's, by id."""
-    return _read_state(catalogue).corrections if (catalogue / _STATE).is_file() else {}
+    return last_state(catalogue).corrections
+
+
+def last_state(catalogue: Path) -> ImportState:
+    """What the last import left, to read an export by before the folder is locked."""
+    is_whole = platform_of(catalogue) and (catalogue / _STATE).is_file()
+    return _read_state(catalogue) if is_whole else ImportState()
 
 
 @contextlib.contextmanager
@@ -145,18 +154,30 @@ def opened(out: Path, platform: str) -> Iterator[ImportState]:
 def _read_state(out: Path) -> ImportState:
     try:
         record = read_versioned(out / _STATE, _WHAT, FORMAT_VERSION)
-        if record["format_version"] < 3:
-            record["former"] = {}
+        if record["format_version"] < 4:
+            record = _with_later_fields(record)
         state = ImportState(**{x.name: record[x.name] for x in dataclasses.fields(ImportState)})
         if record["format_version"] == 1:  # Its orders had neither a number nor a day.
             state.baskets = {digest(items): Basket(items) for items in record["baskets"]}
         state.baskets = {name: Basket(*basket) for name, basket in state.baskets.items()}
+        state.seen = {name: Sight(*sight) for name, sight in state.seen.items()}
         return state
     except (InputError, KeyError) as error:
         raise InputError(
             f"without a whole {out / _STATE}, corrections of {_ITEMS} cannot be told from the "
             f"shop's changes; restore it, or move it and {_ITEMS} away to start again"
         ) from error
+
+
+def _with_later_fields(record: dict[str, Any]) -> dict[str, Any]:
+    """Earlier versions kept one kind for a picture, so each is looked at again."""
+    former = {
+        sku: name
+        for name, cells in record["imported"].items()
+        for sku in (name, *values_in(cells.get("skus", "")))
+    }
+    later = {"columns": {}, "own_links": None, "own_pairs": [], "returned": [], "seen": {}}
+    return record | later | {"former": record.get("former", {}) | former}
 
 
 def commit(out: Path, written: Mapping[str, Table], state: ImportState) -> None:

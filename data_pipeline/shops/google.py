@@ -10,24 +10,43 @@ from defusedxml import ElementTree
 
 from ..errors import InputError
 from ..files import tables
-from . import rows
-from .products import Offer, Product, category_paths, useful
+from ..files.packing import Part
+from . import availability, columns, extras, rows
+from .products import Offer, Product, attribute_named, category_paths, useful
 from .rows import Row
 
 SIGNATURE = ("id", "title", "image_link")
+COLUMNS = {
+    "title": "title",
+    "image": "image_link",
+    "sku": "id",
+    "product": "item_group_id",
+    "category": "product_type",
+    "colour": "color|colour",
+    "size": "size",
+    "price": "price",
+    "sale_price": "sale_price",
+    "currency": "currency",
+    "stock": "quantity",
+    "availability": "availability",
+    "link": "link",
+}
+LINKS = "related_product"
+OURS = "often_bought_with:id:"  # How a link that we send begins.
+READ = re.compile(
+    "|".join([*COLUMNS.values(), LINKS, "google_product_category", "sale_price_effective_date"])
+)
 _REPEATED = """additional_image_link lifestyle_image_link product_type product_detail
     product_highlight related_product gtin shipping tax promotion_id certification
     included_destination excluded_destination shopping_ads_excluded_country""".split()
-_WORN_WITH = re.compile(r"(?:often_bought_with|accessory|part_of_set):(?:id|gtin):([^,\s]+)", re.I)
-_AVAILABLE = {"in_stock": True, "instock": True, "backorder": True, "preorder": True}
-_AVAILABLE |= {"limited_availability": True, "out_of_stock": False, "outofstock": False}
+_WORN_WITH = re.compile(r"(?:often_bought_with|accessory|part_of_set):(?:id|gtin):(.+)", re.I)
 _RELATION = ("relationship_type", "identifier_type", "identifier")
 
 
-def read(path: Path) -> Iterator[Product]:
+def read(path: Path, renamed: columns.Renamed) -> Iterator[Product]:
     """Takes text, a workbook, RSS or Atom."""
     by_id: dict[str, list[Row]] = {}
-    for row in _xml_rows(path) if is_xml(path) else rows.read(path, SIGNATURE, _REPEATED):
+    for row in xml_rows(path, renamed) if is_xml(path) else _text_rows(path, renamed):
         by_id.setdefault(row.needed("id"), []).append(row)
     groups: dict[str, list[Row]] = {}
     for name, its in sorted(by_id.items()):
@@ -35,16 +54,31 @@ def read(path: Path) -> Iterator[Product]:
         groups.setdefault(row.cell("item_group_id", "id"), []).append(row)
     for name, its in groups.items():
         whole = rows.merged(its)
+        cells = {row["id"]: {LINKS: rows.parts(row.cell(LINKS), ",")} for row in its}
+        linked = (_WORN_WITH.fullmatch(link) for own in cells.values() for link in own[LINKS])
         yield Product(
             name,
             {"title": _title(whole), "feed_ids": "|".join(row["id"] for row in its)},
             [_variant(row) for row in its],
-            categories=category_paths(
-                *rows.parts(whole.cell("product_type"), r",(?=[^,]*>)"),
-                whole.cell("google_product_category"),
-            ),
-            links=[name for row in its for name in _WORN_WITH.findall(row.cell("related_product"))],
+            categories=_categories(whole),
+            standard=category_paths(whole.cell("google_product_category")),
+            links=[link[1] for link in linked if link],
+            link_cells={name: own for name, own in cells.items() if own[LINKS]},
         )
+
+
+def _text_rows(path: Path, renamed: columns.Renamed) -> Iterator[Row]:
+    """A header may list an attribute's parts, as in "shipping(country:price)"."""
+    names = rows.header(path, SIGNATURE, renamed)
+    whole = {name: name.partition("(")[0] for name in names if re.search(r"\(.*:.*\)$", name)}
+    repeated = [*_REPEATED, *map(rows.key, whole)]
+    table = rows.read(path, SIGNATURE, repeated, whole | renamed)
+    return (row for row in table if not rows.is_total(row) or "image_link" in row)
+
+
+def _categories(row: Row) -> list[list[str]]:
+    own = rows.parts(row.cell("product_type"), r",(?=[^,]*>)")
+    return category_paths(*own, row.cell("google_product_category"))
 
 
 def _title(row: Row) -> str:
@@ -65,32 +99,41 @@ def _variant(row: Row) -> Offer:
         aliases=(row.cell("mpn"), row.cell("gtin")),
         options=options | {"size": row.cell("size")} if "item_group_id" in row else {},
         attributes=useful(row.items(), "/") | {"title": _title(row), "link": row.cell("link")},
+        extras=extras.unread((x for x in row.items() if not attribute_named(x[0])), READ),
+        categories=_categories(row),
         size=row.cell("size"),
         picture=row.cell("image_link"),
         price=row.cell("price"),
         sale_price=row.cell("sale_price"),
         sale_dates=(start.strip(), end.strip()),
-        stock=_AVAILABLE.get(row.word("availability")),
+        currency=row.cell("currency"),
+        stock=availability.of_cells(row.cell("quantity"), row.cell("availability")),
     )
 
 
 def is_xml(path: Path) -> bool:
     """By its suffix or, for a feed that was downloaded without one, its first character."""
-    tables.check_file(path)
-    with path.open("rb") as file:
+    part = tables.parts(path)[0]
+    with part.open() as file:
         start = file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n")
-    return path.suffix.lower() in (".xml", ".rss", ".atom") or start.startswith(b"<")
+    return part.suffix in (".xml", ".rss", ".atom") or start.startswith(b"<")
 
 
-def _xml_rows(path: Path) -> Iterator[Row]:
+def xml_rows(path: Path, renamed: columns.Renamed) -> Iterator[Row]:
+    """Each item, with its elements as cells."""
+    for part in tables.parts(path):
+        for number, cells in enumerate(_items(part), 1):
+            named = ((renamed.get(name, name), cell) for name, cell in cells.items())
+            yield Row(named, f"{part}, item {number}")
+
+
+def _items(path: Part) -> Iterator[dict[str, str]]:
     """Entities are refused, so a feed can neither read other files nor grow as it is parsed."""
-    number = 0
     try:
-        with path.open("rb") as file:
+        with path.open() as file:
             for _, element in ElementTree.iterparse(file):
                 if _name(element) in ("item", "entry"):
-                    number += 1
-                    yield Row(_cells(element).items(), f"{path}, item {number}")
+                    yield _cells(element)
                     element.clear()
     except defusedxml.DefusedXmlException as error:
         raise InputError(f"{path} declares XML entities, which are not read") from error

@@ -3,24 +3,24 @@
 import functools
 import logging
 import os
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from ..catalogue.kinds import with_article
 from ..errors import InputError, listing
 from ..files import pictures
 from ..files.folders import default_cache
 from ..stores.file_hashes import hash_files
+from . import kinds
 from .colourways import NOT_CLOTHING, Colourway
 from .folder import PICTURES, ImportState
 from .locating import Located, locate
-from .naming import OTHER
+from .sights import OTHER, See, Sight
 
 NO_PICTURE = "no picture"
 NO_KIND = "of unknown kind"
+MISFILED = "unlike its picture"
 REMOVED = "removed by hand"
-
-See = Callable[[Sequence[Path]], Sequence[str | None]]  # Each picture's kind, or None for none.
 
 log = logging.getLogger("jaxnor")
 
@@ -43,10 +43,12 @@ def complete(
     images: Path | None,
     state: ImportState,
     see: See | None,
+    checks: bool,
     trusted: Collection[str],
-) -> tuple[dict[str, int], int]:
-    """Fills in each one. Returns how many pictures each place gave, and how many chose a kind.
+) -> dict[str, int]:
+    """Fills in each one. Returns how many pictures each place gave.
 
+    With `checks`, every picture is looked at, and may contradict the words.
     An item of the last import is never lost to a picture: it keeps the one that it had.
     """
     earlier = {name: state.imported[name] for name in state.shown}
@@ -66,8 +68,9 @@ def complete(
     for item in pictured:
         folder, name = os.path.split(located.files[item.picture])
         item.cells["image"] = f"{from_home(folder)}/{name}".removeprefix("./")
-    unsettled = [x for x in pictured if len(x.kinds) != 1 and not corrected(x, "kind")]
-    votes, unreadable = _votes(unsettled, located, state, see)
+    asked = [x for x in pictured if (checks or len(x.kinds) != 1) and not corrected(x, "kind")]
+    sights, unreadable = _sights(asked, located, state, see)
+    verdicts = kinds.decide(asked, sights, checks)
     kept = []
     for item in wanted:
         had = earlier.get(item.id, {})
@@ -75,45 +78,75 @@ def complete(
         problem = problem if item.picture else "the export names none"
         if problem and not corrected(item, "image"):
             if "image" in had:
-                item.cells["image"] = had["image"]
+                item.cells |= {name: had.get(name, "") for name in ("image", "image_link")}
                 kept.append(f"{item.id} ({item.picture[:200]}): {problem}")
             elif "image" not in item.cells or item.id in unreadable:
                 item.left_out = f"{NO_PICTURE}: {problem}"
-        kind = _kind(item, votes.get(item.product.name) or [had.get("kind", "")])
-        if kind not in ("", OTHER):
-            item.cells |= {"kind": kind, "type": item.kinds.get(kind, "")}
-        elif not corrected(item, "kind"):
-            item.left_out = item.left_out or (NOT_CLOTHING if kind else NO_KIND)
+        _give_kind(item, verdicts.get(item.id) or _without_picture(item, had))
+        if corrected(item, "kind"):
+            item.cells |= {"kind_from": "owner", "kind_confidence": ""}
+        elif "kind" not in item.cells:
+            item.left_out = item.left_out or _why_no_kind(verdicts.get(item.id), item)
     if kept:
         log.warning("These items keep the picture that they had:%s", listing(kept))
-    return located.counts, sum(x.product.name in votes and not x.left_out for x in unsettled)
+    return located.counts
 
 
-def _votes(
-    unsettled: Sequence[Colourway], located: Located, state: ImportState, see: See | None
-) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """By product, the kind that each picture shows, and by id, why a picture cannot be read.
+def _without_picture(item: Colourway, had: Mapping[str, str]) -> kinds.Verdict:
+    """The kind that it had, if its words allow that, or else their likeliest."""
+    if "kind" in had and (had["kind"] in item.kinds or not item.kinds):
+        confidence = float(had["kind_confidence"]) if "kind_confidence" in had else None
+        return kinds.Verdict(had["kind"], had.get("kind_from") == "picture", confidence)
+    return kinds.Verdict(next(iter(item.kinds), ""))
 
-    A picture is looked at once.
-    """
-    files = [located.files[item.picture] for item in unsettled]
+
+def _give_kind(item: Colourway, verdict: kinds.Verdict) -> None:
+    if verdict.kind not in ("", OTHER) and not verdict.objection:
+        item.cells |= {
+            "kind": verdict.kind,
+            "type": (item.titled | item.kinds).get(verdict.kind, ""),
+            "kind_from": "picture" if verdict.is_seen else "words",
+            "kind_confidence": "" if verdict.confidence is None else f"{verdict.confidence:.2f}",
+        }
+
+
+def _why_no_kind(verdict: kinds.Verdict | None, item: Colourway) -> str:
+    if verdict and verdict.objection:
+        shown = (
+            "no part of an outfit"
+            if verdict.objection == OTHER
+            else with_article(verdict.objection)
+        )
+        return f"{MISFILED}: its words say {with_article(verdict.kind)}, and it shows {shown}"
+    if verdict:
+        return f"{NOT_CLOTHING}: by its picture"
+    return NOT_CLOTHING if item.kinds else NO_KIND
+
+
+def _sights(
+    items: Sequence[Colourway], located: Located, state: ImportState, see: See | None
+) -> tuple[dict[str, Sight], dict[str, str]]:
+    """By id, what each picture shows, or why it cannot be read. A picture is looked at once."""
+    files = [located.files[item.picture] for item in items]
     hashes, problems = hash_files(files, default_cache())
     new = {digest: files[at] for at, digest in hashes.items() if digest not in state.seen}
-    for digest, kind in zip(new, see(list(new.values())), strict=True) if see and new else ():
+    found: Sequence[Sight | None] = ()
+    try:
+        found = see(list(new.values())) if see and new else ()
+    except InputError as error:
+        if any(len(items[at].kinds) != 1 and digest in new for at, digest in hashes.items()):
+            raise
+        log.warning("The kinds are from words alone, and not checked against pictures: %s", error)
+    unreadable = {}
+    for digest, sight in zip(new, found, strict=False):
         try:
-            if kind is None:  # It shows no garment, or is no picture.
-                pictures.upright(pictures.read_bytes(new[digest]))
-            state.seen[digest] = kind or OTHER
+            if sight is None:
+                pictures.upright(pictures.read_bytes(new[digest]))  # Which says why.
+            else:
+                state.seen[digest] = sight
         except InputError as error:
-            problems |= {at: str(error) for at, its in hashes.items() if its == digest}
-    votes: dict[str, list[str]] = {}
-    for at, digest in hashes.items():
-        if seen := state.seen.get(digest):
-            votes.setdefault(unsettled[at].product.name, []).append(seen)
-    return votes, {unsettled[at].id: problem for at, problem in problems.items()}
-
-
-def _kind(item: Colourway, votes: Sequence[str]) -> str:
-    """A model wears several garments, so a picture only chooses among what the words allow."""
-    allowed = Counter(kind for kind in votes if kind in item.kinds or not item.kinds)
-    return max(allowed, key=lambda x: (allowed[x], x != OTHER), default=next(iter(item.kinds), ""))
+            unreadable[digest] = str(error)
+    problems |= {at: unreadable[digest] for at, digest in hashes.items() if digest in unreadable}
+    state.seen = {digest: state.seen[digest] for digest in hashes.values() if digest in state.seen}
+    sights = {items[at].id: state.seen[x] for at, x in hashes.items() if x in state.seen}
+    return sights, {items[at].id: problem for at, problem in problems.items()}

@@ -1,14 +1,15 @@
-"""What the English words in a product's categories and title say of its kind, type and gender."""
+"""What the English words in a product's categories and title say of its kind and type."""
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..files.spelling import folded
+from . import words
 from .rows import parts
+from .sights import OTHER
 
-OTHER = "other"  # What is not part of an outfit.
 DEPARTMENT = "homeware"  # Its other names count as categories, and not in "Secret garden".
 
 # By kind, each type and then its other names. Plurals need no entry. A name under two kinds may be
@@ -35,7 +36,8 @@ TYPES = {
         bangle, anklet; ring; brooch; jewellery, jewelry""",
     "accessory": """hat, fedora, beret; cap; beanie; belt; scarf, scarves, shawl, bandana, snood;
         gloves, glove, mitten; sunglasses, glasses, eyewear; tie, necktie, bowtie; watch; wallet,
-        card holder, cardholder; headband, scrunchie, hair clip; braces, suspenders; cufflinks;
+        card holder, cardholder; headband, hairband, hair band, alice band; scrunchie; hair clip,
+        hair claw; hair tie, hair string, hair elastic; braces, suspenders; cufflinks;
         accessory, accessories""",
     OTHER: """underwear, lingerie, boxer, boxer short, briefs, knickers, panties, thong, bra,
         bralette, shapewear, sock, hosiery, stocking, tight; swimwear, swim, swimsuit, bikini,
@@ -59,22 +61,9 @@ BROAD = {
     "accessory": ("accessory", "bag", "jewellery", "shoes", OTHER),
 }
 
-GENDERS = {
-    "women": {"women", "womens", "ladies", "womenswear"},
-    "men": {"men", "mens", "menswear"},
-    "girls": {"girls"},
-    "boys": {"boys"},
-    "unisex": {"unisex"},
-}
-# These say a gender in a category or a tag, and anything in a title: "Donna dress", "boy shorts".
-GENDER_LABELS = {
-    "women": set("woman female f damen femme femmes mujer donna dames feminino".split()),
-    "men": set("man male m gents herren homme hommes hombre uomo heren masculino".split()),
-    "girls": set("girl mädchen fille niña bambina meisjes".split()),
-    "boys": set("boy jungen garçon niño bambino jongens".split()),
-}
-CHILDREN = frozenset("kids children childrens baby babies infant toddler toddlers newborn".split())
+CHILDREN = frozenset(phrase for phrase, *_ in words.listed("kids"))
 
+_HOSIERY = re.compile(r"\b\d+ ?den(ier)?\b|\b\d+ ?p(k|ack)? .*\btights\b")  # Tights, not leggings.
 _LONGEST_TITLE = 300
 _AND = r"[&,/+]|\band\b"
 _ASIDE = r"[(|:,]| [-\u2013\u2014] |\b(?:with|in|for|by)\b"  # "Dress with belt" is a dress.
@@ -88,17 +77,18 @@ class Name(NamedTuple):
 
 
 @functools.lru_cache(4096)
-def _words(text: str) -> tuple[str, ...]:
+def words_in(text: str) -> tuple[str, ...]:
+    """In lower case, and without apostrophes."""
     return tuple(re.findall(r"[^\W_]+", re.sub("['\u2019]", "", folded(text))))
 
 
 @functools.cache
 def _phrases() -> dict[tuple[str, ...], dict[str, str]]:
-    found: dict[tuple[str, ...], dict[str, str]] = {_words(x): {} for x in parts(NOT_NAMES, ",")}
+    found: dict[tuple[str, ...], dict[str, str]] = {words_in(x): {} for x in parts(NOT_NAMES, ",")}
     for kind, types in TYPES.items():
         for names in (parts(names, ",") for names in parts(types, ";")):
             for name in names:
-                found.setdefault(_words(name), {})[kind] = names[0]
+                found.setdefault(words_in(name), {})[kind] = names[0]
     for name, kind in ALSO.items():
         found[name,] = {OTHER: name, kind: "leggings" if kind == "bottom" else name}
     plurals = {(*x[:-1], x[-1] + end): types for x, types in found.items() for end in ("s", "es")}
@@ -107,14 +97,14 @@ def _phrases() -> dict[tuple[str, ...], dict[str, str]]:
 
 def _last_name(text: str) -> Name | None:
     """English puts the noun last: a shirt dress is a dress, and a dress shirt a shirt."""
-    words = _words(text)
+    said = words_in(text)
     phrases = _phrases()
-    end = len(words)
+    end = len(said)
     while end:
         starts = range(max(0, end - 2), end)
-        start = next((start for start in starts if words[start:end] in phrases), end - 1)
-        if types := phrases.get(words[start:end]):
-            return Name(types, end == len(words))
+        start = next((start for start in starts if said[start:end] in phrases), end - 1)
+        if types := phrases.get(said[start:end]):
+            return Name(types, end == len(said))
         end = start
     return None
 
@@ -125,6 +115,12 @@ def _of_title(title: str) -> Name | None:
             types = {kind: x for name in reversed(names) for kind, x in name.types.items()}
             return Name(types, names[-1].is_last)
     return None
+
+
+def ends_in_a_name(text: str) -> bool:
+    """Whether it names a thing as English does, with the noun last."""
+    name = _of_title(text)
+    return bool(name and name.is_last)
 
 
 @functools.lru_cache(4096)
@@ -163,6 +159,15 @@ def _is_broad(types: dict[str, str]) -> bool:
 
 def possible_kinds(categories: Sequence[Sequence[str]], title: str) -> dict[str, str]:
     """The kinds that the words allow, likeliest first, each with its type. One settles it."""
+    kinds = _kinds(categories, title)
+    may_be_tights = (
+        kinds.keys() <= {"bottom", OTHER} and kinds.get("bottom", "leggings") == "leggings"
+    )
+    is_hosiery = may_be_tights and _HOSIERY.search(folded(title[:_LONGEST_TITLE]))
+    return {OTHER: "tights"} if is_hosiery else kinds
+
+
+def _kinds(categories: Sequence[Sequence[str]], title: str) -> dict[str, str]:
     filed = _of_categories(categories)
     name = _of_title(title)
     is_other = name and list(name.types) == [OTHER]
@@ -181,20 +186,3 @@ def possible_kinds(categories: Sequence[Sequence[str]], title: str) -> dict[str,
     if name.is_last:
         return name.types | filed if _is_broad(filed) else filed | name.types
     return filed if len(filed) == 1 else filed | name.types | {OTHER: ""}
-
-
-def gender(stated: str, age: str, labels: Iterable[str], title: str) -> str:
-    """From an attribute, or else the categories and tags, or else the title. Both make unisex."""
-    labelled = {word for label in labels for word in _words(label) if len(word) > 1}
-    found = (
-        _genders(set(_words(stated)), GENDERS, GENDER_LABELS)
-        or _genders(labelled, GENDERS, GENDER_LABELS)
-        or _genders(set(_words(title)), GENDERS)
-    )
-    if CHILDREN & (set(_words(age)) or labelled - {"baby"}):  # A "baby tee" is an adult's.
-        found = {{"women": "girls", "men": "boys"}.get(name, name) for name in found}
-    return "unisex" if len(found) > 1 else "".join(found)
-
-
-def _genders(words: set[str], *lists: dict[str, set[str]]) -> set[str]:
-    return {name for names in lists for name, its in names.items() if words & its}

@@ -1,13 +1,9 @@
-"""Numbers and dates as any locale types them. The rest of a file settles an ambiguous one."""
+"""Numbers as any locale types them. The rest of a file settles an ambiguous one."""
 
-import contextlib
-import datetime
 import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
-
-from dateutil import parser
 
 from ..errors import InputError
 
@@ -22,7 +18,6 @@ _NUMBER = {
     for mark, group in ((".", "[, '\u2019]"), (",", "[. '\u2019]"))
 }
 _IN_THOUSANDTHS = re.compile("BHD|JOD|KWD|OMR|TND")  # Currencies with three decimals.
-_YEAR_LAST = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-]\d\d")
 
 
 def readings(text: str) -> dict[str, Decimal]:
@@ -68,30 +63,3 @@ def plain(amount: Decimal) -> str:
     """A price as a catalogue has it, with two decimals or as many as it needs."""
     whole, _, decimals = f"{amount:f}".partition(".")
     return f"{whole}.{decimals.rstrip('0'):0<2}"
-
-
-class Dates:
-    """Reads the dates of one file."""
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        starts = [match for text in set(texts) if (match := _YEAR_LAST.match(text))]
-        orders = {int(match[1]) > 12 for match in starts if max(map(int, match.groups())) > 12}
-        self._day_first = orders or {False, True}
-
-    def days(self, text: str) -> set[datetime.date]:
-        """The day, or both that "1/2/26" may be."""
-        if re.search(r"\d{4}\D|\D\d{4}|\d{8}|\d[/.-]\w+[/.-]\d", text[:_LONGEST]):
-            orders = self._day_first if _YEAR_LAST.match(text) else [False]
-            with contextlib.suppress(ValueError, OverflowError):
-                return {parser.parse(text, dayfirst=x, ignoretz=True).date() for x in orders}
-        raise InputError(f"{text[:_LONGEST]!r} is not a date; write it as year-month-day")
-
-
-def plain_days(texts: Iterable[str]) -> dict[str, str]:
-    """Each date as year-month-day, or a blank. It only puts orders in order, so none is refused."""
-    found = dict.fromkeys(texts, "")
-    dates = Dates(found)
-    for text in filter(None, found):
-        with contextlib.suppress(InputError):
-            found[text] = min(dates.days(text)).isoformat()
-    return found

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from ..errors import InputError, listing
+from ..files.dates import Dates
 from . import numbers
 from .products import Offer
 
@@ -24,8 +25,19 @@ log = logging.getLogger("jaxnor")
 def prices(offers: Sequence[Offer], today: datetime.date) -> list[str]:
     """Each one's price with today's sale, or a blank. The offers are all those of one file."""
     amounts = numbers.Prices(text for x in offers for text in (x.price, x.sale_price))
-    dates = numbers.Dates(text for x in offers for text in x.sale_dates)
+    dates = Dates(text for x in offers for text in x.sale_dates)
     doubts = []
+
+    changes = numbers.Prices(text for x in offers for text in (_unsigned(x.surcharge), x.discount))
+
+    def adjusted(offer: Offer) -> Decimal | None:
+        if (amount := price(offer)) is None or not (offer.surcharge or offer.discount):
+            return amount
+        sign = -1 if offer.surcharge.startswith("-") else 1
+        amount += sign * (changes.amount(_unsigned(offer.surcharge)) or 0)
+        off = changes.amount(offer.discount) or Decimal(0)
+        amount -= amount * off / 100 if offer.discount.endswith("%") else off
+        return max(round(amount, 2), Decimal(0))
 
     def price(offer: Offer) -> Decimal | None:
         regular, sale = map(amounts.amount, (offer.price, offer.sale_price))
@@ -40,7 +52,7 @@ def prices(offers: Sequence[Offer], today: datetime.date) -> list[str]:
     found = []
     for offer in offers:
         try:
-            amount = price(offer)
+            amount = adjusted(offer)
         except InputError as error:
             raise InputError(f"{offer.where}: {error}") from error
         found.append("" if amount is None else numbers.plain(amount))
@@ -51,6 +63,10 @@ def prices(offers: Sequence[Offer], today: datetime.date) -> list[str]:
             listing(doubts),
         )
     return found
+
+
+def _unsigned(surcharge: str) -> str:
+    return surcharge.lstrip("+-")
 
 
 @functools.lru_cache(4096)

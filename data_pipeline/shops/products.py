@@ -2,24 +2,15 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
+from ..files.spelling import folded
+from .availability import Stock
+from .columns import ATTRIBUTES, role_of
 from .rows import key, parts, unescaped
 
-_NAMES = {
-    "colour": "color colour colors colours color_pattern farbe couleur colore colori cor kleur "
-    "färg farve farge väri kolor barva renk цвет カラー 色 颜色 색상",
-    "pattern": "pattern print muster motif",
-    "material": "material materials fabric",
-    "brand": "brand brands vendor manufacturer",
-    "gender": "gender target_gender sex department geschlecht",
-    "age": "age_group",
-    "style": "style style_general style_bottom style_bags",
-    "fit": "fit",
-    "occasion": "occasion dress_occasion activity",
-    "season": "season climate",
-}
-_ATTRIBUTES = {name: attribute for attribute, names in _NAMES.items() for name in names.split()}
+_SIZE = re.compile("size|length|width|waist|inseam|größe|grösse|länge|taille|talla|taglia|maat")
 # Google's product categories, which a feed or a Shopify export may give as a number.
 _NUMBERED = {
     "100": "Backpacks",
@@ -62,8 +53,27 @@ def category_paths(*cells: str) -> list[list[str]]:
 
 @functools.lru_cache(4096)
 def attribute_named(name: str) -> str:
-    """The catalogue's name for one of a shop's attributes, or "" if it is not one that is kept."""
-    return _ATTRIBUTES.get(key(name).removeprefix("pa_"), "")
+    """The catalogue's name for one of a shop's attributes, or "" if it has no meaning there."""
+    role = role_of(key(name).removeprefix("pa_"))
+    return role if role in ATTRIBUTES else ""
+
+
+@functools.lru_cache(4096)
+def is_size(option: str) -> bool:
+    """Whether an option, such as a waist, changes only the fit."""
+    return bool(_SIZE.search(key(option))) or role_of(key(option).removeprefix("pa_")) == "size"
+
+
+def other_options(options: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Those that are neither a size nor an attribute with a meaning, by their plain names."""
+    others = (name for name in options if not (is_size(name) or attribute_named(name)))
+    return [(key(name).removeprefix("pa_"), options[name]) for name in others]
+
+
+@functools.lru_cache(4096)
+def slug(text: str) -> str:
+    """As a part of an id."""
+    return re.sub(r"[\s!-/:-@\[-`{-~]+", "-", folded(unescaped(text))).strip("-")
 
 
 def useful(cells: Iterable[tuple[str, str]], separator: str) -> dict[str, str]:
@@ -89,12 +99,19 @@ class Offer:
     aliases: tuple[str, ...] = ()  # What else an order or a link may call it.
     options: Mapping[str, str] = dataclasses.field(default_factory=dict)
     attributes: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    extras: Mapping[str, str] = dataclasses.field(default_factory=dict)  # See `extras.unread`.
+    categories: Sequence[list[str]] = ()  # Where it may have others than its product.
+    number: str = ""  # The platform's own id for it, which its cart takes.
     size: str = ""  # Where no option gives it.
     picture: str = ""
     price: str = ""
     sale_price: str = ""
     sale_dates: tuple[str, str] = ("", "")
-    stock: int | bool | None = None  # A quantity, or only whether it can be bought.
+    surcharge: str = ""
+    discount: str = ""  # An amount, or a share that ends in "%".
+    currency: str = ""  # Where the price does not name it.
+    stock: Stock = None
+    is_counted: bool | None = None  # Whether the shop stops selling it when none is left.
     on_sale: bool = True
 
 
@@ -107,7 +124,12 @@ class Product:
     variants: list[Offer]
     aliases: tuple[str, ...] = ()
     categories: list[list[str]] = dataclasses.field(default_factory=list)  # Paths, from the root.
+    standard: list[list[str]] = dataclasses.field(default_factory=list)  # Those that are English.
+    extras: Mapping[str, str] = dataclasses.field(default_factory=dict)
     pictures: dict[str, str] = dataclasses.field(default_factory=dict)  # With their captions.
     links: list[str] = dataclasses.field(default_factory=list)
+    # What a file for its platform must repeat, or erase: by row, and then by column.
+    link_cells: dict[str, dict[str, list[str]]] = dataclasses.field(default_factory=dict)
     on_sale: bool = True
+    is_guessed: bool = False  # Whether only a title joins its rows, which may be several things.
     is_garment: bool = True  # False if the export marks it as a gift card, a download or the like.

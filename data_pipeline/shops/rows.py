@@ -2,27 +2,36 @@
 
 import functools
 import html
+import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import InputError
 from ..files import tables
+from ..files.packing import Part
 from ..files.spelling import composed
-from . import numbers
+from . import numbers, words
 
 Signature = Sequence[str]  # The columns that a table must have. "a|b" is either.
 
-# With the words in which spreadsheets of other languages save TRUE and FALSE.
-YES = frozenset("true yes y enabled wahr vrai verdadero vero waar verdadeiro".split())
-NO = frozenset("false no n disabled falsch faux falso onwaar".split())
+_TOTAL = re.compile(r"(grand_|sub_?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|summa|razem")
+# A list of pictures is parted after a file's name, or before an address. An address may itself
+# hold commas and spaces, or another address.
+_ENDING = r"(?i:\.(?:jpe?g|png|webp|gif|avif|heic|bmp|tiff?))(?:\?[^\s,;|]*)?"
+_NEXT_PICTURE = re.compile(
+    rf"({_ENDING})(?:\s*[,;|]\s*|\s+(?=\S+$|\S+{_ENDING}))"
+    r"|(?<!\\)[\s,;|]+(?=(?i:https?:)?//)|\s*[|\n]\s*"
+)
+
+log = logging.getLogger("jaxnor")
 
 
 @functools.lru_cache(4096)
 def key(name: str) -> str:
     """One spelling of a column's name: "Image Link" and "g:image_link" are "image_link"."""
-    plain = unicodedata.normalize("NFKC", name).lower().removeprefix("g:")
+    plain = unicodedata.normalize("NFKC", name).lower().removeprefix("g:").replace("#", " number ")
     return re.sub(r"[\W_]+", "_", plain).strip("_")
 
 
@@ -35,6 +44,12 @@ def unescaped(text: str) -> str:
 def parts(cell: str, separator: str) -> list[str]:
     """The values of a cell that lists several. The separator is a regular expression."""
     return [part.strip() for part in re.split(separator, cell) if part.strip()]
+
+
+def pictures_in(cell: str) -> list[str]:
+    """The pictures that a cell lists, between commas, semicolons, bars or spaces."""
+    parted = _NEXT_PICTURE.sub(lambda found: f"{found[1] or ''}\n", cell[:20_000])
+    return [name.replace("\\,", ",") for name in parts(parted, "\n")]
 
 
 class Row(dict[str, str]):
@@ -72,8 +87,8 @@ class Row(dict[str, str]):
         """Yes or no. A number says yes only if it is 1, since 2 and -1 mean off and draft."""
         if not (word := self.cell(*names)):
             return None
-        if key(word) in YES | NO:
-            return key(word) in YES
+        if meaning := words.meaning_of(word, "yes", "live", "no", "hidden"):
+            return meaning in ("yes", "live")
         if not (found := numbers.readings(word)):
             raise InputError(f"{self.where}: {word[:50]!r} under '{names[0]}' is not yes or no")
         return 1 in found.values()
@@ -88,30 +103,67 @@ class Row(dict[str, str]):
         return int(max(found.values(), key=abs))
 
 
-def header(path: Path, signature: Signature) -> list[str]:
-    """The table's column names, or none if it has not the signature's."""
-    for names in tables.headers(path):
-        keys = set(map(key, names))
-        if all(keys & set(either.split("|")) for either in signature):
-            return names
-    return []
+def is_total(row: Row) -> bool:
+    """Whether it sums the rows above, as a spreadsheet's last may."""
+    return bool(_TOTAL.fullmatch(key(next(iter(row.values()), "")))) and "image" not in row
+
+
+def header(path: Path, signature: Signature, renamed: Mapping[str, str] | None = None) -> list[str]:
+    """The table's column names, or none if it has not the signature's once they are `renamed`."""
+    found = (_header(part, signature, renamed or {}) for part in tables.parts(path))
+    return next(filter(None, found), [])
+
+
+def _header(part: Part, signature: Signature, renamed: Mapping[str, str]) -> list[str]:
+    return next((names for names in tables.headers(part) if fits(names, signature, renamed)), [])
+
+
+def fits(names: Iterable[str], signature: Signature, renamed: Mapping[str, str]) -> bool:
+    """Whether these columns are all that a signature asks for."""
+    keys = {key(renamed.get(name, name)) for name in names}
+    return all(keys & set(either.split("|")) for either in signature)
+
+
+def headers(path: Path) -> list[list[str]]:
+    """Every line that could be the header."""
+    return [names for part in tables.parts(path) for names in tables.headers(part)]
 
 
 def described(path: Path) -> str:
     """What a table has in place of the columns that were looked for."""
-    return tables.described(max(tables.headers(path), key=len, default=[]))
+    return tables.described(max(headers(path), key=len, default=[]))
 
 
-def read(path: Path, signature: Signature, may_repeat: Collection[str] = ()) -> Iterator[Row]:
-    """The rows under the first line that has the signature's columns."""
-    if not (names := header(path, signature)):
+def cells(
+    path: Path,
+    signature: Signature,
+    may_repeat: Collection[str] = (),
+    renamed: Mapping[str, str] | None = None,
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Where each row under the signature's columns is, and its cells, in every part of a file."""
+    renamed = renamed or {}
+    if not header(path, signature, renamed):
         wanted = ", ".join(either.split("|")[0] for either in signature)
         raise InputError(f"{path} needs the columns {wanted}; {described(path)}")
-    named = [name for name in names if name]
-    repeats = [name for name in named if key(name) in may_repeat]
-    for line, cells in tables.read(path, named, may_be_empty=named, may_repeat=repeats):
-        if any(name != cell.lower() for name, cell in cells.items()):  # Exports joined end to end.
-            yield Row(cells.items(), f"{path}, line {line}")
+    for part in tables.parts(path):
+        if not (named := [name for name in _header(part, signature, renamed) if name]):
+            log.warning("%s has other columns, and is not read.", part)
+            continue
+        repeats = [name for name in named if key(name) in may_repeat]
+        for line, row in tables.read(part, named, may_be_empty=named, may_repeat=repeats):
+            if any(name != cell.lower() for name, cell in row.items()):  # Files joined end to end.
+                its = {renamed.get(name, name): x for name, x in row.items()} if renamed else row
+                yield f"{part}, line {line}", its
+
+
+def read(
+    path: Path,
+    signature: Signature,
+    may_repeat: Collection[str] = (),
+    renamed: Mapping[str, str] | None = None,
+) -> Iterator[Row]:
+    """The same as `Row`s."""
+    return (Row(its.items(), where) for where, its in cells(path, signature, may_repeat, renamed))
 
 
 def merged(rows: Sequence[Row], name: str = "", agreeing: Sequence[str] = ()) -> Row:

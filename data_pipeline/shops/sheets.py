@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..errors import InputError, listing
 from ..files import tables
 from ..files.spelling import composed
-from . import availability, pricing, rows
+from . import availability, columns, pricing, rows
 from .products import Offer
 from .rows import Row, key
 
@@ -35,7 +35,16 @@ _READ = {*_QUANTITY, *_STATUS, *_BACKORDERS, *_PRICE, *_SALE, *_FROM, *_TO, _PER
 _OF_INVENTORY = re.compile(
     r"title|option\d_\w+|hs_code|coo|location|bin(_name)?|(incoming|unavailable|committed)\w*"
 )
-_TOTAL = re.compile(r"(grand_|sub_?)?totals?|sum|summe|gesamt|totale|totaal")
+# By role, for a sheet in another language.
+_COLUMNS = {
+    "sku": "|".join(_NAME),
+    "stock": "|".join(_QUANTITY),
+    "availability": "|".join(_STATUS),
+    "price": "|".join(_PRICE),
+    "sale_price": "|".join(_SALE),
+    "currency": "currency",
+}
+_KNOWN = re.compile("|".join([*_NAME, *sorted(_READ)]))
 
 Sheet = dict[str, dict[str, str]]  # By id or SKU, and then by the catalogue's name of a column.
 
@@ -51,9 +60,13 @@ class _Line(NamedTuple):
 
 def read(path: Path) -> Sheet:
     """The cells that a table sets. A blank one changes nothing, and locations are added up."""
-    if not (names := [name for name in rows.header(path, ["|".join(_NAME)]) if name]):
+    signature = [_COLUMNS["sku"]]
+    tried = ((x, columns.renamed(x, _COLUMNS, _KNOWN, {})) for x in rows.headers(path))
+    fitting = [(x, renamed) for x, renamed in tried if rows.fits(x, signature, renamed)]
+    if not fitting:
         raise InputError(f"{path} needs a column named id or sku; {rows.described(path)}")
-    keys = set(map(key, names))
+    names, renamed = next((x for x in fitting if len(list(filter(None, x[0]))) > 1), fitting[0])
+    keys = {key(renamed.get(name, name)) for name in names if name}
     is_inventory = bool(keys & {"handle", "url_handle"} and keys & {"option1_value", *_SKU})
     has_locations = "location" in keys and bool(keys & set(_QUANTITY))
     unread = {*_NAME, *["location"] * has_locations}
@@ -62,11 +75,11 @@ def read(path: Path) -> Sheet:
     is_wide = is_inventory and bool(keys & {"hs_code", "coo"}) and not keys & _READ
     lines = []
     unnamed = []
-    for number, cells in tables.read(path, names, may_be_empty=names):
-        row = Row(cells.items(), f"{path}, line {number}")
+    for where, cells in rows.cells(path, sorted(keys - {""}), renamed=renamed):
+        row = Row(cells.items(), where)
         own = {name: cell for name, cell in cells.items() if cell and key(name) not in unread}
         name = _name(row)
-        if _TOTAL.fullmatch(key(name or next(iter(row.values()), ""))) or row.word("sku") == "sku":
+        if rows.is_total(Row([("sku", name)], where) if name else row):
             continue
         if not name:
             unnamed.append(row.where)
@@ -142,40 +155,26 @@ def _cells(line: _Line, row: Row, price: str) -> dict[str, str]:
     cells = {name: cell for name, cell in line.cells.items() if key(name) not in _READ}
     blanked = {key(name) for name, cell in line.cells.items() if not cell}
     currency = row.cell("currency").upper() or pricing.currency(row.cell(*_PRICE, *_SALE))
-    for name, columns, cell in (
+    for name, names, cell in (
         ("price", _PRICE, price),
         ("currency", ["currency"], pricing.currency(currency) or currency),
         ("stock", [*_QUANTITY, *_STATUS], availability.as_cell(_stock(row))),
     ):
-        if cell or blanked.intersection(columns):
+        if cell or blanked.intersection(names):
             cells[name] = cell
     return cells
 
 
-def _stock(row: Row) -> int | bool | None:
-    quantity = _amount(row, _QUANTITY)
-    status = _amount(row, _STATUS)
-    if status is not None and status <= 0:
-        return False
-    if quantity is None:
-        return True if status == 1 else status
-    may_order = row.word(*_STATUS) in availability.TO_ORDER
-    may_order |= row.word(*_BACKORDERS) in ("1", "yes", "true", "notify", "continue")
-    return True if may_order and quantity <= 0 else quantity
-
-
-def _amount(row: Row, columns: Sequence[str]) -> int | bool | None:
-    """A quantity, or only whether there is any."""
-    if not (column := next((name for name in columns if name in row), "")):
-        return None
-    if row.word(column) == "not_stocked":  # At one of Shopify's locations.
+def _stock(row: Row) -> availability.Stock:
+    quantity = row.cell(*_QUANTITY)
+    if key(quantity) == "not_stocked":  # At one of Shopify's locations.
         return 0
-    if (quantity := row.quantity(column)) is not None:
-        return quantity
-    if (word := availability.can_be_bought(row[column])) is None:
-        problem = f"{row[column][:50]!r} under '{column}' is not a quantity, in or out"
+    stock = availability.of_cells(quantity, row.cell(*_STATUS), row.cell(*_BACKORDERS))
+    if isinstance(stock, str):
+        column = next(name for name in (*_STATUS, *_QUANTITY) if row.get(name) == stock)
+        problem = f"{stock[:50]!r} under '{column}' is not a quantity, in or out"
         raise InputError(f"{row.where}: {problem}")
-    return word
+    return stock
 
 
 def _added(stocks: Sequence[str]) -> str:

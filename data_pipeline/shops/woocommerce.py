@@ -5,29 +5,65 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
-from . import rows
-from .products import Offer, Product, category_paths, useful
+from . import availability, columns, extras, rows, translations, words
+from .products import Offer, Product, attribute_named, category_paths, other_options, useful
 from .rows import Row
 
 SIGNATURE = ("name|post_title", "images", "sku|id")
+MARKS = "regular_price|post_title|tax_product_type|visibility_in_catalog|cross_sells"
+TYPES = frozenset("simple variable variation grouped external".split())  # In every language.
+COLUMNS = {
+    "id": "id",
+    "type": "type|tax_product_type",
+    "sku": "sku",
+    "title": "name|post_title",
+    "image": "images",
+    "parent": "parent|parent_sku|post_parent",
+    "category": "categories|tax_product_cat",
+    "tags": "tags|tax_product_tag",
+    "price": "regular_price",
+    "sale_price": "sale_price",
+    "sale_start": "date_sale_price_starts|sale_price_dates_from",
+    "sale_end": "date_sale_price_ends|sale_price_dates_to",
+    "currency": "currency",
+    "stock": "stock",
+    "availability": "in_stock|stock_status",
+    "backorders": "backorders_allowed|backorders",
+    "published": "published|post_status",
+    "visibility": "visibility_in_catalog|visibility",
+    "link": "external_url|product_page_url",
+    "related": "cross_sells|crosssell_skus|crosssell_ids",
+    "language": "language",
+}
+LINKS = "cross_sells"
+READ = re.compile(
+    "|".join([*COLUMNS.values(), translations.OTHER_NAMES])
+    + r"|translation_group|(meta_)?attribute_(\d+_(name|values?|value_s)|\D\w*)"
+)
 _BETWEEN = r"(?<!\\),|\|"  # A comma within a value is written "\,".
 _NUMBERED = re.compile(r"attribute_(\d+)_name")
 _NAMED = re.compile(r"(?:meta_)?attribute_(?!\d|data_|default_)(\w+)")
 
 
-def read(path: Path) -> Iterator[Product]:
+def read(path: Path, renamed: columns.Renamed) -> Iterator[Product]:
     """Takes the built-in exporter's columns and the older ones of the CSV Import Suite."""
+    has_links = bool(rows.header(path, (*SIGNATURE, COLUMNS["related"]), renamed))
+    has_parents = bool(rows.header(path, (*SIGNATURE, COLUMNS["parent"]), renamed))
     products: dict[str, list[Row]] = {}
     variations: list[Row] = []
-    for row in rows.read(path, SIGNATURE):
+    table = [row for row in rows.read(path, SIGNATURE, renamed=renamed) if not rows.is_total(row)]
+    for row in translations.originals(table):
         if _parent(row) or "variation" in _types(row):
+            if not has_parents:
+                advice = "name the column of its parent with --column parent=NAME"
+                raise InputError(f"{row.where} is a variation; {advice}")
             variations.append(row)
         else:
             name = next(iter(_names(row)), "") or row.needed("sku", "id")
             products.setdefault(name, []).append(row)
     agreeing = ("id", "name", "images", "regular_price")
     parents = {name: rows.merged(its, name, agreeing) for name, its in products.items()}
-    owners = {alias: name for name, row in parents.items() for alias in _names(row)}
+    owners = {alias: name for name, row in parents.items() for alias in _aliases(row)}
     children: dict[str, list[Row]] = {}
     for row in variations:
         if owner := owners.get(_parent(row)):
@@ -36,7 +72,10 @@ def read(path: Path) -> Iterator[Product]:
             problem = f"the variation's parent {_parent(row)!r} is not in the file"
             raise InputError(f"{row.where}: {problem}; export all product types")
     for name, row in parents.items():
-        yield _product(name, row, children.get(name, []))
+        product = _product(name, row, children.get(name, []))
+        if has_links:
+            product.link_cells = {name: {LINKS: product.links, "id": [_by_id(row, "id")[3:]]}}
+        yield product
 
 
 def _values(cell: str) -> list[str]:
@@ -56,6 +95,10 @@ def _names(row: Row) -> tuple[str, ...]:
     return tuple(filter(None, (row.cell("sku"), _by_id(row, "id"))))
 
 
+def _aliases(row: Row) -> tuple[str, ...]:
+    return (*_names(row), *translations.other_names(row))
+
+
 def _parent(row: Row) -> str:
     return _by_id(row, "post_parent") or row.cell("parent_sku", "parent")
 
@@ -69,7 +112,14 @@ def _attributes(row: Row) -> dict[str, str]:
 
 
 def _pictures(row: Row) -> list[str]:
-    return [value.partition(" ! ")[0] for value in _values(row.cell("images"))]
+    """The Import Suite follows each with its caption, after " ! "."""
+    return rows.pictures_in(re.sub(r" ! [^|]*", "", row.cell("images")))
+
+
+def _extras(row: Row) -> dict[str, str]:
+    options = {name: "|".join(_values(cell)) for name, cell in _attributes(row).items()}
+    cells = (item for item in row.items() if not attribute_named(item[0]))
+    return extras.unread([*cells, *other_options(options)], READ)
 
 
 def _is_published(row: Row) -> bool:
@@ -78,10 +128,10 @@ def _is_published(row: Row) -> bool:
 
 
 def _product(name: str, row: Row, children: list[Row]) -> Product:
-    is_hidden = row.word("visibility_in_catalog", "visibility") == "hidden"
+    is_hidden = words.meaning_of(row.cell("visibility_in_catalog", "visibility"), "hidden")
     by_number = [f"id:{number}" for number in _values(row.cell("crosssell_ids"))]
     by_id = f"/?p={row.quantity('id')}" if "id" in row else ""
-    attributes = useful([*_attributes(row).items(), ("brand", row.cell("brands"))], _BETWEEN)
+    attributes = useful([*_attributes(row).items(), *row.items()], _BETWEEN)
     attributes["title"] = rows.unescaped(row.cell("name", "post_title"))
     attributes["link"] = row.cell("external_url", "product_page_url") or by_id
     attributes["tags"] = "|".join(_values(row.cell("tags", "tax_product_tag")))
@@ -89,8 +139,9 @@ def _product(name: str, row: Row, children: list[Row]) -> Product:
         name,
         attributes,
         [_variant(child, row) for child in children or [row]],
-        aliases=_names(row),
+        aliases=_aliases(row),
         categories=category_paths(*_values(row.cell("categories", "tax_product_cat"))),
+        extras=_extras(row),
         pictures=dict.fromkeys(_pictures(row), ""),
         links=_values(row.cell("cross_sells", "crosssell_skus")) + by_number,
         on_sale=_is_published(row) and not is_hidden,
@@ -102,8 +153,11 @@ def _variant(row: Row, parent: Row) -> Offer:
     return Offer(
         row.where,
         sku=row.cell("sku"),
-        aliases=_names(row),
+        aliases=_aliases(row),
         options={} if row is parent else _attributes(row),
+        extras={} if row is parent else _extras(row),
+        size=_sizes(row) if row is parent else "",
+        currency=row.cell("currency"),
         picture=next(iter(_pictures(row)), ""),
         price=row.cell("regular_price"),
         sale_price=row.cell("sale_price"),
@@ -111,19 +165,21 @@ def _variant(row: Row, parent: Row) -> Offer:
             row.cell("date_sale_price_starts", "sale_price_dates_from"),
             row.cell("date_sale_price_ends", "sale_price_dates_to"),
         ),
-        stock=_stock(row),
+        stock=_stock(row, parent),
         on_sale=_is_published(row),
     )
 
 
-def _stock(row: Row) -> int | bool | None:
-    status = row.word("in_stock", "stock_status")
-    quantity = row.quantity("stock")
-    if "backorder" in status:
-        return True
-    words = {"instock": True, "outofstock": False}
-    in_stock = words[status] if status in words else row.flag("in_stock", "stock_status")
-    if in_stock is False or quantity is None:
-        return in_stock
-    may_order = row.word("backorders_allowed", "backorders") in ("1", "yes", "notify")
-    return quantity if quantity > 0 else may_order
+def _sizes(row: Row) -> str:
+    """Of a product without variations."""
+    cells = (cell for name, cell in _attributes(row).items() if columns.role_of(name) == "size")
+    return "|".join(_values(next(cells, row.cell("size"))))
+
+
+def _stock(row: Row, parent: Row) -> availability.Stock:
+    """A variation's stock says "parent" if the product's sizes share one."""
+    quantity = row.cell("stock")
+    if quantity.lower() == "parent":
+        quantity = "0" * (availability.read(parent.cell("stock")) == 0)
+    backorders = row.cell("backorders_allowed", "backorders")
+    return availability.of_cells(quantity, row.cell("in_stock", "stock_status"), backorders)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jaxnor
-from jaxnor.cli import summary
+from jaxnor.cli import storefront, summary
 from jaxnor.cli.common import (
     OVERRIDES,
     Command,
@@ -19,8 +19,10 @@ from jaxnor.cli.common import (
     show,
 )
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.data_pipeline.shops.sights import Sight
 
 PLATFORMS = ("shopify", "woocommerce", "magento", "google")
+EXPORTS = ("products", *PLATFORMS)  # The first is any of the others, or any product table.
 DATA_SETS = ("maryland", "polyvore-outfits", "fashionvc", "geco", "mango", "table")
 _ORDERS = "a table of order lines, to learn outfits from"
 _COLUMNS = "table: top,bottom[,comment,split], or for whole outfits outfit,item,kind[,title,split]"
@@ -36,12 +38,14 @@ def add_commands(command: Command) -> None:
     add("--workdir", type=Path, required=True, help="the run folder")
     add("--orders", type=Path, metavar="FILE", help=_ORDERS)
     add("--images", type=Path, metavar="DIR", help=_IMAGES)
+    _add_export_flags(sub)
     _add_safeguards(sub)
 
     sub = command(import_, of_run=False)
+    _add_export_flags(sub)
     _add_safeguards(sub)
     add = sub.add_argument
-    add("format", choices=(*PLATFORMS, "photos", *DATA_SETS))
+    add("format", choices=(*EXPORTS, "photos", *DATA_SETS))
     add("source", type=Path, help="the export or the table; otherwise a folder")
     add("--out", type=Path, required=True, metavar="DIR", help="the catalogue folder")
     add("--images", type=Path, metavar="DIR", help=_IMAGES)
@@ -75,11 +79,20 @@ def add_commands(command: Command) -> None:
 
     sub = command(export, searches=True)
     add = sub.add_argument
-    add("--out", type=Path, required=True, metavar="FILE", help="ending in .csv or .parquet")
-    add("--k", type=int, default=10, help="partners for each item (default: 10)")
-    add("--platform", choices=(*PLATFORMS, "magento1"), help="write its related-products file")
+    add("--out", type=Path, required=True, metavar="PATH", help="ending in .csv or .parquet")
+    add("--k", type=int, help="partners for each item (default: 10), or looks (4)")
+    add("--platform", help="write the related-products file of woocommerce, magento or google")
+    static = "write the tag and every item's looks, as static files in the folder --out"
+    add("--looks", action="store_true", help=static)
     add("--no-comments", action="store_true", help="leave the comment column empty")
     add_filters(sub)
+
+
+def _add_export_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--inventory", type=Path, metavar="FILE", help="stock by SKU, if the export has none")
+    role = "what an export's column is, as in title=Artikelname; it is remembered"
+    add("--column", action="append", default=[], metavar="ROLE=NAME", help=role)
 
 
 def _add_safeguards(parser: ArgumentParser) -> None:
@@ -92,20 +105,25 @@ def _add_safeguards(parser: ArgumentParser) -> None:
 
 def shop(args: Namespace) -> None:
     """Go from a shop's export, or a folder of photos, to a run that can be served."""
-    options = flags(args, "workdir", "orders", "images", "overrides", "confirm", "picture_hosts")
+    options = flags(args, "workdir", "overrides") | _export_options(args)
     print(summary.of_metrics(jaxnor.shop(args.source, **options)))
     log.info("To see its looks: jaxnor serve --workdir %s", args.workdir)
 
 
 def import_(args: Namespace) -> None:
     """Turn a shop's export, a folder of photos or a public data set into a catalogue."""
-    if args.format in PLATFORMS:
+    if args.format in EXPORTS:
         from jaxnor.data_pipeline.shops import convert as shops
 
-        files = flags(args, "images", "orders", "related", "confirm", "picture_hosts")
-        print(shops.convert(args.format, args.source, args.out, see=_kinds_seen, **files))
-    elif args.orders or args.related:
-        raise InputError(f"--orders and --related go with a shop's export: {', '.join(PLATFORMS)}")
+        given = flags(args, "related") | _export_options(args)
+        said = shops.convert(args.format, args.source, args.out, see=_sights, **given)
+        for line in said.splitlines():
+            show(line)
+    elif args.orders or args.related or args.inventory or args.column:
+        raise InputError(
+            "--orders, --related, --inventory and --column go with a shop's export: "
+            + ", ".join(EXPORTS)
+        )
     elif args.format == "photos":
         from jaxnor.jobs import tagging
 
@@ -120,11 +138,18 @@ def import_(args: Namespace) -> None:
         print(convert.convert(args.format, args.source, args.out, options))
 
 
-def _kinds_seen(paths: Sequence[Path]) -> Sequence[str | None]:
-    """Loads JAX and the backbone only for an export that needs them."""
+def _export_options(args: Namespace) -> dict[str, Any]:
+    from jaxnor.data_pipeline.shops import columns
+
+    options = flags(args, "images", "orders", "inventory", "confirm", "picture_hosts")
+    return options | {"columns": columns.parsed(args.column)}
+
+
+def _sights(paths: Sequence[Path]) -> Sequence[Sight | None]:
+    """Loads JAX and the backbone only for pictures that no earlier import saw."""
     from jaxnor.jobs import tagging
 
-    return tagging.kinds_of(paths)
+    return tagging.sights_of(paths)
 
 
 def index(args: Namespace) -> None:
@@ -153,6 +178,9 @@ def status(args: Namespace) -> None:
 
 def export(args: Namespace) -> None:
     """Write every item's best partners to CSV or Parquet, or for a shop's platform."""
-    options = flags(args, "k", "where", "text", "platform")
+    if args.looks:
+        return storefront.export_looks(args)
+    options = flags(args, "where", "text", "platform") | {"k": 10 if args.k is None else args.k}
     rows = recommender(args).export(args.out, comments=not args.no_comments, **options)
     print(f"{rows:,} {'links' if args.platform else 'rows'} written to {args.out}")
+    return None

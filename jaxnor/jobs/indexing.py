@@ -31,7 +31,7 @@ def index(
     run = LoadedRun(workdir)
     changes = dataclasses.replace(changes, sheet=sheets.read(update) if update else None)
     if changes.data and changes.data.is_file():
-        export = Source(changes.data, shop, run.config.backbone, picture_hosts)
+        export = Source(changes.data, shop, run.config.backbone, picture_hosts, inventory=update)
         changes = export.added_to(changes, is_live=folder.resolve() == shop.live_index.resolve())
     return sync(run, folder, changes)
 

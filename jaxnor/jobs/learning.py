@@ -13,11 +13,11 @@ from jaxnor.data_pipeline.catalogue.items import read_items
 from jaxnor.data_pipeline.catalogue.reading import read_catalogue
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
+from jaxnor.data_pipeline.files.dates import plain_days
 from jaxnor.data_pipeline.files.folders import discard, replacing, sole_writer
 from jaxnor.data_pipeline.files.json_files import read_json, write_json
 from jaxnor.data_pipeline.files.spelling import composed
 from jaxnor.data_pipeline.prepare.splits import FAMILY, TRIAL
-from jaxnor.data_pipeline.shops.numbers import plain_days
 from jaxnor.jobs.recommender import departed, job, lineage, results, shopper_fit, trial
 from jaxnor.jobs.recommender.trial import Ids
 from jaxnor.recommend.run import LoadedRun

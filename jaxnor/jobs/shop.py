@@ -16,7 +16,7 @@ from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.files.folders import is_unused, local_path
 from jaxnor.data_pipeline.files.json_files import read_json
 from jaxnor.data_pipeline.shops.convert import Offered, convert
-from jaxnor.jobs import learning, tagging
+from jaxnor.jobs import learning, sales, tagging
 from jaxnor.jobs.recommender import results
 from jaxnor.jobs.training import train
 from jaxnor.recommend.run import LoadedRun
@@ -32,6 +32,8 @@ def shop(
     workdir: str | Path,
     orders: str | Path | None = None,
     images: str | Path | None = None,
+    inventory: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     confirm: bool = False,
     picture_hosts: Collection[str] = (),
@@ -45,6 +47,9 @@ def shop(
         workdir: The run folder. The imported catalogue goes beside it, as `<name>-catalogue`.
         orders: A table of order lines, from which outfits are learned. Earlier ones are kept.
         images: Where the export's pictures are, if it names files.
+        inventory: A table of stock by SKU, for an export that has none.
+        columns: The export's name for a column by its role, as in `{"title": "Artikelname"}`.
+            They are remembered.
         overrides: Settings by dotted name, as for `train`.
         confirm: Accept that over a fifth of the items go off sale.
         picture_hosts: The private or loopback hosts that pictures may be fetched from.
@@ -58,8 +63,8 @@ def shop(
         config = run.config()
     config = resolve(config, overrides or {}, is_demo=False)[0]
     run.check_config(config)
-    files = (path and local_path(path) for path in (orders, images))
-    given = Source(source, run, config.backbone, picture_hosts, *files)
+    files = (path and local_path(path) for path in (orders, images, inventory))
+    given = Source(source, run, config.backbone, picture_hosts, columns, *files)
     if is_new:
         return train(config, data=given.imported(confirm=confirm), workdir=run.path)
     if not run.has_model():  # A first training that was killed ends on its own catalogue.
@@ -70,6 +75,7 @@ def shop(
     if not (run.record()["finished"] and run.report.exists()):
         results.finish(run, None, with_report=True)
     learning.learn(run, given.catalogue)
+    sales.sales(run.path)
     return read_json(run.live().metrics)
 
 
@@ -89,15 +95,18 @@ class Source:
     run: RunFolder
     backbone: ConfigDict
     picture_hosts: Collection[str]
+    columns: Mapping[str, str] | None = None
     orders: Any = None
     images: Any = None
+    inventory: Any = None
 
     def __post_init__(self) -> None:
         if not self.path.exists():
             raise InputError(f"there is no file or folder {self.path}")
-        if self.path.is_dir() and (self.orders or self.images):
+        if self.path.is_dir() and (self.orders or self.images or self.inventory or self.columns):
             raise InputError(
-                f"--orders and --images go with a product export, and {self.path} is a folder"
+                "--orders, --images, --inventory and --column go with a product export, and "
+                f"{self.path} is a folder"
             )
 
     @property
@@ -120,9 +129,13 @@ class Source:
                 self.catalogue,
                 images=self.images,
                 orders=self.orders,
-                see=functools.partial(tagging.kinds_of, **tagger),
+                inventory=self.inventory,
+                columns=self.columns,
+                see=functools.partial(tagging.sights_of, **tagger),
+                checks=self.backbone.name == tagging.BACKBONE,  # The one that they were tried on.
                 picture_hosts=self.picture_hosts,
                 confirm=confirm,
+                is_served=True,
                 early=early,
             )
             log.info("%s", summary)

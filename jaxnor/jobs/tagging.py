@@ -14,10 +14,12 @@ from jaxnor.data_pipeline.files import scanning, tables
 from jaxnor.data_pipeline.files.folders import default_cache, replacing
 from jaxnor.data_pipeline.files.json_files import read_versioned, write_json
 from jaxnor.data_pipeline.files.spelling import composed, on_disk
+from jaxnor.data_pipeline.shops.sights import Sight
 from jaxnor.data_pipeline.stores.file_hashes import hash_files
 from jaxnor.jobs.loading import chunks
 from jaxnor.pretrained import prompts, reading, weights
 from jaxnor.pretrained.features import BackboneFeatures
+from jaxnor.pretrained.sorting import Sorter
 from jaxnor.pretrained.tagging import KINDS, Tagger, Tags
 from jaxnor.pretrained.text import TextFeatures
 from jaxnor.runtime.hardware import default_tuning
@@ -29,12 +31,18 @@ RECORD = "photos.json"
 FORMAT_VERSION = 1
 
 
-def kinds_of(
+def sights_of(
     paths: Sequence[Path], backbone: str = BACKBONE, merges: bool | None = None
-) -> list[str | None]:
-    """Each picture's kind; None for one that shows no garment or cannot be read."""
-    found = _tagged(paths, [None] * len(paths), backbone, merges)
-    return [tags.kind if isinstance(tags, Tags) else None for tags in found]
+) -> list[Sight | None]:
+    """What each of a shop's pictures says of its kind; None for one that cannot be read."""
+    features, text = _towers(backbone, merges)
+    sorter = Sorter(text)
+    hashes = reading.read(features, paths).hashes
+    found: dict[int, Sight] = {}
+    for part in chunks(np.array(list(hashes)), "sorting"):
+        raw = features.cache.get([hashes[at] for at in part])
+        found.update(zip(part.tolist(), sorter(raw), strict=True))
+    return [found.get(number) for number in range(len(paths))]
 
 
 def import_photos(
@@ -76,12 +84,7 @@ def _named_kind(file: Path) -> str | None:
     return next((words[form] for form in forms if form in words), None)
 
 
-def _tagged(
-    paths: Sequence[Path], kinds: Sequence[str | None], name: str, merges: bool | None
-) -> list[Tags | str]:
-    """Each picture's tags, or why it cannot be read. `kinds` has those that are known."""
-    if not paths:
-        return []
+def _towers(name: str, merges: bool | None) -> tuple[BackboneFeatures, TextFeatures]:
     start_devices()
     size = weights.own_size(weights.locate(name, default_cache()))
     backbone = BackboneFeatures.named(
@@ -89,6 +92,16 @@ def _tagged(
     )
     if (text := TextFeatures.of(backbone)) is None:
         raise InputError(f"tagging needs a SigLIP with its text tower and tokenizer, unlike {name}")
+    return backbone, text
+
+
+def _tagged(
+    paths: Sequence[Path], kinds: Sequence[str | None], name: str, merges: bool | None
+) -> list[Tags | str]:
+    """Each picture's tags, or why it cannot be read. `kinds` has those that are known."""
+    if not paths:
+        return []
+    backbone, text = _towers(name, merges)
     tagger = Tagger(text)
     found: dict[int, Tags | str] = {}
 

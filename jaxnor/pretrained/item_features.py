@@ -23,13 +23,18 @@ _SEEN = ("summary", "colours")
 
 def description(attributes: Mapping[str, str]) -> str:
     """The text that a model with `model.text` reads of an item."""
-    return ", ".join(filter(None, (attributes.get(name) for name in DESCRIBED)))
+    return _joined(attributes.get(name, "") for name in DESCRIBED)
 
 
 def descriptions(items: ItemTable, numbers: Iterable[int]) -> list[str]:
     """The same for some of a table's items."""
     columns = [items.attributes[name] for name in DESCRIBED if name in items.attributes]
-    return [", ".join([cells[number] for cells in columns if cells[number]]) for number in numbers]
+    return [_joined(cells[number] for cells in columns) for number in numbers]
+
+
+def _joined(cells: Iterable[str]) -> str:
+    """SigLIP's tokenizer deletes a bar, and would read "black|white" as one word."""
+    return ", ".join(filter(None, cells)).replace("|", " ")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -66,6 +66,21 @@ TYPES = {
 }
 TYPE_TEMPLATES = ("a photo of {}.", "a second-hand {} laid flat")
 
+# What else a shop sells, by kind. A phrase that is also among the types has this kind instead.
+SOLD = {
+    "bottom": "cycling shorts, sports leggings, sweatshirt shorts, joggers",
+    "outerwear": "padded jacket",
+    "shoes": "slippers, flip-flops, mules",
+    "accessory": "hair clip, hair claw, hair elastics, scrunchie, hairband, straw hat, umbrella",
+    "other": """bra, lace bra, push-up bra, bralette, briefs, thong, lace knickers, boxer shorts
+        underwear, multipack of briefs, lingerie bodysuit, shapewear, socks, multipack of socks,
+        liner socks, sheer tights, stockings, bikini top, bikini bottoms, swimsuit, swim shorts,
+        pyjamas, pyjama set, nightdress, dressing gown""",
+}
+# Whether somebody wears a type, or it is shown by itself.
+WORN_TEMPLATES = ("a model wearing {}", "a person wearing {}")
+ALONE_TEMPLATES = ("{} laid flat on a plain background", "a product photo of {}")
+
 # These say that there is a garment, and not which.
 WORN = """
 a model wearing a top, a model wearing a jacket, a model wearing trousers, a model wearing a dress,
@@ -158,4 +173,4 @@ STYLE_TEMPLATES = ("{} clothing",)
 
 def listed(phrases: str) -> list[str]:
     """The phrases between commas."""
-    return [phrase.strip() for phrase in phrases.split(",") if phrase.strip()]
+    return [" ".join(phrase.split()) for phrase in phrases.split(",") if phrase.strip()]

@@ -1,4 +1,3 @@
-import csv
 import json
 
 import jaxnor
@@ -20,7 +19,7 @@ def write_export(path, price=20, without=""):
     tables.write(path, COLUMNS.split(","), rows)
 
 
-def test_from_an_export_to_its_related_products_and_on_to_tomorrow(tmp_path, capsys):
+def test_from_an_export_to_its_looks_and_on_to_tomorrow(tmp_path, capsys):
     export, run, out = (tmp_path / name for name in ("products.csv", "shop", "related.csv"))
     write_export(export)
     (images := tmp_path / "photos").mkdir()
@@ -32,10 +31,8 @@ def test_from_an_export_to_its_related_products_and_on_to_tomorrow(tmp_path, cap
     config = json.loads((run / "run.json").read_text())["config"]
     assert config["model"]["text"]  # An export has titles.
     assert config["data"]["skip_bad_pictures"]
-    assert cli(capsys, "export", "--workdir", run, "--platform", "shopify", "--out", out)[0] == 0
-    with out.open() as file:
-        partners = {row[0]: set(row[2].split("; ")) for row in csv.reader(file)}
-    assert partners["tee"] == {"jeans", "skirt", "boots"}
+    status, _, err = cli(capsys, "export", "--workdir", run, "--platform", "shopify", "--out", out)
+    assert (status, "no file is written" in err, out.exists()) == (2, True, False)
 
     write_export(export, price=9, without="skirt")
     printed = cli(capsys, "index", "--workdir", run, "--data", export)[1]
@@ -51,3 +48,23 @@ def test_from_an_export_to_its_related_products_and_on_to_tomorrow(tmp_path, cap
     assert [row["item"] for _, row in bought] == ["skirt", "tee"]
     bottoms = jaxnor.Recommender(run).complete("tee", kind="bottom")
     assert [item.id for item in bottoms] == ["skirt"]
+
+
+def test_a_feed_with_named_columns_gets_links_to_the_sizes_that_are_on_sale(tmp_path, capsys):
+    feed, run, out = (tmp_path / name for name in ("feed.csv", "shop", "related.csv"))
+    (tmp_path / "images").mkdir()
+    for n, name in enumerate(PRODUCTS):
+        (tmp_path / "images" / f"{name}.jpg").write_bytes(support.picture_bytes((50 * n, 90, 0)))
+    rows = [(f"{x}.{size}", x, x, size, f"{x}.jpg") for x in PRODUCTS for size in "MS"]
+    tables.write(feed, ["id", "item_group_id", "title", "mål", "image_link"], rows)
+    (sheet := tmp_path / "stock.csv").write_text("Artikelnummer;Bestand\nboots.M;0\nboots.S;1\n")
+    flags = support.flags(support.small_outfits(toy_text.write(tmp_path / "siglip")))
+    given = "--column", "size=Mål", "--inventory", sheet
+    assert cli(capsys, "shop", feed, "--workdir", run, *given, *flags)[0] == 0
+    jaxnor.Recommender(run).update({"jeans.M": {"stock": 0}, "skirt": {"stock": 0}})
+    assert cli(capsys, "export", "--workdir", run, "--platform", "google", "--out", out)[0] == 0
+    links = {row["id"]: row["related_product"] for row in support.rows_of(out)}
+    expected = "often_bought_with:id:jeans.S,often_bought_with:id:boots.S"
+    assert links["tee.M"] == links["tee.S"] == expected
+    status, _, err = cli(capsys, "export", "--workdir", run, "--platform", "magento", "--out", out)
+    assert (status, "is from google" in err) == (2, True)

@@ -86,14 +86,14 @@ def test_a_folder_without_garments_is_refused_and_nothing_is_written(run_import,
     assert not (tmp_path / "out").exists()
 
 
-def test_kinds_come_through_the_text_tower(toy, backbone, tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxnor.pretrained.tagging.DOUBT", 2)  # The toy's weights are random.
+def test_kinds_come_through_the_text_tower(toy, backbone, tmp_path):
     (tmp_path / "a.png").write_bytes(support.picture_bytes())
-    missing, kind = tagging.kinds_of([tmp_path / "none.png", tmp_path / "a.png"], toy)
+    missing, sight = tagging.sights_of([tmp_path / "none.png", tmp_path / "a.png"], toy)
     assert missing is None
-    assert kind in KINDS
+    assert sight.chances.keys() <= {*KINDS, "other"}
+    assert sum(sight.chances.values()) == pytest.approx(1, abs=0.01)
     with pytest.raises(InputError, match="text tower"):
-        tagging.kinds_of([tmp_path / "a.png"], str(backbone))
+        tagging.sights_of([tmp_path / "a.png"], str(backbone))
 
 
 def test_a_doubtful_kind_is_told_again_from_all_tokens(toy, tmp_path, monkeypatch):
@@ -110,7 +110,7 @@ def test_a_doubtful_kind_is_told_again_from_all_tokens(toy, tmp_path, monkeypatc
     paths = [tmp_path / "red.png", tmp_path / "blue.png"]
     for path in paths:
         path.write_bytes(support.picture_bytes(path.stem))
-    assert tagging.kinds_of(paths, toy, merges=True) == ["top", "bag"]
-    tagging.kinds_of(paths[1:], toy, merges=False)
+    assert [x.kind for x in tagging._tagged(paths, [None] * 2, toy, True)] == ["top", "bag"]
+    tagging._tagged(paths[1:], [None], toy, False)
     merged, again, plain = asked
     assert again.tolist() == plain.tolist() != merged[1:].tolist()

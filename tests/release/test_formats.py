@@ -254,7 +254,7 @@ def test_a_shop_with_its_live_index(second):
 def test_an_imported_shop_keeps_its_correction_and_reads_nothing_again(second, no_training, capsys):
     status, _, err = cli(capsys, "shop", "products.csv", "--images", "images", "--workdir", "shop")
     assert status == 0, err
-    assert "35 items: 0 read, 34 with new attributes, 0 removed" in err  # Sizes in stock.
+    assert "35 items: 0 read, 35 with new attributes, 0 removed" in err  # Such as kind_from.
     items = read_items(Path("shop-catalogue"))
     assert items.attributes_of(items.numbers[TOP])["title"] == "Corrected by the owner"
 

@@ -1,6 +1,7 @@
 """Every item's best partners, as one table or as the file that a shop's platform imports."""
 
 import collections
+import functools
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
+from jaxnor.data_pipeline.catalogue.variants import read_variants
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
 from jaxnor.data_pipeline.files.folders import replacing
-from jaxnor.data_pipeline.shops import related
+from jaxnor.data_pipeline.shops import sending
 from jaxnor.recommend.stock.partners import PartnerSearch
 from jaxnor.runtime.products import NONE
 
@@ -67,12 +69,16 @@ def write(partners: PartnerSearch, path: Path, platform: str | None) -> int:
 
 def _write_related(partners: PartnerSearch, path: Path, platform: str) -> int:
     """A platform links products, so each gets those that rank highest for any of its colourways."""
-    columns = partners.search.index.attributes()
-    if "product" not in columns:
-        raise InputError(
-            "a platform's file needs the attribute `product`, which `jaxnor import` writes"
-        )
-    names = columns["product"]
+    catalogue = sending.check(platform, partners.search.run.shop.catalogue())
+    index = partners.search.index
+    names = index.attributes().get("product", [])
+    imported = read_variants(catalogue)
+
+    @functools.cache
+    def partner(number: int) -> sending.Partner:
+        sizes = index.variants_of(number) or imported.get(index.ids[number], ())
+        return sending.Partner(names[number], [x.sku for x in sizes if x.is_available])
+
     colourways = collections.defaultdict(list)
     for number, name in enumerate(names):
         colourways[name].append(number)
@@ -82,14 +88,14 @@ def _write_related(partners: PartnerSearch, path: Path, platform: str) -> int:
         by_size[len(numbers)].append(numbers)
     listed = np.concatenate([found.numbers for found in partners] or [np.zeros(0)])
     rules = partners.search.rules
-    products = {}
     linked = {}
     for given in map(np.array, by_size.values()):
         by_rank = np.sort(listed[given], axis=1).swapaxes(1, 2).reshape(len(given), -1)
         kept = rules.admitted(rules.held_by(given[:, 0]), by_rank, by_rank.shape[1])
         for first, row, places in zip(given[:, 0].tolist(), by_rank, kept, strict=True):
-            own = names[first]
-            products[own] = {name: cells[first] for name, cells in columns.items() if cells[first]}
-            others = dict.fromkeys(names[number] for number in row[places[places != NONE]].tolist())
-            linked[own] = [name for name in others if name and name != own][: partners.asked.k]
-    return related.write(platform, path, linked, products)
+            others: dict[str, sending.Partner] = {}
+            for number in row[places[places != NONE]].tolist():
+                if names[number] not in ("", names[first]):
+                    others.setdefault(names[number], partner(number))
+            linked[names[first]] = list(others.values())[: partners.asked.k]
+    return sending.write(platform, path, catalogue, linked)

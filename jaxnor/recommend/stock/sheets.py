@@ -7,7 +7,7 @@ from jaxnor.data_pipeline.catalogue.items import values_in
 from jaxnor.data_pipeline.catalogue.variants import DAILY
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files.spelling import composed
-from jaxnor.data_pipeline.shops.outfits import loosely
+from jaxnor.data_pipeline.shops.lookup import loosely
 from jaxnor.data_pipeline.shops.sheets import Sheet
 from jaxnor.storage.ledger import Entry, Ledger
 

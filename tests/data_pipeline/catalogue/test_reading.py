@@ -73,9 +73,9 @@ def test_a_bad_table_names_the_file_the_line_and_the_cause(small, table, text, m
         read_catalogue(small)
 
 
-def test_other_encodings_and_huge_tables_are_refused(small, monkeypatch):
-    (small / "pairs.csv").write_bytes(PAIRS.encode("utf-16"))
-    with pytest.raises(InputError, match=r"pairs\.csv is not UTF-8"):
+def test_what_is_not_text_and_huge_tables_are_refused(small, monkeypatch):
+    (small / "pairs.csv").write_bytes(bytes(range(256)))
+    with pytest.raises(InputError, match=r"pairs\.csv is not text"):
         read_catalogue(small)
     monkeypatch.setattr(tables, "MAX_BYTES", 5)
     with pytest.raises(InputError, match="larger than the limit"):

@@ -37,9 +37,14 @@ class Shop:
     def column(self, column, name="items.csv"):
         return {key: row[column] for key, row in self.table(name).items()}
 
+    def rows(self, *columns):
+        """Each item's cells in these columns, as one text."""
+        return {x: ",".join(row.get(c, "") for c in columns) for x, row in self.table().items()}
+
     def outfits(self):
         found = {}
-        for _, row in tables.read(self.out / "outfits.csv", ["outfit", "item"]):
+        path = self.out / "outfits.csv"
+        for _, row in tables.read(path, ["outfit", "item"]) if path.exists() else ():
             found.setdefault(row["outfit"], set()).add(row["item"])
         return found
 

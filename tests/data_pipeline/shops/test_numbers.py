@@ -5,7 +5,8 @@ from decimal import Decimal
 import pytest
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.shops.numbers import Dates, Prices, plain
+from jaxnor.data_pipeline.files.dates import Dates
+from jaxnor.data_pipeline.shops.numbers import Prices, plain
 
 
 def price(text, *others):

@@ -1,8 +1,7 @@
 import pytest
 
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.shops import outfits, related
-from tests import support
+from jaxnor.data_pipeline.shops import outfits
 
 ITEMS = {
     name: {"kind": kind, "gender": gender}
@@ -75,40 +74,8 @@ def test_a_links_pairs_share_a_name_and_no_links_leave_no_file(shop):
 
 def test_links_beside_the_export_are_read_unless_they_are_our_own(shop):
     export = shop.export("magento.csv", ('"007,MUG"', ""))
-    related.write("magento", shop.root / "related.csv", {"TEE": ["007"]}, {})
+    shop.file("related.csv", "sku,related_skus,related_position\nTEE,007,1\n")
     assert "Outfits: 0." in shop.convert(export)
     path = shop.export("links.csv").replace(shop.root / "related.csv")
     assert f"Links are read from {path}" in shop.convert(export)
     assert list(shop.outfits().values()) == [{"TEE--blue", "007"}]
-
-
-PARTNERS = {"tee": ["id:7", "cap"], "id:7": ["tee"], "cap": []}
-PRODUCTS = {
-    "tee": {"title": "Tee, red", "skus": "T1|T2", "feed_ids": "T1|T2|T3"},
-    "id:7": {"title": "Coat", "skus": "C 1|C2", "feed_ids": "C2"},
-    "cap": {"title": "Cap"},
-}
-FILES = {
-    "shopify": "Handle,Title,Complementary products (product.metafields.shopify--discovery--"
-    'product_recommendation.complementary_products)\nid:7,Coat,tee\ntee,"Tee, red",id:7; cap\n',
-    "woocommerce": 'ID,SKU,Cross-sells\n7,,tee\n,tee,"id:7, cap"\n',
-    "magento": 'sku,related_skus,related_position\nid:7,tee,1\ntee,"id:7,cap","1,2"\n',
-    "magento1": "sku,_links_related_sku,_links_related_position\nid:7,tee,1\ntee,id:7,1\n,cap,2\n",
-    "google": "id,related_product\nC2,often_bought_with:id:T1\n"
-    + "".join(f'T{n},"often_bought_with:id:C2,often_bought_with:id:cap"\n' for n in (1, 2, 3)),
-}
-
-
-@pytest.mark.parametrize("platform", FILES)
-def test_related_products_files(tmp_path, platform):
-    related.write(platform, tmp_path / "related.csv", PARTNERS, PRODUCTS)
-    assert (tmp_path / "related.csv").read_text() == FILES[platform]
-
-
-@pytest.mark.parametrize("platform", FILES)
-def test_a_platforms_file_leaves_out_a_formula_and_says_so(tmp_path, platform):
-    partners = {"=x": ["tee"]} | {name: ["=x", *its] for name, its in PARTNERS.items()}
-    with support.warnings_logged() as said:
-        links = related.write(platform, tmp_path / "related.csv", partners, PRODUCTS)
-    assert (tmp_path / "related.csv").read_text() == FILES[platform]
-    assert (links, "'=x'" in said.getvalue()) == (3, True)

@@ -141,7 +141,7 @@ def test_the_price_is_that_of_a_size_in_stock(shop):
         ("shopify.csv", ("1299.00", "12..99"), r"line 5: '12..99' is not a price"),
         ("shopify.csv", ("Image Src", "Title"), "two columns are named 'title'"),
         ("shopify.csv", (",draft", ",gone"), "line 8: 'gone' under 'status' is not one of"),
-        ("shopify.csv", ("Handle", "Griff"), "is not a product export.*griff, title"),
+        ("shopify.csv", ("Handle,Title", "Griff,Cím"), "cannot tell which column .* is the title"),
         ("woocommerce.csv", ("id:10", "id:99"), "line 4: the variation's parent 'id:99'"),
         ("woocommerce.csv", ("2020-01-15 0:00:00", "43845"), "line 3: '43845' is not a date"),
         ("google.tsv", ("T-B-S", "T-R-S"), "line 4: 'T-R-S' is on an earlier row with another"),

@@ -5,6 +5,7 @@ import pytest
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files import tables
+from jaxnor.data_pipeline.shops.sights import Sight
 from tests import support
 
 DEARER = ("1299.0000", "1399.0000")
@@ -47,7 +48,8 @@ def test_corrections_last_and_the_rest_follows_the_export(shop):
 
 def test_an_item_that_the_picture_left_out_can_be_put_back(shop):
     feed = shop.file("feed.csv", "id,title,image_link\na,Dress form,red.png\nb,Tee,blue.png\n")
-    shop.convert(feed, see=lambda paths: [None] * len(paths))
+    shop.convert(feed, see=lambda paths: [Sight({"other": 1})] * len(paths), checks=False)
+    assert list(shop.table()) == ["b"]
     edit(shop, a={"kind": "dress"})
     for _ in range(3):
         shop.convert(feed)
@@ -136,13 +138,13 @@ def test_formulas_are_text_in_the_tables_and_whole_when_they_are_read(shop):
 def test_other_folders_are_refused(shop):
     shop.convert(shop.export("magento.csv"))
     record = shop.out / "shop.json"
-    assert json.loads(record.read_text()) == {"format_version": 3, "platform": "magento"}
+    assert json.loads(record.read_text()) == {"format_version": 4, "platform": "magento"}
     with pytest.raises(InputError, match="is from magento, not from shopify"):
         shop.convert(shop.export("shopify.csv"))
     (shop.out / ".last-import.json").write_text("{")
     with pytest.raises(InputError, match="restore it"):
         shop.convert(shop.export("magento.csv"))
-    record.write_text('{"format_version": 4}')
+    record.write_text('{"format_version": 5}')
     with pytest.raises(InputError, match="upgrade jaxnor"):
         shop.convert(shop.export("magento.csv"))
     record.unlink()
