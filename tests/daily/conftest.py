@@ -69,8 +69,7 @@ class Shop:
         return dict(zip(index.ids, index.attribute_rows(), strict=True))
 
 
-@pytest.fixture
-def shop(once, looks_wardrobe, tmp_path):
+def first_night(once, looks_wardrobe, folder):
     backbone = once("toy-text", lambda folder: toy_text.write(folder / "siglip")) / "siglip"
 
     def build(root):
@@ -79,7 +78,12 @@ def shop(once, looks_wardrobe, tmp_path):
         settings = support.small_outfits(backbone) | {"train.epochs": 1}
         first.night(orders=first.orders(FIRST_ORDERS, 0), overrides=settings)
 
-    return Shop(shutil.copytree(once("daily", build), tmp_path / "shop"), looks_wardrobe)
+    return Shop(shutil.copytree(once("daily", build), folder / "shop"), looks_wardrobe)
+
+
+@pytest.fixture
+def shop(once, looks_wardrobe, tmp_path):
+    return first_night(once, looks_wardrobe, tmp_path)
 
 
 @pytest.fixture

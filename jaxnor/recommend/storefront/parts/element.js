@@ -141,9 +141,10 @@ class Looks extends HTMLElement {
       sum && h("p.total", { part: "total" }, h("span", this.#word("total")), " ", h("span", sum)),
       h("button.add", { part: "button", disabled: !taken.length }, h("span", `${this.#word("add")} (${taken.length})`)),
     );
+    const layout = { "--shape": this.#shape, "--count": items.length, "--columns": [2, 4].includes(items.length) ? 2 : 3 };
     return h(
       "section",
-      { "aria-labelledby": "heading", "--paper": paperOf(this), "--shape": this.#shape, "--count": items.length },
+      { "aria-labelledby": "heading", "--paper": paperOf(this), ...layout },
       h("div.top", h("h2", { id: "heading", part: "heading" }, this.#word("heading")), looks.length > 1 && tabs),
       h("form", { onsubmit }, h("ul", { part: "pieces" }, items.map((item) => this.#piece(look, item))), side),
     );

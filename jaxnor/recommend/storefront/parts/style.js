@@ -17,7 +17,7 @@ button, label { cursor: pointer; }
 .tabs [aria-pressed="true"] { border-color: currentColor; box-shadow: 0 0 0 1px currentColor; }
 .tabs .picture { flex: none; width: 2.5em; }
 form { display: grid; gap: 1.25em 2em; }
-ul { display: grid; grid-template-columns: repeat(2, 1fr); gap: 1.25em 0.75em; list-style: none; }
+ul { display: grid; grid-template-columns: repeat(var(--columns), 1fr); gap: 1.25em 0.6em; list-style: none; }
 li { position: relative; display: flex; flex-direction: column; gap: 0.15em; font-size: 0.9em; line-height: 1.3; }
 a { color: inherit; text-decoration: none; }
 a[href]:hover .name { text-decoration: underline; }
@@ -32,12 +32,16 @@ li[data-left] img { opacity: 0.4; }
 select, .size { width: 100%; height: 44px; }
 select { padding: 0 0.5em; border: 1px solid color-mix(in srgb, currentColor 55%, transparent); background: var(--paper); font-size: max(1em, 16px); }
 .size { display: flex; align-items: center; }
+ul:not(:has(select)) .size { height: auto; }
 .side { display: grid; gap: 0.9em; align-content: start; }
 .sentence { line-height: 1.45; }
 .total { display: flex; gap: 1em; justify-content: space-between; padding-top: 0.9em; border-top: 1px solid var(--line); font-weight: 600; }
 .add { min-height: 3em; padding: 0 1.5em; border: 1px solid transparent; background: var(--jaxnor-button, currentColor); font-weight: 600; }
 .add span { color: var(--jaxnor-button-text, var(--paper)); }
 .add:disabled { opacity: 0.4; cursor: default; }
+@container (max-width: 18em) {
+  ul { --columns: 2; }
+}
 @container (max-width: 33.99em) {
   .tabs { flex-basis: 100%; }
   .tabs .picture { width: 2em; }
@@ -47,6 +51,6 @@ select { padding: 0 0.5em; border: 1px solid color-mix(in srgb, currentColor 55%
   ul { grid-template-columns: repeat(auto-fit, minmax(7.5em, 1fr)); max-width: calc(var(--count) * 17em); }
 }
 @container (min-width: 56em) {
-  form { grid-template-columns: minmax(0, calc(var(--count) * 17em)) 16em; justify-content: start; }
+  form { grid-template-columns: minmax(0, calc(var(--count) * 17em)) 16em; justify-content: space-between; }
 }
 `;
