@@ -128,7 +128,14 @@ def look_latency(post: Callable[[str, dict], Any], seeds: list[str]) -> dict[str
 @contextlib.contextmanager
 def server(workdir: Path, index: Path | None = None) -> Iterator[tuple[str, int]]:
     """`jaxnor serve` on a free loopback port: its address and process id."""
-    flags = ["--workdir", workdir, "--port", "0", *(["--index", index] if index else [])]
+    flags = [
+        "--workdir",
+        workdir,
+        "--port",
+        "0",
+        "--no-access-log",
+        *(["--index", index] if index else []),
+    ]
     command = [sys.executable, "-m", "jaxnor.main", "serve", *flags]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parents[1]

@@ -20,6 +20,7 @@ def add_commands(command: Command) -> None:
     )
     add("--rate", type=int, default=300, help="with --public: requests a minute from one address")
     add("--max-age", type=int, default=0, metavar="S", help="seconds that a CDN may keep looks")
+    add("--no-access-log", action="store_true", help="print no line for each request")
     add("--queue", type=int, default=64, help="requests in progress before others get 429")
     add("--prefix", default="", metavar="PATH", help="serve under this path, such as /outfits")
     origin = "a site whose pages may call the API, such as https://shop.example; may be repeated"

@@ -13,7 +13,7 @@ import uvicorn
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.editing.editor import Editor
 from jaxnor.recommend.recommender import Recommender
-from jaxnor.serving import access, api
+from jaxnor.serving import access, api, monitoring
 from jaxnor.serving.feedback import FeedbackFile
 
 _PREFIX = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
@@ -36,6 +36,7 @@ class ServerOptions:
     public: bool
     rate: int
     max_age: int
+    no_access_log: bool
     queue: int
     prefix: str
     allow_origin: Sequence[str]
@@ -78,6 +79,7 @@ def serve(options: ServerOptions) -> None:
     for name, least in (("queue", 1), ("rate", access.SLOW_COST), ("max_age", 0)):
         if getattr(options, name) < least:
             raise InputError(f"--{name.replace('_', '-')} must be at least {least}")
+    monitoring.log.disabled = options.no_access_log
     prefix = prefix_of(options.prefix)
     origins = [origin_of(given) for given in options.allow_origin]
     feedback = FeedbackFile(options.feedback) if options.feedback else None

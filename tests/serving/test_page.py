@@ -124,16 +124,18 @@ def test_pieces_are_swapped_kept_and_redrawn(page, shop, no_rules_after):
     expect(both).to_have_count(page.locator("a.card").count())
 
     page.goto("?keep=bag-0001")
-    expect(page.locator("a.card q")).to_have_count(8)
+    looks = shop.http.post("api/complete", json={"items": ["bag-0001"], "k": 8}).json()
+    good = sum(look["probability"] >= 0.5 for look in looks)
+    expect(page.locator("a.card q")).to_have_count(good)
     first = page.locator("a.card").all_inner_texts()
     named(page, "button", "More looks").click()
-    expect(page.locator("a.card").nth(8)).to_be_focused()
-    assert page.locator("a.card").all_inner_texts()[:8] == first
+    expect(page.locator("a.card").nth(good)).to_be_focused()
+    assert page.locator("a.card").all_inner_texts()[:good] == first
 
 
 def test_redrawing_with_the_same_piece_kept_gives_other_looks(page):
     page.goto("?keep=bag-0001")
-    expect(page.locator("a.card")).to_have_count(8)
+    expect(page.locator("a.card").nth(1)).to_be_visible()
     first = page.locator("a.card .lines").all_inner_texts()
     page.locator("a.card").first.click()
     for _ in range(2):
@@ -260,7 +262,7 @@ def test_a_photo_is_shrunk_kept_and_can_be_chosen_again(page, looks_wardrobe):
     expect(page.locator(".kept img")).to_have_js_property("naturalHeight", 64)
     page.goto("?photo=elsewhere&keep=bag-0001-M")
     named(page, "link", "Go on without it").click()
-    expect(page.locator("a.card")).to_have_count(8)
+    expect(page.locator("a.card").nth(1)).to_be_visible()
 
 
 def test_empty_unknown_and_uncalibrated_answers(page, shop, monkeypatch):

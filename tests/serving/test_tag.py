@@ -112,6 +112,7 @@ def test_a_shopper_picks_sizes_and_the_cart_hears_of_it(site, browser, source, c
             assert support.cli(capsys, "export", "--looks", *flags)[0] == 0
 
     publish()
+    shutil.rmtree(site.owner.run.shop.events, ignore_errors=True)
     [look, *_] = site.http.get("api/looks?sku=top-0002").json()["looks"]
     top, bottom, shoes, bag = (item["id"] for item in look["items"])
     with (
@@ -169,6 +170,29 @@ def test_a_shopper_picks_sizes_and_the_cart_hears_of_it(site, browser, source, c
         for name in ("top-0002", "bag-0001-M", f"{shoes}-S"):
             served_answer = site.http.get("api/looks", params={"sku": name})
             assert (files / "looks" / static.file_name(name)).read_bytes() == served_answer.content
+
+
+def test_the_docs_script_fills_a_shopify_cart(site, browser):
+    text = (support.ROOT / "docs/product-page.md").read_text()
+    theme = re.sub("{{.*}}", "top-0002-M", re.findall("(?s)```html\n(.*?)```", text)[1])
+    script = f'<script src="http://127.0.0.1:{site.proxy}/shop/live/looks.js"></script>'
+    shopify = "<script>Shopify = { routes: { root: '/de/' } }</script>"
+    (site.root / "site/theme.html").write_text(shopify + script + theme)
+
+    def product(route):
+        name = route.request.url.rpartition("/")[2].removesuffix(".js")
+        route.fulfill(json={"variants": [{"id": x + name, "sku": f"{name}-{x}"} for x in "SML"]})
+
+    with browser.new_page(bypass_csp=True) as page:
+        page.route("**/de/products/*.js", product)
+        page.goto(f"http://127.0.0.1:{site.shop}/theme.html")
+        for at in (1, 2):
+            page.get_by_role("checkbox").nth(at).uncheck()
+        page.get_by_role("combobox").last.select_option(label="L")
+        with page.expect_request("**/de/cart/add.js") as sent:
+            page.get_by_role("button", name="Add to cart (2)").click()
+        lines = [(x["id"], x["quantity"]) for x in sent.value.post_data_json["items"]]
+        assert lines == [("Mtop-0002", 1), ("Lbag-0001", 1)]
 
 
 def test_an_export_removes_only_its_own_files(site, tmp_path):

@@ -27,7 +27,8 @@ MOST_CHOICES = 60  # and one with more values is too long a menu.
 MOST_FILTERS = 6
 MEASURED = 15  # Pictures, for their usual shape.
 _OFFERED_FIRST = ("colour", "color", "pattern", "type", "gender", "material", "brand")
-_NOT_OFFERED = "title description link image_link price stock product skus group".split()
+_NOT_NAMES = "description link image_link kind_from kind_confidence".split()
+_NOT_OFFERED = [*_NOT_NAMES, *"title price currency stock product skus group".split()]
 PUBLIC = """age brand category color colour currency cut description fit gender image_link link
     material occasion pattern price product season size skus style title type""".split()
 
@@ -108,7 +109,8 @@ class Browser:
             return self.order[mask[self.order]]
         named = np.zeros(len(index), bool)
         if len(words.text.split()) <= MOST_WORDS:
-            named = index.containing(words.text.split(), self._names)
+            names = [name for name in self._names if name not in _NOT_NAMES]
+            named = index.containing(words.text.split(), names)
         first = _spread(np.flatnonzero(mask & named), MOST_DESCRIBED)
         rest = _spread(np.flatnonzero(mask & ~named), MOST_DESCRIBED - len(first))
         chosen = np.concatenate([first, rest[words.describes(index, rest)]])

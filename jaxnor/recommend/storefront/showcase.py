@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 
 from jaxnor.recommend.answers import Look
-from jaxnor.recommend.reasons.sentences import POOR_BELOW
+from jaxnor.recommend.reasons.sentences import PRAISED_FROM
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.storefront.cards import Card, card
@@ -41,12 +41,12 @@ def model_name(run: LoadedRun) -> str:
 
 
 def showcase(search: Search, anchor: str, looks: Iterable[Look]) -> Showcase:
-    """A page shows nothing rather than a poor look, unless the owner chose it."""
+    """A page shows nothing rather than a doubtful look, unless the owner chose it."""
     index = search.index
     book = search.rules.owners.book
     shown = [
         ShownLook(x.id, x.sentence, [card(index, index.numbers[y.id], book) for y in x.items])
         for x in looks
-        if x.rule or x.probability is None or x.probability >= POOR_BELOW
+        if x.rule or x.probability is None or x.probability >= PRAISED_FROM
     ]
     return Showcase(model_name(search.run), anchor, shown)

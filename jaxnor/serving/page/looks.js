@@ -11,7 +11,7 @@ import { WORN, detectedKind, photoItems, photoPieces, photoWarning } from "./pho
 const PAGE = 8;
 const MOST_PAGES = 4;
 const MOST_DRAWS = 20;
-const POOR_BELOW = 0.3; // As for the tag.
+const GOOD_FROM = 0.5; // As for the tag.
 
 // What `state.drawn` holds: the pieces that the last list of looks was for.
 export const drawnFor = (keep) => `[${keep.toSorted()}]`;
@@ -69,7 +69,7 @@ const optionsOf = (state) => ({ where: whereOf(state), text: state.text });
 
 const drawn = (state, draw) => ask("complete", { items: [...photoItems(state), ...state.keep], k: PAGE, draw, ...optionsOf(state) });
 
-const isGood = ({ probability, rule }) => rule || probability == null || probability >= POOR_BELOW;
+const isGood = ({ probability, rule }) => rule || probability == null || probability >= GOOD_FROM;
 
 const firstDraw = (state) => Math.max(parseInt(state.draw) || 0, 0) % MOST_DRAWS;
 
