@@ -27,7 +27,7 @@ li .picture { margin-bottom: 0.6em; }
 li[data-left] img { opacity: 0.4; }
 .name { font-weight: 600; }
 .price { margin-bottom: auto; padding-bottom: 0.4em; }
-.take { position: absolute; top: 0; inset-inline-end: 0; padding: 0.8em; line-height: 0; }
+.take { position: absolute; top: 0; inset-inline-end: 0; padding: 0.45em; padding-inline-start: 1.2em; padding-bottom: 1.2em; line-height: 0; }
 .take input { width: 1.4em; height: 1.4em; margin: 0; accent-color: #222; cursor: inherit; }
 select, .size { width: 100%; height: 44px; }
 select { padding: 0 0.5em; border: 1px solid color-mix(in srgb, currentColor 55%, transparent); background: var(--paper); font-size: max(1em, 16px); }
