@@ -36,6 +36,10 @@ def one_by_one(shop, number, asked):
     piece = piece_of(index, number)
     kinds = partners._partner_kinds(shop.templates, piece.kind, index.kinds.names)
     lists = shop.answer([asked._replace(given=[piece], kind=kind) for kind in kinds])
+    rows = [piece.attributes, *(index.attributes_of(index.numbers[x.id]) for y in lists for x in y)]
+    gender = next(row["gender"] for row in rows if "gender" in row)  # The whole list keeps to it.
+    piece = piece._replace(attributes={**piece.attributes, "gender": gender})
+    lists = shop.answer([asked._replace(given=[piece], kind=kind) for kind in kinds])
     mixed = {
         index.numbers[x.id]: x.score for row in itertools.zip_longest(*lists) for x in row if x
     }
@@ -61,6 +65,14 @@ def test_blocks_give_what_single_queries_do(shop, monkeypatch, k, where, has_wor
         filled = numbers[number] != NONE
         assert numbers[number, filled].tolist() == listed != []
         assert scores[number, filled] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_list_for_anyone_has_every_kind(shop, tmp_path):
+    shop.export(tmp_path / "all.csv", k=10)
+    rows = [row for row in support.rows_of(tmp_path / "all.csv") if row["query_kind"] == "bag"]
+    for _, its in itertools.groupby(rows, lambda row: row["query"]):
+        kinds = [row["kind"] for row in its]
+        assert len(kinds) == 10 and {"top", "bottom", "shoes"} <= set(kinds)
 
 
 def test_a_model_without_an_exact_query_exports_what_it_recommends(run, tmp_path):

@@ -18,7 +18,7 @@ from jaxnor.recommend.search.search import SPARE, Search
 from jaxnor.recommend.search.tilting import CONSIDERED, tilted_order
 from jaxnor.runtime.chunks import padded
 from jaxnor.runtime.hardware import default_tuning
-from jaxnor.runtime.products import NONE, Candidates, Queries
+from jaxnor.runtime.products import ANY, NONE, Candidates, Queries
 
 RERANKED_AT_ONCE = 256  # Items, where the model must score each one's candidates in full.
 FIRST_COUNT = 16  # Of each kind: usually enough, and the most that a GPU's fast top-k takes.
@@ -105,6 +105,8 @@ class PartnerSearch:
         numbers = np.full((len(given), k, self._width), NONE)
         scores = np.zeros(numbers.shape, np.float32)
         known = np.full(len(given), k)  # The ranks that are known of every kind.
+        shortlists = []
+        genders = np.full((len(given), self._width), ANY)  # Of each kind's first that has one.
         for kind, turn_of_kind in self._turns.items():
             turns = turn_of_kind[self.search.index.kinds.numbers[given]]
             if not len(at := np.flatnonzero(turns != NONE)):
@@ -116,7 +118,13 @@ class PartnerSearch:
                 order = tilted_order(cosines, fits, k, self.search.weights(listed))
                 listed, fits = (np.take_along_axis(x, order, axis=1) for x in (listed, fits))
             self._pin(kind, given[at], listed, fits)
-            kept = rules.admitted(rules.held_by(given[at]), listed, k)
+            shortlists.append((at, turns, listed, fits, has_more))
+            theirs = rules.genders[listed] * rules.may_join(rules.held_by(given[at]), listed)
+            genders[at, turns[at]] = _first_gender(theirs)
+        # A list for anyone takes one gender, which every kind's part of it must then keep to.
+        gender = _first_gender(np.column_stack([rules.genders[given], genders]))
+        for at, turns, listed, fits, has_more in shortlists:
+            kept = rules.admitted(rules.held_by(given[at])._replace(gender=gender[at]), listed, k)
             numbers[at, :, turns[at]] = _taken(listed, kept, NONE)
             scores[at, :, turns[at]] = _taken(fits, kept, 0)
             known[at] = np.minimum(known[at], np.where(has_more, (kept != NONE).sum(axis=1), k))
@@ -177,6 +185,10 @@ def _partner_kinds(templates: Templates, kind: str, available: tuple[str, ...]) 
     needed = {x for template in around for x in template.needed if x in available}
     optional = {x for template in around for x in template.optional}
     return sorted(needed | optional, key=lambda x: (x not in needed, shown_order(x)))
+
+
+def _first_gender(genders: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(genders, (genders != ANY).argmax(axis=1)[:, None], axis=1)[:, 0]
 
 
 def _taken(rows: np.ndarray, places: np.ndarray, otherwise: float) -> np.ndarray:
