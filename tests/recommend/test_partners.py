@@ -35,14 +35,14 @@ def one_by_one(shop, number, asked):
     index = shop.search.index
     piece = piece_of(index, number)
     kinds = partners._partner_kinds(shop.templates, piece.kind, index.kinds.names)
-    lists = shop.answer([asked._replace(given=[piece], kind=kind) for kind in kinds])
-    rows = [piece.attributes, *(index.attributes_of(index.numbers[x.id]) for y in lists for x in y)]
-    gender = next(row["gender"] for row in rows if "gender" in row)  # The whole list keeps to it.
-    piece = piece._replace(attributes={**piece.attributes, "gender": gender})
-    lists = shop.answer([asked._replace(given=[piece], kind=kind) for kind in kinds])
-    mixed = {
-        index.numbers[x.id]: x.score for row in itertools.zip_longest(*lists) for x in row if x
-    }
+    queries = [asked._replace(given=[piece], kind=kind) for kind in kinds]
+    ranked = [shop.search._tilted(x, shop.search.fetch([x], [len(index)])[0]) for x in queries]
+    scores = {n: score for its in ranked for n, score in zip(*its, strict=True)}
+    genders = {n: index.attributes_of(n).get("gender") for n in (number, *scores)}
+    suiting = {None, next(filter(None, genders.values()))}  # The whole list keeps to one.
+    lists = [[n for n in numbers if genders[n] in suiting] for numbers, _ in ranked]
+    lists = [admitted(index, number, numbers, asked.k) for numbers in lists]
+    mixed = {n: scores[n] for row in itertools.zip_longest(*lists) for n in row if n is not None}
     kept = admitted(index, number, mixed, asked.k)
     return kept, [mixed[n] for n in kept]
 
