@@ -50,6 +50,8 @@ class Dates:
 
     def day(self, text: str, day_first: bool) -> datetime.date:
         """One of those."""
+        if day := _serial(text):
+            return day
         if re.search(r"\d{4}\D|\D\d{4}|\d{8}|\d[/.-]\w+[/.-]\d", text[:_LONGEST]):
             day_first &= bool(_YEAR_LAST.match(text))
             with contextlib.suppress(ValueError, OverflowError):
@@ -67,7 +69,7 @@ def plain_days(texts: Iterable[str]) -> dict[str, str]:
     readings: dict[bool, dict[str, datetime.date]] = {x: {} for x in sorted(dates.day_first)}
     for text, day_first in itertools.product(filter(None, found), readings):
         with contextlib.suppress(InputError):
-            readings[day_first][text] = _serial(text) or dates.day(text, day_first)
+            readings[day_first][text] = dates.day(text, day_first)
     likeliest = min(readings.values(), key=_spread)
     if len(readings) > 1 and readings[False] != readings[True]:
         text = min(x for x in likeliest if readings[False].get(x) != readings[True].get(x))
@@ -78,16 +80,16 @@ def plain_days(texts: Iterable[str]) -> dict[str, str]:
     return found | {text: day.isoformat() for text, day in likeliest.items()}
 
 
-def _spread(days: Mapping[str, datetime.date]) -> tuple[int, int, int]:
-    """A reading is worse if it leaves dates unread, or puts them in the future."""
+def _spread(days: Mapping[str, datetime.date]) -> tuple[int, ...]:
+    """A reading is worse if it leaves dates unread, or puts them in the future or long ago."""
     ordinals = [day.toordinal() for day in days.values()] or [0]
     to_come = sum(day > datetime.date.today() for day in days.values())
-    return -len(days), to_come, max(ordinals) - min(ordinals)
+    return -len(days), to_come, max(ordinals) - min(ordinals), -max(ordinals)
 
 
 def _serial(text: str) -> datetime.date | None:
     """From a spreadsheet's count of days, or Unix's of seconds or milliseconds."""
-    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", text):
+    if re.fullmatch(r"[3-9]\d{4}([.,]\d+)?", text):
         return datetime.date(1899, 12, 30) + datetime.timedelta(int(text[:5]))
     if re.fullmatch(r"1\d{9}(\d{3})?", text):
         return datetime.datetime.fromtimestamp(int(text[:10]), datetime.UTC).date()

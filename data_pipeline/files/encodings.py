@@ -23,6 +23,8 @@ def encoding_of(part: Part) -> str:
     """As `open` takes it."""
     with part.open() as file:
         content = file.read()
+    if content.isascii():
+        return "utf-8"
     guesses = chardet.detect_all(
         content,
         ignore_threshold=True,
@@ -33,7 +35,7 @@ def encoding_of(part: Part) -> str:
     best = max(guesses, key=lambda x: x["confidence"] * _WEIGHTS.get(x["encoding"] or "", 1))
     if not (name := best["encoding"]):
         raise InputError(f"{part} is not text; save it as 'CSV UTF-8'")
-    if content.isascii() or name.startswith("utf-8"):
+    if name.startswith("utf-8"):
         return "utf-8-sig"
     if name.startswith("cp"):
         if name not in ("cp1251", "cp1253") and _UTF8_ACCENT.search(content):

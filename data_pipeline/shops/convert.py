@@ -189,7 +189,9 @@ def _to_check(colourways: Sequence[Colourway], state: folder.ImportState, out: P
     shown = [item.cells for item in colourways if not item.left_out]
     counts = {
         "Kinds chosen by the picture": sum(x.get("kind_from") == "picture" for x in shown),
-        "Doubtful kinds, which a run's report shows": sum(map(sights.is_doubtful, shown)),
+        "Doubtful kinds, which a run's report shows": sum(
+            sights.doubt(x) is not None for x in shown
+        ),
         "Colourways without a picture of their own, which show their product's": shared,
         "Items that keep corrections made by hand": corrected,
     }

@@ -56,7 +56,9 @@ def _attribute(column: str, read: re.Pattern[str]) -> tuple[str, bool]:
 
 @functools.lru_cache(4096)
 def _text(cell: str) -> str:
-    """Without its HTML."""
+    """Without its HTML, and a number with a point, as filters take it."""
+    if re.fullmatch(r"\d+,\d\d?", cell):
+        return cell.replace(",", ".")
     plain = re.sub(
         r"(?is)<(style|script)\b.*?(</\1>|$)|</?[a-z!][^<>]*>", " ", cell[: 20 * LONGEST]
     )

@@ -16,6 +16,7 @@ _MEANT = {
     for phrase, language, is_weak in words.listed(meaning)
     if len(phrase) > 1  # A letter is a size.
 }
+_ENGLISH_AGES = {phrase for phrase, language, _ in words.listed("kids") if language == "en"}
 # German and Dutch join it to the garment, as in "Herrenhemd".
 _JOINED = re.compile(r"(damen|herren|mädchen|kinder(?!g)|dames|heren|meisjes|jongens)\w{3}")
 # What a label says otherwise, unless it is the whole label: "baby tees" and "barn jackets".
@@ -31,7 +32,7 @@ def audience(
     found = next((x - {"kids"} for x in sources if x - {"kids"}), set())
     if not words.meaning_of(age, "kids", "adult"):
         age = age or "kids" * any("kids" in source for source in sources)
-    elif not any(phrase == age and x == "en" for phrase, x, _ in words.listed("kids")):
+    elif age not in _ENGLISH_AGES:
         age = words.meaning_of(age, "kids", "adult")  # "Toddler" and the like say more.
     if words.meaning_of(age, "kids"):
         found = {_YOUNGER.get(name, name) for name in found}

@@ -34,6 +34,7 @@ def _by_product(table: Sequence[Row]) -> dict[str, list[Row]]:
     by_title = not is_linked and _repeats_titles(table)
     found: dict[str, list[Row]] = {}
     name = ""
+    continues = False  # Whether a row without a title may belong to the product above it.
     for row in table:
         as_parent = next(filter(parents.__contains__, (row.cell("sku"), row.cell("id"))), "")
         if own := row.cell("product", "parent") or as_parent:
@@ -41,9 +42,10 @@ def _by_product(table: Sequence[Row]) -> dict[str, list[Row]]:
         elif "title" in row:
             code = "" if by_title else next(iter(_skus(row)), row.cell("id"))
             name = code or slug(row["title"]) or row["title"]
-        elif not (name and (_options(row) or "sku" not in row)):
+        elif not (continues and (_options(row) or "sku" not in row)):
             name = row.cell("sku", "id", "image") or row.where
         found.setdefault(name, []).append(row)
+        continues = "title" in found[name][0]
     return found
 
 
@@ -141,7 +143,11 @@ def _is_listed(row: Row) -> bool:
     """A status may say "sold out", which is for the stock to tell."""
     if words.meaning_of(row.cell("visibility"), "hidden", "no"):
         return False
-    return bool(_stock_status(row)) or row.flag("published") is not False
+    try:
+        return bool(_stock_status(row)) or row.flag("published") is not False
+    except InputError as error:
+        advice = "if that column means something else, keep it as in --column label=NAME"
+        raise InputError(f"{error}; {advice}") from error
 
 
 def _stock_status(row: Row) -> str:
@@ -163,6 +169,7 @@ def _variants(row: Row, head: Row, has_head: bool, currency: str) -> Iterator[Of
         stock = stock > 0  # It is their total.
     if (mode := head.word("discount_mode")) not in ("", "percent", "amount"):
         raise InputError(f"{head.where}: the discount {mode[:50]!r} is not a percent or an amount")
+    start, _, end = priced.cell("sale_period").partition("/")
     others = other_options({name: "|".join(values) for name, values in listed.items()})
     for sku in skus:
         yield Offer(
@@ -177,7 +184,10 @@ def _variants(row: Row, head: Row, has_head: bool, currency: str) -> Iterator[Of
             picture=next(iter(_pictures(row)), ""),
             price=priced.cell("price"),
             sale_price=priced.cell("sale_price") * (priced.flag("on_sale") is not False),
-            sale_dates=(priced.cell("sale_start"), priced.cell("sale_end")),
+            sale_dates=(
+                priced.get("sale_start", start.strip()),
+                priced.get("sale_end", end.strip()),
+            ),
             surcharge=row.cell("surcharge"),
             discount=head.cell("discount") + "%" * (mode == "percent" and "discount" in head),
             currency=row.cell("currency") or head.cell("currency") or currency,

@@ -11,7 +11,7 @@ from defusedxml import ElementTree
 from ..errors import InputError
 from ..files import tables
 from ..files.packing import Part
-from . import availability, columns, extras, rows
+from . import availability, columns, extras, rows, words
 from .products import Offer, Product, attribute_named, category_paths, useful
 from .rows import Row
 
@@ -29,6 +29,7 @@ COLUMNS = {
     "currency": "currency",
     "stock": "quantity",
     "availability": "availability",
+    "published": "published",
     "link": "link",
 }
 LINKS = "related_product"
@@ -92,6 +93,7 @@ def _title(row: Row) -> str:
 def _variant(row: Row) -> Offer:
     # Two dates with a slash between them. A spreadsheet leaves such a cell alone.
     start, _, end = row.cell("sale_price_effective_date").partition("/")
+    status = row.cell("published")  # Other catalogues take such a feed, and add one.
     options = {"colour": row.cell("color", "colour"), "pattern": row.cell("pattern")}
     return Offer(
         row.where,
@@ -102,12 +104,13 @@ def _variant(row: Row) -> Offer:
         extras=extras.unread((x for x in row.items() if not attribute_named(x[0])), READ),
         categories=_categories(row),
         size=row.cell("size"),
-        picture=row.cell("image_link"),
+        picture=next(iter(rows.pictures_in(row.cell("image_link"))), ""),
         price=row.cell("price"),
         sale_price=row.cell("sale_price"),
         sale_dates=(start.strip(), end.strip()),
         currency=row.cell("currency"),
         stock=availability.of_cells(row.cell("quantity"), row.cell("availability")),
+        on_sale=not (status == "0" or words.meaning_of(status, "hidden", "no", "out")),
     )
 
 

@@ -109,6 +109,7 @@ def _last_name(text: str) -> Name | None:
     return None
 
 
+@functools.lru_cache(4096)
 def _of_title(title: str) -> Name | None:
     for clause in parts(folded(title[:_LONGEST_TITLE]), _ASIDE):
         if names := [name for part in parts(clause, _AND) if (name := _last_name(part))]:

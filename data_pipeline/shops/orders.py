@@ -1,6 +1,7 @@
 """Reading an export of order lines: what each order holds, on which day, and whose it is."""
 
 import dataclasses
+import functools
 import re
 import unicodedata
 from collections import Counter
@@ -91,7 +92,10 @@ def read(path: Path, chosen: columns.Chosen, platform: str) -> tuple[list[Order]
             row.pop("sku", "")
     every = [row for its in by_number.values() for row in its]
     statuses = ["status", *_PAYMENT, *(x for x in _STATUS_OR_PLACE if _holds_statuses(x, every))]
-    dates = {number: rows.merged(its).cell("date") for number, its in by_number.items()}
+    dates = {
+        number: next((row["date"] for row in its if "date" in row), "")
+        for number, its in by_number.items()
+    }
     days = plain_days(dates.values())
     found = [_order(x, its, days[dates[x]], statuses, platform) for x, its in by_number.items()]
     return found, [text for text, day in days.items() if text and not day]
@@ -150,6 +154,7 @@ def _holds_statuses(column: str, table: Sequence[Row]) -> bool:
     return any(_meaning(cell, "") for cell in cells)
 
 
+@functools.lru_cache(4096)
 def _meaning(status: str, platform: str) -> str:
     """ "bought", "undone", or a blank for one that is not understood."""
     status = re.sub(r"(?i)^wc-", "", status)

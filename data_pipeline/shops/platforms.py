@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, listing
-from . import columns, general, google, magento, rows, shopify, shopify_json, woocommerce
+from . import columns, general, google, magento, rows, shopify, shopify_json, shoppers, woocommerce
 from .columns import Chosen, Renamed
 from .products import Product
 
@@ -94,6 +94,8 @@ def _recognised(
     )
     found, names = next(marked, (GENERAL, _likeliest(lines, chosen)))
     if found == GENERAL:
+        if shoppers.are_named_in(names) and "image" not in {*chosen, *map(columns.role_of, names)}:
+            raise InputError(f"{source} seems to list orders or customers; orders go with --orders")
         chosen = _by_content(source, names, chosen)
     if absent := [(x, name) for x, name in chosen.items() if not columns.named(names, name)]:
         role, name = absent[0]

@@ -11,11 +11,12 @@ from pathlib import Path
 from ..errors import InputError
 from ..files import tables
 from ..files.packing import Part
-from ..files.spelling import composed
+from ..files.spelling import bare, composed
 from . import numbers, words
 
 Signature = Sequence[str]  # The columns that a table must have. "a|b" is either.
 
+_UNITS = frozenset("eur usd gbp chf kg g cm mm pcs units stk stuck".split())
 _TOTAL = re.compile(r"(grand_|sub_?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|summa|razem")
 # A list of pictures is parted after a file's name, or before an address. An address may itself
 # hold commas and spaces, or another address.
@@ -24,6 +25,7 @@ _NEXT_PICTURE = re.compile(
     rf"({_ENDING})(?:\s*[,;|]\s*|\s+(?=\S+$|\S+{_ENDING}))"
     r"|(?<!\\)[\s,;|]+(?=(?i:https?:)?//)|\s*[|\n]\s*"
 )
+_QUOTED_ADDRESS = re.compile(r"""(?i)(?:["']| \()(https?://[^"')]+)""")
 
 log = logging.getLogger("jaxnor")
 
@@ -38,7 +40,8 @@ def key(name: str) -> str:
 @functools.lru_cache(4096)
 def unescaped(text: str) -> str:
     """Text that a platform stores as HTML, as its pages show it."""
-    return " ".join(re.sub(r"&#?\w{1,30};", lambda entity: html.unescape(entity[0]), text).split())
+    shown = re.sub(r"&#?\w{1,30};", lambda entity: html.unescape(entity[0]), text)
+    return " ".join(re.sub(r"[\x00-\x1f]", " ", shown).split())
 
 
 def parts(cell: str, separator: str) -> list[str]:
@@ -48,7 +51,11 @@ def parts(cell: str, separator: str) -> list[str]:
 
 def pictures_in(cell: str) -> list[str]:
     """The pictures that a cell lists, between commas, semicolons, bars or spaces."""
-    parted = _NEXT_PICTURE.sub(lambda found: f"{found[1] or ''}\n", cell[:20_000])
+    if quoted := _QUOTED_ADDRESS.findall(cell):  # In a JSON list, a formula, or after its name.
+        return quoted
+    parted = _NEXT_PICTURE.sub(
+        lambda found: f"{found[1] or ''}\n", cell[:20_000].replace("&amp;", "&")
+    )
     return [name.replace("\\,", ",") for name in parts(parted, "\n")]
 
 
@@ -151,9 +158,15 @@ def cells(
             continue
         repeats = [name for name in named if key(name) in may_repeat]
         for line, row in tables.read(part, named, may_be_empty=named, may_repeat=repeats):
-            if any(name != cell.lower() for name, cell in row.items()):  # Files joined end to end.
+            is_header = all(name == cell.lower() for name, cell in row.items())  # Of a joined file.
+            if not (is_header or all(map(_is_unit, row.values()))):
                 its = {renamed.get(name, name): x for name, x in row.items()} if renamed else row
                 yield f"{part}, line {line}", its
+
+
+def _is_unit(cell: str) -> bool:
+    """A row of such cells, or of dashes, may stand under the header."""
+    return not bare(cell) or bare(cell) in _UNITS
 
 
 def read(

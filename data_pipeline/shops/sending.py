@@ -51,7 +51,8 @@ def check(platform: str, catalogue: Path | None) -> Path:
     if not (catalogue and (own := folder.platform_of(catalogue))):
         raise InputError(
             "a platform's file must keep the owner's links, which are known only to the catalogue "
-            "that `jaxnor shop` or `jaxnor import` made of an export. Keep that beside the run"
+            "that `jaxnor shop` or `jaxnor import` made of an export. Keep that beside the run, "
+            "under its name with -catalogue added"
         )
     if own.removesuffix("1") != platform.removesuffix("1") and own != platforms.GENERAL:
         raise InputError(f"{catalogue} is from {own}, so {platform} would not know its products")
@@ -127,7 +128,10 @@ class _File:
 def _woocommerce(file: _File) -> Rows:
     """A blank cell would erase a SKU, and an unknown SKU would make a product. So ids are used."""
     if not file.own:
-        raise InputError("the export has no Cross-sells column, so the owner's would be erased")
+        raise InputError(
+            "the export has no Cross-sells column, so the owner's would be erased. Import one that "
+            "has it, and name it with --column related=NAME if need be"
+        )
     numbers = {name: cells["id"][0] for name, cells in file.own.items()}
     by_id = all(numbers.values())
 
@@ -140,7 +144,7 @@ def _woocommerce(file: _File) -> Rows:
     for product in file.products():
         own = file.own[product][woocommerce.LINKS]
         name = numbers[product] if by_id else product
-        if file.is_safe(name, *own[:1], without=":" * (not by_id and name.startswith("id:"))):
+        if (by_id or name != f"id:{numbers[product]}") and file.is_safe(name, *own[:1]):
             ours = file.ours(product, link)
             if ours or product in file.earlier:
                 yield name, ", ".join(x.replace(",", "\\,") for x in (*own, *ours))

@@ -61,7 +61,7 @@ class _Line(NamedTuple):
 def read(path: Path) -> Sheet:
     """The cells that a table sets. A blank one changes nothing, and locations are added up."""
     signature = [_COLUMNS["sku"]]
-    tried = ((x, columns.renamed(x, _COLUMNS, _KNOWN, {})) for x in rows.headers(path))
+    tried = ((names, _renamed(names)) for names in rows.headers(path))
     fitting = [(x, renamed) for x, renamed in tried if rows.fits(x, signature, renamed)]
     if not fitting:
         raise InputError(f"{path} needs a column named id or sku; {rows.described(path)}")
@@ -95,6 +95,14 @@ def read(path: Path) -> Sheet:
             f"stock or price; {tables.described(names)}"
         )
     return sheet
+
+
+def _renamed(names: Sequence[str]) -> columns.Renamed:
+    """WooCommerce's own words for a SKU count over its ID. A `code` beside an id is the owner's."""
+    skus = {
+        name: "sku" for name in names if name in ("artikelnummer", "ugs") and "sku" not in names
+    }
+    return columns.renamed(names, _COLUMNS, _KNOWN, {}) | skus
 
 
 def cleaned(cells: Mapping[str, Mapping[str, object]]) -> Sheet:

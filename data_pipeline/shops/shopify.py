@@ -70,6 +70,7 @@ def _product(handle: str, its: list[Row], says_if_tracked: bool) -> Product:
         handle,
         attributes,
         [_variant(row, whole, says_if_tracked) for row in sold],
+        aliases=(whole.cell("title"),),
         categories=category_paths(whole.cell("type", "custom_product_type")) + standard,
         standard=standard,
         extras=_extras(item for item in whole.items() if not item[0].startswith("variant_")),

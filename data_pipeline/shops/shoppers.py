@@ -22,6 +22,11 @@ _NOBODY = re.compile(
 )
 
 
+def are_named_in(names: Iterable[str]) -> bool:
+    """Whether a table with these columns says who bought something."""
+    return not set(map(key, names)).isdisjoint(_CUSTOMER)
+
+
 def customer_of(row: Row) -> str:
     """What tells a row's customer from others within one file, or a blank for a guest."""
     for cell in (row[column] for column in _CUSTOMER if column in row):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 OTHER = "other"  # What is not part of an outfit: underwear, swimwear, or no clothing at all.
 DOUBTFUL_BELOW = 0.6  # A kind with a lower confidence is worth the owner's look.
-DOUBTED_WORDS_BELOW = 0.1
+DOUBTED_WORDS_BELOW = 0.1  # A kind from words is, only if the picture is against it.
 
 
 class Sight(NamedTuple):
@@ -19,12 +19,11 @@ class Sight(NamedTuple):
 See = Callable[[Sequence[Path]], Sequence[Sight | None]]  # None for a file that cannot be read.
 
 
-def is_doubtful(cells: Mapping[str, str]) -> bool:
-    """Of an item's kind. Words are doubted only if the picture is against them."""
+def doubt(cells: Mapping[str, str]) -> float | None:
+    """The confidence of an item's kind, or None if that is not doubtful."""
     try:
         confidence = float(cells.get("kind_confidence", "").replace(",", "."))
     except ValueError:
-        return False
-    return confidence < (
-        DOUBTED_WORDS_BELOW if cells.get("kind_from") == "words" else DOUBTFUL_BELOW
-    )
+        return None
+    bound = DOUBTED_WORDS_BELOW if cells.get("kind_from") == "words" else DOUBTFUL_BELOW
+    return confidence if confidence < bound else None

@@ -72,10 +72,17 @@ def read(path: Path, renamed: columns.Renamed) -> Iterator[Product]:
             problem = f"the variation's parent {_parent(row)!r} is not in the file"
             raise InputError(f"{row.where}: {problem}; export all product types")
     for name, row in parents.items():
-        product = _product(name, row, children.get(name, []))
+        product = _product(name, row, _untranslated(children.get(name, []), row))
         if has_links:
             product.link_cells = {name: {LINKS: product.links, "id": [_by_id(row, "id")[3:]]}}
         yield product
+
+
+def _untranslated(children: list[Row], parent: Row) -> list[Row]:
+    """A translation's variations need have no SKU, and then show only by parent or language."""
+    language = parent.word("language")
+    own = (x for x in children if _parent(x) in _names(parent))
+    return [x for x in own if x.word("language") in ("", language)] or children
 
 
 def _values(cell: str) -> list[str]:

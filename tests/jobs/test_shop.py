@@ -2,6 +2,8 @@ import json
 
 import jaxnor
 from jaxnor.data_pipeline.files import tables
+from jaxnor.jobs.recommender import report
+from jaxnor.recommend.run import LoadedRun
 from tests import support, toy_text
 from tests.support import cli
 
@@ -68,3 +70,14 @@ def test_a_feed_with_named_columns_gets_links_to_the_sizes_that_are_on_sale(tmp_
     assert links["tee.M"] == links["tee.S"] == expected
     status, _, err = cli(capsys, "export", "--workdir", run, "--platform", "magento", "--out", out)
     assert (status, "is from google" in err) == (2, True)
+
+
+def test_the_report_shows_the_doubtful_kinds(outfits_run, monkeypatch):
+    run = LoadedRun(outfits_run)
+    rows = [("words", "0.30"), ("picture", "0.30"), ("words", "0.02"), ("picture", "0.95")]
+    cells = [{"kind_from": source, "kind_confidence": x} for source, x in rows]
+    samples = report._Samples(run, None)
+    monkeypatch.setattr(run.items, "attribute_rows", lambda: cells)
+    monkeypatch.setattr(type(run.items), "attribute_names", ["kind_confidence"], raising=False)
+    shown = [(card["id"], card["source"]) for card in samples.doubts()["cards"]]
+    assert shown == [(run.items.ids[2], "words"), (run.items.ids[1], "picture")]

@@ -14,6 +14,7 @@ from jaxnor.data_pipeline.catalogue.kinds import TOP, shown_order
 from jaxnor.data_pipeline.prepare import attributes
 from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.data_pipeline.prepare.splits import DIRECTIONS
+from jaxnor.data_pipeline.shops.sights import doubt
 from jaxnor.evaluation.holdout import Holdout, headline
 from jaxnor.evaluation.looks import MEANINGS
 from jaxnor.evaluation.outfits import Judge, answer_scores
@@ -28,6 +29,7 @@ from jaxnor.recommend.run import LoadedRun
 
 CLEARLY_BETTER = 0.9  # The most of a baseline's errors that a run may make. More can be noise.
 SHOWN = {"queries": 3, "partners": 5, "maps": 3, "words": 10, "looks": 12, "mistakes": 5}
+MOST_DOUBTS = 48
 
 
 def write(
@@ -61,6 +63,7 @@ def write(
         trial=trial and samples.side_by_side(trial),
         looks=None if trial else samples.looks(),
         mistakes=list(samples.mistakes(judge)),
+        doubts=samples.doubts(),
         samples=partners,
         verdicts=verdicts,
         maps=[samples.maps(passed, *x["pair"]) for x in partners[::2][: SHOWN["maps"]] if passed],
@@ -203,6 +206,17 @@ class _Samples:
                 for name in anchors[: SHOWN["looks"]]
             ],
         }
+
+    def doubts(self) -> dict[str, Any]:
+        """The items whose kinds an import was least sure of."""
+        items = self._items
+        rows = items.attribute_rows() if "kind_confidence" in items.attribute_names else []
+        doubted = sorted((x, n) for n, row in enumerate(rows) if (x := doubt(row)) is not None)
+        cards = [
+            self._card(n) | {"kind": items.kinds[n], "source": rows[n].get("kind_from", "picture")}
+            for _, n in doubted[:MOST_DOUBTS]
+        ]
+        return {"count": len(doubted), "cards": cards}
 
     def mistakes(self, judge: Judge) -> Iterator[dict[str, Any]]:
         """Blanks that were filled in wrongly."""

@@ -115,3 +115,11 @@ def test_a_password_in_a_pictures_address_is_not_kept_and_the_owners_files_stay(
 )
 def test_a_list_of_pictures_is_parted_only_between_them(pictures, between):
     assert rows.pictures_in(between.join(pictures)) == pictures
+
+
+@pytest.mark.parametrize(
+    "cell", ['["{}", "b.jpg"]', '=IMAGE("{}")', "Front.jpg ({})", "{}", "{} , b.jpg"]
+)
+def test_an_address_is_found_in_what_a_tool_wraps_it_in(cell):
+    address = "https://x.invalid/a.jpg?w=1&h=2"
+    assert rows.pictures_in(cell.format(address))[0] == address

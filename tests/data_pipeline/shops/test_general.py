@@ -63,6 +63,11 @@ TABLES = {
         "sku,name,image,price,stock,status\na,Tee,red.png,5,0,\nb,Coat,coat.png,6,,Sold\n",
         {"a": "Tee,,5.00,out,,a", "b": "Coat,,6.00,out,,b"},
     ),
+    "a feed": (
+        "id,titel,bildlink,preis,sonderpreis,sale price effective date\n"
+        "a,Tee,red.png,9,5,2001-01-01/2001-02-01\n",
+        {"a": "Tee,,9.00,,,a"},
+    ),
     "with parents": (
         "SKU,Parent SKU,Name,Size,Photo,Price,Qty\nT,,Tee,,red.png,5,\n1,T,,S,,,2\n2,T,,M,,6,1\n",
         {"T": "Tee,,5.00,3,M|S,1|2"},
@@ -130,6 +135,7 @@ def test_translations_are_one_item(shop, language):
         f"{language}\n"
         "20,variable,T,Chemise,,red.png,,,,fr\n21,variation,T-R,Chemise,5,,id:20,Couleur,Rouge,fr\n"
         "10,variable,T,Shirt,,red.png,,,,en\n11,variation,T-R,Shirt,5,,id:10,Color,Red,en\n"
+        "22,variation,,Chemise,5,,id:20,Couleur,Bleu,fr\n"
         "12,simple,C,Coat,9,coat.png,,,,en\n",
     )
     shop.convert(export, orders=shop.file("o.csv", "order,item name\n1,Chemise\n1,Coat\n"))
@@ -156,6 +162,20 @@ def test_a_named_column_takes_the_place_of_a_platforms_own(shop):
     export = shop.file("a.csv", "Handle,Title,Image Src,Short,For\na,Ava,red.png,Tee,Damen\n")
     shop.convert(export, columns={"title": "Short", "gender": "For"})
     assert shop.rows("title", "shop_title", "gender") == {"a": "Tee,Ava,women"}
+
+
+def test_a_table_of_orders_is_not_shown_as_one_of_products(shop):
+    with pytest.raises(InputError, match="orders go with --orders") as refusal:
+        shop.convert(shop.file("a.csv", "Name,Email,SKU\nZoe,zoe@example.org,a\n"))
+    assert "zoe" not in str(refusal.value).lower()
+
+
+def test_a_status_that_is_not_understood_is_refused_until_it_is_named(shop):
+    table = shop.file("a.csv", "sku,name,photo,status\na,Tee,red.png,Bestseller\n")
+    with pytest.raises(InputError, match=r"line 2: 'Bestseller'.*--column label=NAME"):
+        shop.convert(table)
+    shop.convert(table, columns={"label": "Status"})
+    assert shop.column("label") == {"a": "Bestseller"}
 
 
 def test_rows_that_nothing_tells_apart_must_agree(shop):

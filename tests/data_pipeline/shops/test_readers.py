@@ -90,6 +90,12 @@ def test_words_and_numbers_as_people_retype_them(shop):
     assert "Total" not in shop.table("left-out.csv")
 
 
+def test_a_row_of_units_and_a_date_that_a_spreadsheet_saved_as_a_number(shop):
+    name = "woocommerce.csv"
+    changes = ("2020-01-15 0:00:00", "43845"), ("\n10,", "\n,,,,,,,,,pcs,-,$,EUR\n10,")
+    same_items(shop, lambda: shop.export(name), lambda: shop.export(name, *changes))
+
+
 def test_atom_is_read_as_rss_is(shop):
     def atom():
         text = shop.export("google.xml").read_text(encoding="utf-8")
@@ -143,7 +149,7 @@ def test_the_price_is_that_of_a_size_in_stock(shop):
         ("shopify.csv", (",draft", ",gone"), "line 8: 'gone' under 'status' is not one of"),
         ("shopify.csv", ("Handle,Title", "Griff,Cím"), "cannot tell which column .* is the title"),
         ("woocommerce.csv", ("id:10", "id:99"), "line 4: the variation's parent 'id:99'"),
-        ("woocommerce.csv", ("2020-01-15 0:00:00", "43845"), "line 3: '43845' is not a date"),
+        ("woocommerce.csv", ("2020-01-15 0:00:00", "soon"), "line 3: 'soon' is not a date"),
         ("google.tsv", ("T-B-S", "T-R-S"), "line 4: 'T-R-S' is on an earlier row with another"),
         ("google.xml", ("</rss>", ""), "not valid XML"),
         ("google.xml", ("<rss", '<!DOCTYPE r [<!ENTITY a "b">]><rss'), "declares XML entities"),

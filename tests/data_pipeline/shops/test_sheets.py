@@ -10,6 +10,10 @@ SHOPIFY = "Handle,Title,Option1 Name,Option1 Value,SKU"
     ("text", "expected"),
     [
         ("id,qty\na,0\nTotal,0", {"a": {"stock": "0"}}),
+        (
+            "ID;Artikelnummer;Vorrätig?;Lager;Regulärer Preis\n7;a;1;3 Stück;9,90\n8;b;Nein;;",
+            {"a": {"stock": "3", "price": "9.90"}, "b": {"stock": "out"}},
+        ),
         ("Note,SKU,Qty\n,a,1.200\nTotal:,,1.200", {"a": {"stock": "1200"}}),
         (
             'id,stock\na,agotado\nb,"0,00"\nc,-2\nd,\ne,In stock',
