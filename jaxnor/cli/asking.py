@@ -18,6 +18,7 @@ from jaxnor.data_pipeline.files.spelling import composed
 
 _ITEM = "an id or a picture"
 _ITEMS = "an id, a picture or KIND=PICTURE; repeat it for each item"
+_HISTORY = "an id or a SKU that the shopper has bought; repeat it for each, the oldest first"
 _OUTFITS = "a table with the columns outfit and item"
 
 
@@ -33,8 +34,24 @@ def add_commands(command: Command) -> None:
     add("--budget", type=float, metavar="PRICE", help="the most that a whole look may cost")
     add("--k", type=int, default=10, help="how many (default: 10)")
     add("--draw", type=int, default=0, metavar="N", help="1 for other looks, 2 for yet others")
+    add("--history", action="append", default=[], metavar="ID", help=_HISTORY)
     add_filters(sub)
     add("--json", action="store_true", help="print looks, or a list of {id, kind, score}")
+
+    sub = command(wardrobe, searches=True)
+    add = sub.add_argument
+    add("--item", action="append", required=True, metavar="X", help=_ITEMS)
+    add("--k", type=int, default=10, help="how many looks (default: 10)")
+    add("--history", action="append", default=[], metavar="ID", help=_HISTORY)
+    add_filters(sub, text=False)
+    add("--json", action="store_true", help="print {looks, to_buy, skipped}")
+
+    sub = command(rank, searches=True)
+    add = sub.add_argument
+    add("ids", nargs="+", metavar="ID", help="the ids or SKUs to put in order")
+    add("--item", action="append", default=[], metavar="X", help=_ITEMS)
+    add("--history", action="append", default=[], metavar="ID", help=_HISTORY)
+    add("--json", action="store_true", help="print each one's score, or null, in the order given")
 
     sub = command(recommend, searches=True)
     add = sub.add_argument
@@ -87,7 +104,7 @@ def complete(args: Namespace) -> None:
         *(editing.worn_in_photo(args, loaded.photo_kinds) if args.photo else ()),
         *args.item,
     ]
-    options = flags(args, "kind", "kinds", "budget", "k", "draw", "where", "text")
+    options = flags(args, "kind", "kinds", "budget", "k", "draw", "where", "text", "history")
     found = loaded.complete(items, **options)
     if args.kind is not None:
         return _print_ranked(found, as_json=args.json)
@@ -101,9 +118,44 @@ def complete(args: Namespace) -> None:
         log.warning("There are no more looks.")
     if args.json:
         return print_json(found)
-    for rank, look in enumerate(found, 1):
+    _print_looks(found)
+
+
+def wardrobe(args: Namespace) -> None:
+    """Make looks from the pieces that someone owns, and find the one thing to buy."""
+    found = recommender(args).wardrobe(args.item, **flags(args, "k", "where", "history"))
+    if found.skipped:
+        log.warning("These are unknown, or no part of a look:%s", listing(found.skipped))
+    if not found.looks:
+        log.warning("These pieces make no look.")
+    if args.json:
+        return print_json(found)
+    _print_looks(found.looks)
+    if new := found.to_buy:
+        count = f"{len(new.looks)} new look{'s' * (len(new.looks) > 1)}"
+        show("")
+        show(f"To buy: {new.id} ({new.kind}), for {count}.")
+        _print_looks(new.looks)
+
+
+def rank(args: Namespace) -> None:
+    """Put any list of the shop's items in order, for a shopper or beside some items."""
+    scores = recommender(args).rank(args.ids, items=args.item, history=args.history)
+    if args.json:
+        return print_json(scores)
+    each = list(zip(args.ids, scores, strict=True))
+    if unknown := [name for name, score in each if score is None]:
+        log.warning("The shop does not have these:%s", listing(unknown))
+    known = sorted((x for x in each if x[1] is not None), key=lambda x: -x[1])
+    width = max(map(len, args.ids))
+    for place, (name, value) in enumerate(known, 1):
+        show(f"{place:3}  {name:{width}}  {value:7.3f}")
+
+
+def _print_looks(looks: Sequence[Any]) -> None:
+    for place, look in enumerate(looks, 1):
         names = "  ".join(item.id for item in look.items)
-        show(f"{rank:3}  {_rated(look.score, look.probability):>6}  {names}")
+        show(f"{place:3}  {_rated(look.score, look.probability):>6}  {names}")
         show(f"{'':13}{look.sentence}")
 
 
@@ -119,13 +171,13 @@ def _print_ranked(found: Sequence[Any], *, as_json: bool) -> None:
     if as_json:
         return print_json(found)
     width = max((len(each.id) for each in found), default=0)
-    for rank, each in enumerate(found, 1):
+    for place, each in enumerate(found, 1):
         comment = getattr(each, "comment", "") or ""
-        show(f"{rank:3}  {each.id:{width}}  {each.score:7.3f}  {comment}")
+        show(f"{place:3}  {each.id:{width}}  {each.score:7.3f}  {comment}")
 
 
 def _rated(score: float, probability: float | None) -> str:
-    return f"{score:.2f}" if probability is None else f"{probability:.0%}"
+    return f"{score:.2f}" if probability is None else f"{min(max(probability, 0.01), 0.99):.0%}"
 
 
 def explain(args: Namespace) -> None:

@@ -49,6 +49,8 @@ def fit(sample: Arrays, kinds: np.ndarray, count: int) -> Arrays:
         columns.append((part, scale * apart, scale * kernel, means))
     whole = np.hstack([apart for _, apart, _, _ in columns])
     axes = _leading_axes(whole)
+    usual = np.median(np.linalg.norm(whole @ axes, axis=1))
+    fitted["length"] = np.array([max(usual, 1.0)], np.float32)
     for part, apart, kernel, means in columns:
         own, axes = np.vsplit(axes, [apart.shape[1]])
         fitted[f"{part}.kernel"] = (kernel @ own).astype(np.float32)
@@ -63,7 +65,9 @@ def keys(fitted: Arrays, items: Arrays, kinds: np.ndarray) -> np.ndarray:
         if f"{part}.kernel" in fitted:
             apart = x @ fitted[f"{part}.kernel"] - fitted[f"{part}.means"][kinds]
             found += apart * known[:, None]
-    return found
+    # An odd picture, such as a close-up of cloth, would head every list unless its key were cut.
+    lengths = np.linalg.norm(found, axis=1, keepdims=True)
+    return found / (lengths / fitted["length"]).clip(1)
 
 
 def _leading_axes(x: np.ndarray) -> np.ndarray:

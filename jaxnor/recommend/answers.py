@@ -115,6 +115,24 @@ class Looks(list[Look]):
 
 
 @dataclasses.dataclass(frozen=True)
+class Purchase:
+    """An item of the shop, and the good new looks that it makes with someone's own pieces."""
+
+    id: str
+    kind: str
+    looks: list[Look]
+
+
+@dataclasses.dataclass(frozen=True)
+class Wardrobe:
+    """Looks that use someone's own pieces, and the one thing that would add the most to them."""
+
+    looks: list[Look]
+    to_buy: Purchase | None
+    skipped: list[str]  # The ids that are unknown, and the pieces that are no part of a look.
+
+
+@dataclasses.dataclass(frozen=True)
 class Contribution:
     """How much higher an outfit scores with this item than with a random one of its kind."""
 

@@ -19,16 +19,20 @@ from jaxnor.data_pipeline.files.folders import is_unused, local_path
 from jaxnor.data_pipeline.shops import sheets
 from jaxnor.model.interface import Items, OutfitModel, stacked, take
 from jaxnor.recommend import answers
-from jaxnor.recommend.items.lookup import Given, Item, Lookup, Rows
+from jaxnor.recommend.items.lookup import Given, Item, Lookup, Rows, listed
 from jaxnor.recommend.items.pieces import Piece, order_for
 from jaxnor.recommend.looks.completion import Brief, looks_for
+from jaxnor.recommend.looks.shopping import best_purchase
 from jaxnor.recommend.looks.swaps import smallest_swap
 from jaxnor.recommend.looks.templates import Templates
+from jaxnor.recommend.looks.wardrobe import MOST_PIECES, looks_around, looks_from, wearable
 from jaxnor.recommend.reasons.explainer import Explainer
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.search import merchandising
 from jaxnor.recommend.search.filters import Where
+from jaxnor.recommend.search.history import Names, numbers_of
 from jaxnor.recommend.search.ranker import RERANKED, Query
+from jaxnor.recommend.search.ranking import scores_of
 from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.search.words import TextQuery
 from jaxnor.recommend.stock import embedding, exporting
@@ -175,11 +179,12 @@ class Recommender:
         kinds: str | Sequence[str] | None = None,
         budget: float | None = None,
         draw: int = 0,
+        history: Names = (),
     ) -> list[answers.Completion] | answers.Looks:
         """Whole looks around the given items or, with a `kind`, its best items for them.
 
         Args:
-            items: Ids, SKUs or photos.
+            items: Ids, SKUs or photos. If they cannot be one outfit, each look has some of them.
             kind: The one kind to find.
             k: The most looks, or items, to give.
             where: Filters on what is added.
@@ -187,14 +192,45 @@ class Recommender:
             kinds: Those that each look is to have.
             budget: The most that a look may cost, with the given items.
             draw: 1 gives the next `k` looks, 2 those after them, and so on.
+            history: The ids or SKUs that the shopper has bought, the oldest first.
         """
         brief = Brief(kinds, budget, draw)
         if kind is None:
             asked = self._query(self.lookup.pieces(items)[0], "", k, where, text)
-            return looks_for(self.search, self.templates, asked, brief)
+            asked = self.search.for_shopper(asked, history)
+            return looks_around(self.search, self.templates, asked, brief)
         if brief != Brief():
             raise InputError("kinds, a budget and a draw are for whole looks, so give no kind")
-        return self.answer([self.completion_query(items, kind, k, where, text)])[0]
+        return self.answer([self.completion_query(items, kind, k, where, text, history)])[0]
+
+    def rank(self, ids: Names, *, items: Given = (), history: Names = ()) -> list[float | None]:
+        """Each candidate's score beside any given items, or None for one that is not in the shop.
+
+        One that is in the history, or that the stock or the rules keep out, scores below the rest.
+        """
+        numbers = numbers_of(self.search.index, ids, "a list to rank")
+        given = self.lookup.pieces(items)[0] if listed(items) else []
+        asked = Query(given, "", 1, history=self.search.keys.history(history))
+        known = np.array([number for number in numbers if number is not None], int)
+        scores = iter(scores_of(self.search, asked, known).tolist() if len(known) else ())
+        return [None if number is None else next(scores) for number in numbers]
+
+    def wardrobe(
+        self, items: Given, *, k: int = 10, where: Where | None = None, history: Names = ()
+    ) -> answers.Wardrobe:
+        """Up to `k` looks from someone's own pieces, and the one thing to buy that adds most.
+
+        `where` filters what comes from the shop. Unknown ids, and the likes of socks, are skipped.
+        """
+        known, skipped = self.lookup.known_pieces(items, MOST_PIECES)
+        pieces = wearable(self.search, known)
+        owned = frozenset(piece.id for piece in pieces)
+        skipped += [piece.id for piece in known if piece.id not in owned]
+        asked = self.search.for_shopper(self._query(pieces, "", k, where, None), history)
+        if not pieces:
+            return answers.Wardrobe([], None, skipped)
+        looks = looks_from(self.search, self.templates, asked, Brief(extras=False, owned=owned))
+        return answers.Wardrobe(looks, best_purchase(self.search, self.templates, asked), skipped)
 
     def showcase(self, sku: str, *, k: int = SHOWN, **options: Any) -> Showcase:
         """All that a product page shows for an id, a SKU or a product. `options` are `complete`'s.
@@ -245,13 +281,20 @@ class Recommender:
         ]
 
     def completion_query(
-        self, items: Given, kind: str, k: int, where: Where | None, text: str | None
+        self,
+        items: Given,
+        kind: str,
+        k: int,
+        where: Where | None,
+        text: str | None,
+        history: Names = (),
     ) -> Query:
         """What `complete` asks for one kind, checked."""
         given, _ = self.lookup.pieces(items)
         kind = known_kind(kind, self.kinds)
         order_for(self.run.model, [*(piece.kind for piece in given), kind])
-        return self._query(given, kind, k, where, text)._replace(prior=self.run.model.prior)
+        asked = self._query(given, kind, k, where, text)._replace(prior=self.run.model.prior)
+        return self.search.for_shopper(asked, history)
 
     def partner_query(
         self,

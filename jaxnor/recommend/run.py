@@ -13,9 +13,9 @@ from jaxnor.model.interface import Items, OutfitModel
 from jaxnor.model.shopper import Shopper
 from jaxnor.recommend.answers import Rating
 from jaxnor.recommend.comments import Commentary
+from jaxnor.recommend.items import keys
 from jaxnor.recommend.items.pieces import Piece, features_of
 from jaxnor.recommend.items.reader import ItemReader
-from jaxnor.recommend.shoppers import keys
 from jaxnor.recommend.stylist.traits import TraitReader
 from jaxnor.runtime.neighbours import start_devices
 from jaxnor.scoring.scorer import Scorer

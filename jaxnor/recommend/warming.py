@@ -41,10 +41,11 @@ def warm_index(recommender: Recommender) -> None:
     search = recommender.search
     samples = _samples(search.run)
     search.index.preload()
+    history = search.keys.history(search.index.ids[:1])
     for kind in search.index.kinds.names:
         given = [next((x for x in samples.values() if x.kind != kind), samples[kind])]
         ranker = search.ranker(kind)
-        search.fetch([Query(given, kind, 1)], [1])
+        search.fetch([Query(given, kind, 1), Query(given, kind, 1, history=history)], [1, 1])
         ranker.scores(given, ranker.numbers[:1])
         ranker.likeness(search.index.items(ranker.numbers[:1]))
     _ = search.index.named.loose

@@ -104,6 +104,21 @@ def test_no_answer_breaks_a_rule(loaded, under, cells, seed, tmp_path):
             check([name], set(ids(look.items)) - {name})
         for found in shop.similar(name):
             check([], [found.id])
+        history = rng.sample(added, 3)
+        for look in shop.complete(name, k=2, history=history):
+            check([name], set(ids(look.items)) - {name})
+            assert not set(ids(look.items)) & set(history)
+        scores = dict(zip(cells, shop.rank(list(cells), items=name), strict=True))
+        for other in (x for x in cells if scores[x] > -1000 and x != name):
+            check([name], [other])
+    own = {*anchors, *shown[0], *pairs[0], *pairs[2]}
+    found = shop.wardrobe(sorted(own), k=6, history=rng.sample(added, 3))
+    for look in [*found.looks, *(found.to_buy.looks if found.to_buy else ())]:
+        worn = set(ids(look.items))
+        check(worn & own, worn - own)
+        assert not any(x <= worn for x in rejected)
+        for one, other in itertools.permutations(worn, 2):
+            assert not any(meets(one, a) and meets(other, b) for a, b in apart)
     for look in shown[::3]:
         last, *rest = look
         for found in shop.complete(rest, kind=cells[last]["kind"], k=30):

@@ -23,6 +23,8 @@ def read(folder, text):
     "text",
     [
         TABLE,
+        "shopper,order,date,item\nann,7,1/15/2026,b\nann,3,1/1/2026,a\n,9,1/2/2026,c\n",
+        "shopper;order;date;item\nann;7;15.01.2026;b\nann;3;01.01.2026;a\n;9;02.01.2026;c\n",
         TABLE.replace("ann", "zed").replace(",7,", ",1,") + "zed,3,2026-01-01,a\n",
         "Sales\n\nItem;Date;Order;Shopper\nc;2026-01-02 09:30;9;\na;2026-01-01;;x\nb;2026-01-15;;x",
     ],

@@ -59,8 +59,10 @@ def test_keys_are_centred_on_their_kind_and_their_products_have_a_spread_of_one(
     fitted = shopper_keys.fit(sample, kinds, 2)
     keys = shopper_keys.keys(fitted, sample, kinds)
     assert set(fitted["words.list"].tobytes().decode().split()) == {"laine", "côtelé", "silk", "棉"}
-    assert np.abs(keys[kinds == 1].mean(axis=0)).max() < 0.02
-    assert (keys @ keys.T).std() == pytest.approx(1, abs=0.01)
+    assert np.linalg.norm(keys, axis=1).max() == pytest.approx(fitted["length"][0])
+    whole = shopper_keys.keys(fitted | {"length": np.array([1e6], "f")}, sample, kinds)
+    assert np.abs(whole[kinds == 1].mean(axis=0)).max() < 0.02
+    assert (whole @ whole.T).std() == pytest.approx(1, abs=0.01)
 
 
 def test_what_is_unknown_of_an_item_adds_nothing():

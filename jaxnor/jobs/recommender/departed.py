@@ -14,8 +14,8 @@ from jaxnor.data_pipeline.catalogue.purchases import Purchase
 from jaxnor.data_pipeline.errors import DamagedError
 from jaxnor.data_pipeline.stores.feature_cache import Arrays, keys_of, packed, rows_of
 from jaxnor.pretrained.item_features import ItemFeatures
+from jaxnor.recommend.items import keys
 from jaxnor.recommend.run import LoadedRun
-from jaxnor.recommend.shoppers import keys
 from jaxnor.storage import segments
 from jaxnor.storage.index import Index
 from jaxnor.storage.run_folder import RunFolder

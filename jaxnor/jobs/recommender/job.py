@@ -121,6 +121,7 @@ def execute(
         model = models.build(model_type, config, *sizes, len(kinds))
         complete = _is_complete(run, ModelFit(config, dataset, model, backbone))
         more: dict[str, Any] = {"features": dataclasses.asdict(backbone.recipe)} if backbone else {}
+        more["catalogue"] = None if data is None else run.relative(folder)
         more |= {} if complete else encoders.chosen(model, config, run)
     with contextlib.ExitStack() as locks:
         with hosts.together():

@@ -38,8 +38,8 @@ from jaxnor.jobs.recommender.shopper_results import Answering, can_measure
 from jaxnor.model.interface import OutfitModel
 from jaxnor.model.shopper import Shopper, ShopperBatch, ShopperModel, Weights
 from jaxnor.pretrained import shopper_keys
+from jaxnor.recommend.items import keys
 from jaxnor.recommend.run import LoadedRun
-from jaxnor.recommend.shoppers import keys
 from jaxnor.runtime import hosts
 from jaxnor.storage import trained_shopper
 from jaxnor.storage.run_folder import RunFolder

@@ -8,8 +8,8 @@ from jaxnor.data_pipeline.prepare.histories import Asked
 from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.evaluation import shoppers
 from jaxnor.model.shopper import Shopper, Weights
+from jaxnor.recommend.items import keys
 from jaxnor.recommend.run import LoadedRun
-from jaxnor.recommend.shoppers import keys
 from jaxnor.scoring.judge import model_judge
 from jaxnor.storage import trained_shopper
 from jaxnor.storage.index import Index

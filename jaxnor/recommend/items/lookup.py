@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from jaxnor.data_pipeline.catalogue.items import ItemTable, number_of, read_folder
 from jaxnor.data_pipeline.catalogue.kinds import Kinds, kind_named, known_kind
-from jaxnor.data_pipeline.errors import InputError, listing
+from jaxnor.data_pipeline.errors import InputError, UnknownItemError, listing
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.files.folders import local_path
 from jaxnor.data_pipeline.files.spelling import on_disk
@@ -73,7 +73,7 @@ class Lookup:
         stated, equals, rest = str(given).partition("=")
         if equals and not kind and kind_named(stated) in kinds:
             return self.piece(rest, stated, trusted=trusted)
-        raise InputError(f"{str(given)!r} is neither an item's id nor a picture file")
+        raise UnknownItemError(f"{str(given)!r} is neither an item's id nor a picture file")
 
     def pieces(self, items: Given, keep: Given = ()) -> tuple[list[Piece], list[Piece]]:
         """All the different pieces, and those of them to keep, whose photos are numbered first."""
@@ -86,6 +86,24 @@ class Lookup:
         every = (found[entry] for entry in [*listed(items), *listed(keep)])
         distinct = {(piece.id, piece.kind, piece.is_photo): piece for piece in every}
         return list(distinct.values()), [found[entry] for entry in listed(keep)]
+
+    def known_pieces(self, items: Given, most: int) -> tuple[list[Piece], list[str]]:
+        """The different pieces, and the names that are neither an item's nor a picture's."""
+        entries = list(dict.fromkeys(listed(items)))
+        if len(entries) > most:
+            raise InputError(f"give at most {most} pieces, not {len(entries):,}")
+        found = {}
+        unknown = []
+        for number, entry in enumerate(entries, 1):
+            kind, given = entry if isinstance(entry, tuple) else (None, entry)
+            try:
+                piece = self.piece(given, kind, f"photo {number}")
+                found[piece.id, piece.is_photo] = piece
+            except UnknownItemError:
+                if not isinstance(given, str):
+                    raise
+                unknown.append(given)
+        return list(found.values()), unknown
 
     def with_catalogue(self, data: str | Path | None, items: Given) -> "Lookup":
         """One that seeks these items in a catalogue first, if there is one."""

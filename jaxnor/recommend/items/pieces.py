@@ -33,6 +33,12 @@ def features_of(pieces: Sequence[Piece]) -> Items:
     return stacked([piece.features for piece in pieces])
 
 
+def appearance(items: Items) -> np.ndarray:
+    """Eq. 3's global features, or the vector of a model that has no regions."""
+    regions = np.asarray(items.regions)
+    return regions.mean(axis=1, dtype=np.float32) if regions.size else np.asarray(items.vector)
+
+
 def check_count(count: int) -> None:
     """Refuses a request with no items, or too many."""
     if not count:

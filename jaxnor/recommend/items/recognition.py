@@ -43,7 +43,10 @@ def recognised(
         raise UnsuitablePhotoError(f"{shows}, not {with_article(stated)}")
     if stated or not (tags.kind == "dress" or tags.kind_confidence >= tagging.SURE):
         [tags] = tagger(raw, [stated] if stated else trained.kinds)
-    return str(tags.kind), sure_labels(tags)
+    labels = sure_labels(tags)
+    if tags.kind == "dress" or labels.get("type") == "skirt":
+        labels["gender"] = "women"  # So that the rules offer no menswear with it.
+    return str(tags.kind), labels
 
 
 def sure_labels(tags: tagging.Tags) -> dict[str, str]:

@@ -1,8 +1,9 @@
 """Whole looks around some given items, one after another.
 
 For each look, a draft of every template grows a kind at a time. It takes the item with the most
-merit: its fit by the model, its harmony by the stylist, and a whim, less what it repeats of earlier
-looks. An item that clashes is never taken, whatever the model says. The best draft is the look.
+merit: its fit by the model, its harmony by the stylist, what a history adds, and a whim, less
+what it repeats of earlier looks. An item that clashes is never taken, whatever the model says.
+The best draft is the look.
 """
 
 import collections
@@ -14,26 +15,24 @@ import numpy as np
 
 from jaxnor.data_pipeline.catalogue.kinds import shown_order
 from jaxnor.data_pipeline.catalogue.outfits import MOST_ITEMS
-from jaxnor.data_pipeline.prepare.questions import NONE, packed
+from jaxnor.data_pipeline.prepare.questions import packed
+from jaxnor.recommend.looks.goodness import goodness_of
 from jaxnor.recommend.looks.shortlists import TURNS, Shortlist, Shortlists
 from jaxnor.recommend.looks.templates import Template
 from jaxnor.recommend.search.ranker import Query
 from jaxnor.recommend.search.rules import Held
 from jaxnor.recommend.search.search import Search
-from jaxnor.recommend.stylist import matching
 
 # These are in standard deviations of a fit.
 HELPS_FROM = 0.6  # The merit, without its whim, for which an optional piece is added,
 EXTRA = 0.25  # and what each such piece adds to a look.
-ONE_COLOUR = 1.5  # Taken off a piece that leaves a look in one colour from head to foot.
 REPEATS = {"product": 4.0, "type": 0.5, "family": 0.5}  # Taken off for each earlier use.
+SAID_FROM = 0.8  # What a history must add to a piece, to be named as the reason for it.
 SAME_TEMPLATE = 0.3
 TRIED = 1.0  # Taken off a product for each other draft of this template that has it.
 
 DRAFTS = 8  # About so many grow side by side, and at least two of each template.
 PATIENCE = 4  # Rounds with no new look, after which there is taken to be none.
-ENOUGH = 2.0  # A fit counts for no more, or the items that are most like all others would win.
-TRUST = (0.8, 2.5)  # A fit counts by how far it moves the model's logit, within these bounds.
 # A template's drafts in turn: how much they heed whims and repeats, and which quantile of each
 # later piece's price they keep back of a budget. The cautious ones serve when choice runs short.
 TEMPERS = ((1.0, 0.3), (0.2, 0.0), (1.0, 0.1))
@@ -46,6 +45,7 @@ class Assembled(NamedTuple):
     added: list[int]
     score: float
     traits: np.ndarray
+    personal: int | None  # The place of the added item that the history did most to choose, if any.
 
 
 @dataclasses.dataclass
@@ -62,6 +62,8 @@ class _Draft:
     goodness: float = 0.0  # also without whims and repeats.
     extras: float = 0.0
     lacking: str | None = None
+    personal: int | None = None  # See `Assembled`.
+    most_personal: float = SAID_FROM
 
     def merit(self) -> float:
         return self.merits / max(len(self.needed), 1) + self.extras
@@ -113,7 +115,7 @@ class Assembly:
                 seen.add(frozenset(best.added))
                 waited = 0
                 self._note(best)
-                yield Assembled(best.added, score, self._lists.traits[best.rows])
+                yield Assembled(best.added, score, self._lists.traits[best.rows], best.personal)
             else:
                 waited += 1
                 for draft in new:
@@ -173,7 +175,9 @@ class Assembly:
         rules = self._search.rules
         products = rules.products[listed.numbers]
         tried = collections.defaultdict[Template, np.ndarray](lambda: np.zeros(len(products)))
-        for draft, goodness in zip(drafts, self._goodness(drafts, listed), strict=True):
+        outfits = packed(draft.rows for draft in drafts)
+        each = goodness_of(self._search, self._lists.features, self._lists.traits, outfits, listed)
+        for draft, goodness in zip(drafts, each, strict=True):
             is_needed = draft.template.needed.count(listed.kind) > place
             allowed = np.isfinite(goodness) & rules.may_join(draft.held, listed.numbers)
             allowed &= listed.prices <= draft.to_spend - self._reserved(draft, listed.kind, place)
@@ -187,9 +191,13 @@ class Assembly:
                 draft.lacking = listed.kind if is_needed else None
                 continue
             leaning = listed.whim - self._repeats[listed.kind]
-            merits = goodness + listed.boost + leaning
+            merits = goodness + listed.boost + listed.personal + leaning
             appeal = goodness + listed.boost + draft.boldness * (leaning - tried[draft.template])
-            at = int(np.where(allowed, appeal, -np.inf).argmax())
+            appeal = np.where(allowed, appeal, -np.inf)
+            at = int((appeal + listed.personal).argmax())
+            if at != appeal.argmax() and listed.personal[at] > draft.most_personal:
+                draft.most_personal = listed.personal[at]
+                draft.personal = len(draft.added)
             tried[draft.template] += TRIED * (products == products[at])
             draft.rows.append(self._lists.first_rows[listed.kind] + at)
             draft.added.append(int(listed.numbers[at]))
@@ -201,34 +209,6 @@ class Assembly:
                 draft.goodness += goodness[at]
             else:
                 draft.extras += EXTRA * np.tanh(merits[at] / 2)
-
-    def _goodness(self, drafts: Sequence[_Draft], listed: Shortlist) -> np.ndarray:
-        """Of each item for each draft: its fit and its harmony, or -inf where it clashes."""
-        if not len(listed.numbers):
-            return np.zeros((len(drafts), 0))
-        outfits = packed(draft.rows for draft in drafts)
-        numbers = np.concatenate([listed.numbers, listed.sample])
-        fits = self._search.ranker(listed.kind).fits(self._lists.features, outfits, numbers)
-        fits, usual = np.hsplit(fits, [len(listed.numbers)])
-        spread = usual.std(axis=1, keepdims=True) + 1e-6
-        fits = (fits - usual.mean(axis=1, keepdims=True)) / spread
-        fits = self._trust(spread) * np.where(fits > 0, ENOUGH * np.tanh(fits / ENOUGH), fits)
-        rows, places = np.unique(outfits, return_inverse=True)
-        worn = self._lists.traits[rows][:, None]
-        present = (outfits != NONE)[..., None]
-        harmony = matching.harmony(worn, listed.traits)[places].mean(axis=1, where=present)
-        is_same = (worn["family"] == listed.traits["family"]) & (worn["family"] > 0)
-        harmony -= ONE_COLOUR * is_same[places].all(axis=1, where=present)
-        may_join = matching.may_join(worn, listed.traits, listed.lenient)
-        may_join = may_join[places].all(axis=1, where=present)
-        return np.where(may_join, fits + harmony + listed.bonus, -np.inf)
-
-    def _trust(self, spread: np.ndarray) -> np.ndarray | float:
-        run = self._search.run
-        if run.calibration is None:
-            return 1.0
-        logits = run.model.score_of_fit(spread) - run.model.score_of_fit(0)
-        return np.clip(run.calibration.slope * logits, *TRUST)
 
     def _reserved(self, draft: _Draft, kind: str, place: int) -> float:
         """What a draft keeps back of its budget, for the needed pieces after this one."""

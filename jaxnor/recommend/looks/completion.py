@@ -16,7 +16,7 @@ from jaxnor.recommend.looks import templates as templating
 from jaxnor.recommend.looks.assembly import Assembly
 from jaxnor.recommend.looks.chosen import Chosen
 from jaxnor.recommend.looks.templates import SHOES, Template, Templates
-from jaxnor.recommend.reasons import captions
+from jaxnor.recommend.reasons import captions, personal
 from jaxnor.recommend.search.ranker import Query
 from jaxnor.recommend.search.search import Search
 
@@ -30,18 +30,20 @@ class Brief(NamedTuple):
     kinds: str | Sequence[str] | None = None
     budget: float | None = None
     draw: int = 0
+    extras: bool = True  # Whether pieces are added that a look can do without.
+    owned: frozenset[str] = frozenset()  # The ids that its sentence calls the shopper's own.
 
 
 def looks_for(search: Search, templates: Templates, asked: Query, brief: Brief) -> answers.Looks:
     """Up to `k` of them, those that the owner approved first. The query's kind is not read."""
-    _check(asked, brief)
+    check(asked, brief)
     if len(asked.given) > 1:
         order_for(search.run.model, [piece.kind for piece in asked.given])
     around = _templates(search, templates, asked, brief)
     owners = Chosen(search, asked, around[0].needed if brief.kinds else None, brief.budget)
     start = brief.draw * asked.k
     approved = itertools.islice(owners.approved(), start + asked.k)
-    first = [_approved(search, asked, added) for added in approved]
+    first = [_approved(search, asked, brief, added) for added in approved]
     made = answers.Looks()
     if pinned := owners.pinned(around):
         with_pins = _made(search, templates, asked._replace(given=[*asked.given, *pinned]), brief)
@@ -75,7 +77,8 @@ def _made(search: Search, templates: Templates, asked: Query, brief: Brief) -> a
     return looks
 
 
-def _check(asked: Query, brief: Brief) -> None:
+def check(asked: Query, brief: Brief) -> None:
+    """Refuses a request that is past a limit."""
     if asked.k > MOST_LOOKS:
         raise InputError(f"k must be from 1 to {MOST_LOOKS} for whole looks, not {asked.k}")
     if not 0 <= brief.draw < MOST_DRAWN // asked.k:
@@ -85,16 +88,26 @@ def _check(asked: Query, brief: Brief) -> None:
         raise InputError(f"the budget must be a number above 0, not {brief.budget}")
 
 
+def kinds_named(search: Search, asked: Query, brief: Brief) -> list[str]:
+    """Those that the brief wants in each look, if it says."""
+    words = brief.kinds.split(",") if isinstance(brief.kinds, str) else brief.kinds or ()
+    known = list(dict.fromkeys([*search.run.kinds, *(piece.kind for piece in asked.given)]))
+    return [known_kind(word, known) for word in words if word.strip()]
+
+
 def _templates(search: Search, templates: Templates, asked: Query, brief: Brief) -> list[Template]:
     given = [piece.kind for piece in asked.given]
     if brief.kinds:
-        words = brief.kinds.split(",") if isinstance(brief.kinds, str) else brief.kinds
-        known = list(dict.fromkeys([*search.run.kinds, *given]))
-        template = templating.named([known_kind(x, known) for x in words if x.strip()], given)
+        template = templating.named(kinds_named(search, asked, brief), given)
         check_count(len(given) + len(template.needed))
         order_for(search.run.model, [*given, *template.needed])
         return [template]
-    return templates.around(given, search.index.kinds.names)
+    around = templates.around(given, search.index.kinds.names)
+    if brief.extras:
+        return around
+    # One piece alone is no look.
+    bare = (x._replace(optional=()) if x.needed or len(given) > 1 else x for x in around)
+    return list(dict.fromkeys(bare))
 
 
 def _assembled(
@@ -103,31 +116,45 @@ def _assembled(
     index = search.index
     assembly = Assembly(search, asked, chosen, brief.budget, lenient)
     looks = answers.Looks()
-    for added, score, traits in itertools.islice(assembly, (brief.draw + 1) * asked.k):
+    for added, score, traits, chosen_for in itertools.islice(assembly, (brief.draw + 1) * asked.k):
         names = [(index.ids[number], index.kinds[number]) for number in added]
-        looks.append(_look(search, asked, names, score, traits))
+        look = _look(search, asked, brief, names, score, traits)
+        if asked.history and chosen_for is not None and not brief.owned:
+            [cause] = search.traits(np.array([asked.history.cause(added[chosen_for])]))
+            why = personal.because_of(traits[len(asked.given) + chosen_for], cause)
+            look = dataclasses.replace(look, sentence=f"{look.sentence} {why}")
+        looks.append(look)
     if not looks and assembly.lacking:
         [(looks.lacking, _)] = assembly.lacking.most_common(1)
     return looks
 
 
-def _approved(search: Search, asked: Query, added: Sequence[Piece]) -> answers.Look:
+def _approved(search: Search, asked: Query, brief: Brief, added: Sequence[Piece]) -> answers.Look:
     pieces = [*asked.given, *added]
     score = search.run.score(arranged(search.run.model, pieces))
     names = [(piece.id, piece.kind) for piece in added]
-    look = _look(search, asked, names, score, search.run.traits.of_pieces(pieces))
+    look = _look(search, asked, brief, names, score, search.run.traits.of_pieces(pieces))
     return dataclasses.replace(look, rule=answers.APPROVED)
 
 
 def _look(
-    search: Search, asked: Query, added: list[tuple[str, str]], score: float, traits: np.ndarray
+    search: Search,
+    asked: Query,
+    brief: Brief,
+    added: list[tuple[str, str]],
+    score: float,
+    traits: np.ndarray,
 ) -> answers.Look:
     """`added` has each item's id and kind."""
     names = [(piece.id, piece.kind) for piece in asked.given] + added
     ids = [name for name, _ in names]
+    sentence = captions.write(traits, len(asked.given), ids)
+    if brief.owned:
+        is_own = np.array([name in brief.owned for name in ids])
+        sentence += f" {personal.to_go_with(traits, is_own)}"
     return answers.Look(
         answers.worn(names),
         **vars(search.run.rating(score)),
-        sentence=captions.write(traits, len(asked.given), ids),
+        sentence=sentence,
         id=answers.look_id(ids),
     )

@@ -21,6 +21,7 @@ SAMPLE = 64  # Items of a kind, which show how well an ordinary one fits.
 WHIM = 0.7  # In standard deviations of a fit. It spreads a catalogue's looks over its items.
 CLOSE_UP = 3.0  # Taken off an item whose picture shows only a detail, which spoils a collage.
 BOOST = 1.5  # What a boost of 1 adds.
+PERSONAL = 3.0  # The most that a history adds or takes off.
 TURNS = 3  # Optional pieces take turns, or the one straw bag would be in every summer look.
 
 
@@ -34,9 +35,42 @@ class Shortlist(NamedTuple):
     prices: np.ndarray  # Zero without a budget.
     bonus: np.ndarray  # For the request's words, and for a picture of the whole item.
     boost: np.ndarray  # The owner's. It is negative for what is buried.
+    personal: np.ndarray  # For the history.
     whim: np.ndarray  # Drawn by the given items' ids,
     turn: np.ndarray  # as is this, which of the `TURNS` it has.
     sample: np.ndarray
+
+
+def searching(asked: Query) -> Query:
+    """As a look's pieces are sought: by their fit and any history, and not by popularity."""
+    history = asked.history and asked.history._replace(reads_given=False)
+    return asked._replace(prior=Prior(), history=history)
+
+
+def listed(search: Search, asked: Query, numbers: np.ndarray) -> Shortlist:
+    """Some items of the query's kind."""
+    every = search.ranker(asked.kind).numbers
+    names = "\n".join([asked.kind, *sorted(piece.id for piece in asked.given)])
+    rng = np.random.default_rng(zlib.crc32(names.encode(errors="replace")))
+    traits = search.traits(numbers)
+    bonus = -CLOSE_UP * traits["close_up"]
+    if asked.words and len(numbers):
+        bonus += asked.words.bonus(search.index, numbers)
+    weights = search.weights(numbers)
+    logits = asked.history.logits(numbers) if asked.history else np.zeros(len(numbers))
+    return Shortlist(
+        kind=asked.kind,
+        lenient=False,
+        numbers=numbers,
+        traits=traits,
+        prices=np.zeros(len(numbers)),
+        bonus=bonus,
+        boost=np.zeros(len(numbers)) if weights is None else BOOST * weights,
+        personal=PERSONAL * np.tanh(logits),
+        whim=WHIM * rng.standard_normal(len(numbers)),
+        turn=rng.integers(TURNS, size=len(numbers)),
+        sample=every[:: max(1, len(every) // SAMPLE)][:SAMPLE],
+    )
 
 
 class Shortlists:
@@ -52,7 +86,7 @@ class Shortlists:
     ) -> None:
         self._search = search
         self._lenient = lenient
-        self._asked = asked._replace(prior=Prior())
+        self._asked = searching(asked)
         self._prices = np.zeros(len(search.index))
         self.given = search.run.traits.of_pieces(asked.given)
         self.to_spend = np.inf
@@ -65,33 +99,16 @@ class Shortlists:
         self.of = {kind: self._shortlist(kind) for kind in kinds}
         lengths = [len(asked.given), *(len(x.numbers) for x in self.of.values())]
         self.first_rows = dict(zip(self.of, np.cumsum(lengths).tolist(), strict=False))
-        listed = (search.index.items(x.numbers) for x in self.of.values())
-        self.features = stacked([features_of(asked.given), *listed])
+        rows = (search.index.items(x.numbers) for x in self.of.values())
+        self.features = stacked([features_of(asked.given), *rows])
         self.traits = np.concatenate([self.given, *(x.traits for x in self.of.values())])
 
     def _shortlist(self, kind: str) -> Shortlist:
         search = self._search
         every = search.ranker(kind).numbers
         numbers = self._suitable(self._asked._replace(kind=kind)) if len(every) else every
-        names = "\n".join([kind, *sorted(piece.id for piece in self._asked.given)])
-        rng = np.random.default_rng(zlib.crc32(names.encode(errors="replace")))
-        traits = search.traits(numbers)
-        bonus = -CLOSE_UP * traits["close_up"]
-        if self._asked.words and len(numbers):
-            bonus += self._asked.words.bonus(search.index, numbers)
-        weights = search.weights(numbers)
-        return Shortlist(
-            kind=kind,
-            lenient=kind in self._lenient,
-            numbers=numbers,
-            traits=traits,
-            prices=self._prices[numbers],
-            bonus=bonus,
-            boost=np.zeros(len(numbers)) if weights is None else BOOST * weights,
-            whim=WHIM * rng.standard_normal(len(numbers)),
-            turn=rng.integers(TURNS, size=len(numbers)),
-            sample=every[:: max(1, len(every) // SAMPLE)][:SAMPLE],
-        )
+        found = listed(search, self._asked._replace(kind=kind), numbers)
+        return found._replace(lenient=kind in self._lenient, prices=self._prices[numbers])
 
     def _suitable(self, query: Query) -> np.ndarray:
         search = self._search

@@ -10,11 +10,11 @@ from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.model.interface import stacked
 from jaxnor.pretrained.text import unit
 from jaxnor.recommend.answers import Contribution, Precedent, Rating, Reasons, Replacement, worn
-from jaxnor.recommend.items.pieces import Piece, arranged, features_of, piece_of
+from jaxnor.recommend.items.pieces import Piece, appearance, arranged, features_of, piece_of
 from jaxnor.recommend.reasons import sentences
 from jaxnor.recommend.reasons.aspects import STYLE, Aspects
 from jaxnor.recommend.run import LoadedRun
-from jaxnor.recommend.search.ranker import LEAST_GAIN, Query, appearance
+from jaxnor.recommend.search.ranker import LEAST_GAIN, Query
 from jaxnor.recommend.search.retrieval import best
 from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.stylist.matching import BAG, BUSY_FROM, has_print

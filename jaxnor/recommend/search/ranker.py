@@ -9,8 +9,9 @@ import numpy as np
 
 from jaxnor.model.interface import Items, Prior, take
 from jaxnor.pretrained.text import unit
-from jaxnor.recommend.items.pieces import Piece, features_of
+from jaxnor.recommend.items.pieces import Piece, appearance, features_of
 from jaxnor.recommend.run import LoadedRun
+from jaxnor.recommend.search.history import History, IndexKeys
 from jaxnor.recommend.search.retrieval import ExactRetrieval, Masks, QuantisedRetrieval, best
 from jaxnor.recommend.search.words import TextQuery
 from jaxnor.scoring.scorer import CANDIDATE_CHUNK
@@ -30,7 +31,8 @@ class Query(NamedTuple):
     """A request for `k` items of a kind. `mask` says which of the index may be among them.
 
     A result's score is that of the outfit with it. With a `prior`, as when `complete` asks, an
-    exact query's own product is the score: the item's fit, plus what the prior adds.
+    exact query's own product is the score: the item's fit, plus what the prior adds. A `history`
+    adds its term to either.
     """
 
     given: Sequence[Piece]
@@ -40,13 +42,17 @@ class Query(NamedTuple):
     words: TextQuery | None = None
     prior: Prior | None = None
     comments: bool = False
+    history: History | None = None
 
 
 class Ranker:
     """`numbers` are the index's items of one kind. Masks are over them."""
 
-    def __init__(self, run: LoadedRun, index: Index, kind: str, rerank: int = RERANKED) -> None:
+    def __init__(
+        self, run: LoadedRun, index: Index, keys: IndexKeys, kind: str, rerank: int = RERANKED
+    ) -> None:
         self._run = run
+        self._keys = keys
         self._index = index
         self._kind = kind
         self._width = run.model.retrieval_width()
@@ -69,6 +75,11 @@ class Ranker:
         if quantised and len(vectors) >= QUANTISED_FROM:
             return QuantisedRetrieval(vectors)
         return ExactRetrieval(vectors)
+
+    @functools.cached_property
+    def _personal_retrieval(self) -> ExactRetrieval:
+        """Each vector is followed by the item's key, so a history leaves it one dot product."""
+        return self._retrieval.widened(self._keys.table[self.numbers])
 
     @functools.cached_property
     def _mean_appearance(self) -> np.ndarray:
@@ -108,6 +119,15 @@ class Ranker:
             places
         ]
 
+    def with_history(self, query: Query, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The scores of some of its items, with what any history adds to them."""
+        if query.history is None:
+            return scores
+        return self._with_term(query.history.query(query.given, self._kind), numbers, scores)
+
+    def _with_term(self, term: np.ndarray, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return scores + np.einsum("cw,w->c", self._keys.table[numbers], term)
+
     def top(self, queries: Sequence[Query], counts: Sequence[int], masks: Masks) -> list[Ranked]:
         """For each query, the best of the items that its mask allows."""
         if self.two_stage:
@@ -128,20 +148,38 @@ class Ranker:
             for x in queries
         ]
         wanted = [max(count, self._rerank) for count in counts]
-        retrieved = self._retrieval.nearest(np.stack(vectors), wanted, masks)
-        for query, vector, places in zip(queries, vectors, retrieved, strict=True):
+        terms = [x.history and x.history.query(x.given, self._kind) for x in queries]
+        retrieved = self._retrieved(vectors, terms, wanted, masks)
+        for query, vector, term, places in zip(queries, vectors, terms, retrieved, strict=True):
             numbers = self.numbers[np.sort(places)]
             if query.prior is not None and self._run.model.exact_query:
-                yield numbers, np.einsum("cw,w->c", self.vectors(numbers), vector)
+                scores = np.einsum("cw,w->c", self.vectors(numbers), vector)
             else:
-                yield numbers, self.scores(query.given, numbers)
+                scores = self.scores(query.given, numbers)
+            yield numbers, scores if term is None else self._with_term(term, numbers, scores)
+
+    def _retrieved(
+        self, vectors: Sequence[Any], terms: Sequence[Any], counts: Sequence[int], masks: Masks
+    ) -> list[np.ndarray]:
+        """Queries with a history scan apart from the others, which then read no key."""
+        found: dict[int, np.ndarray] = {}
+        for is_personal in {term is not None for term in terms}:
+            asking = [n for n, term in enumerate(terms) if (term is not None) == is_personal]
+            rows = [np.append(vectors[n], terms[n]) if is_personal else vectors[n] for n in asking]
+            retrieval = self._personal_retrieval if is_personal else self._retrieval
+            wanted = [counts[n] for n in asking], [masks[n] for n in asking]
+            found |= zip(asking, retrieval.nearest(np.stack(rows), *wanted), strict=True)
+        return [found[n] for n in range(len(terms))]
 
     def _all_scored(self, query: Query, mask: np.ndarray | None) -> Ranked:
         places = np.arange(len(self.numbers)) if mask is None else np.flatnonzero(mask)
-        if not self._run.model.slots:
-            return self.numbers[places], self.scores(query.given, self.numbers[places])
-        scores = self._run.scorer.against(features_of(query.given), self._every(), self._kind)
-        return self.numbers[places], scores[places]
+        numbers = self.numbers[places]
+        if self._run.model.slots:
+            given = features_of(query.given)
+            scores = self._run.scorer.against(given, self._every(), self._kind)[places]
+        else:
+            scores = self.scores(query.given, numbers)
+        return numbers, self.with_history(query, numbers, scores)
 
     def _every(self) -> Iterator[Any]:
         """All candidates prepared; as many as fit stay so for the next query."""
@@ -156,9 +194,3 @@ class Ranker:
 
 def _cut(numbers: np.ndarray) -> list[np.ndarray]:
     return [numbers[at : at + CANDIDATE_CHUNK] for at in range(0, len(numbers), CANDIDATE_CHUNK)]
-
-
-def appearance(items: Items) -> np.ndarray:
-    """Eq. 3's global features, or the vector of a model that has no regions."""
-    regions = np.asarray(items.regions)
-    return regions.mean(axis=1, dtype=np.float32) if regions.size else np.asarray(items.vector)

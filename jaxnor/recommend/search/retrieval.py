@@ -7,18 +7,25 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxnor.model.arrays import Float
+from jaxnor.model.arrays import Array, Float
 from jaxnor.runtime.chunks import padded
 
 QUERIES_AT_ONCE = 8  # An exact scan is bound by reading the vectors, so several queries cost one.
 SHORTLIST = 4  # Codes choose this many times the candidates wanted; exact products then cut them.
 FEWEST = 1000  # They choose at least so many, which costs little beside the scan.
+ADDED_AT_ONCE = 2**16
 FITTED_ON = 5000  # The vectors that the codes' centroids are fitted to.
 
 Vectors = Float[np.ndarray, "query width"]
 Masks = Sequence[np.ndarray | None]  # For each query, the candidates that it allows.
 
-_inner = jax.jit(functools.partial(jnp.inner, precision="highest"))  # Float32 on any platform.
+
+@jax.jit
+def _inner(blocks: Sequence[Array], queries: Array) -> Array:
+    """The product of vectors that lie in blocks of columns. It is float32 on any platform."""
+    parts = jnp.hsplit(queries, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
+    products = (jnp.inner(*x, precision="highest") for x in zip(blocks, parts, strict=True))
+    return functools.reduce(jnp.add, products)
 
 
 def best(values: np.ndarray, count: int) -> np.ndarray:
@@ -30,22 +37,26 @@ def best(values: np.ndarray, count: int) -> np.ndarray:
 
 
 class ExactRetrieval:
-    """Scans all vectors on the device."""
+    """Scans all vectors on the device. They may come as several blocks of columns."""
 
-    def __init__(self, vectors: Float[np.ndarray, "candidate width"]) -> None:
-        self._vectors = jax.device_put(vectors)
+    def __init__(self, *blocks: Float[np.ndarray | Array, "candidate _"]) -> None:
+        self._blocks = jax.device_put(blocks)
+
+    def widened(self, more: Float[np.ndarray, "candidate _"]) -> "ExactRetrieval":
+        """Of vectors with further entries. The two share those that they both have."""
+        return type(self)(*self._blocks, more)
 
     @functools.cached_property
     def vectors(self) -> Float[np.ndarray, "candidate width"]:
-        """On the host. On a CPU that is no copy."""
-        return np.asarray(self._vectors)
+        """The first block, on the host. On a CPU that is no copy."""
+        return np.asarray(self._blocks[0])
 
     def products(self, queries: Vectors) -> Iterator[Float[np.ndarray, " candidate"]]:
         """Each query's dot products with all candidates."""
         for start in range(0, len(queries), QUERIES_AT_ONCE):
             some = queries[start : start + QUERIES_AT_ONCE]
             # With the candidates first, a CPU reads them in place, which is twice as fast.
-            found = np.asarray(_inner(self._vectors, padded(some, QUERIES_AT_ONCE)))
+            found = np.asarray(_inner(self._blocks, padded(some, QUERIES_AT_ONCE)))
             yield from found.T[: len(some)]
 
     def nearest(self, queries: Vectors, counts: Sequence[int], masks: Masks) -> list[np.ndarray]:
@@ -62,23 +73,29 @@ class QuantisedRetrieval(ExactRetrieval):
     Every allowed code is scanned, so recall depends neither on clusters nor on a filter's size.
     """
 
-    def __init__(self, vectors: Float[np.ndarray, "candidate width"]) -> None:
+    def __init__(self, *blocks: Float[np.ndarray | Array, "candidate _"]) -> None:
         import faiss
 
-        super().__init__(vectors)
-        count, width = vectors.shape
+        super().__init__(*blocks)
+        self._on_host = jax.device_get(self._blocks)
+        count = len(self.vectors)
+        width = sum(block.shape[1] for block in blocks)
         # Four bits for two numbers. Only an inverted file takes a filter, hence one with one list.
         kind = f"IVF1,PQ{width if width % 2 else width // 2}x4fsr"
         self._codes = faiss.index_factory(width, kind, faiss.METRIC_INNER_PRODUCT)
-        self._codes.train(vectors[np.random.default_rng(0).permutation(count)[:FITTED_ON]])
-        self._codes.add(vectors)
+        self._codes.train(self._rows(np.random.default_rng(0).permutation(count)[:FITTED_ON]))
+        for start in range(0, count, ADDED_AT_ONCE):
+            self._codes.add(self._rows(np.s_[start : start + ADDED_AT_ONCE]))
+
+    def _rows(self, places: np.ndarray | slice) -> np.ndarray:
+        return np.hstack([block[places] for block in self._on_host])
 
     def nearest(self, queries: Vectors, counts: Sequence[int], masks: Masks) -> list[np.ndarray]:
         """A query at a time, so that its answer never depends on the others."""
         found = []
         for query, count, mask in zip(queries, counts, masks, strict=True):
             places = self._shortlist(query, max(SHORTLIST * count, FEWEST), mask)
-            products = np.einsum("cw,w->c", self.vectors[places], query)
+            products = np.einsum("cw,w->c", self._rows(places), query)
             found.append(places[best(products, count)])
         return found
 

@@ -108,6 +108,12 @@ class Rules:
         on_sale = self._for_gender(int(gender))
         return mask if on_sale is None else on_sale if mask is None else on_sale & mask
 
+    def without(self, products: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        """Of the items in `mask`, those of other `products`."""
+        is_other = np.ones(len(self._index) + len(self._product_numbers) + 1, bool)
+        is_other[products] = False
+        return is_other[self.products] if mask is None else is_other[self.products] & mask
+
     def _on_sale_for(self, gender: int) -> np.ndarray | None:
         masks = [self._each("stock", is_sold_out) == 0] if self._stock else []
         masks += [] if self.owners.blocked is None else [~self.owners.blocked]

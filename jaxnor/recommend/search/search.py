@@ -9,6 +9,7 @@ import numpy as np
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.search import filters
+from jaxnor.recommend.search.history import IndexKeys, Names
 from jaxnor.recommend.search.ranker import RERANKED, Query, Ranked, Ranker
 from jaxnor.recommend.search.retrieval import best
 from jaxnor.recommend.search.rules import Held, Rules
@@ -29,7 +30,8 @@ class Search:
         self.index = index
         self.rules = Rules(run.config.rules, index)
         self.traits = IndexTraits(run.traits, index)
-        self.ranker = functools.cache(lambda kind: Ranker(run, index, kind, rerank))
+        self.keys = keys = IndexKeys(run, index)
+        self.ranker = functools.cache(lambda kind: Ranker(run, index, keys, kind, rerank))
 
     def under(self, book: Rulebook) -> "Search":
         """The same with a merchandiser's rules. The two share their rankers."""
@@ -40,6 +42,13 @@ class Search:
     def mask(self, where: filters.Where | None) -> np.ndarray | None:
         """The items that pass the filters; None without any."""
         return filters.matching(self.index, where) if where else None
+
+    def for_shopper(self, query: Query, names: Names) -> Query:
+        """With a history's term, and without the products that it has."""
+        if (history := self.keys.history(names)) is None:
+            return query
+        mask = self.rules.without(self.rules.products[history.owned], query.mask)
+        return query._replace(history=history, mask=mask)
 
     def allowed(self, query: Query) -> np.ndarray | None:
         """Which of its kind's items pass the query's filters and the rules."""

@@ -15,8 +15,7 @@ from jaxnor.model.interface import Items
 from jaxnor.pretrained import embedded
 from jaxnor.pretrained.features import BackboneFeatures
 from jaxnor.recommend.items.lookup import Given, Lookup, listed
-from jaxnor.recommend.items.pieces import Piece, features_of
-from jaxnor.recommend.search.ranker import appearance
+from jaxnor.recommend.items.pieces import Piece, appearance, features_of
 from jaxnor.storage.generations import ledger_in
 from jaxnor.storage.index import Index, read_manifest
 from jaxnor.storage.ledger import item_table

@@ -9,6 +9,7 @@ from jaxnor.model.interface import Items, Prior, take
 from jaxnor.model.shopper import Shopper, Weights
 from jaxnor.pretrained import shopper_keys
 from jaxnor.pretrained.item_features import DESCRIBED, ItemFeatures
+from jaxnor.recommend.items.pieces import appearance
 from jaxnor.scoring.scorer import Scorer
 from jaxnor.storage.index import Index
 from jaxnor.storage.trained import Trained
@@ -75,12 +76,6 @@ def spread_of_fits(trained: Trained, scorer: Scorer, index: Index) -> float:
     else:
         scores = np.stack([scorer.with_each(take(given, row), wanted, kind) for row in rows[:4]])
     return float(scores.std(axis=1).mean()) or 1.0
-
-
-def appearance(items: Items) -> np.ndarray:
-    """Eq. 3's global features, or the vector of a model that has no regions."""
-    regions = np.asarray(items.regions)
-    return regions.mean(axis=1, dtype=np.float32) if regions.size else np.asarray(items.vector)
 
 
 def _number(cell: str) -> float:

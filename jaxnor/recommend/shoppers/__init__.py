@@ -1,1 +1,0 @@
-"""What is personal: the shopper model over an index, and looks from what someone owns."""
