@@ -31,11 +31,8 @@ async def complete(
     `Unknown-Items` counts them.
     """
     recommender = call.recommender
-    known = [x for x in body.items if not isinstance(x, str) or recommender.lookup.has(x)]
-    if len(known) < len(body.items):
-        response.headers["Unknown-Items"] = str(len(body.items) - len(known))
-    items = await call.items(known or body.items)
-    options = {"k": body.k, "where": body.where, "text": body.text}
+    items = await call.items(_known(call, body.items, response) or body.items)
+    options = {"k": body.k, "where": body.where, "text": body.text, "history": body.history}
     brief = {"kinds": body.kinds, "budget": body.budget, "draw": body.draw}
     if body.kind is not None and not any(brief.values()):
         return await call.answer(recommender.completion_query, items, body.kind, **options)
@@ -44,6 +41,28 @@ async def complete(
     if looks.lacking:
         response.headers["Lacking-Kind"] = urllib.parse.quote(looks.lacking)
     return looks
+
+
+def _known(call: Call, items: list[Any], response: Response) -> list[Any]:
+    known = [x for x in items if not isinstance(x, str) or call.recommender.lookup.has(x)]
+    if len(known) < len(items):
+        response.headers["Unknown-Items"] = str(len(items) - len(known))
+    return known
+
+
+@router.post("/rank")
+async def rank(call: Shared, body: schemas.RankRequest, response: Response) -> list[float | None]:
+    """Each candidate's score for this shopper, in the order given; null for an unknown one."""
+    items = await call.items(_known(call, body.items, response))
+    return await call.run(call.recommender.rank, body.ids, items=items, history=body.history)
+
+
+@router.post("/wardrobe")
+async def wardrobe(call: Shared, body: schemas.WardrobeRequest) -> answers.Wardrobe:
+    """Looks from what someone owns, and the one thing to buy that makes the most new ones."""
+    call.visitor.slow_down()
+    options = {"k": body.k, "where": body.where, "history": body.history}
+    return await call.run(call.recommender.wardrobe, await call.items(body.items), **options)
 
 
 @router.post("/similar")

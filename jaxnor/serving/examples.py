@@ -23,6 +23,9 @@ def description(request: Request) -> dict[str, Any]:
     model = model_name(recommender.run)
     bodies = {
         "/api/complete": {"items": ids[:1], "k": 3},
+        "/api/looks": {"sku": ids[0], "history": ids[1:]},
+        "/api/rank": {"ids": ids[:1], "history": ids[1:]},
+        "/api/wardrobe": {"items": ids, "k": 3},
         "/api/similar": {"item": ids[0], "k": 3},
         "/api/score": {"outfits": [ids]},
         "/api/explain": {"items": ids},

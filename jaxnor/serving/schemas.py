@@ -15,8 +15,11 @@ from pydantic import (
 
 from jaxnor.data_pipeline.catalogue.outfits import MOST_ITEMS
 from jaxnor.data_pipeline.errors import InputError
+from jaxnor.recommend.looks.wardrobe import MOST_PIECES
+from jaxnor.recommend.storefront.showcase import SHOWN
 
 MAX_K = 100
+MAX_SHOWN = 12  # Looks on a product page.
 MAX_TEXT = 1000  # Characters.
 MAX_FIELDS = 20  # Of an object, `where` included.
 MAX_VALUES = 1000  # Of one attribute in `where`.
@@ -73,6 +76,8 @@ Item = Annotated[Text | Picture, Field(description="An id, or a picture. Never a
 Value = Text | StrictInt | StrictFloat
 Items: Any = _at_most(Item, MOST_ITEMS, "items")
 Ids: Any = _at_most(Text, MOST_ITEMS, "items")
+Owned: Any = _at_most(Item, MOST_PIECES, "pieces")
+Names: Any = _at_most(Text, MAX_VALUES, "ids")
 Outfits: Any = _at_most(Ids, MAX_OUTFITS, "outfits")
 Conditions: Any = _at_most(Text, MAX_CONDITIONS, "conditions")
 Values = Annotated[
@@ -97,7 +102,36 @@ class RecommendRequest(Filtered):
     text: Text | None = None
 
 
-class CompleteRequest(Filtered):
+class ForShopper(Body):
+    """Nothing of the history is kept."""
+
+    history: Names = Field([], description="The ids or SKUs that they bought, the oldest first.")
+
+
+class LooksRequest(Filtered, ForShopper):
+    """As for `GET /api/looks`. In a body, a history stays out of a proxy's log."""
+
+    sku: Text
+    k: int = Field(SHOWN, ge=1, le=MAX_SHOWN)
+    text: Text | None = None
+    budget: float | None = Field(None, gt=0)
+
+
+class RankRequest(ForShopper):
+    """`ids` are the candidates. `items` are in hand, as on a product page or in a cart."""
+
+    ids: Names
+    items: Items = []
+
+
+class WardrobeRequest(Filtered, ForShopper):
+    """`items` are what someone owns, or has in a cart. `where` filters what the shop adds."""
+
+    items: Owned
+    k: int = Field(10, ge=1, le=MAX_K)
+
+
+class CompleteRequest(Filtered, ForShopper):
     """Without `kind`, whole looks. `where` filters what is added, and `text` tilts it."""
 
     items: Items

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import json
 import logging
-from typing import Annotated
+from typing import Annotated, Any
 
 import cachetools
 import fastapi
@@ -21,7 +21,6 @@ from jaxnor.serving.asking import Conditions, Words
 from jaxnor.serving.calls import Call, Shared
 from jaxnor.storage import events
 
-MOST_SHOWN = 12
 CACHED_BYTES = 64 * 2**20  # Of answers, and again of pictures.
 SCRIPT_SECONDS = 3600
 YEAR_SECONDS = 365 * 86_400
@@ -67,15 +66,18 @@ async def looks(
     call: Shared,
     request: Request,
     sku: Annotated[str, fastapi.Query(max_length=schemas.MAX_TEXT)],
-    k: Annotated[int, fastapi.Query(ge=1, le=MOST_SHOWN)] = SHOWN,
+    k: Annotated[int, fastapi.Query(ge=1, le=schemas.MAX_SHOWN)] = SHOWN,
     where: Conditions = None,
     text: Words = None,
     budget: Annotated[float | None, fastapi.Query(gt=0)] = None,
+    history: Annotated[list[schemas.Text] | None, fastapi.Query(max_length=schemas.MAX_K)] = None,
 ) -> Response:
     """All that a product page shows for an id, a SKU or a product. An unknown one has no looks."""
     kept = request.app.state.storefront
     call.browser.check(where)
     options = {"k": k, "where": where, "text": text, "budget": budget}
+    if history:
+        return await _personal(call, sku, **options, history=history)
     asked = [call.version, call.recommender.search.index.named.get(sku), options]
     key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
     if (content := kept.answers.get(key)) is None:
@@ -83,6 +85,18 @@ async def looks(
         kept.answers[key] = content
     caching = f"{_audience(request)}, max-age=0, s-maxage={kept.max_age}, must-revalidate"
     return _tagged(request, content, "application/json", caching)
+
+
+@router.post("/api/looks", response_model=Showcase)
+async def looks_for_shopper(call: Shared, body: schemas.LooksRequest) -> Response:
+    """The same with a shopper's history."""
+    return await _personal(call, **vars(body))
+
+
+async def _personal(call: Call, sku: str, **options: Any) -> Response:
+    """Neither this server nor any cache keeps it."""
+    content = (await call.run(call.recommender.showcase, sku, **options)).as_json()
+    return Response(content, media_type="application/json", headers={"Cache-Control": "no-store"})
 
 
 @router.get(f"/{cards.PICTURES}/{{name}}.jpg", response_class=Response)

@@ -189,6 +189,27 @@ def test_an_open_tab_follows_stock_and_prices(page, shop):
         set_stock({shoes: {"stock": 5}, "top-0002": {"price": price}})
 
 
+def test_a_wardrobe_gives_looks_and_one_thing_to_buy(page, shop, looks_wardrobe):
+    page.goto("?view=wardrobe&own=top-0002&own=top-0004")
+    page.get_by_label("Add a piece that you own").fill("bottom-0002")
+    page.keyboard.press("Enter")
+    named(page, "link", "I own").press("Enter")
+    expect(page.locator(".kept li")).to_have_count(3)
+    found = shop.http.post("api/wardrobe", json={"items": state(page)["own"], "k": 8}).json()
+    [item] = shop.http.get("api/items", params={"id": found["to_buy"]["id"]}).json()["items"]
+    expect(page.locator(".buy .name")).to_have_text(item["title"])
+    expect(page.locator(".yours q")).to_have_text([look["sentence"] for look in found["looks"]])
+    assert all("Yours" in text for text in page.locator(".lines").all_inner_texts())
+    check_access(page)
+    page.locator(".yours a.card").first.click()
+    named(page, "link", "All looks").click()
+    choose_photo(page, (looks_wardrobe / "images/top-0003.jpg").read_bytes())
+    expect(page.locator(".kept li").first).to_contain_text("Your photo 1")
+    expect(page.locator(".yours")).to_contain_text("Your photo 1")
+    named(page, "link", "Remove Your photo").click()
+    expect(page.locator(".kept li")).to_have_count(3)
+
+
 def test_advice_spares_what_is_kept_and_only_web_links_are_followed(page, shop):
     page.goto(LOOK.replace("keep=top-0002&", ""))
     expect(page.locator(".advice")).to_contain_text(re.compile(r"From \d+% to \d+%"))

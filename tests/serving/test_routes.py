@@ -46,6 +46,8 @@ def test_nothing_is_compiled_for_any_length_kind_photo_or_text(shop, photos):
     for kind in shop.http.get("api/run").json()["kinds"]:
         assert post(shop, "complete", items=[picture(photos[0])], kind=kind)
         assert post(shop, "complete", items=[picture(photos[1], kind=kind)], k=2)
+    assert post(shop, "wardrobe", items=ids, history=ids[:5])["looks"]
+    assert post(shop, "rank", ids=ids, items=ids[:2], history=ids[5:])
     assert post(shop, "explain", top=picture(photos[0]), bottom=LOOK[1])["words"] == []
     assert shop.http.get("health").json()["compilations"] == before
 
@@ -56,6 +58,14 @@ def test_answers_are_pythons(shop, photos):
     where, mixed = ["price<90", "colour!=red"], [photos[0], LOOK[1], ("shoes", photos[1])]
     sent = [picture(photos[0]), LOOK[1], picture(photos[1], kind="Shoe")]
     tilt = {"k": 3, "where": where, "text": "like bag-0004"}
+    bought = [python.complete(LOOK, kind="bag")[0].id, "socks", "top-0004-M"]
+    asked = {"ids": ["bag-0001", "socks", bought[0]], "items": LOOK, "history": bought}
+    assert post(shop, "rank", **asked) == pytest.approx(python.rank(**asked), abs=1e-2)
+    assert post(shop, "rank", ids=["bag-0001"], items=["socks"]) == python.rank(["bag-0001"])
+    personal = shop.http.get("api/looks", params={"sku": LOOK[0], "history": bought})
+    assert personal.json() == post(shop, "looks", sku=LOOK[0], history=bought)
+    assert personal.content == python.showcase(LOOK[0], history=bought).as_json()
+    assert personal.headers["Cache-Control"] == "no-store"
     cases = [
         (post(shop, "complete", items=sent, **tilt), python.complete(mixed, **tilt)),
         (
@@ -75,6 +85,14 @@ def test_answers_are_pythons(shop, photos):
         ),
         ([post(shop, "swap", top=LOOK[0], bottom=LOOK[1])], [python.swap(*LOOK[:2])]),
         (post(shop, "recommend", top=LOOK[0], **tilt), python.recommend(top=LOOK[0], **tilt)),
+        (
+            post(shop, "complete", items=LOOK, kind="bag", history=bought),
+            python.complete(LOOK, kind="bag", history=bought),
+        ),
+        (
+            [post(shop, "wardrobe", items=[*sent, "socks"], k=2, history=bought)],
+            [python.wardrobe([*mixed, "socks"], k=2, history=bought)],
+        ),
     ]
     for found, expected in cases:
         expected = [dataclasses.asdict(each) for each in expected]

@@ -155,6 +155,9 @@ def test_a_shopper_picks_sizes_and_the_cart_hears_of_it(site, browser, source, c
         expect(tag.locator(".name").nth(2)).not_to_have_text(title)
         expect(sizes.last).to_have_value(f"L {bag}-L")
 
+        tag.evaluate("(tag) => tag.setAttribute('history', 'socks, bag-0001-M')")
+        expect(tag.get_by_text(MARKUP)).to_have_count(0)  # It is pinned, but they have it.
+        tag.evaluate("(tag) => tag.removeAttribute('history')")
         tag.evaluate("(tag) => tag.setAttribute('sku', 'socks')")
         expect(tag).to_be_hidden()
         tag.evaluate("(tag) => tag.setAttribute('sku', 'top-0002')")
@@ -164,7 +167,7 @@ def test_a_shopper_picks_sizes_and_the_cart_hears_of_it(site, browser, source, c
     if source == "live":
         until(lambda: jaxnor.sales(site.owner.run.shop.path)["models"][0]["clicks"])
         [model] = jaxnor.sales(site.owner.run.shop.path)["models"]
-        assert (model["views"], model["clicks"], model["adds"]) == (2, 1, 1)
+        assert model["views"] >= 2 and (model["clicks"], model["adds"]) == (1, 1)
     else:
         files = site.root / "files"
         for name in ("top-0002", "bag-0001-M", f"{shoes}-S"):

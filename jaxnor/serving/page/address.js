@@ -5,10 +5,11 @@ import { instead, redraw } from "./dom.js";
 const LISTS = [
   "keep", // The pieces that looks are built around.
   "look", // The open look, less the photo.
+  "own", "photos", // What the user owns: items, and the keys of photos.
   "where", // Filters, as they are typed: "price<=50".
 ];
 const TEXTS = [
-  "view", // "edit", "owner", or none for the outfit builder.
+  "view", // "edit", "wardrobe", "owner", or none for the outfit builder.
   "q", "kind", "gender", // What is sought in the catalogue,
   "more", // and how many times more of a list was asked for.
   "draw", // The pages of looks that were passed over by redrawing,

@@ -10,6 +10,7 @@ import { dismiss, notices } from "./notices.js";
 import { awaiting, counted, failure, forgetTyped, heading, optional, skeleton, takeFocusPlace, textForm } from "./parts.js";
 import { usePhoto } from "./photos.js";
 import { startView } from "./start.js";
+import { wardrobeView } from "./wardrobe.js";
 
 const root = document.getElementById("app");
 let shown = null; // The view that the focus was last moved for.
@@ -22,6 +23,7 @@ function viewOf(state) {
   if (state.view === "edit") return editView;
   if (state.view === "owner") return ownerView;
   if (state.look.length) return lookView;
+  if (state.view === "wardrobe") return wardrobeView;
   return state.keep.length || state.photo ? looksView : startView;
 }
 
@@ -42,8 +44,8 @@ function page(state) {
 // `run` is null until the server has said what it is.
 function header(state, run) {
   const link = (view, label) => h("a", { ...linkTo({ view }, {}), "aria-current": state.view === view }, label);
-  const views = h("nav", { "aria-label": "Views" }, link("", "Build"), link("edit", "Edit a photo"));
-  return h("header", h("a.brand", linkTo({}, {}), "Complete the look"), run?.edits && views);
+  const views = h("nav", { "aria-label": "Views" }, link("", "Build"), link("wardrobe", "What I own"), run?.edits && link("edit", "Edit a photo"));
+  return h("header", h("a.brand", linkTo({}, {}), "Complete the look"), run && views);
 }
 
 function footer(run) {

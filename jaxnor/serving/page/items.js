@@ -43,10 +43,10 @@ export const nameOf = (item) => item.title;
 // For where two colourways of a product may stand side by side.
 export const fullName = (item) => [item.title, colourOf(item).toLowerCase()].filter(Boolean).join(", ");
 
-export const priceOf = (item) => (item.photo ? "" : item.available ? money(item.price, item.currency) : "Sold out");
+export const priceOf = (item) => (item.isOwned ? "Yours" : item.photo ? "" : item.available ? money(item.price, item.currency) : "Sold out");
 
 // Of what can be bought.
-export const totalOf = (items) => total(items.filter((item) => !item.photo && item.available));
+export const totalOf = (items) => total(items.filter((item) => !item.photo && !item.isOwned && item.available));
 
 // A bare path is one of the shop's own site, which this is not.
 export const linkOf = ({ link = "" }) => (/^https?:\/\//i.test(link) ? link : null);

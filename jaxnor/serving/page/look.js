@@ -30,7 +30,7 @@ export function lookView(state) {
   };
   const anyKept = Boolean(state.photo) || kept.length > 0;
   const rest = anyKept
-    ? h("a.button.main", linkTo({ ...CLOSED, more: "", draw: nextDraw(state, kept) }), "Redraw the rest")
+    ? h("a.button.main", linkTo({ ...CLOSED, view: "", more: "", draw: nextDraw(state, kept) }), "Redraw the rest")
     : h("span.quiet", "Keep a piece to redraw the rest.");
   const total = totalOf(pieces);
   const weakest = reasons?.effect === "spoils" && pieces.length > 2 && reasons.weakest;
@@ -50,7 +50,7 @@ export function lookView(state) {
   );
   const headline = h("div.headline", heading("Your look"), h("div.verdict", { role: "status" }, reasons && verdict(reasons)));
   return [
-    h("a.back", linkTo({ ...CLOSED, ...(drawn !== drawnFor(kept) && { more: "", draw: "" }) }), anyKept ? "All looks" : "Choose a piece"),
+    h("a.back", linkTo({ ...CLOSED, ...(drawn !== drawnFor(kept) && { more: "", draw: "" }) }), anyKept || state.view ? "All looks" : "Choose a piece"),
     h("div.look", headline, board, why, reasons && optional(() => precedentsPanel(reasons))),
     swapDialog(state, items, reasons?.probability, swapped),
   ];

@@ -111,7 +111,7 @@ function looks(state, kept) {
   return h("div.stack", again, count, h("ol.looks", { "data-paged": true }, entries.map(lookCard)), below);
 }
 
-function lookCard({ items, probability, sentence, rule }, at) {
+export function lookCard({ items, probability, sentence, rule }, at) {
   const line = (name, price) => h("span.line", h("span", name), " ", h("span", price), " ");
   const total = totalOf(items);
   const content = [
@@ -119,8 +119,9 @@ function lookCard({ items, probability, sentence, rule }, at) {
     h("span.title", h("span", `Look ${at + 1}`), " ", rule === "approved" ? h("span.badge", { "data-tone": "good" }, "The shop’s pick") : matchBadge(probability), " "),
     h("span.lines", items.map((item) => line(nameOf(item), priceOf(item)))),
     sentence && h("q", sentence),
-    total && h("span.total", line("Total", total)),
+    total && h("span.total", line(items.some((item) => item.isOwned) ? "To buy" : "Total", total)),
   ];
-  const look = idsOf(items); // One of the photo's garments alone has nothing to open.
-  return h("li", look.length ? h("a.card", linkTo({ look }), content) : h("div.card", content));
+  const look = idsOf(items); // One of the photo's garments alone has nothing to open, nor has a wardrobe's photo.
+  const opens = look.length > 0 && !items.some((item) => item.photo && item.isOwned);
+  return h("li", opens ? h("a.card", linkTo({ look }), content) : h("div.card", content));
 }

@@ -1,6 +1,6 @@
 // What several views are made of.
 
-import { adjust, linkTo } from "./address.js";
+import { adjust, current, linkTo } from "./address.js";
 import { Refusal, WAITING, retry } from "./client.js";
 import { h, instead, redraw } from "./dom.js";
 import { capital } from "./items.js";
@@ -30,7 +30,7 @@ export function failure(error) {
     error.lostPhoto && h("a.button.main", linkTo({ photo: "", as: "" }), "Go on without it"),
     h("a.button", linkTo({}, {}), "Start again"),
   ];
-  const why = h("p", `${capital(error.message.replace(/photo \d/, "your photo"))}.`);
+  const why = h("p", `${capital(error.message.replace(/photo \d+/, (name) => (current().photos.length ? `your ${name}` : "your photo")))}.`);
   return h("div.message.failed", { key: "failure", role: "alert" }, h("strong", "That did not work"), why, h("div.row", controls));
 }
 

@@ -34,7 +34,8 @@ export function usePhoto(file) {
     const photo = Date.now().toString(36);
     if (!isWanted()) return;
     tab.set(`picture ${photo}`, content);
-    const { view, garment, change, text, where } = current();
+    const { view, garment, change, text, where, photos } = current();
+    if (view === "wardrobe") return go({ photos: [...photos, photo], look: [] });
     go({ photo }, view ? { view, garment, change } : { text, where });
   });
 }
@@ -69,6 +70,12 @@ export function photoPieces(state) {
     const title = state.as === WORN ? `Your ${given.kind}` : "Your photo";
     return { id: `photo ${place + 1}`, kind: given.kind ?? "", title, attributes: {}, available: true, photo: given };
   });
+}
+
+// Those of the user's wardrobe that this tab has, as items to show. The same one twice counts once.
+export function ownPhotos(state) {
+  const keys = new Map(state.photos.map((key) => [tab.get(`picture ${key}`), key]).filter(([picture]) => picture));
+  return [...keys].map(([picture, key], at) => ({ id: `photo ${at + 1}`, key, title: `Your photo ${at + 1}`, available: true, photo: { picture } }));
 }
 
 // The kind that the model took the photo for, in a look that it answered with.

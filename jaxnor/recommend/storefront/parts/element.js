@@ -7,6 +7,7 @@ import { STYLE } from "./style.js";
 // Each can be changed by an attribute, such as `data-add="In den Warenkorb"`.
 const WORDS = { heading: "Complete the look", look: "Look", size: "Size", take: "Include", sold: "Sold out", total: "Total", add: "Add to cart" };
 const ASKED = ["sku", "k", "where", "text", "budget"];
+const MOST_BOUGHT = 1000;
 const IN_A_TAB = 3; // Pictures.
 
 // `static.py` has its twin.
@@ -25,7 +26,7 @@ function paperOf(element) {
 }
 
 class Looks extends HTMLElement {
-  static observedAttributes = ASKED;
+  static observedAttributes = [...ASKED, "history"];
   static base; // Where the script came from,
   static isStatic; // and whether that is a folder of files.
 
@@ -79,16 +80,29 @@ class Looks extends HTMLElement {
   async #fetched() {
     const sku = this.getAttribute("sku")?.trim();
     if (!sku) return null;
-    const query = ASKED.flatMap((name) => {
-      const value = this.getAttribute(name) ?? "";
-      return (name === "where" ? value.split(";") : [value]).filter((x) => x.trim()).map((x) => [name, x.trim()]);
-    });
-    const path = Looks.isStatic ? `looks/${fileName(sku)}` : `api/looks?${new URLSearchParams(query)}`;
-    const response = await fetch(new URL(path, Looks.base), { credentials: "omit", cache: Looks.isStatic ? "no-cache" : "default" });
+    const history = this.#list("history", ",").slice(-MOST_BOUGHT);
+    const [path, options] = Looks.isStatic ? [`looks/${fileName(sku)}`, { cache: "no-cache" }] : this.#request(history);
+    const response = await fetch(new URL(path, Looks.base), { credentials: "omit", ...options });
     if (response.status === 404) return null;
     if (!response.ok) throw new Error(`${response.status} ${await response.text()}`);
     const answer = await response.json();
-    return { ...answer, looks: answer.looks.slice(0, Number(this.getAttribute("k")) || undefined) };
+    // A static file knows no shopper, but need not offer what they have.
+    const bought = new Set(history.map(fileName));
+    const isNew = ({ id, sizes }) => id === answer.anchor || ![id, ...sizes.map((size) => size.sku)].some((name) => bought.has(fileName(name)));
+    const looks = answer.looks.filter(({ items }) => items.every(isNew));
+    return { ...answer, looks: looks.slice(0, Number(this.getAttribute("k")) || undefined) };
+  }
+
+  #list(name, separator) {
+    return (this.getAttribute(name) ?? "").split(separator).map((part) => part.trim()).filter(Boolean);
+  }
+
+  // A history goes in a body, which proxies neither log nor cache.
+  #request(history) {
+    const fields = ASKED.flatMap((name) => this.#list(name, name === "where" ? ";" : undefined).map((value) => [name, value]));
+    if (!history.length) return [`api/looks?${new URLSearchParams(fields)}`];
+    const body = JSON.stringify({ ...Object.fromEntries(fields), where: this.#list("where", ";"), history });
+    return ["api/looks", { method: "POST", headers: { "Content-Type": "application/json" }, body }];
   }
 
   #pickOwnSize() {
