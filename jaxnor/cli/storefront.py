@@ -29,7 +29,7 @@ def rules(args: Namespace) -> None:
 
     loaded = recommender(args)
     book = loaded.rulebook
-    if not book.path.exists():
+    if not book.rules:
         return show(f"There are no rules. They go in {book.path}")
     show(f"{book.path} has {len(book.rules):,} rule{'s' * (len(book.rules) != 1)}.")
     for rule, counts in reach(book, loaded.search.index).items():

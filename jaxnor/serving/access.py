@@ -99,8 +99,6 @@ class Policy:
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if self.token and scheme.lower() == "bearer":
             is_right = secrets.compare_digest(given.encode("latin-1"), self.token.encode())
-            if not is_right and self.public:
-                self._allowance(scope).spend(SLOW_COST)
             return Visitor(is_owner=True, may_monitor=True) if is_right else None
         is_local = not self.token and _is_local(scope)
         if self.public:

@@ -1,6 +1,5 @@
 """What the routes share: the two queues, and the recommender that is now served."""
 
-import functools
 import gc
 import logging
 import threading
@@ -39,10 +38,10 @@ class Service:
 
     def __init__(self, recommender: Recommender, opened_ns: int, capacity: int) -> None:
         manifest = recommender.index_folder / MANIFEST
-        find_rules = functools.partial(rulebook.path_of, recommender.run.shop)
+        rules = rulebook.places(recommender.run.shop)
         self.watchers = {
-            "index": Watcher("index", lambda: manifest, opened_ns, self._reopen),
-            "rules": Watcher("rules", find_rules, opened_ns, self.read_rules),
+            "index": Watcher("index", [manifest], opened_ns, self._reopen),
+            "rules": Watcher("rules", rules, opened_ns, self.read_rules),
         }
         warming.warm_index(recommender)
         warming.warm_model(recommender)
@@ -88,6 +87,10 @@ class Service:
 
     def _reopen(self) -> None:
         """It keeps the rules that it has, so stock never waits for a mistake in those."""
+        if not (
+            self.recommender.index_folder / MANIFEST
+        ).exists():  # It is about to be built again.
+            return
         with self._switching:
             fresh = self.recommender.reopened()
             if not (count := len(fresh.search.index)):  # As it is when a build has just begun.

@@ -1,14 +1,15 @@
 """Noticing that a file has changed: an index's list, or the rules."""
 
+import contextlib
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 POLL_SECONDS = 0.2
 LONGEST_WAIT = 150  # In polls, between two tries of a file that cannot be used.
 
-Stamp = tuple[int, int, int] | None  # The time of a file's last change, its inode and its size.
+Stamp = list[tuple[int, int, int]]  # Of each file that is there: its last change, inode and size.
 
 log = logging.getLogger("jaxnor")
 
@@ -16,19 +17,19 @@ log = logging.getLogger("jaxnor")
 class Watcher(threading.Thread):
     """Calls `reopen` when a file has changed, come or gone, and then rested, until it succeeds.
 
-    `find` says where the file is. What is being served was read at the time `opened_ns`, or later.
+    It may be at any of the `paths`. What is being served was read at the time `opened_ns`, or later.
     """
 
     def __init__(
-        self, what: str, find: Callable[[], Path], opened_ns: int, reopen: Callable[[], None]
+        self, what: str, paths: Sequence[Path], opened_ns: int, reopen: Callable[[], None]
     ) -> None:
         super().__init__(daemon=True)
         self._what = what
-        self._find = find
+        self._paths = paths
         self._reopen = reopen
         self._stopping = threading.Event()
         self._seen = self._stamp()
-        self._served = self._seen if self._seen and self._seen[0] < opened_ns else None
+        self._served = [stamp for stamp in self._seen if stamp[0] < opened_ns]
         self._failure = ""
         self._tries = 0
         self._skipped = 0  # Polls that are still to pass before the next try.
@@ -68,8 +69,9 @@ class Watcher(threading.Thread):
                 self._skipped = min(5 * self._tries, LONGEST_WAIT)
 
     def _stamp(self) -> Stamp:
-        try:
-            found = self._find().stat()
-        except Exception:  # If that is a fault, reopening says so.
-            return None
-        return found.st_ctime_ns, found.st_ino, found.st_size
+        stamp = []
+        for path in self._paths:
+            with contextlib.suppress(OSError):
+                found = path.stat()
+                stamp.append((found.st_ctime_ns, found.st_ino, found.st_size))
+        return stamp

@@ -78,40 +78,48 @@ def _look(names: Sequence[str]) -> frozenset[str]:
     return frozenset(folded(name.strip()) for name in names)
 
 
+def places(run: RunFolder) -> list[Path]:
+    """Where a run's rules may be: with its catalogue, if that is there, or in the run."""
+    return [folder / NAME for folder in (run.catalogue(), run.path) if folder]
+
+
 def path_of(run: RunFolder) -> Path:
-    """Where a run's rules are, or would be: with its catalogue, or else in the run."""
-    own = run.path / NAME
-    if (catalogue := run.catalogue()) is None:
-        return run.path / _COPY if (run.path / _COPY).exists() and not own.exists() else own
-    beside = catalogue / NAME
-    if own.exists() and beside.exists():
-        raise InputError(f"there are rules in both {beside} and {own}; keep one file")
-    return own if own.exists() else beside
+    """Where they are, or would be."""
+    found = [path for path in places(run) if path.exists()]
+    if len(found) > 1:
+        raise InputError(f"there are rules in both {found[0]} and {found[1]}; keep one file")
+    return [*found, *places(run)][0]
+
+
+def _held(run: RunFolder, path: Path) -> bytes:
+    """The file's content or, in a run that has neither it nor its catalogue, that of the copy."""
+    return _content(path if path.exists() or path.parent != run.path else run.path / _COPY)
 
 
 def read(run: RunFolder) -> Rulebook:
     """A run's rules. Without the file there are none."""
     path = path_of(run)
-    content = _content(path)
+    content = _held(run, path)
     book = parsed(content, path)
-    if path.parent != run.path and content != _content(run.path / _COPY):
+    copy = b"" if path.exists() and path.parent == run.path else content
+    if copy != _content(run.path / _COPY):
         with contextlib.suppress(OSError), replacing(run.path / _COPY) as scratch:
-            scratch.write_bytes(content)
+            scratch.write_bytes(copy)
     return book
 
 
 def add_verdict(run: RunFolder, ids: Sequence[str], verdict: str) -> bool:
     """Appends a `[[look]]`, and leaves the rest as it was typed. False if that is known already."""
-    path = path_of(run).resolve()
+    path = path_of(run)
     with filelock.FileLock(path.with_name(".rules.lock")):
-        content = _content(path)
+        content = _held(run, path)
         earlier = parsed(content, path).verdicts().get(_look(ids))
         if earlier and earlier.verdict == verdict:
             return False
         items = json.dumps(list(ids), ensure_ascii=False)  # TOML reads JSON's strings.
         content += f'\n[[look]]\nitems = {items}\nverdict = "{verdict}"\n'.encode()
         parsed(content, path)
-        with replacing(path) as scratch:
+        with replacing(path.resolve()) as scratch:
             scratch.write_bytes(content)
             if path.exists():
                 shutil.copymode(path, scratch)

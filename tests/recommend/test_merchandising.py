@@ -257,6 +257,8 @@ def test_rules_lie_with_the_catalogue_and_follow_a_run_that_is_moved(outfits_run
     [rule] = rulebook.read(run).rules
     moved = RunFolder(shutil.copytree(run.path, tmp_path / "far/away/shop"))
     assert rulebook.read(moved).rules == (rule,)
+    rulebook.add_verdict(moved, ["a", "b"], "rejected")
+    assert len(rulebook.parsed((moved.path / "rules.toml").read_bytes(), moved.path).rules) == 2
     (run.path / "rules.toml").touch()
     with pytest.raises(InputError, match="keep one file"):
         rulebook.read(run)

@@ -71,7 +71,7 @@ def test_a_change_while_the_server_loads_is_not_missed(tmp_path):
     for opened, expected in ((changed - 1, 1), (changed + 1, 0)):
         calls = []
         watcher = watching.Watcher(
-            "", lambda: tmp_path / "index.json", opened, lambda x=calls: x.append(1)
+            "", [tmp_path / "index.json"], opened, lambda x=calls: x.append(1)
         )
         for _ in range(3):
             watcher._poll()

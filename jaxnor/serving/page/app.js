@@ -64,7 +64,7 @@ function learned({ learned_from: { catalogue, synthetic, outfits }, comment_sour
 }
 
 function tokenForm(title) {
-  const box = { label: "Token", button: "Open", type: "password", maxlength: null, required: true, autocomplete: "current-password" };
+  const box = { label: "Token", button: "Open", type: "password", maxlength: null, autocomplete: "current-password" };
   const use = (token) => {
     tries += 1;
     useToken(token);
