@@ -17,7 +17,7 @@ log = logging.getLogger("jaxnor")
 class Watcher(threading.Thread):
     """Calls `reopen` when a file has changed, come or gone, and then rested, until it succeeds.
 
-    It may be at any of the `paths`. What is being served was read at the time `opened_ns`, or later.
+    It may be at any of the `paths`. What is served was read at the time `opened_ns`, or later.
     """
 
     def __init__(
