@@ -11,6 +11,7 @@ from . import numbers, words
 Stock = int | bool | str | None
 
 _MEANINGS = {"in": True, "to_order": True, "yes": True, "out": False, "no": False}
+_BACKORDERS = ("1", "2", "notify", "continue")  # The platforms' own ways to allow them.
 
 log = logging.getLogger("jaxnor")
 
@@ -42,8 +43,8 @@ def of_cells(quantity: str, status: str, backorders: str = "") -> Stock:
         return True if said == 1 else said
     if isinstance(count, str):
         return count
-    may_order = words.meaning_of(status, "to_order") or words.meaning_of(backorders, "yes")
-    may_order = may_order or backorders.lower() in ("1", "2", "notify", "continue")
+    is_allowed = words.meaning_of(backorders, "yes") or backorders.lower() in _BACKORDERS
+    may_order = is_allowed or words.meaning_of(status, "to_order")
     return True if may_order and count <= 0 else count
 
 

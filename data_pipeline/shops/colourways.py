@@ -55,8 +55,9 @@ def collapse(
     )
     stated: Counter[str] = Counter()
     found: dict[str, Colourway] = {}
+    sources: list[Offer | Product] = [*every, *products]
     # Beside "H" for "hombre", "M" is "mujer".
-    m_is_women = {"h", "m"} <= {x.attributes.get("gender", "").lower() for x in (*every, *products)}
+    m_is_women = {"h", "m"} <= {x.attributes.get("gender", "").lower() for x in sources}
     for product in products:
         groups = grouping.of_product(product, earlier)
         for name, offers, own_picture in groups:
@@ -84,7 +85,7 @@ def _notes(
     products: Sequence[Product], offers: Sequence[Offer], stated: Counter[str], english: _English
 ) -> list[str]:
     """What was not understood, or not kept."""
-    unread = [x.extras for x in (*products, *offers)]
+    unread = [x.extras for x in products] + [x.extras for x in offers]
     kept = {name for its in unread for name, cell in its.items() if cell}
     lists = {
         "Stock that is not understood, and counts as sold out": {

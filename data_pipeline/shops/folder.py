@@ -176,7 +176,10 @@ def _with_later_fields(record: dict[str, Any]) -> dict[str, Any]:
         for name, cells in record["imported"].items()
         for sku in (name, *values_in(cells.get("skus", "")))
     }
-    later = {"columns": {}, "own_links": None, "own_pairs": [], "returned": [], "seen": {}}
+    blank = vars(ImportState())
+    later = {
+        name: blank[name] for name in ("columns", "own_links", "own_pairs", "returned", "seen")
+    }
     return record | later | {"former": record.get("former", {}) | former}
 
 

@@ -11,7 +11,7 @@ from ..errors import InputError, listing
 from ..files import pictures
 from ..files.folders import default_cache
 from ..stores.file_hashes import hash_files
-from . import kinds
+from . import kinds, losses
 from .colourways import NOT_CLOTHING, Colourway
 from .folder import PICTURES, ImportState
 from .locating import Located, locate
@@ -21,6 +21,7 @@ NO_PICTURE = "no picture"
 NO_KIND = "of unknown kind"
 MISFILED = "unlike its picture"
 REMOVED = "removed by hand"
+FEW = 10  # Items that new pictures may always take out of a shop.
 
 log = logging.getLogger("jaxnor")
 
@@ -49,7 +50,7 @@ def complete(
     """Fills in each one. Returns how many pictures each place gave.
 
     With `checks`, every picture is looked at, and may contradict the words.
-    An item of the last import is never lost to a picture: it keeps the one that it had.
+    An item of the last import whose picture cannot be had keeps the one that it had.
     """
     earlier = {name: state.imported[name] for name in state.shown}
 
@@ -70,7 +71,7 @@ def complete(
         item.cells["image"] = f"{from_home(folder)}/{name}".removeprefix("./")
     asked = [x for x in pictured if (checks or len(x.kinds) != 1) and not corrected(x, "kind")]
     sights, unreadable = _sights(asked, located, state, see)
-    verdicts = kinds.decide(asked, sights, checks)
+    verdicts = _without_mass_losses(kinds.decide(asked, sights, checks), earlier.keys())
     kept = []
     for item in wanted:
         had = earlier.get(item.id, {})
@@ -90,6 +91,20 @@ def complete(
     if kept:
         log.warning("These items keep the picture that they had:%s", listing(kept))
     return located.counts
+
+
+def _without_mass_losses(
+    verdicts: dict[str, kinds.Verdict], earlier: Collection[str]
+) -> dict[str, kinds.Verdict]:
+    """A host that answers with a placeholder for every picture must not empty the shop."""
+    lost = {
+        x for x, its in verdicts.items() if x in earlier and (its.objection or its.kind == OTHER)
+    }
+    if len(lost) <= max(FEW, losses.MOST_LOST * len(earlier)):
+        return verdicts
+    problem = "Too many pictures no longer show their items, so these keep their kinds:%s"
+    log.warning(problem, listing(sorted(lost)))
+    return {name: verdict for name, verdict in verdicts.items() if name not in lost}
 
 
 def _without_picture(item: Colourway, had: Mapping[str, str]) -> kinds.Verdict:

@@ -42,6 +42,8 @@ _NAMES = {
         status do pedido, orderstatus, status zamówienia""",
     "customer": "customer id",
 }
+_BARE = {role: [bare(rows.key(x)) for x in names.split(",")] for role, names in _NAMES.items()}
+_READ = _NAMES.keys() - {"customer"}
 _PACKED = re.compile(r"line_item(s|_\d+)")
 _PAYMENT = ("financial_status", "payment_status", "zahlungsstatus", "zahlstatus")
 _STATUS_OR_PLACE = ("state", "estado", "stato", "état")
@@ -102,40 +104,36 @@ def read(path: Path, chosen: columns.Chosen, platform: str) -> tuple[list[Order]
 
 
 def _renamed(path: Path, chosen: columns.Chosen) -> columns.Renamed:
-    own = {x.removeprefix(columns.OF_ORDERS): chosen[x] for x in chosen if "." in x}
+    """By the first line that has an order's columns."""
+    prefix = columns.OF_ORDERS
+    own = {x.removeprefix(prefix): name for x, name in chosen.items() if x.startswith(prefix)}
     if unknown := sorted(own.keys() - _NAMES.keys()):
         raise InputError(f"an order's column is one of {', '.join(_NAMES)}, not {unknown[0]!r}")
-    best: tuple[list[str], dict[str, str]] = [], {}
-    for names in rows.headers(path):
-        spelled = {bare(rows.key(name)): name for name in reversed(names) if name}
-        roles = {}
-        for role, usual in _NAMES.items():
-            listed = (spelled.get(bare(rows.key(name))) for name in usual.split(","))
-            found = (
-                columns.named(names, own[role]) if role in own else next(filter(None, listed), "")
-            )
-            roles |= {role: found} if found else {}
-        if "name" in spelled and "lineitem" in " ".join(spelled) and "order" not in own:
-            roles["order"] = spelled["name"]  # Shopify's.
-        is_packed = any(_PACKED.fullmatch(rows.key(name)) for name in names)
-        if (
-            "order" in roles
-            and (is_packed or roles.keys() & {"sku", "title"})
-            and own.keys() <= roles.keys()
-        ):
-            displaced = {
-                x: f"other_{x}" for x in names if rows.key(x) in _NAMES.keys() - {"customer"}
-            }
-            return displaced | {
-                x: "customer_id" if role == "customer" else role for role, x in roles.items()
-            }
-        best = max(best, (names, roles), key=lambda x: len(x[1]))
+    lines = [(names, _roles(names, own)) for names in rows.headers(path)]
+    for names, roles in lines:
+        has_items = roles.keys() & {"sku", "title"} or any(
+            map(_PACKED.fullmatch, map(rows.key, names))
+        )
+        if has_items and roles.keys() >= {"order", *own}:
+            roles["customer_id"] = roles.pop("customer", "")  # Which counts over any other.
+            displaced = {name: f"other_{name}" for name in names if rows.key(name) in _READ}
+            return displaced | {name: role for role, name in roles.items() if name}
     # Only a line that is surely a header is quoted, as any other may name a customer.
-    seen = f"; {tables.described(best[0])}" if len(best[1]) > 1 else ""
+    seen = next((f"; {tables.described(names)}" for names, roles in lines if len(roles) > 1), "")
     raise InputError(
         f"{path} needs a row for each item of an order, with the columns order and sku{seen}. "
         "Name others as in --column orders.order=NAME --column orders.sku=NAME"
     )
+
+
+def _roles(names: Sequence[str], own: columns.Chosen) -> dict[str, str]:
+    """Each role's column, where it has one."""
+    spelled = {bare(rows.key(name)): name for name in reversed(names) if name}
+    found = {role: next(filter(None, map(spelled.get, usual)), "") for role, usual in _BARE.items()}
+    if any(name.startswith("lineitem") for name in spelled):  # Shopify's.
+        found["order"] = spelled.get("name") or found["order"]
+    found |= {role: columns.named(names, name) or "" for role, name in own.items()}
+    return {role: name for role, name in found.items() if name}
 
 
 def _numbers_lines(renamed: columns.Renamed, orders: Sequence[list[Row]]) -> bool:

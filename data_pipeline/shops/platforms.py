@@ -3,7 +3,7 @@
 import itertools
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -138,8 +138,11 @@ def _by_content(source: Path, names: Sequence[str], chosen: Chosen) -> Chosen:
     sample = _sample(source, names)
     taken = {columns.named(names, name) for name in chosen.values()}
     filled = {x: [row[x] for row in sample if row.get(x)] for x in names if x and x not in taken}
-    tests = {"image": _PICTURE.search, "type": _is_woocommerce_type}
-    found = {}
+    tests: dict[str, Callable[[str], object]] = {
+        "image": _PICTURE.search,
+        "type": _is_woocommerce_type,
+    }
+    found: dict[str, str] = {}
     for role in tests.keys() - chosen.keys() - set(map(columns.role_of, names)):
         fitting = [
             x for x, its in filled.items() if sum(map(bool, map(tests[role], its))) > len(its) / 2

@@ -76,7 +76,7 @@ def _write_related(partners: PartnerSearch, path: Path, platform: str) -> int:
 
     @functools.cache
     def partner(number: int) -> sending.Partner:
-        sizes = index.variants_of(number) or imported.get(index.ids[number], ())
+        sizes = index.variants_of(number) or imported.get(index.ids[number], [])
         return sending.Partner(names[number], [x.sku for x in sizes if x.is_available])
 
     colourways = collections.defaultdict(list)

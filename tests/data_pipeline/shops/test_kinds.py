@@ -120,6 +120,16 @@ def test_a_doubtful_picture_follows_its_product_and_its_category(shop):
     assert [name for name, kind in shop.column("kind").items() if kind != "bottom"] == ["0"]
 
 
+def test_a_placeholder_for_every_picture_does_not_empty_the_shop(shop):
+    imported(shop, *[("Tee", "", sure("top"))] * 12)
+    for path in shop.images.iterdir():
+        path.write_bytes(support.picture_bytes("white"))
+    with support.warnings_logged() as said:
+        shop.convert(shop.root / "feed.csv", see=lambda paths: [sure("other")] * len(paths))
+    assert list(shop.column("kind").values()) == ["top"] * 12
+    assert "no longer show their items" in said.getvalue()
+
+
 def test_without_a_backbone_words_serve_if_they_settle_every_kind(shop):
     def fails(_):
         raise InputError("no network")
