@@ -59,7 +59,7 @@ def _product(handle: str, its: list[Row], says_if_tracked: bool) -> Product:
     is_listed = whole.flag("published", "published_on_online_store") is not False
     is_active = whole.is_live("status", "active", "draft archived unlisted")
     attributes = useful(metafields + of_google, ";")
-    attributes["title"] = whole.cell("title")
+    attributes["title"] = " ".join(whole.cell("title").split())
     attributes["link"] = f"/products/{handle}"
     attributes["tags"] = "|".join(rows.parts(whole.cell("tags"), ","))
     standard = category_paths(
