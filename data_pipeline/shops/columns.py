@@ -75,7 +75,7 @@ _NAMES = {
     "currency": "currency, currency code, währung, devise, moneda, valuta, moeda, waluta, měna",
     "stock": """stock, qty, quantity, stock quantity, stock qty, stock level, inventory,
         inventory quantity, variant inventory qty, quantity to sell on facebook, on hand,
-        bestand, lagerbestand, lager,
+        bestand, lagerbestand, lagermenge, lager, stock disponible, quantité en stock,
         menge, anzahl, quantité, inventario, existencias, cantidad, unidades, magazzino, giacenza,
         quantità, estoque, quantidade, voorraad, aantal, lagersaldo, antal, antall, varasto,
         stan magazynowy, stan, ilość, sklad, množství, készlet, stoc, απόθεμα, запасы, остаток,
@@ -137,6 +137,9 @@ INTERNAL = "internal_"
 _RANKED = {role: [bare(name) for name in names.split(",")] for role, names in _NAMES.items()}
 _ROLE_OF = {name: role for role, names in _RANKED.items() for name in names}
 _ROLE_OF["¿existencias?"] = "availability"  # WooCommerce's. Without the marks it is a quantity.
+_TAX = "(tax|vat|mwst|ust|iva|btw|moms|mva|dph|tva)"
+_GROSS = rf" (brutto|gross|ttc|(in[ck]l?\.?|including|with|con|com|z|s) {_TAX}|{_TAX} incl\w*)\.?$"
+_NET = rf" (netto|net|ht|(ex[ck]?l?\.?|excluding|zzgl\.?|sin|sem|bez) {_TAX}|{_TAX} e[sx]cl\w*)\.?$"
 _OPTION = re.compile(r"att?r[iy]but|option|opcion|opzione|variation|eigenschap|vlastnost|атрибут")
 _OPTION_PARTS = {
     "value_s": "val|wert|waarde|varde|værdi|verdi|wartosc|hodnot|description|значен",
@@ -154,8 +157,8 @@ def role_of(name: str) -> str:
 
 
 def _unbracketed(name: str) -> str:
-    """As in "Price (EUR)" and "Product ID [Non Editable]"."""
-    return bare(re.sub(r"[(\[].*[)\]]| (eur|usd|gbp|chf)$", "", name))
+    """As in "Price (EUR)", "Product ID [Non Editable]" and "Cena brutto"."""
+    return bare(re.sub(rf"[(\[].*[)\]]| (eur|usd|gbp|chf)$|{_GROSS}|{_NET}", "", name))
 
 
 def parsed(flags: Iterable[str]) -> dict[str, str]:
@@ -215,9 +218,11 @@ def renamed(
     return found
 
 
-def _rank(role: str, name: str) -> tuple[int, str]:
+def _rank(role: str, name: str) -> tuple[int, bool, str]:
+    """Shoppers see the price with its tax."""
     ranked = _RANKED[role]
-    return ranked.index(bare(name)) if bare(name) in ranked else len(ranked), name
+    place = ranked.index(bare(name)) if bare(name) in ranked else len(ranked)
+    return place, bool(re.search(_NET, name)), name
 
 
 def _option(name: str) -> str:

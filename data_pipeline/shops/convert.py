@@ -74,6 +74,7 @@ def convert(
     notes += inventories.apply(products, source, inventory, is_live)
     colourways, unread = collapse(products, datetime.date.today(), last.former)
     notes += unread
+    notes += _unnamed(colourways) if platform == platforms.GENERAL else []
     links = None
     if related := related or related_tables.beside(source):
         links = related_tables.read(related)
@@ -136,6 +137,16 @@ def convert(
         f"Pictures: {_counted(places) or 'your own'}.",
     ]
     return "\n".join(lines + _to_check(colourways, state, out) + notes)
+
+
+def _unnamed(colourways: Sequence[Colourway]) -> list[str]:
+    """A table of the shop's own may have these under a name that is not known."""
+    effects = {"price": "", "stock": ", so all is on sale"}
+    return [
+        f"No {role} was found{effect}. If a column has it, add --column {role}=NAME."
+        for role, effect in effects.items()
+        if not any(item.cells[role] for item in colourways)
+    ]
 
 
 def _offered(item: Colourway, state: folder.ImportState) -> tuple[dict, tuple[Variant, ...]]:

@@ -65,9 +65,8 @@ def card(index: Index, number: int, book: Rulebook, *, is_listed: bool = True) -
         for x in variants
         if available and x.is_available
     ]
-    own = [
-        _of_width(address) for address in [cells.get("image_link", "")] if _WEB.fullmatch(address)
-    ]
+    address = cells.get("image_link", "").replace(" ", "%20")
+    own = [_of_width(address)] if _WEB.fullmatch(address) else []
     return Card(
         id=index.ids[number],
         kind=kind,

@@ -44,8 +44,8 @@ def write(index: Index, showcase_of: Callable[[str], Showcase], folder: Path) ->
             found = showcase_of(index.ids[number])
             count += bool(found.looks)
             for card in (card for look in found.looks for card in look.items):
-                if len(card.pictures) == 1:  # The shop has it at no address of its own.
-                    kept.add(path := folder / card.pictures[0])
+                if not card.pictures[0].startswith("https:"):  # A secure page loads no other.
+                    kept.add(path := folder / card.pictures[-1])
                     if not path.exists():
                         _put(path, cards.picture(index, index.numbers[card.id]))
             content = found.as_json()

@@ -193,3 +193,17 @@ def test_a_summary_is_printed_where_only_ascii_can_be(shop, monkeypatch):
         patch.setattr("sys.stdout", file)
         assert main.main(["import", "products", str(table), "--out", str(shop.out)]) == 0
     assert r"size='gr\xf6\xdfe'" in (shop.root / "said").read_text()
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["Cena netto,Cena brutto", "Price tax excluded,Price tax included", "Prix HT,Prijs incl. BTW"],
+)
+def test_the_price_is_the_one_with_tax(shop, names):
+    summary = shop.convert(shop.file("a.csv", f"Name,Image,{names}\nTee,red.png,10,12"))
+    assert list(shop.column("price").values()) == ["12.00"] and "No price" not in summary
+
+
+def test_a_price_or_a_stock_that_is_not_found_is_asked_for(shop):
+    summary = shop.convert(shop.file("a.csv", "Name,Image,Verð,Birgðir\nTee,red.png,10,0"))
+    assert "--column price=NAME" in summary and "so all is on sale" in summary
