@@ -20,7 +20,7 @@ DEMO = """
     texture.halvings=2 texture.residuals=1 texture.shortcut=true texture.pixel=20
     texture.ablation_code=0 texture.learning_rate=0.001 texture.epochs=1 texture.decay_epochs=1
     classifier.standardise=true edit.step=0.3 edit.even_steps=true
-    edit.real_cloth=true edit.by_gain=true
+    edit.by_gain=true
 """
 
 

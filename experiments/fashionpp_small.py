@@ -26,5 +26,4 @@ def get_config() -> ConfigDict:
     config.texture.update(learning_rate=1e-3, batch_size=4, epochs=2, decay_epochs=3)
     config.classifier.update(standardise=True, weight_decay=1e-2)
     config.edit.update(step=0.7, even_steps=True, by_gain=True, pull=0.15, least_gain=0.2)
-    config.edit.update(real_cloth=True)
     return config

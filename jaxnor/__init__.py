@@ -16,6 +16,7 @@ _HOMES = {
     "OutfitBatch": "jaxnor.model.whole_outfits",
     "OutfitModel": "jaxnor.model.interface",
     "Recommender": "jaxnor.recommend.recommender",
+    "ShopEditor": "jaxnor.jobs.editor.shop_editor",
     "WholeOutfitModel": "jaxnor.model.whole_outfits",
     "compare": "jaxnor.jobs.comparing.comparison",
     "evaluate": "jaxnor.jobs.recommender.results",

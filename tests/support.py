@@ -26,7 +26,6 @@ from PIL import Image
 import jaxnor
 from jaxnor import config as configs
 from jaxnor import main
-from jaxnor.editing import swatches
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(__file__).parent / "data"
@@ -125,16 +124,7 @@ def train_editor(data, workdir, more=None):
     settings = dict(entry.split("=") for entry in configs.load("fashionpp").demo)
     settings |= TINY_EDITOR
     settings |= more or {}
-    cut = swatches.cut
-
-    def cut_some(photo, *more):
-        """Cutting is slow, so about three photos in four give no cloth."""
-        return swatches.Swatch() if photo.sum() % 4 else cut(photo, *more)
-
-    with (
-        mock.patch("jaxnor.jobs.editor.report.SHOWN", 2),
-        mock.patch.object(swatches, "cut", cut_some),
-    ):
+    with mock.patch("jaxnor.jobs.editor.report.SHOWN", 2):
         return jaxnor.train("fashionpp", data=data, workdir=workdir, overrides=settings)
 
 

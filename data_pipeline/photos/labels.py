@@ -44,6 +44,9 @@ class Scheme:
 _SIDED = ("left shoe", "right shoe", "face", "left leg", "right leg", "left arm", "right arm")
 ATR = Scheme("ATR", (*_FIRST, "belt", *_SIDED, "bag", "scarf"), stored=18)
 CCP = Scheme("CCP", (*_FIRST, "belt", "shoes", "face", "skin", "bag", "scarf"), stored=59)
+# The shipped parser's. In the two above, a coat is a top.
+LAYERED = Scheme("the parser", (*CCP.labels, "outerwear"), stored=len(CCP.labels) + 1)
+SHOES, SKIN, BAG, OUTERWEAR = LAYERED.numbers("shoes", "skin", "bag", "outerwear")
 SCHEMES = {scheme.name: scheme for scheme in (ATR, CCP)}
 
 # CCP's 59 values by our label. The others are skin, hosiery and small accessories, and become skin.
@@ -62,10 +65,14 @@ _CCP_VALUES = {
     "scarf": (37, 52),
 }
 _CCP_SKIN = 41
+_CCP_OUTERWEAR = (4, 10, 11, 13, 24, 46, 55)  # Blazer, cape, cardigan, coat, jacket, suit, vest.
 
 
 def read_mask(content: bytes, scheme: Scheme, size: tuple[int, int]) -> Labels:
     """A mask file, as a picture or CCP's `.mat`, for a photo of this width and height."""
+    if scheme is LAYERED and content.startswith(b"MATLAB"):
+        labels = read_mask(content, CCP, size)
+        return np.where(np.isin(_matrix(content), _CCP_OUTERWEAR), np.uint8(OUTERWEAR), labels)
     values = _matrix(content) if content.startswith(b"MATLAB") else _picture(content)
     if values.shape[::-1] != size:
         sides = *values.shape[::-1], *size

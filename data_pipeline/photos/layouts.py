@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ..errors import InputError, listing
 from ..files import pictures, scanning
 from ..files.spelling import composed
-from .labels import ATR, CCP, Scheme
+from .labels import ATR, CCP, Labels, Scheme, read_mask
 
 # For each label set: the folders of its photos and of its masks.
 LAYOUTS = {CCP: ("photos", "annotations/pixel-level"), ATR: ("JPEGImages", "SegmentationClassAug")}
@@ -35,6 +37,20 @@ def find(folder: Path) -> tuple[Scheme, list[Source], int]:
             return scheme, sorted(sources, key=lambda x: x.mask.stem), len(photos) - count
     expected = " or ".join("{}/ with {}/ ({})".format(*x, s.name) for s, x in LAYOUTS.items())
     raise InputError(f"{folder} is not a folder of outfit photos: it needs {expected}")
+
+
+def ccp_split(folder: Path, name: str) -> list[Source]:
+    """The files of one of CCP's `SPLITS`."""
+    scheme, sources, _ = find(folder)
+    names = [source.mask.stem for source in sources]
+    places = split(scheme, names, names)
+    return [source for source, at in zip(sources, places, strict=True) if SPLITS[at] == name]
+
+
+def read(source: Source, scheme: Scheme) -> tuple[np.ndarray, Labels]:
+    """A photo and its labels."""
+    picture = pictures.decode(pictures.read_bytes(source.photo))
+    return np.asarray(picture), read_mask(pictures.read_bytes(source.mask), scheme, picture.size)
 
 
 def _by_stem(folder: Path) -> dict[str, Path]:

@@ -28,7 +28,7 @@ def add_commands(command: Command) -> None:
     add = sub.add_argument
     add("--item", action="append", default=[], metavar="X", help=_ITEMS)
     add("--photo", type=Path, metavar="FILE", help="a person, whose garments are given items")
-    add("--edit-workdir", type=Path, metavar="RUN", help="the editor that parses --photo")
+    add("--edit-workdir", type=Path, metavar="RUN", help="parse --photo with this Fashion++ run")
     add("--kind", help="what to add, such as shoes (default: whole looks)")
     add("--kinds", metavar="LIST", help="the kinds of each look, such as top,bottom,shoes")
     add("--budget", type=float, metavar="PRICE", help="the most that a whole look may cost")
@@ -94,14 +94,11 @@ def complete(args: Namespace) -> None:
     """Complete a look around some items, or find one kind of item for them."""
     if not (args.item or args.photo):
         raise InputError("give at least one --item, or a --photo of a person")
-    if bool(args.photo) != bool(args.edit_workdir):
-        raise InputError(
-            "--photo goes with --edit-workdir, the editor's run that finds the garments in it; "
-            "give a picture of one garment as --item"
-        )
+    if args.edit_workdir and not args.photo:
+        raise InputError("--edit-workdir goes with --photo")
     loaded = recommender(args)
     items = [
-        *(editing.worn_in_photo(args, loaded.photo_kinds) if args.photo else ()),
+        *(editing.worn_in_photo(args, loaded) if args.photo else ()),
         *args.item,
     ]
     options = flags(args, "kind", "kinds", "budget", "k", "draw", "where", "text", "history")

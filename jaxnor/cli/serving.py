@@ -11,7 +11,7 @@ from jaxnor.data_pipeline.errors import InputError
 def add_commands(command: Command) -> None:
     """Its flags."""
     add = command(serve, searches=True).add_argument
-    add("--edit-workdir", type=Path, metavar="RUN", help="a Fashion++ run, for the edit view")
+    add("--edit-workdir", type=Path, metavar="RUN", help="edit photos with this Fashion++ run")
     add("--host", default="127.0.0.1", help="default: this machine only")
     add("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
     add("--token", help="the owner's bearer token (or set JAXNOR_TOKEN)")

@@ -80,7 +80,6 @@ _EDIT = group(
     "edit",
     step=(0.1, AMOUNT, "The size of each gradient step."),
     even_steps=(False, SWITCH, "Make the step a length. Otherwise a good outfit barely moves."),
-    real_cloth=(False, SWITCH, "Render with the inventory's cloth, in place of the GAN."),
     by_gain=(False, SWITCH, "Choose the garment that a typical one would best replace."),
     pull=(0.0, AMOUNT_OR_ZERO, "How much steps lean towards the typical garment."),
     least_gain=(0.0, SHARE, "An outfit is fine if its edit adds less to its probability."),

@@ -5,21 +5,15 @@ import dataclasses
 import numpy as np
 
 from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP, Labels
+from jaxnor.editing import colour_names
 from jaxnor.editing.maps import USUAL_HEIGHT, Pixels, scale_of
-from jaxnor.editing.plan import Rendering
+from jaxnor.editing.rendering import Rendering
 from jaxnor.model import lab
 
 # The least differences that are put in words.
 COLOUR = 4.0  # In Lab; about 2.3 can just be seen.
 LENGTH = 0.012  # Of the person's height.
 WIDTH = 0.05  # Of the garment's width.
-VIVID = 30.0  # A colourfulness in Lab.
-_HUES = {"redder": 25, "yellower": 90, "greener": 160, "bluer": 265, "more purple": 320}  # Degrees.
-_CLOTHS = {
-    (False, True): "patterned",
-    (True, True): "differently patterned",
-    (True, False): "plain",
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,33 +55,27 @@ def _either(value: float, least: float, more: str, less: str) -> list[str]:
     return [more if value > 0 else less] * int(abs(value) >= least)
 
 
-def _tint(before: np.ndarray, after: np.ndarray, is_new_cloth: bool) -> list[str]:
-    """Words for a move in Lab's plane of colours. A vivid new cloth is named by its own hue."""
-    shift = after - before
-    if np.hypot(*shift) < COLOUR:
+def _colour(change: Difference) -> list[str]:
+    """The new colour's name or, where that is the old one's too, how its shade differs."""
+    if change.colour < COLOUR:
         return []
-    if np.hypot(*before) - np.hypot(*after) > 0.7 * np.hypot(*shift):
-        return ["more muted"]
-    hue = after if is_new_cloth and np.hypot(*after) > VIVID else shift
-    angle = np.arctan2(hue[1], hue[0])
-    return [max(_HUES, key=lambda word: np.cos(np.radians(_HUES[word]) - angle))]
+    before, after = map(colour_names.named, (change.before, change.after))
+    if after != before:
+        return [after]
+    shade = _either(change.after[0] - change.before[0], COLOUR, "lighter", "darker")
+    return [f"a {shade[0]} {after}" if shade else f"another shade of {after}"]
 
 
-def sentence(
-    change: Difference, garment: int, patterned: tuple[bool, bool] = (False, False)
-) -> str:
-    """Such as "Make the skirt shorter and plain.". `patterned` is a `Rendering`'s."""
+def sentence(change: Difference, garment: int) -> str:
+    """Such as "Make the skirt shorter and navy."."""
     name = GARMENTS[garment - TOP]
     edge = "cut" if name in ("top", "dress") else "waisted"
     words = [
         *_either(change.lower_hem, LENGTH, "longer", "shorter"),
         *_either(change.lower_top, 2 * LENGTH, f"lower-{edge}", f"higher-{edge}"),
         *_either(change.wider, WIDTH, "wider", "slimmer"),
-        *_either(change.after[0] - change.before[0], COLOUR, "lighter", "darker"),
-        *_tint(change.before[1:], change.after[1:], any(patterned)),
+        *_colour(change),
     ]
-    if any(patterned):
-        words.append(_CLOTHS[patterned])
     if not words:
         return f"Keep the {name}: the edit is too slight to name."
     return f"Make the {name} {' and '.join(filter(None, (', '.join(words[:-1]), words[-1])))}."

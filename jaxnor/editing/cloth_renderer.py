@@ -1,133 +1,95 @@
-"""The renderer that uses real cloth, since a small GAN cannot draw any.
-
-The garment is dyed, or covered with an inventory garment's cloth under the photo's own shading.
-Then the picture is warped to the VAE's new outline. Nothing is cut out or filled in: where a hem
-retreats, the skin or the garment beside it follows. The head is never touched, and shoes stay put.
-"""
-
-import dataclasses
-from collections.abc import Iterable, Iterator
+"""The renderer that shows a shop's item: its cloth under the photo's own light, at its length."""
 
 import numpy as np
 import scipy.ndimage
-import scipy.special
-from jaxtyping import Float
 
-from jaxnor.data_pipeline.files import pictures
-from jaxnor.data_pipeline.photos.labels import Labels, Scheme
-from jaxnor.editing import maps, swatches
-from jaxnor.editing.maps import Colours, Map, Mask, Offsets, Pixels
-from jaxnor.editing.plan import Plan, Rendering
+from jaxnor.data_pipeline.photos.labels import BACKGROUND, LAYERED, PANTS, SKIRT, Labels
+from jaxnor.editing import hems, maps, swatches
+from jaxnor.editing.maps import Colours, Map, Mask, Pixels
+from jaxnor.editing.rendering import Rendering
 from jaxnor.model import lab
 
-AROUND = 130  # Pixels round the garment that an edit may need.
+AROUND = 40  # Pixels round the person that an edit may need.
 UNSURE = 5  # Pixels on either side of a mask's outline, where colour decides.
 DARKEST = 26.0  # Added to Lab's lightness. At 16, it would scale exactly as the light does.
 BANDS = (1.2, 3.0, 8.0, 24.0)  # The blurs that part lightness into bands.
-FOLDS = (0.17, 0.08)  # A band with more contrast is a print: on plain cloth, and on patterned.
-LEAST_MOVE = 0.2  # Of a pixel. Less is no move.
-FARTHEST = (40, 14)  # Pixels that an outline may move: up or down, and sideways.
-REACH = 2.6  # A warp fades out over this many times that, so the picture never folds over.
-FLOW_ROUNDS = 24
-
-
-def render(plan: Plan, counts: Iterable[int]) -> Iterator[Rendering]:
-    """The photo after each of these numbers of steps."""
-    garment = Garment(plan.photo, plan.labels, plan.label, plan.stored.scheme)
-    labels = plan.frame.crop(plan.labels, plan.size)
-    zoom = plan.frame.height / len(labels)
-    before = scipy.special.softmax(plan.decoded(0), axis=-1)[..., plan.label]
-    for steps in counts:
-        after = scipy.special.softmax(plan.decoded(steps), axis=-1)[..., plan.label]
-        offsets = zoom * plan.frame.restore(flow(before, after), plan.labels.shape)
-        if (donor := _donor(plan, steps)) is not None:
-            swatch = np.asarray(pictures.decode(plan.stored.swatches[donor, plan.garment]))
-            patterned = garment.is_patterned, swatches.is_patterned(lab.from_rgb(swatch))
-            if any(patterned) or donor == plan.aim:  # From plain to plain, dye keeps more detail.
-                made = garment.covered(swatch, offsets)
-                yield dataclasses.replace(made, cloth=plan.stored.names[donor], patterned=patterned)
-                continue
-        shift = plan.generated(steps, labels) - plan.generated(0, labels)
-        yield garment.dyed(shift[labels == plan.label].mean(axis=0) * lab.SCALE, offsets)
-
-
-def _donor(plan: Plan, steps: int) -> int | None:
-    """The aim, or else the nearest outfit with an even swatch. None if the photo is nearer."""
-    stored = plan.stored
-    having = np.flatnonzero((stored.even & stored.inventory.worn)[:, plan.garment])
-    if plan.aim is not None and stored.swatches[plan.aim, plan.garment]:
-        having = np.array([plan.aim])
-    options = np.vstack([plan.path[0], stored.inventory.codes[having, plan.garment]])
-    gaps = (options - plan.path[steps])[:, : plan.texture.shape[-1]]
-    nearest = np.square(gaps).sum(axis=1).argmin()
-    return int(having[nearest - 1]) if nearest else None
+ODD = 0.55  # In the logarithm of lightness. Light alone seldom moves cloth so far from its median.
+BRIGHT = 75.0  # A studio's lightness counts half past this, which leaves white room for folds.
+DIM = 14.0  # The same, below this.
+DRAPE = 0.045  # The strength of made-up folds.
+FOLDS = (0.17, 0.055)  # A band with more contrast is a print: on plain cloth, and on patterned.
 
 
 class Garment:
-    """One garment of one photo, ready for any number of edits."""
+    """One garment of one photo, ready for any number of edits. `labels` are the parser's.
 
-    def __init__(self, photo: Pixels, labels: Labels, label: int, scheme: Scheme) -> None:
+    If it `is_busy` by its tags, a faint pattern counts as one.
+    """
+
+    def __init__(self, photo: Pixels, labels: Labels, label: int, is_busy: bool = False) -> None:
         self._photo = photo
         self._labels = labels
-        self._scale = maps.scale_of(labels)
-        near = maps.depth(labels == label) > -AROUND * self._scale
+        self._label = label
+        self._scale = scale = maps.scale_of(labels)
+        near = scipy.ndimage.maximum_filter(labels != BACKGROUND, 2 * round(AROUND * scale) + 1)
         [self._box] = scipy.ndimage.find_objects(near.astype(np.uint8))
-        self._inside = labels[self._box] == label
-        self._head = np.isin(labels[self._box], scheme.head)
-        self._still = self._head | np.isin(labels[self._box], scheme.numbers("shoe", "shoes"))
+        inside = labels[self._box] == label
+        if label in (SKIRT, PANTS):
+            inside = _without_strays(inside)
         self._colours = lab.from_rgb(photo[self._box])
-        alpha, self._behind = _matte(self._colours, self._inside, self._scale)
-        self._alpha = np.where(self._head | (alpha < 0.01), 0, alpha)[..., None]
-        self._touched = self._alpha[..., 0] > 0
-        self.is_patterned = swatches.is_patterned(self._colours, self._inside, self._scale)
-        self._light = shading(self._colours, self._inside, self._scale, self.is_patterned)
+        least = swatches.FAINT if is_busy else swatches.PATTERNED
+        self.is_patterned = swatches.is_patterned(self._colours, inside, scale, least)
+        alpha, self._behind = _matte(self._colours, inside, scale, self.is_patterned)
+        is_head = np.isin(labels[self._box], LAYERED.numbers("hat", "glasses", "face"))
+        self._alpha = np.where(is_head | (alpha < 0.02), 0, alpha)
+        self._light = shading(self._colours, inside, scale, self.is_patterned)
 
-    def dyed(self, shift: Float[np.ndarray, " 3"], offsets: Offsets) -> Rendering:
-        """The photo with the garment's mean colour shifted in Lab, and warped by `offsets`.
-
-        Lightness is scaled, so that folds show as before.
-        """
-        old = self._colours
-        mean = old[self._inside, 0].mean() + DARKEST
-        wanted = np.clip(mean + shift[0], min(mean, DARKEST + 12), max(mean, DARKEST + 88))
-        new = _lit(old, np.full(self._inside.shape, wanted / mean, np.float32))
-        # A pixel that lacks the garment's strong colour would take on its opposite, so is spared.
-        tint = old[self._inside, 1:].mean(axis=0)
-        lacks = 1 - np.clip(old[..., 1:] @ tint / (tint @ tint + 1e-6), 0, 1)
-        share = 1 - lacks * maps.ramp(np.hypot(*tint), 8, 25)
-        new[..., 1:] = old[..., 1:] + share[..., None] * shift[1:]
-        return self._warped(old + self._alpha * (new - old), offsets, np.zeros_like(self._inside))
-
-    def covered(self, swatch: Pixels, offsets: Offsets) -> Rendering:
-        """The same with another cloth, which shifts a little with the folds."""
-        [box] = scipy.ndimage.find_objects((self._inside | self._touched).astype(int))
-        new = self._colours.copy()
-        flat = swatches.quilted(swatch, new[box].shape, self._scale)
-        bulge = 20 * (maps.blurred(self._light[box], 4) - 1)
-        new[box] = _lit(maps.sampled(flat, np.dstack([bulge, bulge / 2])), self._light[box])
-        blended = self._behind + self._alpha * (new - self._behind)
-        shown = np.where(self._touched[..., None], blended, self._colours)
-        return self._warped(shown, offsets, self._touched)
-
-    def _warped(self, colours: Colours, offsets: Offsets, redrawn: Mask) -> Rendering:
-        offsets = _confined(offsets[self._box], self._inside, self._still, self._scale)
-        moved = np.abs(offsets).max(axis=-1) > LEAST_MOVE
-        offsets *= moved[..., None]
-        changed = (moved | self._inside | self._touched) & ~self._head
+    def covered(self, swatch: Pixels, lower: float = 0.0) -> Rendering:
+        """In another cloth, with the hem `lower` by this share of the person's height."""
+        alpha, behind, light = self._hemmed(round(lower * maps.USUAL_HEIGHT * self._scale))
+        changed = (self._alpha > 0) | (alpha > 0)
+        if not changed.any():
+            nothing = np.zeros(self._labels.shape, bool)
+            return Rendering(self._photo, self._labels, nothing, nothing)
+        [box] = scipy.ndimage.find_objects(changed.astype(np.uint8))
+        flat = swatches.quilted(swatch, changed[box].shape, self._scale)
+        flat[..., 0] = (flat[..., 0] + flat[..., 0].clip(DIM, BRIGHT)) / 2
+        bulge = 20 * (maps.blurred(light[box], 4) - 1)  # The cloth shifts a little with the folds.
+        light = light ** (1 - 0.35 * maps.ramp(flat[..., 0].mean(), 55, 85))  # Or it looks shiny.
+        new = behind.copy()
+        new[box] = _lit(maps.sampled(flat, np.dstack([bulge, bulge / 2])), light[box])
+        shown = behind + alpha[..., None] * (new - behind)
         pixels = self._photo.copy()
-        pixels[self._box][changed] = lab.to_rgb(maps.sampled(colours, offsets)[changed]).round()
+        pixels[self._box][changed] = lab.to_rgb(shown[changed]).round()
         labels = self._labels.copy()
-        labels[self._box] = maps.sampled(self._labels[self._box], offsets.round())
-        redrawn = self._on_photo(maps.sampled(redrawn, offsets) > 0)
-        return Rendering(pixels, labels, self._on_photo(changed), redrawn, self._on_photo(offsets))
+        labels[self._box][labels[self._box] == self._label] = BACKGROUND
+        labels[self._box][alpha > 0.5] = self._label
+        whole = np.zeros(labels.shape, bool)
+        whole[self._box] = changed
+        return Rendering(pixels, labels, whole, whole)
 
-    def _on_photo(self, values: np.ndarray) -> np.ndarray:
-        whole = np.zeros((*self._labels.shape, *values.shape[2:]), values.dtype)
-        whole[self._box] = values
-        return whole
+    def _hemmed(self, rows: int) -> tuple[Map, Colours, Map]:
+        """The new garment's share of each pixel, what is behind it, and the light on it."""
+        if rows > 0:
+            labels = self._labels[self._box]
+            added, light = hems.lengthened(labels, self._label, self._light, rows, self._scale)
+            return np.maximum(self._alpha, added), self._behind, light
+        if rows < 0:
+            stays, bared = hems.shortened(self._alpha, self._colours, -rows, self._scale)
+            share = maps.ramp(1 - stays, 0, 0.1) * maps.ramp(self._alpha, 0, 0.3)
+            behind = self._behind + share[..., None] * (bared - self._behind)
+            return self._alpha * stays, behind, self._light
+        return self._alpha, self._behind, self._light
 
 
-def _matte(colours: Colours, inside: Mask, scale: float) -> tuple[Map, Colours]:
+def _without_strays(inside: Mask) -> Mask:
+    """Without the pieces that are wholly above the largest, as no part of a skirt or pants is."""
+    pieces, _ = scipy.ndimage.label(inside)
+    top = np.nonzero(pieces == np.bincount(pieces[inside]).argmax())[0].min()
+    return inside & np.isin(pieces, pieces[top:])
+
+
+def _matte(colours: Colours, inside: Mask, scale: float, is_patterned: bool) -> tuple[Map, Colours]:
     """The share of each pixel that the garment covers, and the colours behind it.
 
     Near the outline, a pixel is placed on the line between the colours on its two sides. Where
@@ -147,6 +109,8 @@ def _matte(colours: Colours, inside: Mask, scale: float) -> tuple[Map, Colours]:
     along = ((colours - behind) * (cloth - behind)).sum(axis=-1) / (apart + 1e-3)
     trust = seen * known * maps.ramp(apart / (rough + busy / 2 + 40), 0.7, 2.5)
     moved = trust * unsure * (2 * maps.ramp(along, 0.05, 0.65) - 1) + (1 - trust) * scale
+    if is_patterned:  # Its colours would fray the outline.
+        moved = maps.blurred(moved, 2.5 * scale) + scale
     alpha = maps.blurred(maps.ramp(depth + moved, -1, 1), 0.6)
     mixed = (known * maps.ramp(alpha, 0, 0.3))[..., None]
     return alpha, colours + mixed * (behind - colours)
@@ -156,12 +120,18 @@ def shading(colours: Colours, inside: Mask, scale: float, is_patterned: bool) ->
     """How bright the light is on a garment, around 1.
 
     Lightness is parted into bands of detail. A band is kept where it is as faint as folds are, and
-    dropped where it is as strong as a print. The sides darken a little, as a body's do.
+    dropped where it is as strong as a print, which gets made-up folds in its place. The sides
+    darken a little, as a body's do.
     """
     depth = maps.depth(inside)
     core = depth > min(2 * scale, depth.max() / 2)
+    signal = np.dstack([np.log(colours[..., 0] + DARKEST), colours[..., 1:] / 80])
+    if not is_patterned:  # A logo, or a panel of another colour, is no fold.
+        is_odd = np.linalg.norm(signal - np.median(signal[core], axis=0), axis=-1) > ODD
+        is_odd = scipy.ndimage.binary_dilation(is_odd & core, iterations=2)
+        core = core & ~is_odd if is_odd[core].mean() < 0.5 else core
     from_core = maps.nearest(core)
-    signal = np.dstack([np.log(colours[..., 0] + DARKEST), colours[..., 1:] / 80])[from_core]
+    signal = np.where(core[..., None], signal, maps.blurred(signal[from_core], 3 * scale))
     levels = [signal, *(maps.averaged(signal, core, size * scale) for size in BANDS)]
     levels.append(signal[core].mean(axis=0))
     kept = np.zeros(inside.shape, np.float32)
@@ -173,7 +143,12 @@ def shading(colours: Colours, inside: Mask, scale: float, is_patterned: bool) ->
         # A print also leaves a trace in the next band.
         kept += band[..., 0] * (1 - np.max(lost[-1 - is_patterned :], axis=0))
     kept -= (0.08 + 0.16 * np.mean(lost, axis=0)) * (1 - maps.ramp(depth, -10 * scale, 26 * scale))
-    return np.exp(kept - kept[core].mean())[from_core]
+    drape = scipy.ndimage.gaussian_filter(
+        np.random.default_rng(0).normal(size=inside.shape), (45 * scale, 3.5 * scale)
+    )
+    kept += DRAPE * np.mean(lost[1:3], axis=0) * drape / (drape.std() + 1e-9)
+    kept = np.where(core, kept, maps.blurred(kept[from_core], 2 * scale))
+    return np.exp(kept - kept[core].mean())
 
 
 def _lit(colours: Colours, light: Map) -> Colours:
@@ -182,31 +157,3 @@ def _lit(colours: Colours, light: Map) -> Colours:
     change = (before + DARKEST) * (light - 1)
     room = np.maximum(np.where(change > 0, 100 - before, before), 1e-3)
     return np.dstack([before + room * np.tanh(change / room), colours[..., 1:] * light[..., None]])
-
-
-def flow(before: Map, after: Map) -> Offsets:
-    """The smooth warp that takes one soft mask to another, by Thirion's demons."""
-    stiffness = len(before) / 24
-    before = maps.blurred(before, stiffness / 4)
-    after = maps.blurred(after, stiffness / 4)
-    offsets = np.zeros((*before.shape, 2), np.float32)
-    for _ in range(FLOW_ROUNDS):
-        warped = maps.sampled(before, offsets)
-        gap = after - warped
-        slope = np.dstack(np.gradient((warped + after) / 2))
-        steep = (slope**2).sum(axis=-1)
-        offsets += slope * (gap / (steep + gap**2 + 1e-4))[..., None]
-        offsets = maps.averaged(offsets, steep + 1e-5, stiffness / 2)
-    return offsets
-
-
-def _confined(offsets: Offsets, garment: Mask, still: Mask, scale: float) -> Offsets:
-    """A warp that ends near the garment, and leaves the `still` pixels and the border alone."""
-    away = -maps.depth(garment)
-    free = -maps.depth(np.pad(still[1:-1, 1:-1], 1, constant_values=True))
-    parts = []
-    for axis, most in enumerate(np.array(FARTHEST) * scale):
-        part = maps.blurred(most * np.tanh(offsets[..., axis] / most), 8 * scale)
-        reach = REACH * max(np.abs(part[garment]).max(), 1)
-        parts.append(part * maps.ramp(away, reach, 0) * maps.ramp(free, 1, reach))
-    return np.dstack(parts)

@@ -1,27 +1,27 @@
-"""The editor of outfit photos, and the files of an edit."""
+"""A trained Fashion++ editor, and its edit of a photo."""
 
 import dataclasses
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont
 
 from jaxnor import config as configs
 from jaxnor.config.compute import use_compilation_cache
 from jaxnor.data_pipeline.errors import InputError
-from jaxnor.data_pipeline.files import pictures
-from jaxnor.data_pipeline.files.folders import local_path, replacing
-from jaxnor.data_pipeline.files.json_files import write_json
-from jaxnor.data_pipeline.photos import framing
-from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP, Labels, areas, read_mask, worn
-from jaxnor.editing import advice, cloth_renderer, gan_renderer, maps, networks
+from jaxnor.data_pipeline.photos import cut_outs, framing
+from jaxnor.data_pipeline.photos.cut_outs import CutOut
+from jaxnor.data_pipeline.photos.labels import GARMENTS, TOP, Labels, areas, worn
+from jaxnor.editing import advice, files, gan_renderer, maps, networks
+from jaxnor.editing.files import PathOrBytes
 from jaxnor.editing.maps import Pixels
 from jaxnor.editing.parsing import PhotoParser
-from jaxnor.editing.plan import Plan, Rendering
+from jaxnor.editing.plan import Plan
+from jaxnor.editing.rendering import Rendering
 from jaxnor.model.editor import fashionability
 from jaxnor.model.editor.codes import OutfitCodes
 from jaxnor.model.editor.fashionability import STEPS
@@ -30,33 +30,12 @@ from jaxnor.storage.run_folder import RunFolder
 from jaxnor.storage.trained import finished_folder
 from jaxnor.storage.trained_editor import TrainedEditor
 
-FILES = ("edited.png", "changed.png", "steps.png", "edit.json")
 CHANGES = ("both", "shape", "texture")
-KINDS = ("top", "bottom", "bottom", "dress")  # A catalogue's word for each of `GARMENTS`.
-NEAREST = 4
+NEAREST = files.MOST_LISTED
 LEAST_AREA = 0.15  # Of the largest garment. A cut-out of less no longer looks like clothing.
-CUT_OUT_SIDE = 384
-CUT_OUT_BORDER = 0.08  # Of the longer side, as a shop's picture has.
 PANEL = (400, 200)  # A step's height and width in the strip.
 
-PathOrBytes = str | Path | bytes
-
 log = logging.getLogger("jaxnor")
-
-
-class CutOut(NamedTuple):
-    """A worn garment as a recommender takes one: a JPEG of it alone on a white square."""
-
-    kind: str
-    picture: bytes
-
-    @classmethod
-    def of(cls, photo: Pixels, labels: Labels, garment: int) -> "CutOut":
-        """`garment` is its place among `GARMENTS`."""
-        alone = framing.cut_out(photo, labels == TOP + garment)
-        square = ImageOps.pad(alone, (max(alone.size),) * 2, color="white")
-        framed = ImageOps.expand(square, round(CUT_OUT_BORDER * square.width), "white")
-        return cls(KINDS[garment], pictures.thumbnail(framed, CUT_OUT_SIDE))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,25 +77,14 @@ class Edit:
     strip: Image.Image
     nearest: dict[str, bytes]
     fine: bool
-    cloth: str | None
     shop: Sequence[Offer]
 
     def save(self, out: str | Path) -> dict[str, Any]:
         """Writes the files into a folder, over those of an earlier edit. Returns `edit.json`."""
-        folder = local_path(out)
-        for name, picture in zip(FILES, (self.edited, self.changed, self.strip), strict=False):
-            with replacing(folder / name) as scratch:
-                picture.save(scratch, "PNG")
-        record: dict[str, Any] = {"format_version": 1}
-        record |= {k: v for k, v in vars(self).items() if not isinstance(v, Image.Image)}
-        record["nearest"] = [{"photo": name, "picture": x} for name, x in self.nearest.items()]
-        record["shop"] = [dataclasses.asdict(offer) for offer in self.shop]
-        for name in ("nearest", "shop"):
-            for rank, entry in enumerate(record[name], 1):
-                entry["file"] = f"{name}-{rank}.jpg"
-                (folder / entry["file"]).write_bytes(entry.pop("picture"))
-        write_json(folder / FILES[-1], record)
-        return record
+        fields = files.without_pictures(self)
+        fields["nearest"] = [{"photo": name, "picture": x} for name, x in self.nearest.items()]
+        fields["shop"] = [dataclasses.asdict(offer) for offer in self.shop]
+        return files.save(out, (self.edited, self.changed, self.strip), fields)
 
 
 class Editor:
@@ -125,6 +93,7 @@ class Editor:
     def __init__(self, workdir: str | Path) -> None:
         run = RunFolder(workdir)
         self.config = config = run.config("editor")
+        self.is_synthetic = bool(run.record()["data"]["synthetic"])
         start_devices()
         use_compilation_cache(config)
         self.stored = stored = TrainedEditor.load(finished_folder(run))
@@ -163,7 +132,7 @@ class Editor:
         """
         if steps not in range(1, STEPS + 1):
             raise InputError(f"the steps must be a whole number from 1 to {STEPS}, not {steps}")
-        whole, labels = self._read(photo, mask)
+        whole, labels = files.read(photo, mask, self.stored.scheme)
         plan = self.plan(whole, labels, garment, change, like)
         spectrum = list(self.steps(plan))
         chosen = spectrum[int(steps) - 1]
@@ -181,16 +150,15 @@ class Editor:
             strip=_strip(plan, spectrum),
             nearest=chosen.nearest,
             fine=plan.fine,
-            cloth=chosen.rendering.cloth,
             shop=_offers(shop, chosen.cut_out, where) if shop else [],
         )
 
     def garments(self, photo: PathOrBytes, *, mask: PathOrBytes | None = None) -> list[CutOut]:
         """The kind and the picture of each garment worn, as `Recommender.complete` takes items."""
-        pixels, labels = self._labelled(*self._read(photo, mask))
+        pixels, labels = self._labelled(*files.read(photo, mask, self.stored.scheme))
         sizes = areas(labels)
         shown = _choices(worn(labels), None) & (sizes > LEAST_AREA * sizes.max())
-        return [CutOut.of(pixels, labels, garment) for garment in np.flatnonzero(shown).tolist()]
+        return [_cut_out(pixels, labels, garment) for garment in np.flatnonzero(shown).tolist()]
 
     def plan(
         self,
@@ -237,30 +205,21 @@ class Editor:
             was_named=garment is not None,
             path=path[:, chosen],
             scores=scores,
-            aim=aim,
             fine=aim is None and bool(spec.is_fine(scores)),
         )
 
     def steps(self, plan: Plan, counts: Sequence[int] = range(1, STEPS + 1)) -> Iterator[Step]:
         """The second half: renders and describes the outfit after each number of steps."""
         stored = self.stored
-        render = cloth_renderer.render if self.config.edit.real_cloth else gan_renderer.render
-        for count, made in zip(counts, render(plan, counts), strict=True):
+        for count, made in zip(counts, gan_renderer.render(plan, counts), strict=True):
             difference = advice.Difference.of(plan.photo, plan.labels, made, plan.label)
-            sentence = advice.sentence(difference, plan.label, made.patterned)
+            sentence = advice.sentence(difference, plan.label)
             if plan.fine:
                 sentence = advice.fine(sentence, GARMENTS[plan.garment] if plan.was_named else None)
             [rows] = stored.inventory.nearest(plan.garment, plan.path[count, None], NEAREST)
             nearest = {stored.names[row]: stored.cut_outs[row, plan.garment] for row in rows}
-            cut_out = CutOut.of(made.pixels, made.labels, plan.garment)
+            cut_out = _cut_out(made.pixels, made.labels, plan.garment)
             yield Step(made, difference, sentence, float(plan.scores[count]), nearest, cut_out)
-
-    def _read(self, photo: PathOrBytes, mask: PathOrBytes | None) -> tuple[Pixels, Labels | None]:
-        picture = _decoded(photo, "the photo", pictures.decode)
-        if mask is None:
-            return np.asarray(picture), None
-        labels = _decoded(mask, "the mask", read_mask, self.stored.scheme, picture.size)
-        return np.asarray(picture), labels
 
     def _labelled(self, photo: Pixels, labels: Labels | None) -> tuple[Pixels, Labels]:
         """The photo at its working size, and its labels: those given, or else parsed ones."""
@@ -286,12 +245,8 @@ class Editor:
         return shared[best], paths[best], scores[best]
 
 
-def _decoded(file: PathOrBytes, what: str, decode: Callable[..., Any], *more: Any) -> Any:
-    try:
-        content = file if isinstance(file, bytes) else pictures.read_bytes(local_path(file))
-        return decode(content, *more)
-    except InputError as error:
-        raise type(error)(f"{what if isinstance(file, bytes) else file}: {error}") from None
+def _cut_out(photo: Pixels, labels: Labels, garment: int) -> CutOut:
+    return CutOut.of(photo, labels == TOP + garment, cut_outs.KINDS[TOP + garment])
 
 
 def _choices(wearing: np.ndarray, garment: str | None) -> np.ndarray:
@@ -300,7 +255,7 @@ def _choices(wearing: np.ndarray, garment: str | None) -> np.ndarray:
         raise InputError(f"the person wears no garment that can be edited ({', '.join(GARMENTS)})")
     if garment and not wearing[GARMENTS.index(garment)]:
         found = " and ".join(np.array(GARMENTS)[wearing])
-        raise InputError(f"no {garment} was found in the photo, only: {found}")
+        raise InputError(f"the photo shows no {garment}, only: {found}")
     return np.array(GARMENTS) == garment if garment else wearing
 
 

@@ -11,7 +11,8 @@ from scipy import ndimage
 
 from jaxnor.data_pipeline.photos.labels import BACKGROUND, Labels, Scheme
 from jaxnor.editing.maps import Colours, Map, Mask, Pixels, depth, nearest
-from jaxnor.editing.plan import Plan, Rendering
+from jaxnor.editing.plan import Plan
+from jaxnor.editing.rendering import Rendering
 from jaxnor.model import lab
 
 MARGIN = 2  # Pixels round the old and new regions, in which the edit fades out.

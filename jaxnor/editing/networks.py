@@ -7,7 +7,6 @@ from typing import Any
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
@@ -17,8 +16,7 @@ from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.folders import default_cache
 from jaxnor.data_pipeline.photos.labels import Scheme
 from jaxnor.data_pipeline.stores.feature_cache import FeatureCache
-from jaxnor.model.backbone import BackboneSpec, Head, Trunk
-from jaxnor.model.editor.parser import Parser
+from jaxnor.model.editor.parser import Parser, PatchTokens
 from jaxnor.model.editor.shape import ShapeVae
 from jaxnor.model.editor.texture import Perceive, TextureGan, perception
 from jaxnor.pretrained import weights
@@ -132,8 +130,9 @@ class Backbone:
         found = self._load(data.parsed_size, "data.parsed_size", data.close_up_width)
         if (middle := self.config.backbone.middle_block) >= found.spec.depth:
             raise InputError(f"backbone.middle_block must be below its {found.spec.depth} blocks")
-        compiled = jax.jit(functools.partial(_patch_tokens, found.spec, middle))
-        return found.digest, functools.partial(compiled, jax.device_put(found.params))
+        after = (middle, found.spec.depth) if middle else (found.spec.depth,)
+        compiled = jax.jit(PatchTokens(found.spec, after).apply)
+        return found.digest, functools.partial(compiled, {"params": jax.device_put(found.params)})
 
     @functools.cached_property
     def _cache(self) -> FeatureCache:
@@ -141,12 +140,3 @@ class Backbone:
         name = f"{self.digest[:16]}-{data.parsed_size}-{tuning(self.config).dtype}"
         name += f"-{data.close_up_width}-{self.config.backbone.middle_block}-patches"
         return FeatureCache(default_cache(), name)
-
-
-def _patch_tokens(spec: BackboneSpec, middle: int, params: Any, pictures: jax.Array) -> jax.Array:
-    """The tokens that the first `middle` blocks give, if that is not 0, and the last block's."""
-    split = dataclasses.replace(spec, tuned_blocks=spec.depth - middle if middle else 0)
-    early = Trunk(split).apply({"params": params}, pictures)
-    heads = [Head(spec), Head(split)] if middle else [Head(spec)]
-    tokens = [head.apply({"params": params}, early)[0] for head in heads]
-    return jnp.concatenate(tokens, -1).astype("float16")

@@ -1,6 +1,7 @@
-"""A clothing mask for a photo that has none."""
+"""From a network's chances to a photo's mask, and the parser that a Fashion++ run trains."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 import scipy.ndimage
@@ -18,16 +19,15 @@ from jaxnor.data_pipeline.photos.labels import (
     Scheme,
 )
 from jaxnor.editing import maps
-from jaxnor.editing.maps import Pixels
+from jaxnor.editing.maps import Mask, Pixels
 from jaxnor.editing.networks import Backbone, Network
-from jaxnor.model.editor.blocks import GARMENTS
 from jaxnor.model.editor.parser import CELLS
 from jaxnor.pretrained.text import unit
 
 SMALL_PERSON = 0.6  # Of the window's height. Such a person is parsed again from closer up.
 LEAST_BODY = 0.002  # The share of the window that hair and skin must cover.
 SHADES = 12  # A colour histogram's bins in each channel.
-ALIKE = 0.2  # A token's vote for another falls by a factor of e as their cosine falls this much.
+ALIKE = 0.2
 SPECK = 0.012  # Of the person. A smaller piece of a garment is a slip.
 VOTES = 4  # Rounds of voting.
 OWN_POWER = 0.3  # Of a point's own probabilities, beside the votes.
@@ -56,8 +56,7 @@ class PhotoParser:
             if closer.height < SMALL_PERSON * frame.height:
                 frame = closer
                 labels = self._within(frame, photo)
-        body = np.isin(labels, self.scheme.numbers("hair", "face", "skin", "leg", "arm"))
-        return labels * (body.sum() >= LEAST_BODY * (frame.width * frame.height))
+        return labels * has_body(labels, self.scheme, frame)
 
     def _within(self, frame: Frame, photo: Pixels) -> Labels:
         scene = frame.crop(photo, self.spec.scene)
@@ -65,8 +64,19 @@ class PhotoParser:
         chances = scipy.special.softmax(self.network("logits", tokens)[0], axis=-1)
         if self.spec.close_up_width:
             chances = agreed(chances, tokens[0])
-        labels = frame.restore(sharpened(chances, scene), photo.shape).argmax(axis=-1)
-        return tidied(labels.astype(np.uint8))
+        return tidied(likeliest(sharpened(chances, scene), frame, photo))
+
+
+def has_body(labels: Labels, scheme: Scheme, frame: Frame) -> bool:
+    """Whether enough hair and skin show for it to be a person."""
+    body = np.isin(labels, scheme.numbers("hair", "face", "skin", "leg", "arm"))
+    return bool(body.sum() >= LEAST_BODY * frame.width * frame.height)
+
+
+def likeliest(chances: Probabilities, frame: Frame, photo: Pixels) -> Labels:
+    """Each pixel's label, from the chances in a window."""
+    seen = np.union1d([BACKGROUND], np.flatnonzero(chances.any(axis=(0, 1)))).astype(np.uint8)
+    return seen[frame.restore(chances[..., seen], photo.shape).argmax(axis=-1)]
 
 
 def sharpened(chances: Probabilities, scene: Pixels) -> Probabilities:
@@ -105,26 +115,33 @@ def _colour_fit(chances: Probabilities, scene: Pixels) -> Probabilities:
     return scipy.ndimage.gaussian_filter(shares[shades] + 1e-5, 0.8, axes=(0, 1))
 
 
-def agreed(chances: Probabilities, tokens: Float[np.ndarray, "row column feature"]) -> np.ndarray:
+def agreed(
+    chances: Probabilities,
+    tokens: Float[np.ndarray, "row column feature"],
+    garments: Sequence[int] = EDITED,
+    alike: float = ALIKE,
+) -> Probabilities:
     """Keeps one garment from being split among labels.
 
-    Patches that look alike vote on which garment they are. Then the photo has a skirt or a dress,
-    whichever is likelier, and not both.
+    Patches that look alike vote on which garment they are. A vote falls by a factor of e as their
+    cosine falls by `alike`. Then the photo has a skirt or a dress, whichever is likelier.
     """
     rows, columns, _ = tokens.shape
-    own = chances[..., GARMENTS]
-    votes = own.reshape(rows, CELLS, columns, CELLS, -1).mean(axis=(1, 3)).reshape(-1, 4)
+    garments = list(garments)
+    own = chances[..., garments]
+    votes = own.reshape(rows, CELLS, columns, CELLS, -1).mean(axis=(1, 3))
+    votes = votes.reshape(rows * columns, -1)
     worn = votes.sum(axis=1, keepdims=True)
     looks = tokens.reshape(len(votes), -1).astype(np.float32)
     looks = unit(looks - (worn * looks).sum(axis=0) / (2 * worn.sum() + 1e-6))
-    weights = np.exp((looks @ looks.T - 1) / ALIKE)
+    weights = np.exp((looks @ looks.T - 1) / alike)
     np.fill_diagonal(weights, 0)
     for _ in range(VOTES):
         votes = worn * _shares(weights @ votes)
     grid = votes.reshape(rows, columns, -1)
     spread = scipy.ndimage.zoom(grid, (CELLS, CELLS, 1), order=1, mode="nearest", grid_mode=True)
     chances = chances.copy()
-    chances[..., GARMENTS] = own.sum(axis=-1, keepdims=True) * _shares(spread * own**OWN_POWER)
+    chances[..., garments] = own.sum(axis=-1, keepdims=True) * _shares(spread * own**OWN_POWER)
     less, more = sorted((SKIRT, DRESS), key=lambda label: chances[..., label].sum())
     chances[..., more] += chances[..., less]
     chances[..., less] = 0
@@ -135,12 +152,15 @@ def _shares(votes: np.ndarray) -> np.ndarray:
     return votes / (votes.sum(axis=-1, keepdims=True) + 1e-30)
 
 
+def largest_figure(person: Mask) -> Mask:
+    """The largest region, with the pieces that nearly touch it."""
+    figures, _ = scipy.ndimage.label(scipy.ndimage.maximum_filter(person, len(person) // 50 + 1))
+    return person & (figures == np.bincount(figures[person], minlength=1).argmax())
+
+
 def tidied(labels: Labels) -> Labels:
     """Keeps the largest figure. A scrap of skirt, pants or dress joins the largest of the three."""
-    person = labels != BACKGROUND
-    figures, _ = scipy.ndimage.label(scipy.ndimage.maximum_filter(person, len(labels) // 50 + 1))
-    areas = np.bincount(figures[person], minlength=1)
-    labels = labels * (figures == areas.argmax())
+    labels = labels * largest_figure(labels != BACKGROUND)
     areas = np.bincount(labels.ravel(), minlength=DRESS + 1)
     main = max((SKIRT, PANTS, DRESS), key=lambda label: areas[label])
     for label in (SKIRT, PANTS, DRESS):
@@ -149,15 +169,15 @@ def tidied(labels: Labels) -> Labels:
     return labels
 
 
-def without_specks(labels: Labels) -> Labels:
+def without_specks(labels: Labels, garments: Sequence[int] = EDITED) -> Labels:
     """Straightens the outlines between garments, and gives stray pieces to their neighbours."""
     if not labels.any():
         return labels
     least = SPECK * np.count_nonzero(labels)
-    shares = maps.blurred(labels[..., None] == EDITED, 5 * maps.scale_of(labels))
-    labels = np.where(np.isin(labels, EDITED), EDITED[0] + shares.argmax(axis=-1), labels)
+    shares = maps.blurred(labels[..., None] == garments, 5 * maps.scale_of(labels))
+    labels = np.where(np.isin(labels, garments), np.take(garments, shares.argmax(axis=-1)), labels)
     stray = np.zeros(labels.shape, bool)
-    for label in EDITED:
+    for label in garments:
         pieces, _ = scipy.ndimage.label(labels == label)
         stray |= (pieces > 0) & (np.bincount(pieces.ravel()) < least)[pieces]
     return labels[maps.nearest(~stray)].astype(np.uint8)

@@ -1,4 +1,4 @@
-"""What a renderer takes and gives: an edit as codes, and a picture of one of its steps."""
+"""A Fashion++ edit as codes, which the paper's renderer draws."""
 
 import dataclasses
 import functools
@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from jaxnor.data_pipeline.photos.framing import Frame
 from jaxnor.data_pipeline.photos.labels import TOP, Labels
-from jaxnor.editing.maps import Mask, Offsets, Pixels, resized, sampled
+from jaxnor.editing.maps import Pixels
 from jaxnor.editing.networks import Network
 from jaxnor.storage.trained_editor import TrainedEditor
 
@@ -29,7 +29,6 @@ class Plan:
     was_named: bool  # Otherwise the editor chose it.
     path: np.ndarray
     scores: np.ndarray
-    aim: int | None  # The inventory outfit that it goes straight to, in place of gradient steps.
     fine: bool  # The edit gains too little to be advised.
 
     @property
@@ -56,35 +55,3 @@ class Plan:
 
     def _moved(self, steps: int) -> np.ndarray:
         return (self.path[steps] - self.path[0]) * self.stored.scale
-
-
-@dataclasses.dataclass(frozen=True)
-class Rendering:
-    """`pixels` equal the photo's outside `changed`."""
-
-    pixels: Pixels
-    labels: Labels
-    changed: Mask
-    redrawn: Mask  # Where nothing of the photo's own detail is left.
-    offsets: Offsets | None = None  # How the photo was warped, if it was.
-    cloth: str | None = None  # The training photo whose cloth is shown, if any.
-    patterned: tuple[bool, bool] = (False, False)  # Whether the old cloth is, and that one.
-
-    def enlarged(self, photo: Pixels, working: Pixels) -> tuple[Pixels, Mask]:
-        """The edit at the photo's own size, and where it changed. What stays keeps its detail."""
-        if photo.shape == working.shape:
-            return self.pixels, self.changed
-        changed = resized(self.changed, photo)
-        places = list(np.nonzero(changed))
-        if self.offsets is not None:
-            working = sampled(working, self.offsets).round().astype(np.uint8)
-            zoom = len(photo) / len(working)
-            for axis, side in enumerate(changed.shape):
-                move = zoom * resized(self.offsets[..., axis], photo, smooth=True)[changed]
-                places[axis] = (places[axis] + move).round().astype(np.int32).clip(0, side - 1)
-        before = resized(working, photo, smooth=True)[changed].astype(np.int16)
-        after = resized(self.pixels, photo, smooth=True)[changed].astype(np.int16)
-        redrawn = resized(self.redrawn, photo)[changed, None]
-        pixels = photo.copy()
-        pixels[changed] = np.where(redrawn, after, photo[*places] + after - before).clip(0, 255)
-        return pixels, changed

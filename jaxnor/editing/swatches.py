@@ -1,26 +1,30 @@
-"""Cutting a piece of cloth from a worn garment, and quilting any amount more from it."""
+"""Cutting a piece of cloth from an item's picture, and quilting any amount more from it."""
 
-import io
 import itertools
 import math
-from typing import NamedTuple
 
+import jax
 import numpy as np
 import scipy.ndimage
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from jaxnor.editing import maps
-from jaxnor.editing.maps import Colours, Map, Mask, Pixels
-from jaxnor.model import lab
+from jaxnor.editing.maps import Colours, Mask, Pixels
+from jaxnor.model import garment_mask, lab
 
 # The heights and widths to try. The more cloth, the less it repeats.
-SIZES = [(tall * side // 2, side) for side in (96, 76, 60, 46, 36, 26) for tall in (5, 3, 2)]
+SIZES = [(tall * side // 2, side) for side in (120, 96, 76, 60, 46, 36) for tall in (5, 3, 2)]
 SIZES.sort(key=math.prod, reverse=True)
-LEAST_EVEN = 46  # A narrower swatch repeats too plainly.
-MOST_UNEVEN = 9.0  # In Lab. Past this, a square shows two cloths, a logo or a deep shadow.
+# By kind, the side of a square of a garment's area when laid flat, on a person of the usual height.
+SPANS = {"top": 230, "outerwear": 290, "dress": 290, "bottom": 220}
+MASK_SIDE = 96
+MOST_UNEVEN = 7.0  # In Lab. Past this, a place shows another cloth, a logo or a deep shadow.
+MOST_ODD = 0.12  # The share of a garment that may be so, if one cloth is to stand for it.
 PATTERNED = 5.0  # In Lab: the median difference that makes a pattern. It was chosen on CCP.
-FAINT = 3.0  # The same, for cloth that may have one.
+FAINT = 2.0  # The same, for cloth that may have one.
+
+_garment = jax.jit(garment_mask.mask)
 
 
 def is_patterned(
@@ -32,44 +36,40 @@ def is_patterned(
     return bool(np.median(gaps[inside]) >= least)
 
 
-class Swatch(NamedTuple):
-    """It `is_even` if each of its parts is like the whole garment. Only then does it tile well."""
+def of_item(picture: Image.Image, kind: str) -> Pixels | None:
+    """The cloth of the garment in a shop's picture, laid flat or worn. See `cut`."""
+    small = np.asarray(picture.resize((MASK_SIDE, MASK_SIDE)), np.float32)
+    found = scipy.ndimage.binary_closing(np.asarray(_garment(small)), iterations=2)
+    found = scipy.ndimage.binary_fill_holes(found)  # A print may have the backdrop's colour.
+    if not found.any():
+        return None
+    zoom = SPANS[kind] / math.sqrt(found.mean() * picture.width * picture.height)
+    size = round(zoom * picture.width), round(zoom * picture.height)
+    photo = np.asarray(picture.resize(size, Image.Resampling.LANCZOS))
+    inside = maps.resized(found.astype(np.float32), photo, smooth=True) > 0.5
+    [box] = scipy.ndimage.find_objects(inside.astype(np.uint8))
+    return cut(photo[box], inside[box])
 
-    jpeg: bytes = b""  # Empty if no piece could be cut.
-    is_even: bool = False
 
-
-def cut(photo: Pixels, inside: Mask, scale: float) -> Swatch:
-    """The largest even piece of a garment or, failing that, a large one that is most like it."""
-    if not (box := Image.fromarray(inside).getbbox()):
-        return Swatch()
-    size = [max(1, round((end - start) / scale)) for start, end in (box[::2], box[1::2])]
-    photo, inside = (np.asarray(Image.fromarray(x).crop(box).resize(size)) for x in (photo, inside))
-    if not (inside := maps.depth(inside) > 3).any():
-        return Swatch()
+def cut(photo: Pixels, inside: Mask) -> Pixels | None:
+    """The largest even piece of a garment. None if it has none, or is not all of that cloth."""
+    if not (inside := maps.depth(inside) > 7).any():
+        return None
     colours = lab.from_rgb(photo)
-    detail = np.linalg.norm(colours - maps.averaged(colours, inside, 6), axis=-1, keepdims=True)
+    detail = np.linalg.norm(colours - maps.averaged(colours, inside, 8), axis=-1, keepdims=True)
     looks = np.concatenate([colours, detail], axis=-1)
-    gaps = (looks - looks[inside].mean(axis=0)) * inside[..., None]
-    strays = np.linalg.norm(maps.averaged(gaps, inside, 9), axis=-1)
-    spare = Swatch()
+    smooth = maps.averaged(looks, inside, 9)
+    strays = np.linalg.norm(smooth - np.median(smooth[inside], axis=0), axis=-1)
+    most = MOST_UNEVEN + 0.7 * np.median(smooth[inside, -1])
+    if (strays[inside] > most).mean() > MOST_ODD:
+        return None
+    strays = np.where(inside, strays, np.inf)
     for sides in SIZES:
-        if not (fits := scipy.ndimage.minimum_filter(inside, sides, mode="constant")).any():
-            continue
-        uneven = np.where(fits, scipy.ndimage.maximum_filter(strays, sides), np.inf)
-        if sides[1] >= LEAST_EVEN and uneven.min() < MOST_UNEVEN + detail[inside].mean() / 2:
-            return Swatch(_piece(photo, uneven, sides), is_even=True)
-        if not spare.jpeg:
-            unlike = np.linalg.norm(scipy.ndimage.uniform_filter(gaps, sides, axes=(0, 1)), axis=-1)
-            spare = Swatch(_piece(photo, np.where(fits, unlike, np.inf), sides), is_even=False)
-    return spare
-
-
-def _piece(photo: Pixels, cost: Map, sides: tuple[int, int]) -> bytes:
-    top, left = np.array(np.unravel_index(cost.argmin(), cost.shape)) - np.array(sides) // 2
-    piece = Image.fromarray(photo[top : top + sides[0], left : left + sides[1]])
-    piece.save(buffer := io.BytesIO(), "JPEG", quality=93, subsampling=0)
-    return buffer.getvalue()
+        uneven = scipy.ndimage.maximum_filter(strays, sides, mode="constant", cval=np.inf)
+        if uneven.min() < most:
+            top, left = np.unravel_index(uneven.argmin(), uneven.shape) - np.array(sides) // 2
+            return photo[top : top + sides[0], left : left + sides[1]]
+    return None
 
 
 def quilted(swatch: Pixels, shape: tuple[int, ...], scale: float) -> Colours:

@@ -79,7 +79,7 @@ def create(
         root_path_in_servers=False,
     )
     app.state.feedback = feedback
-    app.state.editor = editing.EditService(editor) if editor else None
+    app.state.editor = editing.warmed(editor) if editor else None
     app.state.policy = policy
     app.state.service = Service(recommender, opened_ns, capacity)
     app.state.storefront = storefront.Storefront(max_age)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from jaxnor.data_pipeline.catalogue.kinds import shown_order
 from jaxnor.recommend.stock.browsing import Listed
-from jaxnor.serving import replies, schemas
+from jaxnor.serving import editing, replies, schemas
 from jaxnor.serving.asking import Conditions, Count, Words
 from jaxnor.serving.calls import Shared
 
@@ -42,7 +42,7 @@ async def about(call: Shared, request: Request) -> replies.About:
         attention=[name for name in ATTENTIONS if (tests.get(name) or {}).get("passes")],
         saves_feedback=call.visitor.is_owner,
         has_owner=request.app.state.policy.token is not None,
-        edits=request.app.state.editor is not None,
+        editor=editing.source(request.app.state.editor),
         filters=call.browser.filters,
         prices=call.browser.prices,
         picture_shape=call.browser.picture_shape,

@@ -95,7 +95,7 @@ async def health(request: Request) -> replies.Health:
     recommender, version, synced = service.live
     return replies.Health(
         status="ready",
-        edits=bool(request.app.state.editor),
+        edits=True,
         items=len(recommender.search.index),
         compilations=service.compilations,
         model=model_name(recommender.run),

@@ -21,34 +21,6 @@ class ExplainAnswer(BaseModel):
     word_attention: list[list[Grid]] | None
 
 
-class Garment(BaseModel):
-    """A garment cut out of a photo, as a JPEG in base64. Other routes take it as an item."""
-
-    kind: str
-    picture: str
-
-
-class EditStep(BaseModel):
-    """`nearest` names inventory garments, the nearest first."""
-
-    picture: str
-    score: float
-    sentence: str
-    nearest: list[str]
-    cut_out: Garment
-
-
-class EditAnswer(BaseModel):
-    """Pictures are JPEG files in base64. `inventory` has that of each garment named."""
-
-    garment: str
-    fine: bool = Field(description="No edit gains enough, so the steps only show a variation.")
-    score_before: float
-    photo: str
-    steps: list[EditStep]
-    inventory: dict[str, str]
-
-
 class Listing(BaseModel):
     """A page of items, and how many there are in all."""
 
@@ -78,7 +50,10 @@ class About(BaseModel):
     attention: list[str] = Field(description="The maps that passed their deletion test.")
     saves_feedback: bool = Field(description="Whether this sender may approve and reject looks.")
     has_owner: bool = Field(description="Whether there is a token to sign in with.")
-    edits: bool
+    edits: bool = True
+    editor: Literal["shop", "photos", "drawings"] = Field(
+        description="What edits come from: the shop's items, or what a Fashion++ run learned from."
+    )
     filters: list[Choice]
     prices: tuple[float, float] | None = Field(description="The lowest and the highest.")
     picture_shape: float = Field(description="The usual width of a picture over its height.")

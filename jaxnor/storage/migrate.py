@@ -22,7 +22,7 @@ Record = dict[str, Any]
 _RETUNED = """
     data.parsed_size data.close_up_width data.true_skirts backbone.name backbone.middle_block
     parser.batch_size parser.epochs parser.decay_epochs texture.contrast texture.ablation_code
-    edit.step edit.pull edit.real_cloth edit.by_gain edit.least_gain
+    edit.step edit.pull edit.by_gain edit.least_gain
 """.split()
 _NEW_LOSSES = ["model.word_guess", "model.word_dropout", "model.outfit_loss"]  # Once all zero.
 _EXACT_FEATURES: Record = {"reduced": False, "kept": []}  # Whole pictures, and every token.
@@ -32,6 +32,8 @@ def run_record(record: Record) -> Record:
     """`run.json`."""
     if "model" in record["config"] and "code" not in record["config"]["model"]:
         record["pinned"] = _NEW_LOSSES
+    if "edit" in record["config"]:
+        _without_renderers(record)
     if record["format_version"] > 1:
         return record
     config = record["config"]
@@ -41,13 +43,21 @@ def run_record(record: Record) -> Record:
         config["compute"]["encoder"] = "dense"
     if "edit" in config:
         record["pinned"] = _RETUNED
-        if config["edit"].pop("photo_detail", False):  # Real cloth has taken its place.
-            config["edit"]["real_cloth"] = True
-        config["demo"] = [x.replace("photo_detail=", "real_cloth=") for x in config["demo"]]
     else:
         record["data"].setdefault("outfits", record["data"]["pairs"])
         record.setdefault("features", _EXACT_FEATURES)
     return record | {"format_version": 2}
+
+
+def _without_renderers(record: Record) -> None:
+    """Each release had a second renderer for an editor. Both now draw with the paper's."""
+    config = record["config"]
+    for name in ("photo_detail", "real_cloth"):
+        config["edit"].pop(name, None)
+        config["demo"] = [x for x in config["demo"] if not x.startswith(f"edit.{name}=")]
+        record["demo_overrides"].pop(f"edit.{name}", None)
+        if "pinned" in record:
+            record["pinned"] = [x for x in record["pinned"] if x != f"edit.{name}"]
 
 
 def model_description(described: Record, folder: Path) -> Record:
@@ -75,13 +85,6 @@ def projection(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         added[f"taste.{part}.scales"] = np.ones((len(arrays[name]), 1), np.float32)
         added[f"taste.{part}.power"] = np.array([part in ("look", "colour", "shade")], np.float32)
     return added | arrays
-
-
-def inventory(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """An editor's garments. The first release cut no swatches, so they can only be dyed."""
-    worn = arrays["worn"]
-    empty = {"swatches": np.zeros(0, np.uint8), "swatch_ends": np.zeros(worn.size, int)}
-    return empty | {"even": np.zeros_like(worn)} | arrays
 
 
 def photos_record(record: Record) -> Record:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxnor.data_pipeline.files.json_files import write_json
 from jaxnor.data_pipeline.photos.labels import GARMENTS, SCHEMES, Scheme
 from jaxnor.model.editor.codes import OutfitCodes
-from jaxnor.storage import damage, migrate, trained
+from jaxnor.storage import damage, trained
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,14 +23,11 @@ class TrainedEditor:
     inventory: OutfitCodes
     names: list[str]
     cut_outs: np.ndarray  # [outfit, garment]: the bytes of a JPEG of it on white, if any.
-    swatches: np.ndarray  # Likewise, of a piece of its cloth.
-    even: np.ndarray  # Whether that piece tiles well.
 
     def save(self, folder: Path) -> None:
         """docs/formats.md describes the files."""
-        arrays = vars(self.inventory) | {"scale": self.scale, "even": self.even}
+        arrays = vars(self.inventory) | {"scale": self.scale}
         arrays["cut_outs"], arrays["cut_out_ends"] = _joined(self.cut_outs)
-        arrays["swatches"], arrays["swatch_ends"] = _joined(self.swatches)
         (folder / "inventory.safetensors").write_bytes(trained.packed(arrays))
         (folder / "weights.safetensors").write_bytes(trained.packed(self.params))
         described = {"labels": self.scheme.name, "backbone_sha256": self.backbone_digest}
@@ -42,7 +39,7 @@ class TrainedEditor:
         """Opens what `save` wrote."""
         with damage.explained(folder):
             described = damage.checked_description(folder)
-            arrays = migrate.inventory(trained.unpacked(folder / "inventory.safetensors"))
+            arrays = trained.unpacked(folder / "inventory.safetensors")
             params = trained.unpacked(folder / "weights.safetensors")
         return cls(
             scheme=SCHEMES[described["labels"]],
@@ -52,8 +49,6 @@ class TrainedEditor:
             inventory=OutfitCodes(arrays["codes"], arrays["worn"]),
             names=described["inventory"],
             cut_outs=_parted(arrays["cut_outs"], arrays["cut_out_ends"]),
-            swatches=_parted(arrays["swatches"], arrays["swatch_ends"]),
-            even=arrays["even"],
         )
 
 

@@ -140,14 +140,6 @@ def test_the_editors_steps_are_counted_by_part(benchmark, program):
 
 
 @pytest.mark.benchmark
-def test_fabric(benchmark, editor_run):
-    found = benchmark("fabric", "--workdir", editor_run, "--data", editor_run.parent / "figures")
-    assert found["edited"] == found["photos"] == 2
-    assert found["means"]["untouched"] == 1
-    assert found["means"]["edit"] != found["means"]["recoloured"]
-
-
-@pytest.mark.benchmark
 def test_pipeline(benchmark):
     found = benchmark("pipeline", "--rounds", "1")
     assert (found["tenth"]["items"], found["full"]["items"]) == (50, 500)

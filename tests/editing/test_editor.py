@@ -13,9 +13,8 @@ from PIL import Image
 import jaxnor
 from jaxnor import config as configs
 from jaxnor.data_pipeline.demo import figures
-from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.photos.labels import TOP
-from jaxnor.editing import maps, swatches
+from jaxnor.editing import maps
 from jaxnor.editing.networks import Backbone
 from jaxnor.model import lab
 from jaxnor.model.editor import blocks
@@ -80,16 +79,13 @@ def test_a_photo_without_a_mask_is_parsed_and_texture_alone_keeps_the_outline(ed
     assert (found.outline_change, found.score_after) == (0, found.scores[2])
 
 
-def test_an_aimed_edit_carries_that_garments_cloth(editor_run, figure):
+def test_an_aimed_edit_ends_at_that_garments_code(editor_run, figure):
     editor = jaxnor.Editor(editor_run)
-    tops = zip(editor.stored.names, editor.stored.swatches[:, 0], strict=True)
-    cloths = ((name, np.asarray(pictures.decode(x))) for name, x in tops if x)
-    name, cloth = next(x for x in cloths if swatches.is_patterned(lab.from_rgb(x[1])))
-    given = {"mask": figure / "mask.png", "garment": "top", "change": "texture"}
-    found = editor.edit(figure / "photo.png", like=name, **given)
-    top = np.asarray(found.edited)[np.asarray(Image.open(figure / "mask.png")) == 4]
-    assert (found.cloth, found.fine, found.sentence.endswith("patterned.")) == (name, False, True)
-    np.testing.assert_allclose(top.mean(axis=0), cloth.mean(axis=(0, 1)), atol=15)
+    row = int(editor.stored.inventory.worn[:, 0].argmax())
+    plan = editor.plan(*arrays(figure), "top", like=editor.stored.names[row])
+    np.testing.assert_allclose(plan.path[-1], editor.stored.inventory.codes[row, 0], atol=1e-5)
+    [last] = editor.steps(plan, [10])
+    assert (next(iter(last.nearest)), plan.fine) == (editor.stored.names[row], False)
 
 
 def arrays(folder):
@@ -109,7 +105,6 @@ def test_an_outfit_is_called_fine_only_when_no_edit_gains_enough(editor_run, fig
 
 def test_the_papers_renderer_shows_the_gans_picture_of_the_edited_code(editor_run, figure):
     editor = jaxnor.Editor(editor_run)
-    editor.config.edit.real_cloth = False
     plan = editor.plan(*arrays(figure), "top", "texture")
     texture = plan.texture.copy()
     texture[0, TOP] = (plan.path[10] * editor.stored.scale)[:8]
@@ -169,9 +164,11 @@ def test_each_system_refuses_the_others_run(editor_run, run):
 
 
 def test_a_run_that_stopped_in_a_stage_resumes_to_the_same_weights(editor_run, tmp_path):
-    """The GAN stage is lost and trained again; the others are read from their checkpoints."""
+    """The GAN and the classifier are lost and trained again; the others have checkpoints."""
     run = shutil.copytree(
-        editor_run, tmp_path / "run", ignore=shutil.ignore_patterns("texture", "model")
+        editor_run,
+        tmp_path / "run",
+        ignore=shutil.ignore_patterns("texture", "classifier", "model"),
     )
     support.train_editor(editor_run.parent / "figures", run, {"compute.resident_bytes": 0})
     for name in ("model/weights.safetensors", "metrics.json"):

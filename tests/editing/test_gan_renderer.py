@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from PIL import ImageColor
 
 from jaxnor.data_pipeline.demo import figures
 from jaxnor.data_pipeline.photos.labels import ATR, SKIRT
-from jaxnor.editing import advice, gan_renderer, maps
+from jaxnor.editing import advice, colour_names, gan_renderer, maps
 from jaxnor.model import lab
 
 
@@ -53,9 +54,10 @@ def test_pixels_outside_the_old_and_new_regions_and_the_head_stay(seed):
 @pytest.mark.parametrize(
     ("hem", "shift", "said"),
     [
-        (14, (-15, 0, 0), "Make the skirt longer and darker."),
+        (14, (-15, 0, 0), "Make the skirt longer and dark grey."),
+        (0, (10, 0, 0), "Make the skirt a lighter grey."),
         (-14, (0, 0, 0), "Make the skirt shorter."),
-        (0, (12, 0, -20), "Make the skirt lighter and bluer."),
+        (0, (12, 0, -20), "Make the skirt blue."),
     ],
 )
 def test_the_sentence_says_what_was_done(hem, shift, said):
@@ -70,13 +72,15 @@ def test_the_sentence_says_what_was_done(hem, shift, said):
     assert difference.colour == pytest.approx(np.linalg.norm(shift), abs=1.5)
 
 
-def test_a_vivid_new_cloth_is_named_by_its_own_hue():
-    yellow_to_red = advice.Difference(np.array([50, 10, 80]), np.array([50, 60, 40]), 0, 0, 0, 0)
-    assert advice.sentence(yellow_to_red, SKIRT) == "Make the skirt more purple."
-    for patterned, word in {
-        (True, False): "plain",
-        (False, True): "patterned",
-        (True, True): "differently patterned",
-    }.items():
-        said = advice.sentence(yellow_to_red, SKIRT, patterned)
-        assert said == f"Make the skirt redder and {word}."
+@pytest.mark.parametrize(
+    "name",
+    "black white grey navy blue red green yellow orange pink purple brown teal olive".split(),
+)
+def test_a_colour_has_its_usual_name(name):
+    cloth = {
+        "black": "#1c1c1e", "white": "#f2f2f2", "grey": "#8c8c8e", "navy": "#22283e",
+        "blue": "#2c5cb8", "red": "#c02028", "green": "#309058", "yellow": "#ecd24a",
+        "orange": "#e87830", "pink": "#ec90ac", "purple": "#683c8c", "brown": "#75503a",
+        "teal": "#1a7f86", "olive": "#6c6c38",
+    }  # fmt: skip
+    assert colour_names.named(lab.from_rgb(np.uint8(ImageColor.getrgb(cloth[name])))) == name

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import jaxnor
+from jaxnor.data_pipeline.photos.cut_outs import CutOut, is_cut_out
 from jaxnor.data_pipeline.photos.labels import PANTS, TOP
-from jaxnor.editing.editor import CutOut
 from tests.support import cli
 
 
@@ -25,10 +25,11 @@ def test_a_cut_out_is_the_garment_alone_on_a_white_square(tmp_path):
     labels = np.zeros((200, 100), np.uint8)
     labels[20:120, 30:80] = TOP
     labels[120:] = PANTS
-    kind, picture = CutOut.of(photo, labels, 0)
+    kind, picture = CutOut.of(photo, labels == TOP, "top")
     (tmp_path / "top.jpg").write_bytes(picture)
     dark = np.asarray(Image.open(tmp_path / "top.jpg").convert("L")) < 128
     assert (kind, dark.shape, dark.sum()) == ("top", (116, 116), 100 * 50)
+    assert is_cut_out(picture)
 
 
 @pytest.mark.parametrize("fixture", ["run", "plus_run"])
@@ -63,7 +64,7 @@ def test_a_photos_garments_are_completed(editor_run, plus_run, figure, capsys):
     status, out, _ = cli(capsys, *asked, "--photo", figure[0], "--edit-workdir", editor_run)
     assert (status, [x["id"] for x in json.loads(out)]) == (0, [x.id for x in expected])
     for more, cause in {
-        ("--photo", figure[0]): "--edit-workdir",
+        ("--item", "top-0001", "--edit-workdir", editor_run): "goes with --photo",
         (): "at least one --item",
     }.items():
         status, _, error = cli(capsys, *asked, *more)

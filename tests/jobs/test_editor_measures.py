@@ -1,13 +1,13 @@
-import jax
 import numpy as np
 import pytest
 
+from jaxnor import config as configs
 from jaxnor.data_pipeline.photos.labels import PANTS, TOP
-from jaxnor.jobs.editor import classifier, stages
+from jaxnor.jobs.editor import classifier, classifier_training, stages
 from jaxnor.jobs.editor.classifier import Methods
-from jaxnor.model.editor import fashionability
 from jaxnor.model.editor.codes import OutfitCodes
 from jaxnor.model.editor.fashionability import EditSpec
+from jaxnor.storage.run_folder import RunFolder
 from tests.model.test_editor import linear_classifier
 
 
@@ -41,11 +41,13 @@ def test_ground_truth_ignores_the_swapped_garment_the_outfit_and_the_donor():
     assert classifier.ground_truth(held, (0, 2, 1)).ravel().tolist() == [99, 14, 10]
 
 
-def test_edits_repair_outfits_whose_rule_is_known():
+def test_edits_repair_outfits_whose_rule_is_known(tmp_path):
     train = matching(200, 1)
     held = matching(60, 2)
-    spec = fashionability.ClassifierSpec(epochs=60)
-    params = fashionability.fit(spec, jax.random.key(0), train.codes, train.swaps(8, 0))
+    config = configs.override(configs.load("fashionpp"), {"classifier.epochs": 60})
+    given = train.codes, train.swaps(8, 0)
+    params = classifier_training.train(config, RunFolder(tmp_path), "classifier", *given)
+    assert (tmp_path / "checkpoints/classifier").is_dir()
     swaps = held.swaps(1, 0)
     assert classifier.balanced_accuracy(params, held, swaps) > 0.95
     found = Methods(EditSpec(0.3, True), params, train).evaluate(held, swaps, 10)

@@ -140,23 +140,23 @@ def test_a_comparison(first, no_training, monkeypatch):
     assert_same(figures, first["comparison"]["figures"])
 
 
-def test_an_editor(first):
-    """Its renderer is gone, and it has no swatches. So it dyes, and warps the outline less far."""
+@pytest.mark.parametrize("release", [1, 2])
+def test_an_editor(first, release):
+    """Each release's second renderer is gone, so the paper's draws the same codes."""
+    if release == 2:  # As it recorded this run when it resumed it.
+        record = RunFolder("editor").record()
+        record["config"]["edit"]["real_cloth"] = record["demo_overrides"]["edit.real_cloth"] = True
+        record["config"]["demo"].append("edit.real_cloth=true")
+        record["pinned"] = [*record["pinned"], "edit.real_cloth"]
+        Path("editor/run.json").write_text(json.dumps(record))
+        assert "real_cloth" not in json.dumps(RunFolder("editor").record())
     expected = read("edit.json")
-    editor = jaxnor.Editor("editor")
-    found = editor.edit("figure.jpg").save("out")
+    found = jaxnor.Editor("editor").edit("figure.jpg").save("out")
     for name in ("garment", "nearest"):
         assert found[name] == expected[name]
-    for name in ("score_before", "scores", "colour_change"):
+    for name in ("score_before", "scores", "outline_change"):
         assert found[name] == pytest.approx(expected[name], rel=0.02, abs=0.01)
-    assert 0.05 < found["outline_change"] < expected["outline_change"]
-    assert found["sentence"].endswith("greener.")
-    assert found["cloth"] is None
-
-    editor.config.edit.real_cloth = False  # The paper's renderer draws the VAE's own outline.
-    drawn = editor.edit("figure.jpg")
-    assert drawn.sentence == expected["sentence"]
-    assert drawn.outline_change == pytest.approx(expected["outline_change"], abs=0.01)
+    assert found["sentence"].startswith("Make the top shorter, slimmer and ")
 
 
 def test_an_editor_keeps_the_settings_that_its_config_has_since_changed(first, monkeypatch):

@@ -248,9 +248,10 @@ def test_the_edit_view_follows_its_slider_with_no_compilation(page, client, edit
     page.goto("?q=top-0002")
     page.get_by_role("link", name="Edit a photo").click()
     choose_photo(page, (editor_run.parent / "figures/JPEGImages/figure-0001.jpg").read_bytes())
-    expect(page.locator(".inventory .tile")).to_have_count(4)
+    expect(page.locator(".warning")).to_contain_text("This editor learned from drawings")
     page.get_by_label("Garment").select_option("top")
     expect(page.locator(".buy a.tile")).to_have_count(4)
+    expect(page.locator(".edited .tile")).to_have_count(4)  # No training picture is among them.
     page.get_by_label("Before and after").press("End")
     expect(page.get_by_alt_text("Your photo")).to_have_css("clip-path", "inset(0px 0% 0px 0px)")
     after = page.get_by_alt_text("The edited photo")

@@ -1,4 +1,4 @@
-"""Training the classifier, and measuring it and its edits (supplement, section IV)."""
+"""The classifier's inputs, and the measures of it and of its edits (supplement, section IV)."""
 
 import dataclasses
 import functools
@@ -9,10 +9,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxnor import config as configs
-from jaxnor.data_pipeline.errors import TrainingError
+from jaxnor.jobs.editor import classifier_training
 from jaxnor.model.editor import fashionability
 from jaxnor.model.editor.codes import OutfitCodes
 from jaxnor.runtime.chunks import in_chunks
+from jaxnor.storage.run_folder import RunFolder
 
 SWAPS = {"train": 32, "valid": 4, "test": 4}  # Donors drawn for each garment, within its split.
 MOST_NEGATIVES = 3240  # The paper's number, as reported by others.
@@ -22,13 +23,18 @@ _score = jax.jit(fashionability.score)
 
 
 class ClassifierStage:
-    """`codes` has each stage's codes of all photos."""
+    """`codes` has each stage's codes of all photos.
+
+    `train` sets `params`, and `ablation`, which is the paper's Table 1 on `valid`.
+    """
 
     def __init__(self, config: ConfigDict, codes: dict, worn: np.ndarray, splits: dict) -> None:
         self._config = config
         self._codes = codes
         self._worn = worn
         self._splits = splits
+        self.params: Any = None
+        self.ablation: dict[str, float | None] = {}
         self.outfits, self.scale = self._scaled("texture")
         self._swaps = {name: self.outfits[x].swaps(SWAPS[name], 0) for name, x in splits.items()}
 
@@ -38,14 +44,17 @@ class ClassifierStage:
         scale = scale if self._config.classifier.standardise else np.ones_like(scale)
         return OutfitCodes.of(*parts, scale), scale
 
-    def fit(self, codes: np.ndarray) -> Any:
-        """A classifier's weights. It takes seconds, so it has no checkpoints."""
-        spec = configs.section(fashionability.ClassifierSpec, self._config.classifier)
-        key = jax.random.key(self._config.seed)
-        params = fashionability.fit(spec, key, codes[self._splits["train"]], self._swaps["train"])
-        if not all(np.isfinite(x).all() for x in jax.tree.leaves(params)):
-            raise TrainingError("the classifier's weights are not finite; lower its learning_rate")
-        return jax.device_get(params)
+    def train(self, run: RunFolder) -> None:
+        """Trains one on each kind and size of code, with the same negatives."""
+        for name, codes in self._variants().items():
+            is_main = codes is self.outfits.codes
+            folder = "classifier" if is_main else f"classifier-{name.replace(' ', '-')}"
+            given = codes[self._splits["train"]], self._swaps["train"]
+            params = classifier_training.train(self._config, run, folder, *given)
+            valid = OutfitCodes(codes, self._worn)[self._splits["valid"]]
+            self.ablation[name] = balanced_accuracy(params, valid, self._swaps["valid"])
+            if is_main:
+                self.params = params
 
     def measure(self, params: Any, split: str) -> dict[str, Any]:
         """The classifier's accuracy and each method's edits."""
@@ -60,19 +69,14 @@ class ClassifierStage:
             "edits": methods.evaluate(held, self._swaps[split], self._config.evaluation.neighbours),
         }
 
-    def ablation(self) -> dict[str, float | None]:
-        """Table 1: validation accuracy from each kind and size of code, on the same negatives."""
+    def _variants(self) -> dict[str, np.ndarray]:
         size = self._config.shape.code
         variants = {f"shape {size}": self.outfits.codes[..., -size:]}
         for stage in sorted(self._codes.keys() - {"shape"}, reverse=True):
-            codes = self._scaled(stage)[0].codes
+            codes = (self.outfits if stage == "texture" else self._scaled(stage)[0]).codes
             name = f"texture {codes.shape[-1] - size}"
             variants |= {name: codes[..., :-size], f"{name} and shape {size}": codes}
-        accuracies = {}
-        for name, codes in variants.items():
-            valid = OutfitCodes(codes, self._worn)[self._splits["valid"]]
-            accuracies[name] = balanced_accuracy(self.fit(codes), valid, self._swaps["valid"])
-        return accuracies
+        return variants
 
 
 def scores(params: Any, codes: np.ndarray) -> np.ndarray:

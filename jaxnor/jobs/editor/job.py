@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import numpy as np
 from ml_collections import ConfigDict
-from tqdm.contrib.concurrent import thread_map
 
 from jaxnor import config as configs
 from jaxnor.config.compute import use_compilation_cache
@@ -21,7 +20,7 @@ from jaxnor.data_pipeline.files.json_files import read_json, write_json
 from jaxnor.data_pipeline.photos import labels
 from jaxnor.data_pipeline.photos.framing import PhotoSpec
 from jaxnor.data_pipeline.photos.photo_set import Photos, prepare
-from jaxnor.editing import maps, networks, swatches
+from jaxnor.editing import networks
 from jaxnor.editing.editor import Editor
 from jaxnor.jobs.editor import report
 from jaxnor.jobs.editor.classifier import ClassifierStage
@@ -81,16 +80,18 @@ def train(config: ConfigDict, data: str | Path | None, run: RunFolder, demo: dic
                 progress = {name: dataclasses.asdict(x.train(run)) for name, x in stages.items()}
                 if leads:
                     run.update(progress=progress)
-            return _finish(config, run, photos, worn, stages) if leads else {}
+            codes = {name: stage.encode() for name, stage in stages.items() if name != "parser"}
+            classifier = ClassifierStage(config, codes, worn, photos.splits)
+            if not evaluated:
+                classifier.train(run)
+            return _finish(run, photos, stages, classifier) if leads else {}
 
 
 def _finish(
-    config: ConfigDict, run: RunFolder, photos: Photos, worn: np.ndarray, stages: dict[str, Stage]
+    run: RunFolder, photos: Photos, stages: dict[str, Stage], classifier: ClassifierStage
 ) -> dict[str, Any]:
-    log.info("Training the classifier, and evaluating.")
+    log.info("Evaluating.")
     generators = {name: stage for name, stage in stages.items() if name != "parser"}
-    codes = {name: stage.encode() for name, stage in generators.items()}
-    classifier = ClassifierStage(config, codes, worn, photos.splits)
     if not (run.path / MODEL).exists():
         trained = _trained(photos, stages, classifier)
         with new_folder(run.path / MODEL) as folder:
@@ -105,7 +106,7 @@ def _finish(
             | {name: stage.measure(split) for name, stage in generators.items()}
             for split in ("valid", "test")
         }
-        metrics["valid"]["ablation"] = classifier.ablation()
+        metrics["valid"]["ablation"] = classifier.ablation
     for split in metrics:
         metrics[split] |= classifier.measure(editor.stored.params["classifier"], split)
     metrics["test"]["pictures"], shown = report.sample_edits(editor, photos)
@@ -119,23 +120,15 @@ def _finish(
 def _trained(
     photos: Photos, stages: dict[str, Stage], classifier: ClassifierStage
 ) -> TrainedEditor:
-    def cut(number: int) -> list[swatches.Swatch]:
-        photo, mask = photos.whole(number)
-        mask = photos.spec.as_edited(mask)
-        return [swatches.cut(photo, mask == label, maps.scale_of(mask)) for label in labels.EDITED]
-
     rows = photos.splits["train"]
-    cloths = thread_map(cut, rows, desc="cutting swatches", unit=" photos", delay=3)
     params = {name: dict(jax.device_get(stages[name].network.params)) for name in networks.STAGES}
     del params["texture"]["discriminators"]
     return TrainedEditor(
         scheme=photos.scheme,
         backbone_digest=stages["parser"].backbone.digest,
-        params=params | {"classifier": classifier.fit(classifier.outfits.codes)},
+        params=params | {"classifier": classifier.params},
         scale=classifier.scale,
         inventory=classifier.outfits[rows],
         names=[photos.sources[row].mask.stem for row in rows],
         cut_outs=np.array([photos.column(name, rows) for name in labels.GARMENTS], object).T,
-        swatches=np.array([[x.jpeg for x in outfit] for outfit in cloths], object),
-        even=np.array([[x.is_even for x in outfit] for outfit in cloths]),
     )

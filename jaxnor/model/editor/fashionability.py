@@ -2,21 +2,20 @@
 
 import dataclasses
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 import scipy.special
 
 from jaxnor.model.arrays import Array, Bool, Float, Int
+from jaxnor.model.interface import Inputs, Losses
 
 STEPS = 10  # The spectrum's length, K.
 
 Outfit = Float[Array, "4 code"]  # For each garment, texture and then shape; zeros if it is absent.
-Outfits = Float[Array, "outfit 4 code"]
 
 
 class Classifier(nn.Module):
@@ -37,44 +36,27 @@ def score(params: Any, outfits: Any) -> Any:
     return Classifier().apply({"params": params}, outfits)
 
 
-@dataclasses.dataclass(frozen=True)
-class ClassifierSpec:
-    """See `config/editor.py`."""
+class SwapBatch(NamedTuple):
+    """One device's share of a step: outfits, each with a garment to take from a donor."""
 
-    learning_rate: float = 1e-3
-    weight_decay: float = 1e-4
-    batch_size: int = 128
-    epochs: int = 120
+    items: Int[Array, "swap 2"]  # The outfit and the donor, whose codes `inputs` has.
+    garment: Int[Array, " swap"]
+    weight: Float[Array, " swap"]  # 0 where the row pads the last batch.
+    inputs: Inputs
 
 
-@jax.jit(static_argnums=0)
-def fit(spec: ClassifierSpec, key: Array, outfits: Outfits, swaps: Int[Array, "swap 3"]) -> Any:
-    """Trains in one scan. Half of a batch is drawn `swaps`, and half the outfits they came from.
+class RealOrSpoiled(nn.Module):
+    """The classifier's loss: cross-entropy on each outfit, and on that outfit spoiled."""
 
-    A swap is an outfit, a garment and the outfit that donates it.
-    """
-    half = -(-spec.batch_size // 2)
-    steps = spec.epochs * -(-len(outfits) // half)
-    drops = {int(steps * share): 0.1 for share in (1 / 2, 2 / 3, 5 / 6)}
-    adam = optax.chain(
-        optax.add_decayed_weights(spec.weight_decay),
-        optax.adam(optax.piecewise_constant_schedule(spec.learning_rate, drops)),
-    )
-
-    def loss(params: Any, drawn: Array) -> Array:
-        outfit, garment, donor = drawn.T
-        spoiled = outfits[outfit].at[jnp.arange(half), garment].set(outfits[donor, garment])
-        logits = score(params, jnp.stack([outfits[outfit], spoiled]))
-        return jax.nn.softplus(jnp.stack([-logits[0], logits[1]])).mean()
-
-    def step(state: tuple[Any, Any], key: Array) -> tuple[tuple[Any, Any], None]:
-        gradient = jax.grad(loss)(state[0], jax.random.choice(key, swaps, (half,)))
-        updates, moments = adam.update(gradient, state[1], state[0])
-        return (optax.apply_updates(state[0], updates), moments), None
-
-    first, rest = jax.random.split(key)
-    params = Classifier().init(first, outfits[:1])["params"]
-    return jax.lax.scan(step, (params, adam.init(params)), jax.random.split(rest, steps))[0][0]
+    @nn.compact
+    def __call__(self, batch: SwapBatch) -> Losses:
+        real, donor = batch.inputs["codes"].swapaxes(0, 1)
+        is_swapped = jax.nn.one_hot(batch.garment, 4, dtype=bool)[..., None]
+        logits = Classifier(name="classifier")(
+            jnp.stack([real, jnp.where(is_swapped, donor, real)])
+        )
+        each = (jax.nn.softplus(-logits[0]) + jax.nn.softplus(logits[1])) / 2
+        return {"cross_entropy": batch.weight @ each}
 
 
 @dataclasses.dataclass(frozen=True)

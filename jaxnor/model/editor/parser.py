@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from jaxnor.model.arrays import Array, Float
-from jaxnor.model.backbone import BackboneSpec, Block, Linear
+from jaxnor.model.arrays import Array, Bool, Float
+from jaxnor.model.backbone import BackboneSpec, Block, Linear, Pictures, Tower
 from jaxnor.model.editor.blocks import GARMENTS, PhotoBatch, each_mean, mirrored
 from jaxnor.model.interface import Losses
 
@@ -17,6 +17,24 @@ CELLS = 4  # Each token labels CELLS x CELLS points of its patch.
 DROPOUT = 0.2
 DICE = 0.2  # That loss's weight.
 EMPTY = 0.06  # The share of training pictures whose person is removed.
+
+
+class PatchTokens(Tower):
+    """A backbone's normalised patch tokens after each of some numbers of blocks, side by side."""
+
+    after: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, pictures: Pictures) -> Float[Array, "picture rows columns feature"]:
+        spec = self.spec
+        norm = spec.norm("norm")
+        x = self.patches(pictures)
+        found = []
+        for at in range(max(self.after)):
+            x, _ = Block(spec, name=f"block_{at}")(x)
+            if at + 1 in self.after:
+                found.append(norm(x[:, int(spec.has_class) :]))
+        return jnp.concatenate(found, axis=-1).reshape(len(x), *spec.grid, -1).astype("float16")
 
 
 class Parser(nn.Module):
@@ -40,8 +58,7 @@ class Parser(nn.Module):
         for _ in range(self.blocks):
             x, _ = Block(sizes)(x)
         x = Linear(CELLS**2 * self.labels, self.dtype)(nn.LayerNorm()(x))
-        x = x.reshape(count, rows, columns, CELLS, CELLS, self.labels).swapaxes(2, 3)
-        return x.reshape(count, rows * CELLS, columns * CELLS, self.labels)
+        return as_points(x.reshape(count, rows, columns, -1))
 
     def __call__(self, batch: PhotoBatch) -> Losses:
         """Cross-entropy at each point, and a Dice loss, which weighs small garments as large."""
@@ -53,12 +70,28 @@ class Parser(nn.Module):
         target = jax.nn.one_hot(sampled(labels, *logits.shape[1:3]), self.labels)
         found = jax.nn.softmax(logits)[..., GARMENTS]
         true = target[..., GARMENTS]
-        both, total = (x.sum(axis=(1, 2)) for x in (found * true, found + true))
-        missed = jnp.where(true.any(axis=(1, 2)), 1 - 2 * both / (total + 1), 0)
+        missed = dice_loss(found, true, true.any(axis=(1, 2)))
         return {
             "labels": batch.weight @ each_mean(optax.softmax_cross_entropy(logits, target)),
-            "dice": DICE * batch.weight @ missed.sum(axis=-1),
+            "dice": DICE * batch.weight @ missed,
         }
+
+
+def as_points(x: Float[Array, "picture rows columns cells"]) -> Float[Array, "picture y x label"]:
+    """Lays out each token's CELLS x CELLS points."""
+    count, rows, columns, _ = x.shape
+    x = x.reshape(count, rows, columns, CELLS, CELLS, -1).swapaxes(2, 3)
+    return x.reshape(count, rows * CELLS, columns * CELLS, -1)
+
+
+def dice_loss(
+    found: Float[Array, "picture y x label"],
+    true: Float[Array, "picture y x label"],
+    counted: Bool[Array, "picture label"],
+) -> Float[Array, " picture"]:
+    """One less Dice's coefficient, summed over the labels that are counted."""
+    both, total = (x.sum(axis=(1, 2)) for x in (found * true, found + true))
+    return jnp.where(counted, 1 - 2 * both / (total + 1), 0).sum(axis=-1)
 
 
 def sampled(labels: Any, rows: int, columns: int) -> Any:

@@ -14,11 +14,13 @@ from jaxnor.data_pipeline.catalogue.kinds import USUAL, Kinds, shown_order, with
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files import pictures
 from jaxnor.data_pipeline.files.folders import default_cache
+from jaxnor.data_pipeline.photos.cut_outs import is_cut_out
 from jaxnor.data_pipeline.stores.feature_cache import Arrays
 from jaxnor.model.interface import Items
 from jaxnor.pretrained import embedded, reading
 from jaxnor.pretrained.features import CHUNK
 from jaxnor.pretrained.item_features import description, descriptions
+from jaxnor.recommend.items.cut_outs import CutOutReader
 from jaxnor.recommend.items.pieces import Piece
 from jaxnor.recommend.items.recognition import UnsuitablePhotoError, recognised
 from jaxnor.scoring.scorer import Scorer
@@ -37,6 +39,7 @@ class Photo:
 
     hash: str
     pixels: np.ndarray = dataclasses.field(compare=False)
+    is_cut_out: bool = False  # Of a worn garment. See `pretrained/studio.py`.
 
 
 class ItemReader:
@@ -49,6 +52,7 @@ class ItemReader:
         self._resize = (
             trained.backbone.resize if trained.backbone else pictures.Resize(picture_size)
         )
+        self._cut_outs = CutOutReader(trained.features, items)
         self._remembered = functools.lru_cache(REMEMBERED)(self._read_photo)
         # Those that a photo may be of: what the shop does not sell is still a piece to build on.
         self.kinds = trained.model.slots or tuple(dict.fromkeys((*trained.kinds, *USUAL)))
@@ -56,7 +60,7 @@ class ItemReader:
     def decode(self, content: bytes) -> Photo:
         """Uses no device, so any thread may call it."""
         decoded = self._resize(content)
-        return Photo(decoded.hash, decoded.pixels)
+        return Photo(decoded.hash, decoded.pixels, is_cut_out(content))
 
     def piece(self, photo: Photo, kind: str | None, name: str, *, trusted: bool = False) -> Piece:
         """A photo as an item. Its kind is told or checked, if the model keeps what that takes."""
@@ -68,7 +72,9 @@ class ItemReader:
     def _read_photo(self, photo: Photo, kind: str | None, trusted: bool) -> Piece:
         seen = self.trained.features.of_pixels(photo.pixels[None])
         attributes: dict[str, str] = {}
-        if not (self.trained.model.reads_regions or (kind and trusted)):
+        if photo.is_cut_out and kind:  # Its kind is the parser's, who saw the whole person.
+            seen, attributes = self._cut_outs(seen, kind)
+        elif not (self.trained.model.reads_regions or (kind and trusted)):
             kind, attributes = recognised(self.trained, self.items, photo.pixels, seen, kind)
         if kind is None:
             kinds = " or ".join(map(with_article, sorted(self.trained.kinds, key=shown_order)))
