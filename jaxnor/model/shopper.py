@@ -19,7 +19,7 @@ import numpy as np
 from jaxnor.model.arrays import Array, Bool, Float, Int
 from jaxnor.model.interface import Inputs, Losses
 
-KEY_WIDTH = 80
+KEY_WIDTH = 64
 # What each number in `Weights.pooling` starts at. Training moves their logarithms.
 POOLING = {
     "history": 2.2,  # The weight of a long history. Two random keys' product has a spread of 1.
@@ -64,10 +64,10 @@ class Weights(NamedTuple):
         return cls(xp.eye(len(change), dtype=change.dtype) + (change + change.T) / 2, pooling)
 
     @classmethod
-    def untrained(cls) -> "Weights":
+    def untrained(cls, width: int = KEY_WIDTH) -> "Weights":
         """With no orders to learn from, the pieces in hand are left to the outfit model."""
         pooling = POOLING | {"given": 0.0, "same_kind": 0.0}
-        return cls(np.eye(KEY_WIDTH, dtype=np.float32), pooling)
+        return cls(np.eye(width, dtype=np.float32), pooling)
 
     def of_history(self, present: Bool[Vectors, "*row owned"]) -> Float[Vectors, "*row owned"]:
         """Each owned item's weight in the profile. The newest comes first."""
@@ -119,7 +119,7 @@ class ShopperModel(nn.Module):
 
         Wrong ones turn up as often as they sell, so a logit leaves popularity out.
         """
-        params = {name: self.get_variable("params", name) for name in self.start()}
+        params: dict[str, Any] = {name: self.get_variable("params", name) for name in self.start()}
         weights = Weights.of(params)
         cut = functools.partial(jnp.split, axis=1)
         keys, context = cut(batch.inputs["key"], [self.answers])

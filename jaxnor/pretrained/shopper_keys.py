@@ -5,6 +5,7 @@ key has the principal components of all parts together.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -58,9 +59,14 @@ def fit(sample: Arrays, kinds: np.ndarray, count: int) -> Arrays:
     return fitted
 
 
+def width(fitted: Arrays) -> int:
+    """Of the keys that a stored projection makes."""
+    return next(x.shape[1] for name, x in fitted.items() if name.endswith(".kernel"))
+
+
 def keys(fitted: Arrays, items: Arrays, kinds: np.ndarray) -> np.ndarray:
     """One for each item. What is unknown of it, such as a photo's price, adds nothing."""
-    found = np.zeros((len(kinds), KEY_WIDTH), np.float32)
+    found = np.zeros((len(kinds), width(fitted)), np.float32)
     for part, x, known in _parts(fitted, items):
         if f"{part}.kernel" in fitted:
             apart = x @ fitted[f"{part}.kernel"] - fitted[f"{part}.means"][kinds]
@@ -72,15 +78,14 @@ def keys(fitted: Arrays, items: Arrays, kinds: np.ndarray) -> np.ndarray:
 
 def _leading_axes(x: np.ndarray) -> np.ndarray:
     """`KEY_WIDTH` columns, scaled so that the product of two random keys has a spread of 1."""
-    width = x.shape[1]
-    wanted = max(width - KEY_WIDTH, 0), width - 1
+    wanted = max(x.shape[1] - KEY_WIDTH, 0), x.shape[1] - 1
     variances, axes = scipy.linalg.eigh(x.T @ x / len(x), subset_by_index=wanted)
     axes = axes[:, ::-1] / max(np.linalg.norm(variances), 1e-3) ** 0.5
     return np.pad(axes, ((0, 0), (0, KEY_WIDTH - len(variances))))
 
 
-def _parts(fitted: Arrays, items: Arrays) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Each part's name, its rows, and which items have it."""
+def _parts(fitted: Arrays, items: Arrays) -> Iterator[tuple[str, Any, np.ndarray]]:
+    """Each part's name, its rows, which may be sparse, and which items have it."""
     for part in WHITENED:
         yield part, unit(items[part]), items[part].any(axis=1)
     words = _counted(fitted, items["words"])

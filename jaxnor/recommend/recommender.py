@@ -16,6 +16,7 @@ from jaxnor.data_pipeline.catalogue.items import read_folder
 from jaxnor.data_pipeline.catalogue.kinds import BOTTOM, TOP, known_kind
 from jaxnor.data_pipeline.errors import InputError, listing
 from jaxnor.data_pipeline.files.folders import is_unused, local_path
+from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.data_pipeline.shops import sheets
 from jaxnor.model.interface import Items, OutfitModel, stacked, take
 from jaxnor.recommend import answers
@@ -211,9 +212,9 @@ class Recommender:
         numbers = numbers_of(self.search.index, ids, "a list to rank")
         given = self.lookup.pieces(items)[0] if listed(items) else []
         asked = Query(given, "", 1, history=self.search.keys.history(history))
-        known = np.array([number for number in numbers if number is not None], int)
+        known = np.array([number for number in numbers if number != NONE], int)
         scores = iter(scores_of(self.search, asked, known).tolist() if len(known) else ())
-        return [None if number is None else next(scores) for number in numbers]
+        return [None if number == NONE else next(scores) for number in numbers]
 
     def wardrobe(
         self, items: Given, *, k: int = 10, where: Where | None = None, history: Names = ()

@@ -203,3 +203,18 @@ def test_the_garments_that_a_description_names(monkeypatch):
         "T-shirt",
         "",
     )
+
+
+@pytest.mark.benchmark
+def test_shoppers(benchmark, outfits_run, tmp_path):
+    lines = [f"c{n % 5},2020-0{1 + n % 7}-01,bag-{n % 20:04}" for n in range(60)]
+    (tmp_path / "orders.csv").write_text("\n".join(["customer,date,sku", *lines]))
+    asked = [f"valid,c{n},2020-08-01,top-0002,bag-002{n},bag-0001|gone" for n in range(3)]
+    columns = "split,customer,date,given,missing,wrong"
+    (tmp_path / "questions.csv").write_text("\n".join([columns, *asked]))
+    flags = "--workdir", outfits_run, "--shop", tmp_path, "--rounds", "1", "--copies", "2"
+    found = benchmark("shoppers", *flags)
+    aucs = {name: row["auc"] for name, row in found["valid"].items()}
+    gain = aucs["with the history"] - aucs["without it"]
+    assert aucs["gain from the history"] == pytest.approx(gain)
+    assert found["time"]["items"] == 360

@@ -54,7 +54,9 @@ def test_the_search_finds_what_scoring_every_item_does(shop, rows):
 
 
 @pytest.mark.parametrize("kind", [retrieval.ExactRetrieval, retrieval.QuantisedRetrieval])
-def test_a_widened_search_is_one_dot_product(kind):
+@pytest.mark.parametrize("copied_below", [0, 9999])
+def test_a_widened_search_is_one_dot_product(kind, copied_below, monkeypatch):
+    monkeypatch.setattr(retrieval, "COPIED_BELOW", copied_below)
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(1500, 12)).astype("f")
     widened = kind(vectors[:, :8].copy()).widened(vectors[:, 8:].copy())
@@ -84,8 +86,11 @@ def test_a_shopper_is_shown_their_colour_and_nothing_that_they_have(
         history = of_colour(rows, colour)
         scores = dict(zip(rows, asked.rank(list(rows), history=history), strict=True))
         on_sale = [x for x in sorted(rows, key=scores.get) if rows[x]["stock"] != "0"]
-        assert set(on_sale[: len(history)]) >= set(history) & set(on_sale)
-        assert np.mean([rows[name]["colour"] == colour for name in on_sale[-4:]]) > 0.5
+        had = {rows[name]["product"] for name in history}
+        is_new = [rows[name]["product"] not in had for name in on_sale]
+        assert is_new == sorted(is_new)
+        is_theirs = [rows[name]["colour"] == colour for name in on_sale[is_new.index(True) :]]
+        assert np.flatnonzero(is_theirs).mean() > 0.8 * len(is_theirs)
 
     first = [x.id for look in asked.complete(TOP, k=3) for x in look.items if x.id != TOP]
     bought = {rows[name]["product"] for name in first}

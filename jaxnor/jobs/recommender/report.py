@@ -59,6 +59,7 @@ def write(
         conclusion=conclusion(aucs.pop("This run"), aucs),
         curves=curves(record["progress"], objective.unit),
         rows=rows,
+        on_outfits=_columns([x["outfits"] for x in rows["test"].values() if x.get("outfits")]),
         queries={x: sum(len(y.queries) for y in held[x].lists.values()) for x in reversed(held)},
         trial=trial and samples.side_by_side(trial),
         looks=None if trial else samples.looks(),
@@ -90,6 +91,15 @@ def _baselines(run: LoadedRun, held: Holdout, with_outfits: bool) -> dict[str, d
     more["Similar colours"] = shortcuts.near(raw["colours"])
     judges = more | judges
     return {k: held.ask(x, items.kinds).summary | found.get(k, {}) for k, x in judges.items()}
+
+
+def _columns(summaries: list[dict[str, Any]]) -> dict[str, list[float | None]]:
+    """The methods' figures on whole outfits by title, without any that none of them has."""
+    titles = {"auc": "AUC", "fitb": "FITB", "recall_at_10": "Recall at 10"}
+    found = {title: [x[name] for x in summaries] for name, title in titles.items()}
+    for name in ("fitb", "recall_at_10"):
+        found[f"{titles[name]}, unseen item"] = [x["unseen"][name] for x in summaries]
+    return {title: its for title, its in found.items() if any(x is not None for x in its)}
 
 
 def conclusion(auc: float | None, baselines: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ import hashlib
 import itertools
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -90,8 +90,8 @@ class ShopperFit:
         self._config = run.config
         own = run.items
         self._gone_ids, self._gone = departed.of(run.folder)
-        labels = departed.labels(own, np.arange(len(own)))
-        labels = {x: [*labels[x], *self._gone.get(x, ())] for x in labels}
+        today = departed.labels(own, np.arange(len(own)))
+        labels = {name: [*cells, *self._gone.get(name, ())] for name, cells in today.items()}
         ids = [*own.ids, *self._gone_ids]
         products = [
             (x,) if x else ("", name) for x, name in zip(labels["product"], ids, strict=True)
@@ -109,10 +109,8 @@ class ShopperFit:
         spec = BatchSpec(self._config.seed, BATCH + -BATCH % devices, shard=shard)
         batches = PurchaseBatches(spec, self._histories, self._splits["train"], self._kinds)
         if (count := len(batches.asked)) < FEWEST:
-            log.info(
-                "Purchases to learn from: %d. Until there are %d, a history counts by likeness.",
-                *(count, FEWEST),
-            )
+            until = f"Until there are {FEWEST}, a history counts by likeness"
+            log.info("Purchases to learn from: %d. %s.", count, until)
             return
         epochs = self._config.shopper.epochs
         rate = optax.cosine_decay_schedule(LEARNING_RATE, epochs * batches.steps_per_epoch)
@@ -145,9 +143,8 @@ class ShopperFit:
         own = self._answering.keys
         if not self._gone_ids:
             return own
-        return np.vstack(
-            [own, shopper_keys.keys(self._fitted, self._gone, self._kinds[len(own) :])]
-        )
+        gone = shopper_keys.keys(self._fitted, self._gone, self._kinds[len(own) :])
+        return np.vstack([own, gone])
 
     def _feed(self, batches: PurchaseBatches) -> Feed:
         def read(numbers: np.ndarray) -> dict[str, np.ndarray]:
@@ -214,7 +211,7 @@ class ShopperFit:
         trained_shopper.save(run.folder, name, shopper, HeldOut(self._held, sold), **facts)
 
 
-def _coded(values: Any) -> np.ndarray:
+def _coded(values: Iterable[Hashable]) -> np.ndarray:
     """A number for each value, which equal ones share."""
-    numbers: dict[Any, int] = {}
+    numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(x, len(numbers)) for x in values], int)

@@ -67,7 +67,7 @@ class Answering:
             "auc": without + self.added(asked),
             "without_history": without,
             "with_a_strangers": without + self.added(borrowed),
-            "likeness": self.logits(asked, Weights.untrained()),
+            "likeness": self.logits(asked, Weights.untrained(self.keys.shape[1])),
             "popularity": sold[asked.answers],
         }
         aucs = {name: shoppers.auc(x, asked.answers != NONE) for name, x in scores.items()}

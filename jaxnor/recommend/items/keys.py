@@ -40,7 +40,7 @@ def described_in(features: ItemFeatures, index: Index, numbers: np.ndarray) -> A
 def of_index(fitted: Arrays, trained: Trained, index: Index) -> np.ndarray:
     """Every item's key."""
     kinds = index.kinds.among(trained.kinds)
-    found = np.zeros((len(index), shopper_keys.KEY_WIDTH), np.float32)
+    found = np.zeros((len(index), shopper_keys.width(fitted)), np.float32)
     for part in _cut(np.arange(len(index))):
         items = described_in(trained.features, index, part)
         found[part] = shopper_keys.keys(fitted, items, kinds[part])

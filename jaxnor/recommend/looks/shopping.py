@@ -114,7 +114,10 @@ def _purchase(
     brief = Brief(extras=False, owned=frozenset(piece.id for piece in asked.given))
     uses = np.zeros(len(pairing.pieces))
     looks = []
-    for base in option.bases[: 2 * MOST_MADE]:
+    waiting = list(option.bases)
+    for _ in range(min(len(waiting), 2 * MOST_MADE)):
+        base = min(waiting, key=lambda x: uses[list(x)].sum())  # So that all pieces are seen.
+        waiting.remove(base)
         worn = pairing.grown((*base, len(asked.given)), uses, [SHOES])
         uses[list(worn)] += 1
         given = [pairing.pieces[at] for at in worn]

@@ -16,19 +16,21 @@ from jaxnor.recommend.search.search import Search
 from jaxnor.recommend.stylist.garments import APART
 
 MOST_PIECES = 100  # In a wardrobe.
+AGAIN = 100.0  # Taken off a core for each turn that it has had. No merit makes up for it.
 
 
 def wearable(search: Search, pieces: Sequence[Piece]) -> list[Piece]:
     """Without socks, underwear and the like."""
-    uses = traits_of(search, pieces)["use"] if pieces else []
+    if not pieces:
+        return []
+    uses = traits_of(search, pieces)["use"]
     return [piece for piece, use in zip(pieces, uses, strict=True) if use != APART]
 
 
 def without_own(search: Search, asked: Query) -> Query:
     """The shop offers none of the given pieces' products, in a look that leaves one of them out."""
-    return asked._replace(
-        mask=search.rules.without(search.rules.held(asked.given).products, asked.mask)
-    )
+    products = search.rules.held(asked.given).products
+    return asked._replace(mask=search.rules.without(products, asked.mask))
 
 
 def looks_around(search: Search, templates: Templates, asked: Query, brief: Brief) -> answers.Looks:
@@ -81,7 +83,7 @@ class _Rotation:
             cores = {x: merit for x, merit in options[piece].items() if x not in self._spent}
             # The shop dresses a piece only if none of the others made a look with it.
             if not cores and (piece,) not in self._spent:
-                is_needed = not (options[piece] and self._uses[piece]) or self._turns[piece,]
+                is_needed = not (options[piece] and self._uses[piece]) or (piece,) in self._turns
                 cores = {(piece,): 0.0} if is_needed else {}
             if not cores:
                 waiting.remove(piece)
@@ -92,7 +94,7 @@ class _Rotation:
 
     def _wear(self, core: Core) -> float:
         """So that a body comes again only after all the others."""
-        return REUSE * self._uses[list(core)].mean() + 100 * self._turns[core]
+        return REUSE * self._uses[list(core)].mean() + AGAIN * self._turns[core]
 
     def _look(self, core: Core) -> answers.Look | None:
         """A new one with the core and what else goes, or failing that with the core alone."""

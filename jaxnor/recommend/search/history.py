@@ -1,14 +1,16 @@
 """A shopper's history as one more term of a query. It lasts as long as the request does."""
 
 import functools
-from collections.abc import Sequence
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxnor.data_pipeline.errors import InputError
 from jaxnor.data_pipeline.files.spelling import folded
 from jaxnor.data_pipeline.prepare.histories import HISTORY
+from jaxnor.data_pipeline.prepare.questions import NONE
 from jaxnor.pretrained import shopper_keys
 from jaxnor.recommend.items import keys
 from jaxnor.recommend.items.pieces import Piece
@@ -20,20 +22,23 @@ MOST_NAMES = 10_000  # In a history, or in a list to rank.
 Names = str | Sequence[str]  # Ids, SKUs or products.
 
 
-def numbers_of(index: Index, names: Names, what: str) -> list[int | None]:
-    """Each name's item, or None. It is `index.named`, made quick for many that are unknown."""
+def numbers_of(index: Index, names: Names, what: str) -> list[int]:
+    """Each name's item, or `NONE`. It is `index.named`, made quick for a long list."""
     names = [names] if isinstance(names, str) else names
     if len(names) > MOST_NAMES:
         raise InputError(f"{what} has at most {MOST_NAMES:,} ids, not {len(names):,}")
-    if not all(isinstance(name, str) for name in names):
-        raise InputError(f"{what} is a list of ids or SKUs, as text")
+    try:
+        text = "".join(names)
+    except TypeError:
+        raise InputError(f"{what} is a list of ids or SKUs, as text") from None
+    plain: Iterable[str] = names if text.split() == [text] else map(str.strip, names)
+    if not text.isascii() or text != text.lower():
+        plain = map(str.lower if text.isascii() else folded, plain)
     named = index.named
-    found = [named.loose.get(folded(name.strip()), -1) for name in names]
-    # Only a name's exact spelling tells two items apart that differ in letter case.
-    return [
-        named.get(name) if number is None else None if number < 0 else number
-        for name, number in zip(names, found, strict=True)
-    ]
+    found: list[Any] = list(map(named.loose.get, plain, itertools.repeat(NONE)))
+    if None in found:  # Only its exact spelling tells apart two names that differ in letter case.
+        found = [named.get(x, NONE) if n is None else n for x, n in zip(names, found, strict=True)]
+    return found
 
 
 class IndexKeys:
@@ -42,13 +47,24 @@ class IndexKeys:
     def __init__(self, run: LoadedRun, index: Index) -> None:
         self.run = run
         self._index = index
+        # These depend on counts alone, and making them would be much of a history's time.
+        self._history_shares = functools.cache(self._shares_of_history)
+        self._given_shares = functools.lru_cache(self._shares_of_given)
+        self.scale = functools.cache(lambda has_given: float(run.shopper.scale(has_given)))
+
+    def _shares_of_history(self, count: int) -> np.ndarray:
+        return np.asarray(self.run.shopper.weights.of_history(np.ones(count, bool)))
+
+    def _shares_of_given(self, *same_kind: bool) -> np.ndarray:
+        present = np.ones(len(same_kind), bool)
+        return np.asarray(self.run.shopper.weights.of_given(present, np.array(same_kind)), "f4")
 
     @functools.cached_property
     def table(self) -> np.ndarray:
         """Every item's key."""
         return keys.of_index(self.run.shopper.fitted, self.run.trained, self._index)
 
-    def of_piece(self, piece: Piece) -> np.ndarray:
+    def _of_piece(self, piece: Piece) -> np.ndarray:
         """It need not be in the index."""
         if not piece.is_photo and (number := self._index.numbers.get(piece.id)) is not None:
             return self.table[number]
@@ -62,13 +78,19 @@ class IndexKeys:
         if not len(names):
             return None
         known = dict.fromkeys(reversed(numbers_of(self._index, names, "a history")))
-        known.pop(None, None)
+        known.pop(NONE, None)
         if not known:
             return None
         owned = np.fromiter(known, int, len(known))
-        weights = self.run.shopper.weights
-        shares = weights.of_history(np.ones(min(len(owned), HISTORY), bool))
-        return History(self, owned, weights.query(self.table[owned[:HISTORY]], shares))
+        latest = self.table.take(owned[:HISTORY], axis=0)
+        profile = self.run.shopper.weights.query(latest, self._history_shares(len(latest)))
+        return History(self, owned, np.asarray(profile))
+
+    def in_hand(self, given: Sequence[Piece], kind: str) -> np.ndarray:
+        """What some given pieces add to a profile, in a search for one kind."""
+        shares = self._given_shares(*[piece.kind == kind for piece in given])
+        rows = np.array([self._of_piece(piece) for piece in given])
+        return np.asarray(self.run.shopper.weights.query(rows, shares))
 
 
 class History(NamedTuple):
@@ -85,13 +107,9 @@ class History(NamedTuple):
 
     def query(self, given: Sequence[Piece], kind: str) -> np.ndarray:
         """Its product with the key of an item of this kind is added to that item's score."""
-        shopper = self.keys.run.shopper
         if not (given and self.reads_given):
-            return shopper.scale(False) * self.profile
-        same_kind = np.array([piece.kind == kind for piece in given])
-        shares = shopper.weights.of_given(np.ones(len(given), bool), same_kind)
-        in_hand = shopper.weights.query(np.array([self.keys.of_piece(x) for x in given]), shares)
-        return shopper.scale(True) * (self.profile + in_hand).astype(np.float32)
+            return self.keys.scale(False) * self.profile
+        return self.keys.scale(True) * (self.profile + self.keys.in_hand(given, kind))
 
     def cause(self, number: int) -> int:
         """The owned item that speaks most for an item, whenever it was bought."""

@@ -94,7 +94,7 @@ class Ranker:
 
     def vectors(self, numbers: np.ndarray) -> np.ndarray:
         """The retrieval vectors of some of its items."""
-        return self._retrieval.vectors[np.searchsorted(self.numbers, numbers)]
+        return self._retrieval.rows(np.searchsorted(self.numbers, numbers))
 
     def queries(self, items: Items, outfits: np.ndarray, prior: Prior | None = None) -> np.ndarray:
         """For each outfit, the vector whose product with those ranks them."""
@@ -123,10 +123,8 @@ class Ranker:
         """The scores of some of its items, with what any history adds to them."""
         if query.history is None:
             return scores
-        return self._with_term(query.history.query(query.given, self._kind), numbers, scores)
-
-    def _with_term(self, term: np.ndarray, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return scores + np.einsum("cw,w->c", self._keys.table[numbers], term)
+        term = query.history.query(query.given, self._kind)
+        return scores + self._keys.table.take(numbers, axis=0) @ term
 
     def top(self, queries: Sequence[Query], counts: Sequence[int], masks: Masks) -> list[Ranked]:
         """For each query, the best of the items that its mask allows."""
@@ -143,33 +141,30 @@ class Ranker:
     def _reranked(
         self, queries: Sequence[Query], counts: Sequence[int], masks: Masks
     ) -> Iterator[Ranked]:
-        vectors = [
-            self.queries(features_of(x.given), np.arange(len(x.given))[None], x.prior)[0]
-            for x in queries
-        ]
-        wanted = [max(count, self._rerank) for count in counts]
-        terms = [x.history and x.history.query(x.given, self._kind) for x in queries]
-        retrieved = self._retrieved(vectors, terms, wanted, masks)
-        for query, vector, term, places in zip(queries, vectors, terms, retrieved, strict=True):
-            numbers = self.numbers[np.sort(places)]
-            if query.prior is not None and self._run.model.exact_query:
-                scores = np.einsum("cw,w->c", self.vectors(numbers), vector)
-            else:
-                scores = self.scores(query.given, numbers)
-            yield numbers, scores if term is None else self._with_term(term, numbers, scores)
-
-    def _retrieved(
-        self, vectors: Sequence[Any], terms: Sequence[Any], counts: Sequence[int], masks: Masks
-    ) -> list[np.ndarray]:
         """Queries with a history scan apart from the others, which then read no key."""
-        found: dict[int, np.ndarray] = {}
-        for is_personal in {term is not None for term in terms}:
-            asking = [n for n, term in enumerate(terms) if (term is not None) == is_personal]
-            rows = [np.append(vectors[n], terms[n]) if is_personal else vectors[n] for n in asking]
+        found: dict[int, Ranked] = {}
+        for is_personal in {query.history is not None for query in queries}:
             retrieval = self._personal_retrieval if is_personal else self._retrieval
-            wanted = [counts[n] for n in asking], [masks[n] for n in asking]
-            found |= zip(asking, retrieval.nearest(np.stack(rows), *wanted), strict=True)
-        return [found[n] for n in range(len(terms))]
+            asking = [n for n, x in enumerate(queries) if (x.history is not None) == is_personal]
+            vectors = np.stack([self._vector(queries[n]) for n in asking])
+            wanted = [max(counts[n], self._rerank) for n in asking]
+            retrieved = retrieval.nearest(vectors, wanted, [masks[n] for n in asking])
+            for n, vector, places in zip(asking, vectors, map(np.sort, retrieved), strict=True):
+                query = queries[n]
+                numbers = self.numbers[places]
+                if query.prior is not None and self._run.model.exact_query:
+                    scores = np.einsum("cw,w->c", retrieval.rows(places), vector)
+                else:
+                    scores = self.with_history(query, numbers, self.scores(query.given, numbers))
+                found[n] = numbers, scores
+        return (found[n] for n in range(len(queries)))
+
+    def _vector(self, query: Query) -> np.ndarray:
+        outfit = np.arange(len(query.given))[None]
+        [vector] = self.queries(features_of(query.given), outfit, query.prior)
+        if query.history is None:
+            return vector
+        return np.concat([vector, query.history.query(query.given, self._kind)])
 
     def _all_scored(self, query: Query, mask: np.ndarray | None) -> Ranked:
         places = np.arange(len(self.numbers)) if mask is None else np.flatnonzero(mask)

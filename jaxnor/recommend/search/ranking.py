@@ -30,7 +30,9 @@ def scores_of(search: Search, asked: Query, numbers: np.ndarray) -> np.ndarray:
     if (on_sale := rules.allowed(ANY, None)) is not None:
         is_sunk |= ~on_sale[numbers]
     if asked.history:
-        is_sunk |= np.isin(numbers, asked.history.owned)
+        is_sunk |= np.isin(
+            rules.products[numbers], rules.products[asked.history.owned], kind="table"
+        )
     if (weights := search.weights(numbers)) is not None:
         scores += BOOST * (scores.std() or 1.0) * weights.clip(0)
         is_sunk |= weights < 0

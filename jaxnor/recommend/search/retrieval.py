@@ -13,6 +13,7 @@ from jaxnor.runtime.chunks import padded
 QUERIES_AT_ONCE = 8  # An exact scan is bound by reading the vectors, so several queries cost one.
 SHORTLIST = 4  # Codes choose this many times the candidates wanted; exact products then cut them.
 FEWEST = 1000  # They choose at least so many, which costs little beside the scan.
+COPIED_BELOW = 20_000  # Vectors. With fewer, a second block would be much of a scan's time.
 ADDED_AT_ONCE = 2**16
 FITTED_ON = 5000  # The vectors that the codes' centroids are fitted to.
 
@@ -43,13 +44,20 @@ class ExactRetrieval:
         self._blocks = jax.device_put(blocks)
 
     def widened(self, more: Float[np.ndarray, "candidate _"]) -> "ExactRetrieval":
-        """Of vectors with further entries. The two share those that they both have."""
+        """Of vectors with further entries. The two share those that both have, if they are many."""
+        if len(more) < COPIED_BELOW:
+            return type(self)(np.hstack([*self._blocks, more]))
         return type(self)(*self._blocks, more)
 
     @functools.cached_property
-    def vectors(self) -> Float[np.ndarray, "candidate width"]:
-        """The first block, on the host. On a CPU that is no copy."""
-        return np.asarray(self._blocks[0])
+    def _on_host(self) -> list[np.ndarray]:
+        """On a CPU that is no copy."""
+        return [np.asarray(block) for block in self._blocks]
+
+    def rows(self, places: np.ndarray | slice) -> Float[np.ndarray, "row width"]:
+        """Some of the vectors, on the host."""
+        parts = [block[places] for block in self._on_host]
+        return np.hstack(parts) if len(parts) > 1 else parts[0]
 
     def products(self, queries: Vectors) -> Iterator[Float[np.ndarray, " candidate"]]:
         """Each query's dot products with all candidates."""
@@ -77,25 +85,21 @@ class QuantisedRetrieval(ExactRetrieval):
         import faiss
 
         super().__init__(*blocks)
-        self._on_host = jax.device_get(self._blocks)
-        count = len(self.vectors)
+        count = len(blocks[0])
         width = sum(block.shape[1] for block in blocks)
         # Four bits for two numbers. Only an inverted file takes a filter, hence one with one list.
         kind = f"IVF1,PQ{width if width % 2 else width // 2}x4fsr"
         self._codes = faiss.index_factory(width, kind, faiss.METRIC_INNER_PRODUCT)
-        self._codes.train(self._rows(np.random.default_rng(0).permutation(count)[:FITTED_ON]))
+        self._codes.train(self.rows(np.random.default_rng(0).permutation(count)[:FITTED_ON]))
         for start in range(0, count, ADDED_AT_ONCE):
-            self._codes.add(self._rows(np.s_[start : start + ADDED_AT_ONCE]))
-
-    def _rows(self, places: np.ndarray | slice) -> np.ndarray:
-        return np.hstack([block[places] for block in self._on_host])
+            self._codes.add(self.rows(np.s_[start : start + ADDED_AT_ONCE]))
 
     def nearest(self, queries: Vectors, counts: Sequence[int], masks: Masks) -> list[np.ndarray]:
         """A query at a time, so that its answer never depends on the others."""
         found = []
         for query, count, mask in zip(queries, counts, masks, strict=True):
             places = self._shortlist(query, max(SHORTLIST * count, FEWEST), mask)
-            products = np.einsum("cw,w->c", self._rows(places), query)
+            products = np.einsum("cw,w->c", self.rows(places), query)
             found.append(places[best(products, count)])
         return found
 

@@ -112,7 +112,8 @@ class Rules:
         """Of the items in `mask`, those of other `products`."""
         is_other = np.ones(len(self._index) + len(self._product_numbers) + 1, bool)
         is_other[products] = False
-        return is_other[self.products] if mask is None else is_other[self.products] & mask
+        others = is_other.take(self.products)
+        return others if mask is None else others & mask
 
     def _on_sale_for(self, gender: int) -> np.ndarray | None:
         masks = [self._each("stock", is_sold_out) == 0] if self._stock else []
