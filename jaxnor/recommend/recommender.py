@@ -240,9 +240,12 @@ class Recommender:
         """
         index = self.search.index
         if (number := index.named.get(sku)) is None:
-            return showcase(self.search, "", [])
-        looks = cast(answers.Looks, self.complete(index.ids[number], k=k, **options))
-        return showcase(self.search, index.ids[number], looks)
+            return showcase(self.search, "", lambda _: [], k)
+
+        def make(count: int) -> answers.Looks:
+            return cast(answers.Looks, self.complete(index.ids[number], k=count, **options))
+
+        return showcase(self.search, index.ids[number], make, k)
 
     def recommend(
         self,
@@ -496,9 +499,13 @@ class Recommender:
         asked = self._query([], "", k, where, text)
 
         def showcase_of(name: str) -> Showcase:
-            given = asked._replace(given=[self.lookup.piece(name)])
-            looks = looks_for(self.search, self.templates, given, Brief())
-            return showcase(self.search, name, looks)
+            given = [self.lookup.piece(name)]
+
+            def make(count: int) -> answers.Looks:
+                query = asked._replace(given=given, k=count)
+                return looks_for(self.search, self.templates, query, Brief())
+
+            return showcase(self.search, name, make, k)
 
         return static.write(self.search.index, showcase_of, local_path(folder))
 

@@ -154,7 +154,7 @@ def test_a_boost_lifts_and_a_buried_item_comes_last(loaded, under, cells, tmp_pa
 
     [shoes, other] = [name for name in in_looks(loaded) if "shoes" in name]
     assert shoes not in in_looks(under(("bury", {"where": f"id={shoes}"})))
-    lifted = in_looks(under(("boost", {"where": f"id={other}", "by": 3})))
+    lifted = in_looks(under(("boost", {"where": f"id={other}", "by": 6})))
     assert next(name for name in lifted if "shoes" in name) == other
 
 

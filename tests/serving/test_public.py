@@ -200,6 +200,14 @@ def test_one_get_has_everything_and_is_cached_by_its_content(shop, opened, no_ru
     assert status_under('[shop]\ncurrency = "eur"') == 200
 
 
+def test_a_doubtful_look_gives_its_place_to_a_later_one(shop):
+    made = shop.http.post("api/complete", json={"items": ["bag-0001"], "k": 16}).json()
+    good = [look["id"] for look in made if look["probability"] >= 0.5]
+    assert good[:8] != [look["id"] for look in made[:8]]
+    shown = shop.http.get("api/looks?sku=bag-0001&k=8").json()["looks"]
+    assert [look["id"] for look in shown] == good[:8]
+
+
 def test_events_hold_no_personal_data_and_give_rates(shop, opened, caplog, capsys):
     http = opened(address="203.0.113.77")
     found = http.get("api/looks?sku=top-0002").json()

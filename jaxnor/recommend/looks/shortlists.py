@@ -20,7 +20,7 @@ CHEAPEST = 8  # Under a budget these join a shortlist, so that any look within i
 SAMPLE = 64  # Items of a kind, which show how well an ordinary one fits.
 WHIM = 0.7  # In standard deviations of a fit. It spreads a catalogue's looks over its items.
 CLOSE_UP = 3.0  # Taken off an item whose picture shows only a detail, which spoils a collage.
-BOOST = 1.5  # What a boost of 1 adds.
+BOOST = 0.75  # What a boost of 1 adds.
 PERSONAL = 3.0  # The most that a history adds or takes off.
 TURNS = 3  # Optional pieces take turns, or the one straw bag would be in every summer look.
 

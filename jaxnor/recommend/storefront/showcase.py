@@ -2,9 +2,10 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 
 from jaxnor.recommend.answers import Look
+from jaxnor.recommend.looks.completion import MOST_LOOKS
 from jaxnor.recommend.reasons.sentences import PRAISED_FROM
 from jaxnor.recommend.run import LoadedRun
 from jaxnor.recommend.search.search import Search
@@ -40,13 +41,22 @@ def model_name(run: LoadedRun) -> str:
     return f"{run.name.rpartition('/')[2] or 1}-{run.trained.digest[:6]}"
 
 
-def showcase(search: Search, anchor: str, looks: Iterable[Look]) -> Showcase:
-    """A page shows nothing rather than a doubtful look, unless the owner chose it."""
+def showcase(
+    search: Search, anchor: str, make: Callable[[int], Sequence[Look]], k: int
+) -> Showcase:
+    """`make` gives up to so many looks. A page shows nothing rather than a doubtful one."""
     index = search.index
     book = search.rules.owners.book
+    looks = make(k)
+    if len(looks) == k and not all(map(_is_good, looks)):
+        looks = make(min(2 * k, MOST_LOOKS))
     shown = [
         ShownLook(x.id, x.sentence, [card(index, index.numbers[y.id], book) for y in x.items])
-        for x in looks
-        if x.rule or x.probability is None or x.probability >= PRAISED_FROM
+        for x in list(filter(_is_good, looks))[:k]
     ]
     return Showcase(model_name(search.run), anchor, shown)
+
+
+def _is_good(look: Look) -> bool:
+    """The owner's choice always is."""
+    return bool(look.rule) or look.probability is None or look.probability >= PRAISED_FROM
