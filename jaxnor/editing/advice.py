@@ -62,6 +62,8 @@ def _colour(change: Difference) -> list[str]:
     before, after = map(colour_names.named, (change.before, change.after))
     if after != before:
         return [after]
+    if after in ("black", "white"):  # These have no shades.
+        return []
     shade = _either(change.after[0] - change.before[0], COLOUR, "lighter", "darker")
     return [f"a {shade[0]} {after}" if shade else f"another shade of {after}"]
 

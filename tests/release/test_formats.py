@@ -156,7 +156,7 @@ def test_an_editor(first, release):
         assert found[name] == expected[name]
     for name in ("score_before", "scores", "outline_change"):
         assert found[name] == pytest.approx(expected[name], rel=0.02, abs=0.01)
-    assert found["sentence"].startswith("Make the top shorter, slimmer and ")
+    assert found["sentence"] == "Make the top shorter and slimmer."
 
 
 def test_an_editor_keeps_the_settings_that_its_config_has_since_changed(first, monkeypatch):

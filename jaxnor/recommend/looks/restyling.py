@@ -110,7 +110,7 @@ class Restyling:
         self._candidates = functools.cache(self._of_shape)
 
     def _department(self, together: bytes) -> str:
-        """ "men" or "women", or "" if it cannot be told or the shop has no such department."""
+        """Empty if it cannot be told, or if the shop has no such department."""
         genders = self._search.rules.genders
         if not self._text or (genders == ANY).all():
             return ""
@@ -175,9 +175,8 @@ class Restyling:
         suits = matching.may_join(others[:, None], traits).all(axis=0)
         suits &= matching.may_be_offered(self._traits, traits) & (traits["close_up"] < 0.5)
         gains = (scores - near.own) / (near.usual.std() + 1e-6)
-        merits = ENOUGH * np.tanh(gains / ENOUGH) + matching.harmony(others[:, None], traits).mean(
-            0
-        )
+        merits = matching.harmony(others[:, None], traits).mean(axis=0)
+        merits = merits + ENOUGH * np.tanh(gains / ENOUGH)
         if (weights := search.weights(numbers)) is not None:
             merits += BOOST * weights - BURIED * (weights < 0)
         places = np.searchsorted(near.numbers, numbers)

@@ -35,7 +35,7 @@ export function editView(state) {
 function departmentMenu(state) {
   const filter = about().filters.find(({ name }) => name === "gender");
   if (!filter) return null;
-  const genders = [["", "As in the photo"], ...choicesOf([...new Set(Object.values(filter.values).flat())])];
+  const genders = [["", "Detect"], ...choicesOf([...new Set(Object.values(filter.values).flat())])];
   const others = state.where.filter((x) => !x.startsWith("gender="));
   const chosen = state.where.find((x) => x.startsWith("gender="))?.slice("gender=".length) ?? "";
   return menu("Clothes for", chosen, genders, (x) => go({ where: x ? [...others, `gender=${x}`] : others, step: "" }));
