@@ -50,7 +50,6 @@ class About(BaseModel):
     attention: list[str] = Field(description="The maps that passed their deletion test.")
     saves_feedback: bool = Field(description="Whether this sender may approve and reject looks.")
     has_owner: bool = Field(description="Whether there is a token to sign in with.")
-    edits: bool = True
     editor: Literal["shop", "photos", "drawings"] = Field(
         description="What edits come from: the shop's items, or what a Fashion++ run learned from."
     )

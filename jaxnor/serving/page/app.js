@@ -44,7 +44,7 @@ function page(state) {
 // `run` is null until the server has said what it is.
 function header(state, run) {
   const link = (view, label) => h("a", { ...linkTo({ view }, {}), "aria-current": state.view === view }, label);
-  const views = h("nav", { "aria-label": "Views" }, link("", "Build"), link("wardrobe", "What I own"), run?.edits && link("edit", "Edit a photo"));
+  const views = h("nav", { "aria-label": "Views" }, link("", "Build"), link("wardrobe", "What I own"), link("edit", "Edit a photo"));
   return h("header", h("a.brand", linkTo({}, {}), "Complete the look"), run && views);
 }
 

@@ -61,7 +61,7 @@ function kindMenu(state) {
   const run = about();
   const seen = !state.as && run.detects_kinds && optional(() => detectedKind(completed(state, 0)[0]));
   const unsaid = seen ? `${capital(seen)} (detected)` : run.detects_kinds ? "Detect it" : "Choose";
-  const choices = [["", unsaid], ...choicesOf(run.photo_kinds), ...(run.edits ? [[WORN, "A person’s outfit"]] : [])];
+  const choices = [["", unsaid], ...choicesOf(run.photo_kinds), [WORN, "A person’s outfit"]];
   return menu("Your photo shows", state.as, choices, (as) => go({ as }));
 }
 
