@@ -110,7 +110,9 @@ def encode_all(
     renumber = np.full(len(words), UNKNOWN, np.int32)
     renumber[kept] = len(MARKS) + np.arange(len(kept))
     encoded = np.full((len(lengths), lengths.max(initial=0) + 1), PAD, np.int32)
-    encoded[np.arange(encoded.shape[1]) < lengths[:, None]] = renumber[word_of[flat]]
+    is_word = np.arange(encoded.shape[1]) < lengths[:, None]
+    spellings = word_of[flat]
+    encoded[is_word] = renumber[spellings]
     encoded[np.arange(len(lengths)), lengths] = np.where(lengths == whole, END, PAD)
     _log_losses(np.array(whole), max_words, encoded, len(words) + len(MARKS))
     return Vocabulary([*MARKS, *(words[n] for n in kept)] if whole else [], capitals), encoded

@@ -156,4 +156,7 @@ def _lit(colours: Colours, light: Map) -> Colours:
     before = colours[..., 0]
     change = (before + DARKEST) * (light - 1)
     room = np.maximum(np.where(change > 0, 100 - before, before), 1e-3)
-    return np.dstack([before + room * np.tanh(change / room), colours[..., 1:] * light[..., None]])
+    softened = np.tanh(change / room)
+    lightness = before + room * softened
+    chroma = colours[..., 1:] * light[..., None]
+    return np.dstack([lightness, chroma])

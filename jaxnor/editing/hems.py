@@ -95,7 +95,11 @@ def lengthened(labels: Labels, label: int, light: Map, rows: int, scale: float) 
         edges.append(np.where(below > 0, side[start] + out * slope * below, side)[:, None])
     share = (across - edges[0]) / np.maximum(edges[1] - edges[0], 1)
     hemline = end - 8 * scale * (2 * share - 1) ** 2 + 1.5 * scale * np.sin(19 * share)
-    depth = np.minimum(np.minimum(across - edges[0], edges[1] - across), hemline - down)
+    from_left = across - edges[0]
+    from_right = edges[1] - across
+    from_hem = hemline - down
+    from_side = np.minimum(from_left, from_right)
+    depth = np.minimum(from_side, from_hem)
     added = maps.ramp(depth, -1, 1) * is_free * (down >= start)
 
     # The folds above the old hem are drawn out to the new one.

@@ -96,6 +96,8 @@ def quilted(swatch: Pixels, shape: tuple[int, ...], scale: float) -> Colours:
         new = np.minimum.outer(np.where(top, rise, 1), np.where(left, rise, 1))
         laid = np.repeat(new < 1, 3).astype(np.float32)
         misfit = squares @ laid - 2 * patches @ (laid * place.ravel())
-        patch = patches[rng.choice(np.argsort(misfit)[: 2 + len(misfit) // 40])]
+        fitting = np.argsort(misfit)[: 2 + len(misfit) // 40]
+        chosen = rng.choice(fitting)
+        patch = patches[chosen]
         place += new[..., None] * (patch.reshape(place.shape) - place)
     return whole[: shape[0], : shape[1]]

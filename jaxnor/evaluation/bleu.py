@@ -31,5 +31,7 @@ def counts(candidate: str, references: Sequence[str]) -> list[int]:
 def bleu(summed: Shaped[np.ndarray, "9"]) -> Float[np.ndarray, "4"]:
     """BLEU-1 to BLEU-4 without smoothing. The paper does not say which it reports."""
     brevity = np.exp(min(0, 1 - summed[8] / max(summed[4], 1e-9)))
-    precisions = summed[:4] / np.maximum(summed[4:8], 1e-9)
+    matched = summed[:4]
+    written = summed[4:8].clip(1e-9)
+    precisions = matched / written
     return brevity * np.cumprod(precisions) ** (1 / np.array(ORDERS))

@@ -25,7 +25,9 @@ def matched(
     shuffled = rng.permutation(len(areas))  # So chance breaks ties, and not position.
     by_area = shuffled[np.argsort(-areas[shuffled], stable=True)]
     twins = rng.permuted(rng.permutation(by_area[: len(areas) // 2 * 2].reshape(-1, 2)), axis=1)
-    lead = attention[twins[:, 0]] - attention[twins[:, 1]]
+    first = twins[:, 0]
+    second = twins[:, 1]
+    lead = attention[first] - attention[second]
     twins = np.where(lead[:, None] < 0, twins[:, ::-1], twins)
     count = max(1, round(MARKED_SHARE * len(areas)))
     return twins[np.argsort(-np.abs(lead), stable=True)[:count]].T

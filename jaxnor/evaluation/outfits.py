@@ -127,7 +127,10 @@ def fine_recall(
     order = np.lexsort((np.random.default_rng(0).random(len(labels)), turns))[: (turns < 3).sum()]
     parts = []
     for category in sorted(set(labels[missing]) - {""}):
-        if len(pool := order[labels[order] == category][:FINE_POOL]) < FINE_POOL:
+        is_in_category = labels[order] == category
+        pool = order[is_in_category]
+        pool = pool[:FINE_POOL]
+        if len(pool) < FINE_POOL:
             continue
         places = np.full(len(labels), NONE)
         places[pool] = np.arange(len(pool))
@@ -135,7 +138,9 @@ def fine_recall(
         given = vectors[asked], questions.rest[asked], missing[asked]
         ranks = _ranks(Candidates(finite(judge.vectors[pool])), places, *given)
         found = {name: _within(k, *ranks) / len(asked) for name, k in FINE_METRICS.items()}
-        parts.append(found | {"query": missing[asked], "seen": trained[missing[asked]]})
+        query = missing[asked]
+        seen = trained[query]
+        parts.append(found | {"query": query, "seen": seen})
     rows = {name: np.concatenate([x[name] for x in parts]) for name in parts[0]} if parts else {}
     return rows | {
         name: rows[name] * len(rows[name]) / len(parts) for name in FINE_METRICS if parts

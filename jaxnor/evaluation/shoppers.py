@@ -11,7 +11,9 @@ ByQuestion = Float[np.ndarray, " question"]
 
 def auc(scores: Scores, exists: Bool[np.ndarray, "question answer"]) -> ByQuestion:
     """The share of each question's wrong answers that the right one beats. Ties count half."""
-    beaten = (np.sign(scores[:, :1] - scores[:, 1:]) + 1) / 2
+    right, wrong = np.hsplit(scores, [1])
+    signs = np.sign(right - wrong)
+    beaten = (signs + 1) / 2
     return beaten.mean(axis=1, where=exists[:, 1:])
 
 

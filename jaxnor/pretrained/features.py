@@ -183,6 +183,7 @@ class BackboneFeatures:
 def _components(regions: np.ndarray) -> np.ndarray:
     """Halfway to white: the first few components would otherwise drown the rest."""
     variances, axes = np.linalg.eigh(np.cov(regions.T))
-    leading = np.maximum(variances[::-1][:REGION_WIDTH], 1e-6)
+    leading = variances[::-1][:REGION_WIDTH]
+    leading = np.maximum(leading, 1e-6)
     axes = axes[:, ::-1][:, :REGION_WIDTH] / (leading**0.25 * np.sqrt(leading).mean() ** 0.5)
     return np.pad(axes, ((0, 0), (0, REGION_WIDTH - len(leading))))

@@ -36,7 +36,9 @@ _TOWERS = weakref.WeakKeyDictionary[BackboneFeatures, "TextFeatures"]()  # So ea
 def unit(x: Float[np.ndarray, "*row width"]) -> Float[np.ndarray, "*row width"]:
     """Rows of length one, in float32. Zeros stay zeros."""
     x = x.astype(np.float32, copy=False)
-    return x / np.maximum(np.sqrt(np.vecdot(x, x)), 1e-6)[..., None]
+    lengths = np.sqrt(np.vecdot(x, x))
+    lengths = np.maximum(lengths, 1e-6)
+    return x / lengths[..., None]
 
 
 @dataclasses.dataclass(eq=False)

@@ -79,7 +79,8 @@ def serve(options: ServerOptions) -> None:
     for name, least in (("queue", 1), ("rate", access.SLOW_COST), ("max_age", 0)):
         if getattr(options, name) < least:
             raise InputError(f"--{name.replace('_', '-')} must be at least {least}")
-    monitoring.log.setLevel(logging.WARNING if options.no_access_log else logging.NOTSET)
+    if options.no_access_log:
+        monitoring.log.setLevel(logging.WARNING)
     prefix = prefix_of(options.prefix)
     origins = [origin_of(given) for given in options.allow_origin]
     feedback = FeedbackFile(options.feedback) if options.feedback else None

@@ -182,7 +182,9 @@ class ShopperFit:
         lines = lines[(histories.items[lines] < today) & ~self._is_trained_on(lines)]
         rng = np.random.default_rng([self._config.data.split_seed, 4, list(HELD_OUT).index(split)])
         asked = histories.ask(histories.telling(lines), histories.rivals(lines), WRONG, rng)
-        asked.given[self._kinds[asked.given] == self._kinds[asked.answers[:, :1]]] = NONE
+        right = asked.answers[:, :1]
+        is_same_kind = self._kinds[asked.given] == self._kinds[right]
+        asked.given[is_same_kind] = NONE
         for numbers in (asked.given, asked.history):
             numbers[numbers >= today] = NONE
         has_wrong = (asked.answers[:, 1:] != NONE).any(axis=1)

@@ -41,7 +41,8 @@ class Answering:
     def logits(self, asked: Asked, weights: Weights | None = None) -> np.ndarray:
         """The shopper model's, by default with its own weights."""
         weights = weights or self._shopper.weights
-        same_kind = self._kinds[asked.given] == self._kinds[asked.answers[:, :1]]
+        right = asked.answers[:, :1]
+        same_kind = self._kinds[asked.given] == self._kinds[right]
         given = weights.of_given(asked.given != NONE, same_kind)
         shares = np.hstack([given, weights.of_history(asked.history != NONE)])
         queries = weights.query(self.keys[np.hstack([asked.given, asked.history])], shares)

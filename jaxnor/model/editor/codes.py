@@ -61,7 +61,10 @@ class OutfitCodes:
             far = max(1, round(FARTHEST * len(wearing)))
             for outfit, code in zip(wearing, codes, strict=True):
                 distances = np.where(wearing == outfit, -1, ((codes - code) ** 2).sum(axis=1))
-                donors = rng.choice(wearing[np.argsort(-distances, kind="stable")[:far]], each)
+                order = np.argsort(-distances, kind="stable")
+                farthest = wearing[order]
+                farthest = farthest[:far]
+                donors = rng.choice(farthest, each)
                 rows += [(outfit, garment, donor) for donor in donors]
         return np.array(rows, np.int32).reshape(-1, 3)
 

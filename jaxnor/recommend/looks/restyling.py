@@ -164,7 +164,10 @@ class Restyling:
             mask[search.ranker(query.kind).numbers[~allowed]] = False
         on_sale = np.flatnonzero(mask[near.numbers])
         kept = max(FEWEST_ALIKE, round(ALIKE_SHARE * len(on_sale)))
-        mask[near.numbers[on_sale[np.argsort(near.unlike[on_sale], stable=True)[kept:]]]] = False
+        by_cut = np.argsort(near.unlike[on_sale], stable=True)
+        unlike = on_sale[by_cut[kept:]]
+        dropped = near.numbers[unlike]
+        mask[dropped] = False
         [(numbers, scores)] = search.best([query])
         if not len(numbers):
             return []

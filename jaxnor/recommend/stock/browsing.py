@@ -132,9 +132,12 @@ class Browser:
         kinds = index.kinds.among(self.kinds)[shuffled]
         genders = rules.genders[shuffled]
         order = np.lexsort((_turns(repeat, kinds, genders), repeat))
-        turn = _turns(kinds[order], repeat[order])
-        places = np.lexsort((kinds[order], turn, repeat[order], ~on_sale[shuffled[order]]))
-        return shuffled[order[places]]
+        items = shuffled[order]
+        kinds = kinds[order]
+        repeat = repeat[order]
+        is_out = ~on_sale[items]
+        places = np.lexsort((kinds, _turns(kinds, repeat), repeat, is_out))
+        return items[places]
 
     @functools.cached_property
     def picture_shape(self) -> float:

@@ -127,7 +127,9 @@ class PartnerSearch:
             kept = rules.admitted(rules.held_by(given[at])._replace(gender=gender[at]), listed, k)
             numbers[at, :, turns[at]] = _taken(listed, kept, NONE)
             scores[at, :, turns[at]] = _taken(fits, kept, 0)
-            known[at] = np.minimum(known[at], np.where(has_more, (kept != NONE).sum(axis=1), k))
+            filled = (kept != NONE).sum(axis=1)
+            sure = np.where(has_more, filled, k)
+            known[at] = np.minimum(known[at], sure)
         in_turn, their_scores = (x.reshape(len(given), -1) for x in (numbers, scores))
         kept = rules.admitted(rules.held_by(given), in_turn, k)
         needed = np.where(kept[:, -1] == NONE, k, kept[:, -1] // self._width + 1)
@@ -163,7 +165,8 @@ class PartnerSearch:
         table = Items.of(padded(own, self._block))
         vectors = search.ranker(kind).queries(table, np.arange(len(given))[:, None])
         place = np.searchsorted(offered[:-1], given)
-        itself = np.where(offered[place] == given, place, NONE)[:, None]
+        is_offered = offered[place] == given
+        itself = np.where(is_offered, place, NONE).reshape(-1, 1)
         fits, places = candidates.top(Queries(vectors, search.rules.genders[given], itself), count)
         return offered[places], search.run.model.score_of_fit(fits, own)
 

@@ -33,16 +33,21 @@ def clashes(one: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
     """By cause, whether the two cannot be in one look."""
     are_for_day = (one["use"] == DAY) & (other["use"] == DAY)
     are_extras = (one["kind"] >= JEWELLERY) & (other["kind"] >= JEWELLERY)
+    are_one_type = (one["type"] == other["type"]) & (one["type"] >= 0)
+    ages = one["age"] * other["age"]
+    seasons = abs(one["warmth"] - other["warmth"])
+    formalities = abs(one["formality"] - other["formality"])
+    are_unlike = are_for_day & (formalities >= FORMALITIES_APART)
+    are_busy = (one["busy"] >= BUSY_FROM) & (other["busy"] >= BUSY_FROM)
     return {
-        "repeat": are_extras & (one["type"] == other["type"]) & (one["type"] >= 0),
+        "repeat": are_extras & are_one_type,
         "belt": _has_no_loops(one, other) | _has_no_loops(other, one),
         "layers": _is_too_thin(one, other) | _is_too_thin(other, one),
-        "age": one["age"] * other["age"] < 0,
-        "season": np.abs(one["warmth"] - other["warmth"]) >= SEASONS_APART,
+        "age": ages < 0,
+        "season": seasons >= SEASONS_APART,
         "use": _is_out_of_place(one, other) | _is_out_of_place(other, one),
-        "formality": are_for_day
-        & (np.abs(one["formality"] - other["formality"]) >= FORMALITIES_APART),
-        "pattern": np.minimum(one["busy"], other["busy"]) >= BUSY_FROM,
+        "formality": are_unlike,
+        "pattern": are_busy,
         "colour": _jarring(one, other) >= HUES_JAR_FROM,
     }
 
@@ -69,9 +74,8 @@ def harmony(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     are_garments = is_garment(one) & is_garment(other)
     are_leather = (one["kind"] >= SHOES) & (other["kind"] >= SHOES)
     colour = is_same * (0.8 * are_leather - 1.6 * are_garments)
-    colour -= (
-        1.5 * is_same * np.minimum(one["vivid"], other["vivid"]) * (are_garments | are_leather)
-    )
+    vivid = np.minimum(one["vivid"], other["vivid"])
+    colour -= 1.5 * is_same * vivid * (are_garments | are_leather)
     colour -= 4.0 * _jarring(one, other) + ~is_same * one["vivid"] * other["vivid"]
     season = 0.25 * one["warmth"] * other["warmth"] - 0.2 * (one["warmth"] - other["warmth"]) ** 2
     formality = -0.35 * (one["formality"] - other["formality"]) ** 2

@@ -115,7 +115,9 @@ class TraitReader:
             details = tagging.SCALE * summaries @ self._phrases[len(GARMENTS) :].T
             traits["close_up"] = expit(details.max(axis=1) + CLOSE_UP_LEAD - logits.max(axis=1))
         is_seasonal = np.abs(traits["warmth"]) >= SEASONAL_FROM
-        traits["warmth"] = np.where(is_seasonal, traits["warmth"], chances @ warmth)
+        by_picture = chances @ warmth
+        chosen = np.where(is_seasonal, traits["warmth"], by_picture)
+        traits["warmth"] = chosen
         by_label = np.where(traits["type"] < 0, 0, 0.3)
         traits["formality"] = by_label * traits["formality"] + (1 - by_label) * (
             chances @ formality
