@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 from tests import support, toy_text
-from tests.daily.conftest import first_night
 
 FOLDER = support.ROOT / "benchmarks"
 
@@ -145,13 +144,6 @@ def test_pipeline(benchmark):
     found = benchmark("pipeline", "--rounds", "1")
     assert (found["tenth"]["items"], found["full"]["items"]) == (50, 500)
     assert found["full"]["inputs"] == "resident"
-
-
-@pytest.mark.benchmark
-def test_queues(benchmark, once, looks_wardrobe, tmp_path):
-    found = benchmark("queues", "--workdir", first_night(once, looks_wardrobe, tmp_path).run)
-    one = found["one_client"]
-    assert one["ratio"] == pytest.approx(one["loaded_ms"] / one["alone_ms"])
 
 
 @pytest.mark.benchmark

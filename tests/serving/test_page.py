@@ -286,6 +286,20 @@ def test_a_photo_is_shrunk_kept_and_can_be_chosen_again(page, looks_wardrobe):
     expect(page.locator("a.card").nth(1)).to_be_visible()
 
 
+def test_a_photo_of_a_kind_that_is_not_sold_gets_looks_with_no_percentage(page, looks_wardrobe):
+    def with_low_ratings(route):
+        route.fulfill(json=[look | {"probability": 0.1} for look in route.fetch().json()])
+
+    page.route("**/api/complete", with_low_ratings)
+    page.goto("?q=backpack")
+    choose_photo(page, (looks_wardrobe / "images/top-0003.jpg").read_bytes())
+    page.get_by_label("Your photo shows").select_option("top")
+    expect(page.get_by_text("No look fits")).to_be_visible()
+    page.get_by_label("Your photo shows").select_option("jewellery")
+    expect(page.locator("a.card").first).to_be_visible()
+    expect(page.locator(".badge")).to_have_count(0)
+
+
 def test_empty_unknown_and_uncalibrated_answers(page, shop, monkeypatch):
     page.goto("?keep=top-0002&where=price<=1")
     expect(page.get_by_text("No look fits")).to_be_visible()

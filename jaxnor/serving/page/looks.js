@@ -69,7 +69,10 @@ const optionsOf = (state) => ({ where: whereOf(state), text: state.text });
 
 const drawn = (state, draw) => ask("complete", { items: [...photoItems(state), ...state.keep], k: PAGE, draw, ...optionsOf(state) });
 
-const isGood = ({ probability, rule }) => rule || probability == null || probability >= GOOD_FROM;
+// The model cannot rate a look with a photo of a kind that the shop does not sell. The stylist has still checked it.
+const ratingOf = ({ items, probability }) => (items.every(({ kind }) => about().kinds.includes(kind)) ? probability : null);
+
+const isGood = (look) => look.rule || (ratingOf(look) ?? 1) >= GOOD_FROM;
 
 const firstDraw = (state) => Math.max(parseInt(state.draw) || 0, 0) % MOST_DRAWS;
 
@@ -93,7 +96,7 @@ function described(state, kept, page) {
   return found.map(({ items, probability, sentence, rule }) => ({
     items: items.map(({ id, kind }) => (photo(id) ? { ...photo(id), kind } : itemsOf([id])[0])),
     sentence: said && (said.find(({ id }) => idsOf(items).includes(id))?.comment || sentence),
-    probability,
+    probability: ratingOf({ items, probability }),
     rule,
   }));
 }
