@@ -51,6 +51,7 @@ def first_run(root: Path, items: int, backbone: str) -> None:
     settings = {"backbone.name": backbone, "data.picture_size": size, "train.epochs": 1}
     generated_shop.write(root / "shop", items)
     with contextlib.ExitStack() as patches:
+        patches.enter_context(generated_shop.with_every_item())
         for stub in whole_job.stubs(config.get("vision_config", config).get("hidden_size", 768)):
             patches.enter_context(stub)
         feed, orders = (root / "shop" / name for name in ("feed.csv", "orders.csv"))

@@ -2,18 +2,31 @@
 
 import io
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 from tqdm import tqdm
 
 from jaxnor.data_pipeline.demo import drawing
 from jaxnor.data_pipeline.files import tables
+from jaxnor.jobs import tagging
 
 SIZE = (180, 270)
 DRAWN = 256  # Files repeat this many drawings, and differ in their last bytes.
 TYPES = ("T-shirts", "Jeans", "Shoes", "Bags", "Jackets", "Shirts", "Skirts", "Dresses")
 COLOURS = tuple(drawing.COLOURS)
 COLUMNS = "id item_group_id title image_link product_type color gender price availability"
+
+
+def with_every_item() -> Any:
+    """Around its first import. The drawings ignore their types, so none may overrule its words."""
+    look = tagging.sights_of
+
+    def sights_of(*given: Any, **options: Any) -> list[Any]:
+        return [sight and sight._replace(is_worn=True) for sight in look(*given, **options)]
+
+    return mock.patch.object(tagging, "sights_of", sights_of)
 
 
 def write(folder: Path, items: int) -> None:

@@ -132,6 +132,7 @@ def measure(items: int, backbone: str, real: bool) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as patches:
         shop, run, cache = (Path(scratch, name) for name in ("shop", "run", "cache"))
         generated_shop.write(shop, items)
+        patches.enter_context(generated_shop.with_every_item())
         os.environ["JAXNOR_CACHE"] = str(cache)
         for stub in () if real else stubs(width):
             patches.enter_context(stub)
