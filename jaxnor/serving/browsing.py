@@ -4,6 +4,7 @@ import asyncio
 from typing import Annotated
 
 import fastapi
+import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from jaxnor.data_pipeline.catalogue.kinds import shown_order
@@ -75,12 +76,10 @@ async def items(
         located = [browser.locate(name, trained=trained) for name in id or ()]
         if id and not (kind or contains or words or where):
             return len(id), [browser.listed(*each) for each in located]
-        numbers = browser.matching(kind, contains, where, words).tolist()
+        numbers = browser.matching(kind, contains, where, words)
         if id:
-            passing = set(numbers)
-            numbers = [
-                n for index, n in located if index is recommender.search.index and n in passing
-            ]
+            named = np.array([n for index, n in located if index is recommender.search.index], int)
+            numbers = named[np.isin(named, numbers)]
         page = numbers[offset : offset + limit]
         return len(numbers), [browser.listed(recommender.search.index, number) for number in page]
 
