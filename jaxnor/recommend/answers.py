@@ -10,7 +10,6 @@ import numpy as np
 from jaxnor.data_pipeline.catalogue.kinds import shown_order
 from jaxnor.data_pipeline.files.spelling import composed
 
-APPROVED = "approved"
 PINNED = "pinned"
 
 
@@ -100,7 +99,7 @@ class Look:
     probability: float | None
     sentence: str  # For shoppers: what makes it work.
     id: str  # See `look_id`.
-    rule: str | None = None  # `APPROVED` or `PINNED`, if the owner's rules made it.
+    rule: str | None = None  # "approved" or "pinned", if the owner's rules made it.
 
 
 def look_id(ids: Iterable[str]) -> str:

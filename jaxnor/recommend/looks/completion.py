@@ -19,6 +19,7 @@ from jaxnor.recommend.looks.templates import SHOES, Template, Templates
 from jaxnor.recommend.reasons import captions, personal
 from jaxnor.recommend.search.ranker import Query
 from jaxnor.recommend.search.search import Search
+from jaxnor.storage.rulebook import APPROVED
 
 MOST_LOOKS = 100
 MOST_DRAWN = 200  # Looks in a draw and all the draws before it.
@@ -134,7 +135,7 @@ def _approved(search: Search, asked: Query, brief: Brief, added: Sequence[Piece]
     score = search.run.score(arranged(search.run.model, pieces))
     names = [(piece.id, piece.kind) for piece in added]
     look = _look(search, asked, brief, names, score, search.run.traits.of_pieces(pieces))
-    return dataclasses.replace(look, rule=answers.APPROVED)
+    return dataclasses.replace(look, rule=APPROVED)
 
 
 def _look(

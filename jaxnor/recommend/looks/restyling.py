@@ -36,7 +36,6 @@ FEWEST_ALIKE = 24
 OTHER_CUT = 3.0  # In merit,
 BLACK = 1.0  # as is this. Black goes with anything, and would be most of the advice.
 ENOUGH = 2.0  # In standard deviations. A greater gain in score counts little more.
-BURIED = 100.0  # In merit. What the owner buries comes after all else.
 SLEEVES_APART = 0.3
 COLOURS_APART = 45.0  # In Lab, a change as large as that to a wholly other cut.
 NEW_PATTERN = 0.5  # The same, for a pattern that comes or goes.
@@ -181,7 +180,7 @@ class Restyling:
         merits = matching.harmony(others[:, None], traits).mean(axis=0)
         merits = merits + ENOUGH * np.tanh(gains / ENOUGH)
         if (weights := search.weights(numbers)) is not None:
-            merits += BOOST * weights - BURIED * (weights < 0)
+            merits += BOOST * weights
         places = np.searchsorted(near.numbers, numbers)
         merits -= OTHER_CUT * near.unlike[places] + BLACK * (traits["colour"] == "black")
         changes = near.unlike[places] + self._other_cloth(slot, numbers, traits)
